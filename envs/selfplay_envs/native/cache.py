@@ -1,0 +1,39 @@
+"""A disk cache for kernels that goes stale when anything they import changes."""
+
+import hashlib
+import re
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+_OWN_IMPORT = re.compile(r"^(?:from|import) (selfplay[\w.]*)", re.MULTILINE)
+
+
+@cache
+def _source(module: str) -> str:
+    return Path(sys.modules[module].__file__ or "").read_text(encoding="utf-8")
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    reached = {module}
+    pending = [module]
+    while pending:
+        imported = set(_OWN_IMPORT.findall(_source(pending.pop()))) - reached
+        reached |= imported
+        pending += imported
+    return hashlib.sha256("".join(map(_source, sorted(reached))).encode()).hexdigest()
+
+
+class KernelCache(FunctionCache):
+    """numba's own cache watches one file, but a kernel bakes in callees and layouts from others."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = IndexDataCacheFile(
+            self._cache_path, self._impl.filename_base, _fingerprint(function.__module__)
+        )

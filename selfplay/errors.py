@@ -1,0 +1,36 @@
+"""The errors that a user can cause, and the wording that they share."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class SelfplayError(Exception):
+    """A mistake in what was asked for. The message names the cause and the fix."""
+
+
+class SpecError(SelfplayError):
+    """A league, spec or argument that cannot be used."""
+
+
+class GameError(SelfplayError):
+    """An environment or player that broke its contract, or that does not fit the other."""
+
+
+class LimitError(SelfplayError):
+    """Work past a stated limit."""
+
+
+class StorageError(SelfplayError):
+    """A run folder or saved agent that cannot be read or written."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """The message for a name that is not among the known ones."""
+    choices = sorted(known)
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    if nearest:
+        return f"unknown {kind} {name!r}; did you mean {folded[nearest[0]]!r}?"
+    return f"unknown {kind} {name!r}; " + (
+        f"choose from {', '.join(choices)}" if choices else "there are none"
+    )

@@ -1,0 +1,1 @@
+"""A game as the framework sees it: its environment, its model, its graph, and a seat's turn."""

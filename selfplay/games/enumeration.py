@@ -1,0 +1,141 @@
+"""Builds the graph of a game from its rules."""
+
+import numpy as np
+
+from selfplay.games.graph import Graph, Nodes
+from selfplay.games.index import ABSENT, Index, enlarged
+from selfplay_envs.bits import copy_words, digest
+from selfplay_envs.native import (
+    Bytes,
+    FloatGrid,
+    IntGrid,
+    Ints,
+    SmallInts,
+    inline,
+    interpreted,
+    kernel,
+)
+from selfplay_envs.rules import OVER, Rules
+
+
+class _Explorer(Index):
+    """Breadth-first search, with a row for each state found."""
+
+    rules: Rules
+    states: IntGrid
+    movers: Ints
+    last_edge: Ints
+    edge_actions: SmallInts
+    children: SmallInts
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__()
+        self.rules = rules
+        self.states = np.zeros((0, rules.words), np.int64)
+        self.movers = self.last_edge = np.zeros(0, np.int64)
+        self.edge_actions = self.children = np.zeros(0, np.int32)
+
+    def reserve(self, rows: int) -> None:
+        super().reserve(rows)
+        self.states = enlarged(self.states, rows)
+        self.movers = enlarged(self.movers, rows)
+        self.last_edge = enlarged(self.last_edge, rows)
+
+    @interpreted
+    def _grow_edges(self) -> None:
+        edges = max(1024, 2 * len(self.children))
+        self.edge_actions = enlarged(self.edge_actions, edges)
+        self.children = enlarged(self.children, edges)
+
+    @inline
+    def _node(self, state: Ints) -> int:
+        name = digest(state, 0)
+        node = self.find(name)
+        if node == ABSENT:
+            node = self.add(name)
+            copy_words(state, self.states[node], len(state))
+        return node
+
+    @kernel
+    def explore(self, limit: int, after: Ints, legal: Ints) -> bool:
+        self.rules.start(after)
+        node, edge = self._node(after), 0
+        while node < self.count <= limit:
+            self.movers[node] = mover = self.rules.mover(self.states[node])
+            for choice in range(0 if mover == OVER else self.rules.legal(self.states[node], legal)):
+                self.rules.advance(self.states[node], legal[choice], after)
+                child = self._node(after)
+                if edge == len(self.children):
+                    self._grow_edges()
+                self.edge_actions[edge], self.children[edge] = legal[choice], child
+                edge += 1
+            self.last_edge[node] = edge
+            node += 1
+        return self.count <= limit
+
+    @kernel
+    def describe(
+        self, scores: FloatGrid, keys: IntGrid, canonical_keys: IntGrid, symmetries: IntGrid
+    ) -> None:
+        for node in range(self.count):
+            for seat in range(2):
+                state = self.states[node]
+                scores[node, seat] = self.rules.score(state, seat)
+                keys[node, seat] = self.rules.key(state, seat)
+                least, symmetry = self.rules.canonical(state, seat)
+                canonical_keys[node, seat], symmetries[node, seat] = least, symmetry
+
+
+class EnumeratedGraph(Graph):
+    """A graph that leaves observations and boards to the rules that it came from."""
+
+    source: Rules
+    states: IntGrid  # [node] -> the source's state
+
+    def __init__(self, source: Rules, nodes: Nodes, states: IntGrid) -> None:
+        super().__init__(
+            words=1,
+            actions=source.actions,
+            longest=source.longest,
+            observation_shape=source.observation_shape,
+        )
+        shared = ("width", "perfect_information", "has_chance", "action_maps", "lines")
+        for name in (*shared, "rows", "columns"):
+            setattr(self, name, getattr(source, name))
+        self.source = source
+        self.states = states[self.arrange(nodes)]
+
+    @kernel
+    def observe(self, state: Ints, seat: int, observation: Bytes) -> None:
+        self.source.observe(self.states[state[0]], seat, observation)
+
+    @kernel
+    def cells(self, state: Ints, cells: Bytes) -> None:
+        self.source.cells(self.states[state[0]], cells)
+
+    @kernel
+    def cell_taken(self, state: Ints, action: int) -> int:
+        return self.source.cell_taken(self.states[state[0]], action)
+
+
+def enumerate_game(rules: Rules, limit: int) -> EnumeratedGraph | None:
+    """The game's graph, or None if it has more than `limit` states."""
+    found = _Explorer(rules)
+    if not found.explore(limit, np.zeros(rules.words, np.int64), np.zeros(rules.width, np.int64)):
+        return None
+    count = found.count
+    edges = found.last_edge[count - 1]
+    scores = np.zeros((count, 2))
+    keys, canonical_keys, symmetries = np.zeros((3, count, 2), np.int64)
+    found.describe(scores, keys, canonical_keys, symmetries)
+    nodes = Nodes(
+        movers=found.movers[:count],
+        first_edge=np.concatenate([[0], found.last_edge[:count]]),
+        edge_actions=found.edge_actions[:edges],
+        children=found.children[:edges],
+        scores=scores,
+        keys=keys,
+        canonical_keys=canonical_keys,
+        symmetries=symmetries,
+    )
+    return EnumeratedGraph(rules, nodes, found.states)

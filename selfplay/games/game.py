@@ -1,0 +1,82 @@
+"""One object for an environment and all that is known about it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from pettingzoo import AECEnv
+
+from selfplay.errors import GameError, LimitError
+from selfplay.games.enumeration import enumerate_game
+from selfplay.games.graph import Graph
+from selfplay.games.readers import Reader, RulesReader
+from selfplay.options import Limits
+from selfplay_envs.rules import Rules
+
+# JSON that says which game a saved agent plays. Equal descriptions mean equal keys.
+Description = dict[str, Any]
+
+
+class Game:
+    """A game that has a model. Subclasses cover other people's environments."""
+
+    has_model = True
+    max_moves: int | None = None
+
+    def __init__(
+        self,
+        description: Description,
+        rules: Rules,
+        make_env: Callable[..., AECEnv],
+        limits: Limits,
+    ) -> None:
+        self.description = description
+        self.rules = rules
+        self.make_env = make_env
+        self.limits = limits
+
+    @property
+    def name(self) -> str:
+        return str(self.description["env"]["name"])
+
+    @cached_property
+    def env(self) -> AECEnv:
+        """One live environment, shared by all that play whole games in this process."""
+        return self.make_env()
+
+    @cached_property
+    def graph(self) -> Graph | None:
+        return enumerate_game(self.rules, self.limits.states)
+
+    @property
+    def has_afterstates(self) -> bool:
+        """Whether a player may look at the true state and try moves on it."""
+        return self.has_model and self.rules.perfect_information
+
+    def reader(self) -> Reader:
+        return RulesReader(self.rules)
+
+    def require_model(self, user: str) -> None:
+        if not self.has_model:
+            raise GameError(
+                f"{user} needs a model of the game, and {self.name} has none; "
+                "a small, deterministic game gets one with mapped = true"
+            )
+
+    def require_afterstates(self, user: str) -> None:
+        self.require_model(user)
+        if not self.has_afterstates:
+            raise GameError(f"{user} would have to see what {self.name} hides; choose another")
+
+    def require_lines(self, user: str) -> None:
+        if not len(self.rules.lines):
+            raise GameError(f"{user} plays only our line games, and {self.name} is not one")
+
+    def require_graph(self, user: str) -> Graph:
+        self.require_model(user)
+        if self.graph is None:
+            raise LimitError(
+                f"{user} needs every state of {self.name}, and there are more than "
+                f"{self.limits.states:,}; raise limits.states or choose a smaller game"
+            )
+        return self.graph

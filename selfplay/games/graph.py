@@ -1,0 +1,190 @@
+"""A game held whole in arrays: the rules interface by table look-up."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from selfplay.errors import GameError
+from selfplay.games.index import Index
+from selfplay.games.turn import TOLERANCE
+from selfplay_envs.bits import scramble
+from selfplay_envs.native import FloatGrid, Floats, IntGrid, Ints, SmallInts, inline, kernel
+from selfplay_envs.rules import CHANCE, OVER, Position, Rules
+
+
+@dataclass
+class Nodes:
+    """A game's states in any order that has the start first."""
+
+    movers: Ints
+    first_edge: Ints  # node n has the edges from first_edge[n] up to first_edge[n + 1]
+    edge_actions: SmallInts
+    children: SmallInts
+    scores: FloatGrid  # [node, seat]
+    keys: IntGrid  # [node, seat]
+    canonical_keys: IntGrid  # [node, seat]
+    symmetries: IntGrid  # [node, seat]
+
+
+@kernel
+def _sort_groups(
+    group_of: Ints, first_child: Ints, children: Ints, waiting: Ints, order: Ints
+) -> int:
+    """Kahn's topological sort. Returns how many groups it placed: all, unless there is a cycle."""
+    order[0] = group_of[0]
+    placed = 0 if waiting[order[0]] else 1
+    done = 0
+    while done < placed:
+        for edge in range(first_child[order[done]], first_child[order[done] + 1]):
+            waiting[children[edge]] -= 1
+            if waiting[children[edge]] == 0:
+                order[placed] = children[edge]
+                placed += 1
+        done += 1
+    return placed
+
+
+def _starts(sizes: np.ndarray) -> Ints:
+    return np.concatenate([[0], np.cumsum(sizes)])
+
+
+def _information_sets(nodes: Nodes, perfect_information: bool) -> Ints:
+    everyone = np.arange(len(nodes.movers))
+    if perfect_information:
+        return everyone
+    deciding = nodes.movers < CHANCE
+    names = np.where(deciding, nodes.keys[everyone, nodes.movers & 1], everyone)
+    return np.unique(np.column_stack([deciding, names]), axis=0, return_inverse=True)[1].ravel()
+
+
+def _rank_groups(nodes: Nodes, group_of: Ints) -> Ints:
+    groups = group_of.max() + 1
+    parents = np.repeat(group_of, np.diff(nodes.first_edge))
+    children = group_of[nodes.children][np.argsort(parents, kind="stable")]
+    first_child = _starts(np.bincount(parents, minlength=groups))
+    order = np.zeros(groups, np.int64)
+    waiting = np.bincount(children, minlength=groups)
+    if _sort_groups(group_of, first_child, children, waiting, order) < groups:
+        raise GameError("a position of this game can repeat, so it has no exact graph")
+    return np.argsort(order)
+
+
+class Graph(Rules):
+    """A state is a node's number. Parents come before children, and the start is node 0.
+
+    A *group* is a run of nodes that their mover cannot tell apart; under perfect information each
+    is one node. A *strategy* is a probability for every edge.
+    """
+
+    movers: Ints
+    first_edge: Ints
+    edge_actions: SmallInts
+    children: SmallInts
+    scores: FloatGrid
+    keys: IntGrid
+    canonical_keys: IntGrid
+    symmetries: IntGrid
+    first_node: Ints  # group g has the nodes from first_node[g] up to first_node[g + 1]
+
+    def arrange(self, nodes: Nodes) -> Ints:
+        """Take in the nodes, and return the place that each had among them."""
+        group_of = _information_sets(nodes, self.perfect_information)
+        ranks = _rank_groups(nodes, group_of)[group_of]
+        order = np.argsort(ranks, kind="stable")
+        degrees = np.diff(nodes.first_edge)[order]
+        self.first_node = _starts(np.bincount(ranks))
+        self.first_edge = _starts(degrees)
+        edges = np.repeat(nodes.first_edge[order] - self.first_edge[:-1], degrees)
+        edges += np.arange(len(edges))
+        self.edge_actions = nodes.edge_actions[edges]
+        self.children = np.argsort(order).astype(np.int32)[nodes.children[edges]]
+        for name in ("movers", "scores", "keys", "canonical_keys", "symmetries"):
+            setattr(self, name, getattr(nodes, name)[order])
+        self.pays_midgame = bool(self.scores[self.movers != OVER].any())
+        return order
+
+    @cached_property
+    def uniform(self) -> Floats:
+        """The strategy of random play, which also holds chance's probabilities."""
+        degrees = np.diff(self.first_edge)
+        return 1.0 / np.repeat(degrees, degrees)
+
+    @cached_property
+    def constant_sum(self) -> bool:
+        return bool(np.ptp(self.scores[self.movers == OVER].sum(axis=1)) <= TOLERANCE)
+
+    @cached_property
+    def decisions(self) -> tuple[Index, Ints]:
+        """An index of the movers' keys, and for each of its rows one node with that key."""
+        deciding = np.flatnonzero(self.movers < CHANCE)
+        keys, first = np.unique(self.keys[deciding, self.movers[deciding]], return_index=True)
+        return Index(keys), deciding[first]
+
+    @kernel
+    def mover(self, state: Ints) -> int:
+        return self.movers[state[0]]
+
+    @inline
+    def _list_actions(self, node: int, actions: Ints) -> int:
+        first = self.first_edge[node]
+        count = self.first_edge[node + 1] - first
+        for choice in range(count):
+            actions[choice] = self.edge_actions[first + choice]
+        return count
+
+    @kernel
+    def legal(self, state: Ints, actions: Ints) -> int:
+        return self._list_actions(state[0], actions)
+
+    @kernel
+    def advance(self, state: Ints, action: int, after: Ints) -> None:
+        edge = self.first_edge[state[0]]
+        while self.edge_actions[edge] != action:
+            edge += 1
+        after[0] = self.children[edge]
+
+    @kernel
+    def score(self, state: Ints, seat: int) -> float:
+        return self.scores[state[0], seat]
+
+    @kernel
+    def key(self, state: Ints, seat: int) -> int:
+        return self.keys[state[0], seat]
+
+    @kernel
+    def canonical(self, state: Ints, seat: int) -> tuple[int, int]:
+        return self.canonical_keys[state[0], seat], self.symmetries[state[0], seat]
+
+    @inline
+    def visit(self, position: Position, node: int) -> None:
+        position.state[0] = node
+        position.mover = mover = self.movers[node]
+        position.count = self._list_actions(node, position.legal)
+        position.key = self.keys[node, mover] if mover < CHANCE else 0
+        position.score_0 = self.scores[node, 0]
+        position.score_1 = self.scores[node, 1]
+
+    @kernel
+    def enter(self, position: Position) -> None:
+        self.visit(position, position.state[0])
+
+    @kernel
+    def play(self, position: Position, choice: int) -> None:
+        self.visit(position, self.children[self.first_edge[position.state[0]] + choice])
+
+    @kernel
+    def afterstate_keys(
+        self, position: Position, symmetric: bool, scratch: Ints, keys: Ints
+    ) -> None:
+        known = self.canonical_keys if symmetric else self.keys
+        first, seat = self.first_edge[position.state[0]], position.mover
+        for choice in range(position.count):
+            keys[choice] = known[self.children[first + choice], seat]
+        if not self.pays_midgame:
+            return
+        # An afterstate's value includes what the move paid, so differently paid moves differ.
+        for choice in range(position.count):
+            paid = self.scores[self.children[first + choice], seat] - position.score(seat)
+            if paid:
+                keys[choice] ^= scramble(round(paid / TOLERANCE))

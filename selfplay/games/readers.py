@@ -1,0 +1,121 @@
+"""Readers turn what a live environment shows into the position that players are given."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from selfplay.errors import GameError
+from selfplay_envs.native import Bytes, Native, kernel
+from selfplay_envs.rules import Position, Rules
+
+
+class Reader:
+    """Fills `position` with the mover, the legal actions and the key, and with a model the state."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.position = Position(rules.words, rules.width)
+
+    def read(self, observation: Any, info: Any, seat: int | None) -> None:
+        raise NotImplementedError
+
+    def acted(self, action: int) -> None:
+        """The mover of the position last read took this action."""
+
+    def reset(self) -> None:
+        """A new game begins."""
+
+
+class _Recaller(Native):
+    rules: Rules
+    position: Position
+    planes: Bytes
+
+    @kernel
+    def recall(self) -> bool:
+        if not self.rules.recall(self.planes, self.position.state):
+            return False
+        self.rules.enter(self.position)
+        return True
+
+
+class RulesReader(Reader):
+    """For our games and their twins, whose rules know the state behind an observation."""
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__(rules)
+        self._recaller = recaller = _Recaller()
+        recaller.rules, recaller.position = rules, self.position
+        recaller.planes = np.zeros(np.prod(rules.observation_shape), np.int8)
+
+    def read(self, observation: Any, info: Any, seat: int | None) -> None:
+        try:
+            planes = np.asarray(observation["observation"])
+        except (KeyError, IndexError, TypeError):
+            raise GameError(
+                "expected the observation as env.last() gives it, a dict with an 'observation'"
+            ) from None
+        if planes.shape != self.rules.observation_shape:
+            raise GameError(
+                f"this player's game has observations of shape {self.rules.observation_shape}, "
+                f"not {planes.shape}; use it on the game that it was made for"
+            )
+        self._recaller.planes[:] = planes.ravel()
+        if not self._recaller.recall():
+            raise GameError(
+                "this observation is not one of a player to move: the game is over, it is the "
+                "other player's turn, or it comes from another game"
+            )
+
+
+def action_mask(observation: Any, info: Any) -> Any:
+    """The mask, wherever the environment keeps it, or None if every action is always legal."""
+    for holder in (observation, info):
+        if isinstance(holder, Mapping) and "action_mask" in holder:
+            return holder["action_mask"]
+    return None
+
+
+def _flatten(observation: Any) -> bytes:
+    if isinstance(observation, Mapping):
+        return b"".join(_flatten(observation[name]) for name in sorted(observation))
+    if isinstance(observation, tuple):
+        return b"".join(map(_flatten, observation))
+    if isinstance(observation, str):
+        return observation.encode()
+    return np.asarray(observation).tobytes()
+
+
+class HashingReader(Reader):
+    """For any environment: the key is a hash of the seat, the observation and the legal actions.
+
+    With `history`, it also covers all that the seat has seen and done earlier in the game.
+    """
+
+    def __init__(self, rules: Rules, history: bool) -> None:
+        super().__init__(rules)
+        self.history = history
+        self.reset()
+
+    def reset(self) -> None:
+        self._pasts = [b"0", b"1"]
+
+    def read(self, observation: Any, info: Any, seat: int | None) -> None:
+        if seat is None:
+            raise GameError("this game's observations do not tell the seat; pass seat=0 or seat=1")
+        mask = action_mask(observation, info)
+        legal = np.arange(self.rules.actions) if mask is None else np.flatnonzero(mask)
+        if not len(legal):
+            raise GameError("the player to move has no legal action: its action mask is all zero")
+        seen = self._pasts[seat] + _flatten(observation) + legal.tobytes()
+        position = self.position
+        position.key = int.from_bytes(hashlib.blake2b(seen, digest_size=8).digest(), signed=True)
+        position.mover = seat
+        position.count = len(legal)
+        position.legal[: len(legal)] = legal
+
+    def acted(self, action: int) -> None:
+        if self.history:
+            self._pasts[self.position.mover] = b"%d:%d," % (self.position.key, action)

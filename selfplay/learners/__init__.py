@@ -1,0 +1,1 @@
+"""Learners, one algorithm a module. `registry` names the built-in ones."""

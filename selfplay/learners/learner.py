@@ -1,0 +1,45 @@
+"""What a league needs of any learner."""
+
+from selfplay.players.policy import Actor, Policy
+from selfplay.values.store import Arrays
+
+
+class Learner(Actor):
+    """An actor that explores in `move`, and learns from its own turns and from `finish`.
+
+    It may hold both seats of one game, so what it remembers within a game is kept by seat.
+    """
+
+    # False if a restored learner would not go on exactly as the exported one.
+    resumes_exactly = True
+    # What a user should be told about how it will learn this game, if anything.
+    remark = ""
+
+    @property
+    def layout(self) -> str:
+        """What its arrays mean, in words. Learners of one layout can `inherit` from each other."""
+        raise NotImplementedError
+
+    def policy(self) -> Policy:
+        """The learned way to play, without exploration. It may change as learning goes on."""
+        raise NotImplementedError
+
+    def freeze(self) -> Arrays:
+        """A copy of what play needs."""
+        raise NotImplementedError
+
+    def thaw(self, arrays: Arrays) -> Policy:
+        """The policy in frozen arrays, which it may keep but never changes."""
+        raise NotImplementedError
+
+    def export(self) -> Arrays:
+        """A copy of all that learning has changed. Saved agents hold this."""
+        raise NotImplementedError
+
+    def restore(self, arrays: Arrays) -> None:
+        """Go on from exported arrays, taking them over."""
+        raise NotImplementedError
+
+    def inherit(self, arrays: Arrays) -> None:
+        """Take over another learner's knowledge, but keep this one's own schedules."""
+        self.restore(arrays)

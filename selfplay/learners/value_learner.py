@@ -1,0 +1,122 @@
+"""What epsilon-greedy learners share, so that each has only its update rule to write."""
+
+import numpy as np
+
+from selfplay.games.game import Game
+from selfplay.games.random import Random
+from selfplay.games.turn import Turn
+from selfplay.learners.learner import Learner
+from selfplay.learners.options import ValueOptions
+from selfplay.learners.stores import StoreRequest, make_store
+from selfplay.learners.trail import Trail
+from selfplay.players.greedy import Greedy, greatest, pick_greatest
+from selfplay.players.policy import Policy
+from selfplay.values.payoffs import Payoffs
+from selfplay.values.store import Arrays, Store
+from selfplay_envs.native import inline, kernel, virtual
+
+
+class ValueLearner(Learner):
+    """Subclasses override `learn`, `conclude` or both.
+
+    In both, the trail holds the marks and rewards of the seat's `turn.moves` earlier moves.
+    """
+
+    Options = ValueOptions
+    # Where the game has no afterstates to look at, a table of actions stands in.
+    prefers_afterstates = False
+    knows_endings = False
+
+    store: Store
+    payoffs: Payoffs
+    trails: tuple[Trail, ...]  # [seat]
+    alpha: float
+    gamma: float
+    epsilon: float
+    epsilon_decay: float
+    epsilon_min: float
+
+    def __init__(self, game: Game, options: ValueOptions, random: Random) -> None:
+        self.payoffs = Payoffs(
+            options.reward_win, options.reward_draw, options.reward_loss, options.reward_move
+        )
+        self.store = make_store(
+            StoreRequest(
+                game, options, random, self.payoffs, self.prefers_afterstates, self.knows_endings
+            )
+        )
+        self.trails = (Trail(), Trail())
+        self.alpha, self.gamma, self.epsilon = options.alpha, options.gamma, options.epsilon
+        self.epsilon_decay, self.epsilon_min = options.epsilon_decay, options.epsilon_min
+        if self.prefers_afterstates and not game.has_afterstates:
+            reason = "hides information" if game.has_model else "has no model"
+            self.remark = f"learns on (observation, action) pairs, since {game.name} {reason}"
+
+    @property
+    def layout(self) -> str:
+        return self.store.layout
+
+    def policy(self) -> Policy:
+        return self.policy_over(self.store)
+
+    def policy_over(self, store: Store) -> Policy:
+        return Greedy(store)
+
+    def freeze(self) -> Arrays:
+        return self.store.freeze()
+
+    def thaw(self, arrays: Arrays) -> Policy:
+        return self.policy_over(self.store.thaw(arrays))
+
+    def export(self) -> Arrays:
+        return self.store.export() | {"epsilon": np.array(self.epsilon)}
+
+    def restore(self, arrays: Arrays) -> None:
+        self.inherit(arrays)
+        self.epsilon = float(arrays["epsilon"])
+
+    def inherit(self, arrays: Arrays) -> None:
+        self.store.restore(arrays)
+
+    @virtual
+    def learn(self, turn: Turn, trail: Trail, choice: int) -> None:
+        """Learn at each own turn but the first, once the move is chosen and on the trail.
+
+        `turn.values` holds the values of this turn's moves.
+        """
+
+    @virtual
+    def conclude(self, turn: Turn, trail: Trail) -> None:
+        """Learn at the end of a game in which the seat has moved."""
+
+    @inline
+    def explore(self, turn: Turn) -> int:
+        """The epsilon-greedy choice by `turn.values`."""
+        if turn.random.uniform() < self.epsilon:
+            return turn.random.below(turn.position.count)
+        return pick_greatest(turn.values, turn.position.count, turn.random)
+
+    @kernel
+    def move(self, turn: Turn) -> int:
+        self.store.appraise(turn)
+        best_value = greatest(turn.values, turn.position.count)[0]
+        choice = self.explore(turn)
+        trail = self.trails[turn.seat]
+        trail.write(turn.moves, self.store.mark(turn, choice), best_value)
+        if turn.moves:
+            trail.rewards[turn.moves - 1] = turn.reward + self.payoffs.move
+            self.learn(turn, trail, choice)
+        return choice
+
+    @kernel
+    def finish(self, turn: Turn) -> None:
+        if turn.moves:
+            trail = self.trails[turn.seat]
+            trail.rewards[turn.moves - 1] = self.payoffs.final(turn.reward, turn.result)
+            self.conclude(turn, trail)
+
+    @kernel
+    def rest(self) -> None:
+        decayed = self.epsilon * self.epsilon_decay
+        # Left to shrink it would become subnormal, on which processors are slow.
+        self.epsilon = max(self.epsilon_min, decayed if decayed > 1e-100 else 0.0)

@@ -1,0 +1,1 @@
+"""Players that do not learn. `registry` names the built-in ones."""

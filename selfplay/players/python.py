@@ -1,0 +1,69 @@
+"""Policies written in plain Python."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from selfplay.errors import GameError
+from selfplay.games.turn import Turn
+from selfplay.players.policy import Policy
+from selfplay_envs.native import interpreted, kernel
+
+_ROUNDING = 1e-4  # single-precision softmaxes miss 1 by about 1e-7 an action
+
+
+def answer_as_weights(answer: Any, legal: np.ndarray, actions: int) -> np.ndarray:
+    """An action, or a probability for every action, as probabilities of the legal ones."""
+    array = np.asarray(answer)
+    if array.size == 1 and array.dtype.kind in "iu":
+        if array.item() not in legal:
+            raise GameError(f"chose action {array.item()}, but only {legal.tolist()} are legal")
+        return (legal == array.item()).astype(float)
+    if array.shape != (actions,) or array.dtype.kind not in "iufb":
+        raise GameError(f"must return an action or {actions} probabilities, not {answer!r}")
+    if not (array >= 0).all() or abs(array.sum() - 1) > _ROUNDING:
+        raise GameError(f"must return probabilities that sum to 1, not {array.tolist()}")
+    weights = array[legal].astype(float)
+    if weights.sum() < 1 - _ROUNDING:
+        raise GameError(
+            f"gave probability to an illegal action: only {legal.tolist()} are legal, "
+            f"and it returned {array.tolist()}"
+        )
+    return weights / weights.sum()
+
+
+class PythonPolicy(Policy):
+    """Subclasses write `answer`. They are not trusted to give the same answer twice."""
+
+    is_python = True
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def answer(self, turn: Turn) -> Any:
+        """An action, or a probability for every action."""
+        raise NotImplementedError
+
+    @interpreted
+    def _weigh_in_python(self, turn: Turn) -> None:
+        answer, legal = self.answer(turn), turn.legal
+        try:
+            turn.weights[: len(legal)] = answer_as_weights(answer, legal, turn.rules.actions)
+        except GameError as error:
+            raise GameError(f"the player {self.name} {error}") from None
+
+    @kernel
+    def weigh(self, turn: Turn) -> None:
+        self._weigh_in_python(turn)
+
+
+class FunctionPolicy(PythonPolicy):
+    """A user's function of the observation."""
+
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        super().__init__(getattr(function, "__name__", type(function).__name__))
+        self.function = function
+
+    def answer(self, turn: Turn) -> Any:
+        return self.function(turn.observation)

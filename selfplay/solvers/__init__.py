@@ -1,0 +1,1 @@
+"""Exact computations over a game's graph."""

@@ -1,0 +1,36 @@
+"""The quickest way to beat a strategy."""
+
+import numpy as np
+
+from selfplay.games.graph import Graph
+from selfplay.games.turn import LOSS, result_of
+from selfplay_envs.native import Floats, Ints, kernel
+from selfplay_envs.rules import OVER
+
+_NEVER = 1 << 40
+
+
+@kernel
+def _measure(graph: Graph, strategy: Floats, seat: int, distances: Ints, choices: Ints) -> None:
+    for node in range(len(distances) - 1, -1, -1):
+        mover, first = graph.movers[node], graph.first_edge[node]
+        result = result_of(graph.scores[node, seat], graph.scores[node, 1 - seat])
+        distances[node] = 0 if mover == OVER and result == LOSS else _NEVER
+        for edge in range(first, graph.first_edge[node + 1]):
+            distance = 1 + distances[graph.children[edge]]
+            if distance < distances[node] and (mover != seat or strategy[edge] > 0.0):
+                distances[node], choices[node] = distance, edge - first
+
+
+def shortest_loss(graph: Graph, strategy: Floats, seat: int) -> list[int] | None:
+    """The actions, chance's included, of a shortest game that the strategy can lose in `seat`."""
+    distances, choices = np.zeros((2, len(graph.movers)), np.int64)
+    _measure(graph, strategy, seat, distances, choices)
+    if distances[0] == _NEVER:
+        return None
+    node, actions = 0, []
+    while graph.movers[node] != OVER:
+        edge = graph.first_edge[node] + choices[node]
+        actions.append(int(graph.edge_actions[edge]))
+        node = graph.children[edge]
+    return actions

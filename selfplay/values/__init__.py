@@ -1,0 +1,1 @@
+"""Where learned values live: tables and function approximators behind one interface."""
