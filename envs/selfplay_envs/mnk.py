@@ -1,8 +1,8 @@
 """The m,n,k-game: k in a row on m rows of n cells. Tic-tac-toe is 3,3,3.
 
-    word 0       moves made
-    word 1       1 if the last move completed a line
-    words 2...   seat 0's stones, then seat 1's: cell c is bit c % 64 of word c // 64
+word 0       moves made
+word 1       1 if the last move completed a line
+words 2...   seat 0's stones, then seat 1's: cell c is bit c % 64 of word c // 64
 """
 
 import numpy as np
@@ -143,3 +143,7 @@ class MNK(Rules):
     def cells(self, state: Ints, cells: Bytes) -> None:
         for cell in range(self.actions):
             cells[cell] = PLAYABLE - 2 * self._holds(state, 0, cell) - self._holds(state, 1, cell)
+
+
+def tictactoe() -> MNK:
+    return MNK(3, 3, 3)

@@ -46,6 +46,7 @@ class Rules(Native):
     actions: int
     width: int  # the most actions or chance outcomes that any state offers
     longest: int  # no game has more moves
+    greatest_return: float  # the most that a game can pay or cost; a forfeit costs this
     perfect_information: bool
     has_chance: bool
     pays_midgame: bool
@@ -64,6 +65,7 @@ class Rules(Native):
         self.actions = self.width = actions
         self.longest = longest
         self.observation_shape = observation_shape
+        self.greatest_return = 1.0
         self.perfect_information = True
         self.action_maps = np.arange(actions).reshape(1, actions)
         self.lines = np.zeros((0, 0), np.int64)

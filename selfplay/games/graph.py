@@ -102,6 +102,7 @@ class Graph(Rules):
         for name in ("movers", "scores", "keys", "canonical_keys", "symmetries"):
             setattr(self, name, getattr(nodes, name)[order])
         self.pays_midgame = bool(self.scores[self.movers != OVER].any())
+        self.greatest_return = float(np.abs(self.scores).max())
         return order
 
     @cached_property

@@ -9,11 +9,11 @@ from selfplay.learners.learner import Learner
 from selfplay.learners.options import ValueOptions
 from selfplay.learners.stores import StoreRequest, make_store
 from selfplay.learners.trail import Trail
-from selfplay.players.greedy import Greedy, greatest, pick_greatest
+from selfplay.players.greedy import Greedy, break_tie, greatest
 from selfplay.players.policy import Policy
 from selfplay.values.payoffs import Payoffs
 from selfplay.values.store import Arrays, Store
-from selfplay_envs.native import inline, kernel, virtual
+from selfplay_envs.native import kernel, virtual
 
 
 class ValueLearner(Learner):
@@ -89,18 +89,15 @@ class ValueLearner(Learner):
     def conclude(self, turn: Turn, trail: Trail) -> None:
         """Learn at the end of a game in which the seat has moved."""
 
-    @inline
-    def explore(self, turn: Turn) -> int:
-        """The epsilon-greedy choice by `turn.values`."""
-        if turn.random.uniform() < self.epsilon:
-            return turn.random.below(turn.position.count)
-        return pick_greatest(turn.values, turn.position.count, turn.random)
-
     @kernel
     def move(self, turn: Turn) -> int:
         self.store.appraise(turn)
-        best_value = greatest(turn.values, turn.position.count)[0]
-        choice = self.explore(turn)
+        exploring = turn.random.uniform() < self.epsilon
+        best_value, first, ties = greatest(turn.values, turn.position.count)
+        if exploring:
+            choice = turn.random.below(turn.position.count)
+        else:
+            choice = break_tie(turn.values, first, ties, turn.random)
         trail = self.trails[turn.seat]
         trail.write(turn.moves, self.store.mark(turn, choice), best_value)
         if turn.moves:

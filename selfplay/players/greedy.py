@@ -8,34 +8,39 @@ from selfplay_envs.native import Floats, inline, kernel
 
 
 @inline
-def greatest(values: Floats, count: int) -> tuple[float, int]:
-    """The greatest of the first `count` values, and how many of them equal it."""
-    best = values[0]
+def greatest(values: Floats, count: int) -> tuple[float, int, int]:
+    """The greatest of the first `count` values, its first index, and how many equal it."""
+    best, first, ties = values[0], 0, 1
     for choice in range(1, count):
+        # Masks, where branches would be mispredicted.
+        higher = -int(values[choice] > best)
+        first += (choice - first) & higher
+        ties = (ties & ~higher) + (values[choice] >= best)
         best = max(best, values[choice])
-    ties = 0
-    for choice in range(count):
-        ties += values[choice] == best
-    return best, ties
+    return best, first, ties
+
+
+@inline
+def break_tie(values: Floats, first: int, ties: int, random: Random) -> int:
+    """A random one of the indices that `greatest` found."""
+    choice = first
+    for _ in range(random.below(ties) if ties > 1 else 0):
+        choice += 1
+        while values[choice] != values[first]:
+            choice += 1
+    return choice
 
 
 @inline
 def pick_greatest(values: Floats, count: int, random: Random) -> int:
-    """The index of the greatest value, with ties broken at random."""
-    best, ties = greatest(values, count)
-    wanted = random.below(ties)
-    chosen = seen = 0
-    # Counting, where a search would branch unpredictably.
-    for choice in range(count - 1):
-        seen += values[choice] == best
-        chosen += seen <= wanted
-    return chosen
+    _, first, ties = greatest(values, count)
+    return break_tie(values, first, ties, random)
 
 
 @inline
 def weigh_greatest(turn: Turn) -> None:
     """Split `turn.weights` evenly among the greatest of `turn.values`."""
-    best, ties = greatest(turn.values, turn.position.count)
+    best, _, ties = greatest(turn.values, turn.position.count)
     share = 1.0 / ties
     for choice in range(turn.position.count):
         turn.weights[choice] = share * (turn.values[choice] == best)

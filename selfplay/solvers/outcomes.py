@@ -20,9 +20,7 @@ class Outcome(NamedTuple):
 
 
 @kernel
-def spread_reach(
-    graph: Graph, seat: int, own: Floats, other: Floats, reach: Floats
-) -> None:
+def spread_reach(graph: Graph, seat: int, own: Floats, other: Floats, reach: Floats) -> None:
     """Fill a zeroed `reach` with each node's probability. Chance's edges are read from `other`."""
     reach[0] = 1.0
     for node in range(len(reach)):

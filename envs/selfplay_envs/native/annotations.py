@@ -7,13 +7,35 @@ from numba import types
 from numba.core.typeconv import Conversion
 from numpy.typing import NDArray
 
-Bytes = Annotated[NDArray[np.int8], types.int8[::1]]
-SmallInts = Annotated[NDArray[np.int32], types.int32[::1]]
-Ints = Annotated[NDArray[np.int64], types.int64[::1]]
-IntGrid = Annotated[NDArray[np.int64], types.int64[:, ::1]]
-Singles = Annotated[NDArray[np.float32], types.float32[::1]]
-Floats = Annotated[NDArray[np.float64], types.float64[::1]]
-FloatGrid = Annotated[NDArray[np.float64], types.float64[:, ::1]]
+
+class Span(types.Array):
+    """A contiguous array, indexed as in C: an integer index never counts from the end."""
+
+    def __init__(self, dtype: Any, ndim: int = 1) -> None:
+        super().__init__(dtype, ndim, "C", name=f"span({dtype}, {ndim}d)")
+
+    @property
+    def key(self) -> Any:
+        return "span", self.dtype, self.ndim
+
+    def copy(self, *arguments: Any, **changes: Any) -> Any:
+        array = super().copy(*arguments, **changes)
+        return Span(array.dtype, array.ndim) if array.layout == "C" else array
+
+    def unify(self, context: Any, other: Any) -> Any:
+        return self if self.can_convert_from(context, other) else None
+
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if other == types.Array(self.dtype, self.ndim, "C") else None
+
+
+Bytes = Annotated[NDArray[np.int8], Span(types.int8)]
+SmallInts = Annotated[NDArray[np.int32], Span(types.int32)]
+Ints = Annotated[NDArray[np.int64], Span(types.int64)]
+IntGrid = Annotated[NDArray[np.int64], Span(types.int64, 2)]
+Singles = Annotated[NDArray[np.float32], Span(types.float32)]
+Floats = Annotated[NDArray[np.float64], Span(types.float64)]
+FloatGrid = Annotated[NDArray[np.float64], Span(types.float64, 2)]
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean, type(None): types.none}
 

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from numba import config
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 _OWN_IMPORT = re.compile(r"^(?:from|import) (selfplay[\w.]*)", re.MULTILINE)
@@ -34,6 +35,6 @@ class KernelCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = IndexDataCacheFile(
-            self._cache_path, self._impl.filename_base, _fingerprint(function.__module__)
-        )
+        name = self._impl.filename_base + (".checked" if config.BOUNDSCHECK else "")
+        fingerprint = _fingerprint(function.__module__)
+        self._cache_file = IndexDataCacheFile(self._cache_path, name, fingerprint)

@@ -10,6 +10,7 @@ import numba
 
 from selfplay_envs.native.annotations import ObjectType, numba_type
 from selfplay_envs.native.cache import KernelCache
+from selfplay_envs.native.pipeline import KernelCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -56,7 +57,11 @@ class Kernel:
     def _dispatcher(self) -> Any:
         # Kernels borrow all their memory from Python, so reference counts would only cost time.
         dispatcher = numba.njit(
-            _nrt=False, error_model="numpy", no_cfunc_wrapper=True, forceinline=self.is_inline
+            _nrt=False,
+            error_model="numpy",
+            no_cfunc_wrapper=True,
+            forceinline=self.is_inline,
+            pipeline_class=KernelCompiler,
         )(self.function)
         dispatcher._cache = KernelCache(self.function)
         dispatcher.compile(self.signature)

@@ -4,7 +4,6 @@ import operator
 from functools import cache
 from typing import Any
 
-from llvmlite import ir
 from numba import types
 from numba.core import cgutils, imputils
 from numba.core.typing import signature, templates
@@ -13,8 +12,7 @@ from numba.extending import NativeValue, box, models, register_model, typeof_imp
 from selfplay_envs.native.annotations import ObjectsType, ObjectType
 from selfplay_envs.native.kernels import Kernel
 from selfplay_envs.native.objects import METHODS_WORD, OWNER_WORD
-
-WORD = ir.IntType(64)
+from selfplay_envs.native.spans import WORD, in_region, make_span
 
 register_model(ObjectType)(models.OpaqueModel)
 
@@ -32,8 +30,8 @@ def _word(builder: Any, block: Any, offset: int, held: Any) -> Any:
     return builder.bitcast(builder.gep(words, [WORD(offset)]), held.as_pointer())
 
 
-def _load(builder: Any, block: Any, offset: int, held: Any) -> Any:
-    return builder.load(_word(builder, block, offset, held))
+def _load(builder: Any, block: Any, offset: int, held: Any, region: str = "layout") -> Any:
+    return in_region(builder.load(_word(builder, block, offset, held)), region)
 
 
 @unbox(ObjectType)
@@ -79,19 +77,13 @@ class _Attributes(templates.AttributeTemplate):
 def _read_field(context: Any, builder: Any, kind: ObjectType, block: Any, name: str) -> Any:
     field = kind.cls._fields[name]
     if not isinstance(field.kind, types.Array):
-        held = context.get_data_type(field.kind)
-        return context.unpack_value(builder, field.kind, _word(builder, block, field.offset, held))
+        model = context.data_model_manager[field.kind]
+        stored = _load(builder, block, field.offset, model.get_data_type(), f"field {name}")
+        return model.from_data(builder, stored)
     item = context.get_data_type(field.kind.dtype)
     shape = [_load(builder, block, field.offset + word, WORD) for word in range(1, field.words)]
-    strides = [WORD(context.get_abi_sizeof(item))]
-    for extent in shape[:0:-1]:
-        strides.insert(0, builder.mul(strides[0], extent))
-    array = context.make_array(field.kind)(context, builder)
     data = _load(builder, block, field.offset, item.as_pointer())
-    context.populate_array(
-        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
-    )
-    return array._getvalue()
+    return make_span(builder, context.data_model_manager[field.kind], data, shape)
 
 
 @imputils.lower_setattr_generic(ObjectType)
@@ -100,8 +92,9 @@ def _write_field(context: Any, builder: Any, call: Any, arguments: Any, name: st
     if not isinstance(field.kind, types.Number | types.Boolean):
         raise TypeError(f"only Python may replace {name}, since it owns the memory")
     value = context.cast(builder, arguments[1], call.args[1], field.kind)
-    pointer = _word(builder, arguments[0], field.offset, context.get_data_type(field.kind))
-    context.pack_value(builder, field.kind, value, pointer)
+    stored = context.data_model_manager[field.kind].as_data(builder, value)
+    pointer = _word(builder, arguments[0], field.offset, stored.type)
+    in_region(builder.store(stored, pointer), f"field {name}")
 
 
 @templates.infer_global(operator.getitem)
@@ -122,7 +115,8 @@ class _Length(templates.AbstractTemplate):
 
 @imputils.lower_builtin(operator.getitem, ObjectsType, types.int64)
 def _item(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-    return builder.load(builder.gep(builder.extract_value(arguments[0], 0), [arguments[1]]))
+    pointer = builder.gep(builder.extract_value(arguments[0], 0), [arguments[1]])
+    return in_region(builder.load(pointer), "layout")
 
 
 @imputils.lower_builtin(len, ObjectsType)

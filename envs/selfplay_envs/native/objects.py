@@ -1,9 +1,9 @@
 """Objects whose annotated fields live in one block of memory that Python and kernels share.
 
-    word 0   the Python object that owns the block
-    word 1   the method table of its class
-    word 2+  the fields, a base class's first: a number or an object takes one word, an array its
-             address and its shape, a tuple of objects its address and its length
+word 0   the Python object that owns the block
+word 1   the method table of its class
+word 2+  the fields, a base class's first: a number or an object takes one word, an array its
+         address and its shape, a tuple of objects its address and its length
 """
 
 import inspect
@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Self, get_origin, get_type_hints
 import numpy as np
 from numba import types
 
-from selfplay_envs.native.annotations import ObjectsType, ObjectType, numba_type
+from selfplay_envs.native.annotations import ObjectsType, ObjectType, Span, numba_type
 from selfplay_envs.native.kernels import Kernel
 
 OWNER_WORD = 0
@@ -78,7 +78,7 @@ class _Objects(_Field):
         instance._ints[self.offset + 1] = len(addresses)
 
 
-_FIELD_CLASSES = {types.Array: _Array, ObjectType: _Object, ObjectsType: _Objects}
+_FIELD_CLASSES = {Span: _Array, ObjectType: _Object, ObjectsType: _Objects}
 _BOOKKEEPING = {"_ints", "_floats", "_address", "_pinned"}
 
 

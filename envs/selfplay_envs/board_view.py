@@ -1,0 +1,48 @@
+"""Draws any line game."""
+
+import numpy as np
+
+from selfplay_envs.rules import PLAYABLE, Position
+from selfplay_envs.view import View
+
+_PAPER, _GRID = (250, 249, 245), (170, 170, 165)
+_INKS = ((0, 114, 178), (213, 94, 0))
+_PICTURE_PIXELS = 360
+
+
+def _tiles(size: int) -> np.ndarray:
+    """A picture for each value of `Rules.cells`: a cross, a ring and two blanks."""
+    y, x = np.abs(np.mgrid[-1 : 1 : size * 1j, -1 : 1 : size * 1j])
+    cross = (np.abs(x - y) < 0.16) & (x + y < 1.2)
+    ring = np.abs(np.hypot(x, y) - 0.56) < 0.11
+    tiles = np.full((4, size, size, 3), _PAPER, np.uint8)
+    tiles[0, cross], tiles[1, ring] = _INKS
+    tiles[:, [0, -1]] = tiles[:, :, [0, -1]] = _GRID
+    return tiles
+
+
+class BoardView(View):
+    """In text, a cell that can be taken shows the action that takes it."""
+
+    seat_names = ("X", "O")
+
+    def _cells(self, position: Position) -> np.ndarray:
+        cells = np.empty(self.rules.rows * self.rules.columns, np.int8)
+        self.rules.cells(position.state, cells)
+        return cells
+
+    def text(self, position: Position, seat: int) -> str:
+        marks = [
+            self.seat_names[cell] if cell < PLAYABLE else "." for cell in self._cells(position)
+        ]
+        for action in position.legal[: position.count].tolist():
+            marks[self.rules.cell_taken(position.state, action)] = self.action_name(action)
+        width = len(self.action_name(self.rules.actions - 1))
+        rows = np.reshape(marks, (self.rules.rows, self.rules.columns))
+        return "\n".join(" ".join(mark.rjust(width) for mark in row) for row in rows)
+
+    def picture(self, position: Position, seat: int) -> np.ndarray:
+        rows, columns = self.rules.rows, self.rules.columns
+        size = max(16, _PICTURE_PIXELS // max(rows, columns))
+        tiles = _tiles(size)[self._cells(position).reshape(rows, columns)]
+        return tiles.transpose(0, 2, 1, 3, 4).reshape(rows * size, columns * size, 3)

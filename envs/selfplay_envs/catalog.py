@@ -1,0 +1,41 @@
+"""The games that this package offers, named without importing them."""
+
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import pettingzoo
+
+
+class Entry(NamedTuple):
+    summary: str
+    rules: str  # "module:factory", which takes the game's options
+    view: str  # "module:Class", which takes the rules
+    twin: str | None = None  # an environment with the same observations and actions
+
+
+GAMES = {
+    "selfplay/tictactoe-v0": Entry(
+        "Three in a row on a 3 by 3 board.",
+        "selfplay_envs.mnk:tictactoe",
+        "selfplay_envs.board_view:BoardView",
+        twin="classic/tictactoe-v3",
+    ),
+    "selfplay/mnk-v0": Entry(
+        "k in a row on m rows of n cells.",
+        "selfplay_envs.mnk:MNK",
+        "selfplay_envs.board_view:BoardView",
+    ),
+}
+
+
+def make_env(game: str, render_mode: str | None = None, **options: Any) -> pettingzoo.AECEnv:
+    entry = GAMES[game]
+    rules = resolve_name(entry.rules)(**options)
+    adapter = resolve_name("selfplay_envs.adapter:RulesEnv")
+    return adapter(game, rules, resolve_name(entry.view)(rules), render_mode)
+
+
+def register_games() -> None:
+    for game in GAMES:
+        pettingzoo.register("aec", game, entry_point=partial(make_env, game))
