@@ -120,3 +120,6 @@ class RulesEnv(AECEnv):
         else:
             gymnasium.logger.warn("render() draws nothing unless a render_mode is given")
         return None
+
+    def close(self) -> None:
+        """There is no window or process to release."""

@@ -26,6 +26,22 @@ GAMES = {
         "selfplay_envs.mnk:MNK",
         "selfplay_envs.board_view:BoardView",
     ),
+    "selfplay/connect_four-v0": Entry(
+        "Four in a row, with stones that fall.",
+        "selfplay_envs.connect_four:ConnectFour",
+        "selfplay_envs.board_view:BoardView",
+        twin="classic/connect_four-v3",
+    ),
+    "selfplay/kuhn_poker-v0": Entry(
+        "Poker with three cards and one round of betting.",
+        "selfplay_envs.kuhn_poker:KuhnPoker",
+        "selfplay_envs.poker_view:PokerView",
+    ),
+    "selfplay/leduc_poker-v0": Entry(
+        "Poker with six cards, a public card and two rounds of betting.",
+        "selfplay_envs.leduc_poker:LeducPoker",
+        "selfplay_envs.poker_view:PokerView",
+    ),
 }
 
 

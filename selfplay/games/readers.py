@@ -12,7 +12,7 @@ from selfplay_envs.rules import Position, Rules
 
 
 class Reader:
-    """Fills `position` with the mover, the legal actions and the key, and with a model the state."""
+    """Fills `position` with the mover, legal actions and key, and with a model the state."""
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules

@@ -4,14 +4,21 @@ Each is a `Learner` with an `Options` model, made by `Class(game, options, rando
 docstring's first line is what `selfplay list` shows.
 """
 
-from typing import Any
+from selfplay.registry import Registry
 
-from selfplay.learners.afterstate import AfterstateLearner
-from selfplay.learners.afterstate_q import AfterstateQLearner
-from selfplay.learners.q import QLearner
-
-LEARNERS: dict[str, Any] = {
-    "afterstate": AfterstateLearner,
-    "afterstate_q": AfterstateQLearner,
-    "q": QLearner,
-}
+LEARNERS = Registry(
+    "learner",
+    "selfplay.learners",
+    afterstate="afterstate:AfterstateLearner",
+    afterstate_q="afterstate_q:AfterstateQLearner",
+    q="q:QLearner",
+    sarsa="sarsa:SarsaLearner",
+    expected_sarsa="expected_sarsa:ExpectedSarsaLearner",
+    monte_carlo="monte_carlo:MonteCarloLearner",
+    td="td:TDLearner",
+    td_root="td_root:TDRootLearner",
+    td_leaf="td_leaf:TDLeafLearner",
+    treestrap="treestrap:TreeStrapLearner",
+    smooth_uct="smooth_uct:SmoothUCTLearner",
+    ppo="ppo:PPOLearner",
+)

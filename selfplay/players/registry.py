@@ -4,10 +4,21 @@ Each is a `Policy` with an `Options` model, made by `Class(game, options)`. Its 
 line is what `selfplay list` shows.
 """
 
-from typing import Any
+from selfplay.registry import Registry
 
-from selfplay.players.uniform import Uniform
-
-PLAYERS: dict[str, Any] = {
-    "random": Uniform,
-}
+PLAYERS = Registry(
+    "player",
+    "selfplay.players",
+    random="uniform:Uniform",
+    offensive="offensive:Offensive",
+    defensive="defensive:Defensive",
+    tactical="tactical:Tactical",
+    weighted="weighted:Weighted",
+    open_lines="open_lines:OpenLines",
+    perfect="perfect:Perfect",
+    minimax="minimax:Minimax",
+    alphabeta="alphabeta:AlphaBeta",
+    uct="uct:UCT",
+    cfr="cfr:CFRPlayer",
+    cfr_plus="cfr:CFRPlusPlayer",
+)

@@ -1,0 +1,127 @@
+"""Specs: a name with options, as `"uct(simulations=9)"` or `{name = "uct", simulations = 9}`."""
+
+import ast
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, PlainValidator
+
+from selfplay.errors import SpecError
+
+MAX_LENGTH = 100_000
+_WORDS = {"true": True, "false": False}
+
+
+@dataclass(frozen=True)
+class Spec:
+    """`target` is the Python object that was given in place of a name, if one was."""
+
+    name: str
+    options: dict[str, Any] = field(default_factory=dict)
+    target: Any = None
+
+    def __str__(self) -> str:
+        options = ", ".join(f"{name}={value!r}" for name, value in self.options.items())
+        return f"{self.name}({options})" if options else self.name
+
+    def __repr__(self) -> str:
+        return repr(str(self))
+
+    def plain(self) -> str | dict[str, Any]:
+        """The spec as TOML or JSON can hold it, with any Python object recorded by name."""
+        options = {name: plain(value) for name, value in self.options.items()}
+        return {"name": self.name, **options} if options else self.name
+
+    def without(self, *names: str) -> "Spec":
+        options = {name: value for name, value in self.options.items() if name not in names}
+        return Spec(self.name, options, self.target)
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, Spec):
+        return value.plain()
+    if isinstance(value, Mapping):
+        return {name: plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return parse_spec(value).plain()
+
+
+def import_name(target: Any) -> str | None:
+    """The `module:name` by which another process can import an object, if there is one."""
+    name = f"{getattr(target, '__module__', '')}:{getattr(target, '__qualname__', '')}"
+    try:
+        return name if not name.startswith("__main__:") and resolve_name(name) is target else None
+    except (ImportError, AttributeError, ValueError):
+        return None
+
+
+def parse_spec(given: Any) -> Spec:
+    """Option values are literals or further specs. Nothing is evaluated."""
+    if isinstance(given, Spec):
+        return given
+    if isinstance(given, os.PathLike):
+        return Spec(os.fspath(given))
+    if isinstance(given, str):
+        return _parse_text(given.strip())
+    if isinstance(given, Mapping):
+        if "name" not in given:
+            raise SpecError(f"a spec needs a name, as in {{name = ...}}; got {dict(given)!r}")
+        named = parse_spec(given["name"])
+        options = {name: value for name, value in given.items() if name != "name"}
+        return Spec(named.name, named.options | options, named.target)
+    if callable(given) or hasattr(given, "act"):
+        label = getattr(given, "__name__", None) or getattr(given, "name", type(given).__name__)
+        return Spec(import_name(given) or str(label), target=given)
+    raise SpecError(f"expected a name such as 'random' or a table with a name, not {given!r}")
+
+
+def _parse_text(text: str) -> Spec:
+    if len(text) > MAX_LENGTH:
+        raise SpecError(f"a spec has at most {MAX_LENGTH:,} characters; write it as a table")
+    name, bracket, rest = text.partition("(")
+    if not bracket or Path(text).suffix == ".npz":
+        return Spec(text)
+    try:
+        call = ast.parse(f"_({rest}", mode="eval").body
+        return Spec(name.strip(), _keywords(call))
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        raise SpecError(
+            f"cannot read {text[:200]!r}; write name(option=value, ...) with literal values"
+        ) from None
+
+
+def _keywords(call: ast.expr) -> dict[str, Any]:
+    if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)) or call.args:
+        raise ValueError("not name(option=value)")
+    options = {keyword.arg: _literal(keyword.value) for keyword in call.keywords if keyword.arg}
+    if len(options) < len(call.keywords):
+        raise ValueError("an option is repeated or has no name")
+    return options
+
+
+def _literal(node: ast.expr) -> Any:
+    if isinstance(node, ast.Name):
+        return _WORDS.get(node.id, node.id)
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        return Spec(node.func.id, _keywords(node))
+    return ast.literal_eval(node)
+
+
+def _validate(given: Any) -> Spec:
+    try:
+        return parse_spec(given)
+    except SpecError as error:
+        raise ValueError(str(error)) from None
+
+
+# An option whose value is itself a spec.
+SpecOption = Annotated[Spec, PlainValidator(_validate), PlainSerializer(plain)]
