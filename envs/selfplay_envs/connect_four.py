@@ -1,0 +1,182 @@
+"""Connect Four on bitboards.
+
+word 0   seat 0's stones        .  .  .  .  .  .  .    a spare bit tops each column,
+word 1   seat 1's stones        5 12 19 26 33 40 47    so that no line runs on into the next
+word 2   the mover, or OVER     4 11 18 25 32 39 46
+                                3 10 17 24 31 38 45
+                                2  9 16 23 30 37 44
+                                1  8 15 22 29 36 43
+                                0  7 14 21 28 35 42
+"""
+
+import numpy as np
+
+from selfplay_envs.bits import scramble
+from selfplay_envs.lines import winning_lines
+from selfplay_envs.native import Bytes, Ints, inline, kernel
+from selfplay_envs.rules import OVER, Position, Rules
+
+MOVER = 2
+_LINE = 4
+_BITS = 63
+
+
+class ConnectFour(Rules):
+    stride: int  # bits a column
+    floor: int  # each column's lowest bit
+    board: int  # every bit that is a cell
+    cell_bits: Ints  # [cell] -> its bit's number
+
+    def __init__(self, rows: int = 6, columns: int = 7) -> None:
+        for name, value in {"rows": rows, "columns": columns}.items():
+            if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 2:
+                raise ValueError(f"{name} must be a whole number of at least 2, not {value!r}")
+        rows, columns = int(rows), int(columns)
+        if max(rows, columns) < _LINE:
+            raise ValueError(f"no line of four fits {rows} rows and {columns} columns; raise one")
+        if (rows + 1) * columns > _BITS:
+            raise ValueError(
+                f"{rows} rows and {columns} columns are too many: "
+                f"(rows + 1) * columns can be at most {_BITS}"
+            )
+        super().__init__(
+            words=3, actions=columns, longest=rows * columns, observation_shape=(rows, columns, 2)
+        )
+        self.rows, self.columns, self.stride = rows, columns, rows + 1
+        self.floor = sum(1 << column * self.stride for column in range(columns))
+        self.board = self.floor * ((1 << rows) - 1)
+        self.cell_bits = (np.arange(rows)[::-1, None] + np.arange(columns) * self.stride).ravel()
+        self.lines = winning_lines(rows, columns, _LINE)
+        self.action_maps = np.array([np.arange(columns), np.arange(columns)[::-1]])
+
+    @inline
+    def _has_line(self, stones: int) -> bool:
+        found = 0
+        for step in (1, self.stride - 1, self.stride, self.stride + 1):
+            pairs = stones & stones >> step
+            found |= pairs & pairs >> step >> step
+        return found != 0
+
+    @inline
+    def _playable(self, state: Ints) -> int:
+        return ((state[0] | state[1]) + self.floor) & self.board
+
+    @inline
+    def _column(self, bits: int, column: int) -> int:
+        return bits >> column * self.stride & (1 << self.stride) - 1
+
+    @inline
+    def _open_columns(self, state: Ints, actions: Ints) -> int:
+        free_tops, count = ~(state[0] | state[1]) >> self.rows - 1, 0
+        for column in range(self.columns):
+            actions[count] = column
+            count += free_tops >> column * self.stride & 1
+        return count
+
+    @inline
+    def _drop(self, state: Ints, column: int, after: Ints) -> int:
+        """Make a move, and return the new stone's bit."""
+        seat, taken = state[MOVER], state[0] | state[1]
+        stone = (taken + (1 << column * self.stride)) & ~taken
+        first, second = state[0] | stone & seat - 1, state[1] | stone & -seat
+        over = self._has_line(second if seat else first) | (taken | stone == self.board)
+        after[0], after[1], after[MOVER] = first, second, OVER if over else 1 - seat
+        return stone
+
+    @inline
+    def _code(self, state: Ints) -> int:
+        """Seat 0's stones, and a bit above each column's top stone: one number for one board."""
+        return state[0] | (state[0] | state[1]) + self.floor
+
+    @inline
+    def _lead(self, state: Ints) -> int:
+        return int(self._has_line(state[0])) - int(self._has_line(state[1]))
+
+    @kernel
+    def mover(self, state: Ints) -> int:
+        return state[MOVER]
+
+    @kernel
+    def legal(self, state: Ints, actions: Ints) -> int:
+        return self._open_columns(state, actions)
+
+    @kernel
+    def advance(self, state: Ints, action: int, after: Ints) -> None:
+        self._drop(state, action, after)
+
+    @kernel
+    def score(self, state: Ints, seat: int) -> float:
+        return (1 - 2 * seat) * self._lead(state)
+
+    @kernel
+    def key(self, state: Ints, seat: int) -> int:
+        return scramble(self._code(state) << 1 | seat)
+
+    @kernel
+    def canonical(self, state: Ints, seat: int) -> tuple[int, int]:
+        code, mirrored = self._code(state), 0
+        for column in range(self.columns):
+            mirrored = mirrored << self.stride | self._column(code, column)
+        key, image = scramble(code << 1 | seat), scramble(mirrored << 1 | seat)
+        return min(key, image), int(image < key)
+
+    @inline
+    def _settle(self, position: Position) -> None:
+        """All of `enter` but the legal actions."""
+        position.mover = mover = position.state[MOVER]
+        if mover == OVER:
+            lead = self._lead(position.state)
+            position.count, position.key, position.score_0, position.score_1 = 0, 0, lead, -lead
+        else:
+            position.key = scramble(self._code(position.state) << 1 | mover)
+            position.score_0 = position.score_1 = 0.0
+
+    @kernel
+    def enter(self, position: Position) -> None:
+        position.count = self._open_columns(position.state, position.legal)
+        self._settle(position)
+
+    @kernel
+    def play(self, position: Position, choice: int) -> None:
+        stone = self._drop(position.state, position.legal[choice], position.state)
+        if stone << 1 & ~self.board:
+            position.count = self._open_columns(position.state, position.legal)
+        self._settle(position)
+
+    @kernel
+    def observe(self, state: Ints, seat: int, observation: Bytes) -> None:
+        for cell in range(self.longest):
+            observation[2 * cell] = state[seat] >> self.cell_bits[cell] & 1
+            observation[2 * cell + 1] = state[1 - seat] >> self.cell_bits[cell] & 1
+
+    @kernel
+    def recall(self, observation: Bytes, state: Ints) -> bool:
+        own, other, seat = 0, 0, 0  # the second player moves when one stone behind
+        for cell in range(self.longest):
+            holds, faces = int(observation[2 * cell] != 0), int(observation[2 * cell + 1] != 0)
+            own |= holds << self.cell_bits[cell]
+            other |= faces << self.cell_bits[cell]
+            seat += faces - holds
+        taken = own | other
+        floating = (taken + self.floor) & taken
+        if seat < 0 or seat > 1 or own & other or floating or taken == self.board:
+            return False
+        state[seat], state[1 - seat], state[MOVER] = own, other, seat
+        return not (self._has_line(own) or self._has_line(other))
+
+    @kernel
+    def cells(self, state: Ints, cells: Bytes) -> None:
+        # The two bits of each cell's code: seat 0 is 00, seat 1 01, PLAYABLE 10, UNREACHABLE 11.
+        empty = ~(state[0] | state[1])
+        odd = ~(state[0] | self._playable(state))
+        for cell in range(self.longest):
+            bit = self.cell_bits[cell]
+            cells[cell] = (empty >> bit & 1) << 1 | odd >> bit & 1
+
+    @kernel
+    def cell_taken(self, state: Ints, action: int) -> int:
+        stones, cell = self._column(state[0] | state[1], action), self.longest - self.columns
+        while stones:
+            stones >>= 1
+            cell -= self.columns
+        return cell + action
