@@ -13,7 +13,7 @@ from selfplay.players.greedy import Greedy, break_tie, greatest
 from selfplay.players.policy import Policy
 from selfplay.values.payoffs import Payoffs
 from selfplay.values.store import Arrays, Store
-from selfplay_envs.native import kernel, virtual
+from selfplay_envs.native import inline, kernel, virtual
 
 
 class ValueLearner(Learner):
@@ -89,8 +89,8 @@ class ValueLearner(Learner):
     def conclude(self, turn: Turn, trail: Trail) -> None:
         """Learn at the end of a game in which the seat has moved."""
 
-    @kernel
-    def move(self, turn: Turn) -> int:
+    @inline
+    def take_turn(self, turn: Turn) -> int:
         self.store.appraise(turn)
         exploring = turn.random.uniform() < self.epsilon
         best_value, first, ties = greatest(turn.values, turn.position.count)
@@ -104,6 +104,10 @@ class ValueLearner(Learner):
             trail.rewards[turn.moves - 1] = turn.reward + self.payoffs.move
             self.learn(turn, trail, choice)
         return choice
+
+    @kernel
+    def move(self, turn: Turn) -> int:
+        return self.take_turn(turn)
 
     @kernel
     def finish(self, turn: Turn) -> None:
