@@ -1,0 +1,48 @@
+"""Play by a search's values."""
+
+from selfplay.errors import SpecError
+from selfplay.games.game import Game
+from selfplay.games.turn import Turn
+from selfplay.options import Count, Options, PlayerOption
+from selfplay.players.greedy import weigh_greatest
+from selfplay.players.policy import Policy
+from selfplay.players.search import MAX_NODES, Search, require_searchable
+from selfplay.values.store import StateStore
+from selfplay_envs.native import kernel
+
+
+class SearchOptions(Options):
+    depth: Count | None = None
+    evaluator: PlayerOption = None
+    max_nodes: Count = MAX_NODES
+
+
+class Searcher(Policy):
+    """Splits its probability evenly among the moves that a search finds best."""
+
+    search: Search
+
+    def __init__(self, search: Search) -> None:
+        self.search = search
+
+    @property
+    def store(self) -> StateStore | None:
+        """The values at its leaves, which another search may use in turn."""
+        leaves = self.search.leaves
+        return leaves.store if leaves.has_store else None
+
+    @kernel
+    def weigh(self, turn: Turn) -> None:
+        self.search.appraise(turn)
+        weigh_greatest(turn)
+
+
+def make_search(kind: type[Search], user: str, game: Game, options: SearchOptions) -> Search:
+    require_searchable(game, user)
+    store = getattr(options.evaluator, "store", None)
+    if options.evaluator is not None and not isinstance(store, StateStore):
+        raise SpecError(
+            "evaluator: this player has no values of positions; name an agent, with no epsilon, "
+            "whose learner values afterstates, such as td, afterstate_q or treestrap"
+        )
+    return kind(game.rules, options.depth, options.max_nodes, store)
