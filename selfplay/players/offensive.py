@@ -1,0 +1,34 @@
+"""The player that sees a win in one move, and nothing else."""
+
+import numpy as np
+
+from selfplay.games.game import Game
+from selfplay.games.turn import WIN, Turn, result_of
+from selfplay.options import Options
+from selfplay.players.greedy import weigh_greatest
+from selfplay.players.policy import Policy
+from selfplay_envs.native import Ints, kernel
+from selfplay_envs.rules import OVER
+
+
+class Offensive(Policy):
+    """Wins at once if it can, and otherwise moves at random."""
+
+    Options = Options
+
+    after: Ints
+
+    def __init__(self, game: Game, options: Options) -> None:
+        game.require_afterstates("offensive")
+        self.after = np.zeros(game.rules.words, np.int64)
+
+    @kernel
+    def weigh(self, turn: Turn) -> None:
+        rules, after, seat = turn.rules, self.after, turn.seat
+        for choice in range(turn.position.count):
+            rules.advance(turn.position.state, turn.position.legal[choice], after)
+            turn.values[choice] = (
+                rules.mover(after) == OVER
+                and result_of(rules.score(after, seat), rules.score(after, 1 - seat)) == WIN
+            )
+        weigh_greatest(turn)

@@ -1,0 +1,96 @@
+"""The fixed preference for cells of C. Bauckhage's reinforcement learning lectures."""
+
+import numpy as np
+
+from selfplay.errors import SpecError
+from selfplay.games.game import Game
+from selfplay.games.random import Random
+from selfplay.games.turn import Turn
+from selfplay.options import Count, Number, Options
+from selfplay.players.greedy import weigh_greatest
+from selfplay.players.policy import Policy
+from selfplay_envs.native import Bytes, Floats, IntGrid, Ints, Native, kernel
+from selfplay_envs.rules import OVER, PLAYABLE, Rules
+
+
+class _Census(Native):
+    """Counts how often the winner of random games holds each cell.
+
+    A game is played in all its symmetric images at once, so that like cells tie exactly.
+    """
+
+    rules: Rules
+    random: Random
+    states: IntGrid  # [symmetry]
+    legal: Ints
+    cells: Bytes
+    counts: Floats
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.random = Random(0, "weighted")
+        self.states = np.zeros((len(rules.action_maps), rules.words), np.int64)
+        self.legal = np.zeros(rules.width, np.int64)
+        self.cells = np.zeros(rules.rows * rules.columns, np.int8)
+        self.counts = np.zeros(len(self.cells))
+
+    @kernel
+    def add_game(self) -> None:
+        rules, states, cells = self.rules, self.states, self.cells
+        for image in range(len(states)):
+            rules.start(states[image])
+        while rules.mover(states[0]) != OVER:
+            action = self.legal[self.random.below(rules.legal(states[0], self.legal))]
+            for image in range(len(states)):
+                rules.advance(states[image], rules.action_maps[image, action], states[image])
+        for image in range(len(states)):
+            rules.cells(states[image], cells)
+            for cell in range(len(cells)):
+                if cells[cell] < PLAYABLE and rules.score(states[image], cells[cell]) > 0.0:
+                    self.counts[cell] += 1
+
+
+def learn_weights(rules: Rules, games: int) -> Floats:
+    """Each cell's share of the winners' stones. The games are the same on every call."""
+    census = _Census(rules)
+    for _ in range(games):
+        census.add_game()
+    return census.counts / max(census.counts.sum(), 1)
+
+
+class WeightedOptions(Options):
+    weights: list[Number] | None = None
+    games: Count = 10_000  # to learn from, when no weights are given
+
+
+class Weighted(Policy):
+    """Takes the heaviest free cell, by given weights or by weights learned from random games."""
+
+    Options = WeightedOptions
+
+    weights: Floats
+    by_cell: bool  # else by action, which in Connect Four is a column
+
+    def __init__(self, game: Game, options: WeightedOptions) -> None:
+        game.require_lines("weighted")
+        rules, cells = game.rules, game.rules.rows * game.rules.columns
+        if options.weights is None:
+            self.weights = learn_weights(rules, options.games)
+        elif len(options.weights) in (cells, rules.actions):
+            self.weights = np.array(options.weights, np.float64)
+        else:
+            by_action = f", or {rules.actions}, one for each action" * (cells != rules.actions)
+            raise SpecError(
+                f"weights: give {cells} numbers, one for each cell, row by row{by_action}; "
+                f"got {len(options.weights)}"
+            )
+        self.by_cell = len(self.weights) == cells
+
+    @kernel
+    def weigh(self, turn: Turn) -> None:
+        position = turn.position
+        for choice in range(position.count):
+            action = position.legal[choice]
+            place = turn.rules.cell_taken(position.state, action) if self.by_cell else action
+            turn.values[choice] = self.weights[place]
+        weigh_greatest(turn)
