@@ -1,0 +1,27 @@
+"""Every-visit, constant-step Monte Carlo control (Sutton and Barto 2018, chapters 5 and 6)."""
+
+from selfplay.games.turn import Turn
+from selfplay.learners.options import ValueOptions
+from selfplay.learners.trail import Trail
+from selfplay.learners.value_learner import ValueLearner
+from selfplay.options import Share
+from selfplay_envs.native import kernel
+
+
+class MonteCarloOptions(ValueOptions):
+    # Whole returns vary more than one-step targets do, so the steps are smaller.
+    alpha: Share = 0.05
+    epsilon: Share = 0.2
+
+
+class MonteCarloLearner(ValueLearner):
+    """After each game, moves each of its moves' values toward the return that followed."""
+
+    Options = MonteCarloOptions
+
+    @kernel
+    def conclude(self, turn: Turn, trail: Trail) -> None:
+        gathered = 0.0
+        for step in range(turn.moves - 1, -1, -1):
+            gathered = trail.rewards[step] + self.gamma * gathered
+            self.store.improve(trail.marks[step], gathered, self.alpha)
