@@ -20,7 +20,7 @@ def _bits(*shape: int) -> spaces.Box:
 
 
 class RulesEnv(AECEnv):
-    """An illegal move forfeits the game. A rendering shows what the selected agent may know."""
+    """An illegal move forfeits the game. A returned frame shows what the selected agent knows."""
 
     def __init__(self, name: str, rules: Rules, view: View, render_mode: str | None) -> None:
         super().__init__()
@@ -116,7 +116,8 @@ class RulesEnv(AECEnv):
         if self.render_mode == "ansi":
             return self.view.text(self.position, seat)
         if self.render_mode == "human":
-            print(self.view.text(self.position, seat), end="\n\n")
+            # Both players can see the screen.
+            print(self.view.text(self.position, None), end="\n\n")
         else:
             gymnasium.logger.warn("render() draws nothing unless a render_mode is given")
         return None

@@ -31,7 +31,7 @@ class BoardView(View):
         self.rules.cells(position.state, cells)
         return cells
 
-    def text(self, position: Position, seat: int) -> str:
+    def text(self, position: Position, seat: int | None) -> str:
         marks = [
             self.seat_names[cell] if cell < PLAYABLE else "." for cell in self._cells(position)
         ]

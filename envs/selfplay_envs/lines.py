@@ -7,9 +7,10 @@ from selfplay_envs.native import IntGrid
 
 def winning_lines(rows: int, columns: int, k: int) -> IntGrid:
     """Every run of k cells: along rows, then columns, then each diagonal direction."""
+    directions = ((0, 1), (1, 0), (1, 1), (1, -1)) if k > 1 else ((0, 1),)
     lines = [
         [(row + down * step) * columns + column + across * step for step in range(k)]
-        for down, across in ((0, 1), (1, 0), (1, 1), (1, -1))
+        for down, across in directions
         for row in range(rows - down * (k - 1))
         for column in range(columns)
         if 0 <= column + across * (k - 1) < columns
