@@ -7,8 +7,16 @@ from selfplay.solvers.minimax import minimax
 from selfplay_envs.rules import OVER
 
 
+def _lead(graph: Graph) -> float:
+    if graph.perfect_information:
+        return float(minimax(graph)[1][0])
+    from selfplay.solvers.sequence_form import equilibrium_lead  # scipy is slow to import
+
+    return equilibrium_lead(graph)
+
+
 @lru_cache(maxsize=4)
 def game_values(graph: Graph) -> tuple[float, float]:
     half_total = float(graph.scores[graph.movers == OVER][0].sum()) / 2
-    lead = float(minimax(graph)[1][0])
+    lead = _lead(graph)
     return half_total + lead, half_total - lead
