@@ -1,0 +1,27 @@
+"""Players near an equilibrium, for games of hidden information."""
+
+from selfplay.games.game import Game
+from selfplay.options import Count, Options
+from selfplay.players.tabulated import StrategyPolicy
+from selfplay.solvers.cfr import average_strategy
+
+
+class CFROptions(Options):
+    iterations: Count = 1000
+
+
+class CFRPlayer(StrategyPolicy):
+    """The average policy of counterfactual regret minimisation."""
+
+    Options = CFROptions
+    plus = False
+
+    def __init__(self, game: Game, options: CFROptions) -> None:
+        graph = game.require_graph("cfr_plus" if self.plus else "cfr")
+        super().__init__(graph, average_strategy(graph, self.plus, options.iterations))
+
+
+class CFRPlusPlayer(CFRPlayer):
+    """The average policy of CFR+, which nears an equilibrium much sooner than cfr."""
+
+    plus = True
