@@ -170,3 +170,18 @@ class Search(Native):
         for choice in range(position.count):
             turn.values[choice] = self.values[position.legal[choice]]
         return self.values[action]
+
+    @kernel
+    def descend(self, rules: Rules, action: int, plies: int) -> tuple[int, int]:
+        """Make a move from the last root, then the best moves, for `plies` or to the game's end.
+
+        Returns the ply of `states` that it reached, and the seat whose move led there.
+        """
+        ply = 0
+        while True:
+            seat = rules.mover(self.states[ply])
+            rules.advance(self.states[ply], action, self.states[ply + 1])
+            ply += 1
+            if ply == plies or rules.mover(self.states[ply]) == OVER:
+                return ply, seat
+            action = self.rank(rules, ply, NO_ACTION)

@@ -1,0 +1,78 @@
+"""TD-Root, the backup of Samuel's checkers player (1959): v(S_t) <- v+(S_t+1)."""
+
+import numpy as np
+
+from selfplay.errors import GameError
+from selfplay.games.game import Game
+from selfplay.games.graph import Graph
+from selfplay.games.random import Random
+from selfplay.games.turn import Turn
+from selfplay.learners.search_learner import SearchLearner, SearchLearnerOptions
+from selfplay.players.leaves import lead_so_far
+from selfplay_envs.native import Native, inline, kernel
+from selfplay_envs.rules import OVER
+
+
+class _Prediction(Native):
+    """A state whose value waits for a seat's next search."""
+
+    waiting: bool
+    mark: int
+    seat: int  # whose value it is
+    gained: float  # that seat's lead on reaching the state
+
+
+def _even_share(game: Game) -> float:
+    """Half of what every game pays in all: a seat that is told its return then knows its lead."""
+    rules = game.rules
+    if not isinstance(rules, Graph):
+        return 0.0  # the built-in games are zero-sum
+    if not rules.constant_sum:
+        raise GameError(
+            f"td_root and td_leaf need returns with a constant sum, and {game.name} has none; "
+            "use treestrap or td"
+        )
+    return float(np.mean(rules.scores[rules.movers == OVER][0]))
+
+
+class TDRootLearner(SearchLearner):
+    """Moves each afterstate's value toward the value of the search at its next turn.
+
+    In both seats it learns nothing across a reply that was its own exploration, as `td` does.
+    """
+
+    reach: int  # the state that learns lies this many plies down the line that it expects
+    even_share: float
+    predictions: tuple[_Prediction, ...]  # [seat]
+
+    def __init__(self, game: Game, options: SearchLearnerOptions, random: Random) -> None:
+        super().__init__(game, options, random)
+        self.reach = 1
+        self.even_share = _even_share(game)
+        self.predictions = (_Prediction(), _Prediction())
+
+    @inline
+    def _settle(self, seat: int, final_lead: float) -> None:
+        prediction = self.predictions[seat]
+        if prediction.waiting:
+            target = (final_lead if prediction.seat == seat else -final_lead) - prediction.gained
+            self.store.shift(prediction.mark, target - self.store.read(prediction.mark), self.alpha)
+        prediction.waiting = False
+
+    @kernel
+    def back_up(self, turn: Turn, choice: int, root_value: float) -> None:
+        rules = turn.rules
+        # The line must be found before any value changes, to be the one that the search saw.
+        ply, seat = self.search.descend(rules, turn.position.legal[choice], self.reach)
+        self._settle(turn.seat, root_value)
+        if turn.values[choice] < root_value:
+            self.predictions[1 - turn.seat].waiting = False
+        state, prediction = self.search.states[ply], self.predictions[turn.seat]
+        if rules.mover(state) != OVER:
+            prediction.waiting, prediction.seat = True, seat
+            prediction.mark = self.store.locate(rules, state, seat)
+            prediction.gained = lead_so_far(rules, state, seat)
+
+    @kernel
+    def finish(self, turn: Turn) -> None:
+        self._settle(turn.seat, turn.score - self.even_share)

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from selfplay.engines.selection import duel
+from selfplay.errors import GameError, LimitError
+from selfplay.games.random import Random
+from selfplay.players.tabulated import Tabulator
+from selfplay_envs.rules import OVER
+from tests.players.searching import CONNECT_FOUR, TICTACTOE, Tree, make, turn_after, weights
+
+
+def results_against_random(policy, seat):
+    graph = TICTACTOE.graph
+    strategy, reach = Tabulator(graph)(policy, (seat,)), np.zeros(len(graph.movers))
+    reach[0] = 1
+    for node in range(len(reach)):
+        edges = slice(graph.first_edge[node], graph.first_edge[node + 1])
+        reach[graph.children[edges]] += reach[node] * strategy[edges]
+    ended = graph.movers == OVER
+    return [reach[ended & (graph.scores[:, seat] == result)].sum() for result in (1, 0, -1)]
+
+
+def test_exact_results_against_random():
+    results = [results_against_random(make("perfect", TICTACTOE), seat) for seat in (0, 1)]
+    assert np.mean(results, axis=0) == pytest.approx([0.872648, 0.127352, 0], abs=5e-7)
+
+
+def test_varies_among_equal_moves():
+    player = make("perfect", TICTACTOE)
+    assert weights(player, turn_after(TICTACTOE.rules, [])) == [1 / 9] * 9
+    assert weights(player, turn_after(TICTACTOE.rules, [4])) == [0.25, 0, 0.25, 0, 0, 0.25, 0, 0.25]
+
+
+@pytest.mark.parametrize("other", ["perfect", "alphabeta"])
+def test_always_draws_with_exact_play(other):
+    players = make("perfect", TICTACTOE), make(other, TICTACTOE)
+    engine = duel(TICTACTOE, *players, "alternate", Random(0), True)
+    engine.play(100)
+    assert engine.arena.records.take()["reward"].tolist() == [0] * 100
+
+
+def test_refuses_a_game_with_no_constant_sum():
+    game = Tree({"start": (0, ["shared", 1]), "shared": (OVER, [], (1, 1))})
+    with pytest.raises(GameError, match="no constant sum"):
+        make("perfect", game)
+
+
+def test_points_to_alphabeta_where_the_game_is_too_big():
+    with pytest.raises(LimitError, match=r"raise limits\.states.*alphabeta"):
+        make("perfect", CONNECT_FOUR)
