@@ -1,0 +1,1 @@
+"""From logs and cross-play to comparisons and ratings."""

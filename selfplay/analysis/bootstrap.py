@@ -1,0 +1,46 @@
+"""Estimates over seeds, with percentile bootstrap intervals."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from selfplay_envs.native import FloatGrid, Floats
+
+RESAMPLES = 4000
+TIE = 1e-11  # results closer than this differ only by rounding
+
+
+@lru_cache(maxsize=8)
+def _draws(seeds: int) -> np.ndarray:
+    return np.random.default_rng(seeds).integers(seeds, size=(RESAMPLES, seeds))
+
+
+def resample(sample: Floats) -> FloatGrid:
+    """[resample, seed]. Equal samples give equal resamples, in whatever order their seeds are."""
+    return np.sort(sample)[_draws(len(sample))]
+
+
+def interval(estimates: np.ndarray, seeds: int) -> np.ndarray:
+    """(low, high): the central 95% along the first axis. One seed says nothing of the spread."""
+    bounds = np.quantile(estimates, [0.025, 0.975], axis=0)
+    return bounds if seeds > 1 else np.full_like(bounds, np.nan)
+
+
+def mean_band(curves: FloatGrid) -> FloatGrid:
+    """[(low, high), point] for the mean of curves[seed, point], resampling whole seeds."""
+    seeds = len(curves)
+    counts = np.zeros((RESAMPLES, seeds))
+    np.add.at(counts, (np.arange(RESAMPLES)[:, None], _draws(seeds)), 1)
+    return interval(counts @ curves / seeds, seeds)
+
+
+def interquartile_mean(samples: np.ndarray) -> np.ndarray:
+    """The mean of the middle half, along the last axis (Agarwal et al. 2021)."""
+    seeds = samples.shape[-1]
+    return np.sort(samples)[..., seeds // 4 : seeds - seeds // 4].mean(axis=-1)
+
+
+def probability_above(first: Floats, second: Floats) -> float:
+    """The chance that a seed of `first` exceeds one of `second`, with ties counting half."""
+    gaps = first[:, None] - second
+    return float(np.mean(gaps > TIE) + np.mean(np.abs(gaps) <= TIE) / 2)
