@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from pydantic import field_validator, model_validator
 
+from selfplay.notation import Spec, SpecOption
 from selfplay.options import Number, Options, Share
 
 
@@ -19,7 +20,7 @@ class ValueOptions(Options):
     reward_loss: Number | None = None
     reward_move: Number = 0.0
     symmetry: bool = False
-    value: str = "table"
+    value: SpecOption = Spec("table")
 
     @field_validator("initial", mode="before")
     @classmethod

@@ -2,13 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from selfplay.errors import SpecError, unknown
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.learners.options import ValueOptions
+from selfplay.options import Options, located
 from selfplay.values.action_table import ActionTable
 from selfplay.values.afterstate_table import AfterstateTable
+from selfplay.values.linear import LinearNetwork
+from selfplay.values.network import Settings
+from selfplay.values.ntuple import NTupleNetwork, NTupleOptions, draw_tuples
 from selfplay.values.payoffs import Payoffs
 from selfplay.values.store import Store
 from selfplay.values.table import Table
@@ -24,7 +29,7 @@ class StoreRequest:
     knows_endings: bool
 
 
-def _table(request: StoreRequest) -> Store:
+def _table(request: StoreRequest, own_options: Options) -> Store:
     game, options = request.game, request.options
     afterstates = request.afterstates and game.has_afterstates
     width = 1 if afterstates else game.rules.actions
@@ -36,14 +41,46 @@ def _table(request: StoreRequest) -> Store:
     )
 
 
-STORES: dict[str, Callable[[StoreRequest], Store]] = {
-    "table": _table,
+def _network_settings(request: StoreRequest) -> Settings:
+    game, options = request.game, request.options
+    game.require_lines(options.value.name)
+    if not request.afterstates:
+        raise SpecError(f"{options.value.name} needs a learner of afterstates, such as td")
+    if options.initial[0] != options.initial[1]:
+        raise SpecError(f"{options.value.name} starts from one value; give initial as a number")
+    return Settings(
+        game.rules,
+        request.payoffs,
+        request.knows_endings,
+        options.symmetry,
+        options.initial[0],
+        game.limits.table_mb,
+    )
+
+
+def _linear(request: StoreRequest, own_options: Options) -> Store:
+    return LinearNetwork(_network_settings(request))
+
+
+def _ntuple(request: StoreRequest, own_options: NTupleOptions) -> Store:
+    settings = _network_settings(request)
+    return NTupleNetwork(settings, draw_tuples(settings.rules, own_options, request.random))
+
+
+# Each value function's own options, and its maker.
+STORES: dict[str, tuple[type[Options], Callable[[StoreRequest, Any], Store]]] = {
+    "table": (Options, _table),
+    "linear": (Options, _linear),
+    "ntuple": (NTupleOptions, _ntuple),
 }
 
 
 def make_store(request: StoreRequest) -> Store:
-    if request.options.value not in STORES:
-        raise SpecError("value: " + unknown("value function", request.options.value, STORES))
     if request.options.symmetry and len(request.game.rules.action_maps) == 1:
         raise SpecError(f"symmetry: {request.game.name} declares no symmetries; leave it out")
-    return STORES[request.options.value](request)
+    spec = request.options.value
+    with located("value"):
+        if spec.name not in STORES:
+            raise SpecError(unknown("value function", spec.name, STORES))
+        own_options, make = STORES[spec.name]
+        return make(request, own_options.check(spec.options))

@@ -16,7 +16,7 @@ Arrays = dict[str, np.ndarray]
 class Store(Native):
     """Values of moves, each from its mover's side.
 
-    A *mark* names one value for later updates. It holds at least until the game ends.
+    A *mark* names one value for later updates. A move's mark holds until the game ends.
     """
 
     @property
@@ -96,7 +96,7 @@ class StateStore(Store):
 
     @virtual
     def locate(self, rules: Rules, state: Ints, seat: int) -> int:
-        """Mark a state's value."""
+        """Mark a state's value. The mark holds for at least `2 * rules.longest` such calls."""
         raise NotImplementedError
 
     @inline

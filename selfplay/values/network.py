@@ -1,0 +1,182 @@
+"""A value function for line games: the squashed sum of the weights that a board selects."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from selfplay.errors import LimitError, StorageError
+from selfplay.games.turn import Turn
+from selfplay.values.features import Features
+from selfplay.values.payoffs import Payoffs
+from selfplay.values.store import Arrays, StateStore
+from selfplay_envs.native import Bytes, Ints, Singles, inline, kernel
+from selfplay_envs.rules import Rules
+
+_BYTES_PER_WEIGHT = 24  # for each seat, the weight and its two sums of errors
+_MOST_WEIGHTS = 2**31  # patterns select by 32-bit numbers
+
+
+class Settings(NamedTuple):
+    rules: Rules
+    payoffs: Payoffs
+    knows_endings: bool
+    symmetric: bool
+    initial: float
+    limit_mb: int
+
+
+def check_size(weights: int, limit_mb: int) -> None:
+    if weights >= _MOST_WEIGHTS:
+        raise LimitError("a network has under 2**31 weights a seat; use fewer or shorter tuples")
+    if weights * _BYTES_PER_WEIGHT > limit_mb << 20:
+        raise LimitError(
+            f"this network needs {-(-weights * _BYTES_PER_WEIGHT >> 20):,} MB, over its "
+            f"{limit_mb:,} MB; raise limits.table_mb, or make it smaller"
+        )
+
+
+def _value_range(rules: Rules, payoffs: Payoffs) -> tuple[float, float]:
+    """The least and the most that a game can be worth, under any discount."""
+    own = rules.greatest_return * np.array([1, 0, -1])
+    results = np.where(np.isnan(payoffs.results), own, payoffs.results)
+    moves = payoffs.move * (rules.longest // 2)
+    return min(results.min(), 0) + min(moves, 0), max(results.max(), 0) + max(moves, 0)
+
+
+class Network(StateStore):
+    """Each seat has its own weights, and each weight its own step size.
+
+    A mark is a slot that holds a board and a seat. A move's slot is its own for the game; those
+    that `locate` gives come round again after `2 * rules.longest` calls.
+    """
+
+    features: Features
+    weights: Singles  # [seat * features.size + weight]
+    errors: Singles  # [2 * weight]: the sum of its errors, then the sum of their sizes
+    middle: float
+    reach: float  # values lie within this of the middle
+    bias: float
+    current: Singles  # [pattern] -> its weight in the turn being appraised
+    board: Bytes
+    slots: Bytes  # [slot * cells + cell]; a mark is 2 * slot + seat
+    located: int
+
+    def __init__(self, settings: Settings, features: Features) -> None:
+        rules = settings.rules
+        super().__init__(rules, settings.payoffs, settings.knows_endings)
+        self.settings = settings
+        low, high = _value_range(rules, settings.payoffs)
+        self.middle, self.reach = (low + high) / 2, (high - low) / 2 or 1.0
+        self.bias = math.atanh(np.clip((settings.initial - self.middle) / self.reach, -0.99, 0.99))
+        self.board = np.zeros(len(features.board), np.int8)
+        self.slots = np.zeros((3 * rules.longest + 1) * len(self.board), np.int8)
+        self.adopt(features)
+
+    def adopt(self, features: Features) -> None:
+        """Start afresh on these features."""
+        self.features = features
+        self.current = np.zeros(len(features.selected), np.float32)
+        self.weights = np.zeros(2 * features.size, np.float32)
+        self.errors = np.zeros(4 * features.size, np.float32)
+
+    def freeze(self) -> Arrays:
+        return {"weights": self.weights.copy()}
+
+    def export(self) -> Arrays:
+        return self.freeze() | {"errors": self.errors.copy()}
+
+    def restore(self, arrays: Arrays) -> None:
+        # Zeros that are never written take no memory, so a thawed network pays nothing for these.
+        blank = np.zeros(self.errors.shape, np.float32)
+        weights, errors = arrays["weights"], arrays.get("errors", blank)
+        if (weights.shape, errors.shape) != (self.weights.shape, blank.shape):
+            raise StorageError("its weights do not fit its game")
+        self.weights, self.errors = weights, errors
+
+    @inline
+    def _squash(self, total: float) -> float:
+        return self.middle + self.reach * (1.0 - 2.0 / (1.0 + math.exp(2.0 * total)))
+
+    @inline
+    def _total(self, board: Bytes, seat: int) -> float:
+        self.features.show(board)
+        selected, weights = self.features.selected, self.weights[seat * self.features.size :]
+        total, current = self.bias, self.current
+        for pattern in range(len(selected)):
+            current[pattern] = weight = weights[selected[pattern]]
+            total += weight
+        return total
+
+    @inline
+    def _gain(self, cell: int, seat: int) -> float:
+        """What a move would add to the last total. Only the patterns that it changes are read."""
+        features, current = self.features, self.current
+        patterns, selected = features.patterns, features.selected
+        weights, jumps = (
+            self.weights[seat * features.size :],
+            features.jumps[seat * len(patterns) :],
+        )
+        gain = 0.0
+        for entry in range(features.first_entry[cell], features.first_entry[cell + 1]):
+            pattern = patterns[entry]
+            gain += np.float64(weights[selected[pattern] + jumps[entry]]) - current[pattern]
+        return gain
+
+    @inline
+    def _slot(self, mark: int) -> int:
+        return (mark >> 1) * len(self.board)
+
+    @kernel
+    def appraise(self, turn: Turn) -> bool:
+        rules, position = turn.rules, turn.position
+        rules.cells(position.state, self.board)
+        total = self._total(self.board, turn.seat)
+        for choice in range(position.count):
+            cell = rules.cell_taken(position.state, position.legal[choice])
+            turn.values[choice] = total + self._gain(cell, turn.seat)
+        for choice in range(position.count):
+            self.look_ahead(turn, choice)
+            if self.ends_game(turn):
+                turn.values[choice] = self.ending_payoff(turn)
+            else:
+                turn.values[choice] = self._squash(turn.values[choice])
+        return True
+
+    @kernel
+    def worth(self, rules: Rules, state: Ints, seat: int) -> float:
+        rules.cells(state, self.board)
+        return self._squash(self._total(self.board, seat))
+
+    @kernel
+    def mark(self, turn: Turn, choice: int) -> int:
+        mark = 2 * (2 * turn.rules.longest + 2 * turn.moves + turn.seat) + turn.seat
+        self.look_ahead(turn, choice)
+        turn.rules.cells(self.after, self.slots[self._slot(mark) :])
+        return mark
+
+    @kernel
+    def locate(self, rules: Rules, state: Ints, seat: int) -> int:
+        self.located = self.located + 1 if self.located + 1 < 2 * rules.longest else 0
+        mark = 2 * self.located + seat
+        rules.cells(state, self.slots[self._slot(mark) :])
+        return mark
+
+    @kernel
+    def read(self, mark: int) -> float:
+        return self._squash(self._total(self.slots[self._slot(mark) :], mark & 1))
+
+    @kernel
+    def shift(self, mark: int, error: float, alpha: float) -> None:
+        self.features.show(self.slots[self._slot(mark) :])
+        selected, first = self.features.selected, (mark & 1) * self.features.size
+        weights, errors = self.weights[first:], self.errors[2 * first :]
+        signed = np.float32(error / self.reach)
+        size, step = abs(signed), np.float32(alpha / len(selected)) * signed
+        if size < 1e-9:
+            return
+        for pattern in range(len(selected)):
+            weight = selected[pattern]
+            net, gross = errors[2 * weight] + signed, errors[2 * weight + 1] + size
+            errors[2 * weight], errors[2 * weight + 1] = net, gross
+            weights[weight] += step * abs(net) / gross
