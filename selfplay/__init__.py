@@ -1,0 +1,57 @@
+"""Self-play leagues for two-player PettingZoo games. Importing this registers our environments."""
+
+from pkgutil import resolve_name as _resolve_name
+from typing import TYPE_CHECKING, Any
+
+import selfplay_envs  # noqa: F401
+from selfplay.errors import SelfplayError
+
+if TYPE_CHECKING:
+    from selfplay.api.comparing import compare
+    from selfplay.api.evaluating import evaluate
+    from selfplay.api.league_env import LeagueEnv
+    from selfplay.api.matches import match
+    from selfplay.api.players import player
+    from selfplay.api.running import load_run, run_league
+    from selfplay.api.tournaments import tournament
+    from selfplay.league.run import Run
+    from selfplay.players.player import Player
+
+# Imported on first use, since numba and pandas take seconds to load.
+_HOMES = {
+    "LeagueEnv": "api.league_env",
+    "Player": "players.player",
+    "Run": "league.run",
+    "compare": "api.comparing",
+    "evaluate": "api.evaluating",
+    "load_run": "api.running",
+    "match": "api.matches",
+    "player": "api.players",
+    "run_league": "api.running",
+    "tournament": "api.tournaments",
+}
+
+__all__ = [
+    "LeagueEnv",
+    "Player",
+    "Run",
+    "SelfplayError",
+    "compare",
+    "evaluate",
+    "load_run",
+    "match",
+    "player",
+    "run_league",
+    "tournament",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'selfplay' has no attribute {name!r}")
+    globals()[name] = _resolve_name(f"selfplay.{_HOMES[name]}:{name}")
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -24,6 +24,10 @@ class StorageError(SelfplayError):
     """A run folder or saved agent that cannot be read or written."""
 
 
+class JobError(SelfplayError):
+    """Some of a run's jobs failed. The others are saved."""
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """The message for a name that is not among the known ones."""
     choices = sorted(known)

@@ -73,3 +73,4 @@ class Limits(Options):
     states: Count = 1_000_000
     table_mb: Count = 4096
     sweep: Count = 1000
+    nesting: Annotated[Count, Field(le=50)] = 8

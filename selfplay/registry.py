@@ -8,7 +8,7 @@ from selfplay.errors import SpecError, unknown
 
 
 class Registry(Mapping[str, Any]):
-    def __init__(self, kind: str, package: str, **entries: str) -> None:
+    def __init__(self, kind: str, package: str, /, **entries: str) -> None:
         """Each entry is `module:attribute`, with the module inside `package`."""
         self.kind = kind
         self._paths = {name: f"{package}.{entry}" for name, entry in entries.items()}

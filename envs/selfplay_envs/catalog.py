@@ -49,7 +49,9 @@ def make_env(game: str, render_mode: str | None = None, **options: Any) -> petti
     entry = GAMES[game]
     rules = resolve_name(entry.rules)(**options)
     adapter = resolve_name("selfplay_envs.adapter:RulesEnv")
-    return adapter(game, rules, resolve_name(entry.view)(rules), render_mode)
+    env = adapter(game, rules, resolve_name(entry.view)(rules), render_mode)
+    env.metadata["options"] = options
+    return env
 
 
 def register_games() -> None:

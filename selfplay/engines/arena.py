@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from selfplay.engines.records import Records
-from selfplay.engines.roster import RETURNS, SQUARED_RETURNS, Roster, draw, running_shares
+from selfplay.engines.roster import RETURNS, Roster, draw, running_shares
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn, result_of
 from selfplay.players.policy import Actor
@@ -110,7 +110,6 @@ class Arena(Native):
         tally = self.rosters[self.roster].tally[2 * self.member + self.seat]
         tally[own.result] += 1
         tally[RETURNS] += own.score
-        tally[SQUARED_RETURNS] += own.score**2
         self.games += 1
         self.agent_moves += own.moves
         if self.recording:

@@ -8,9 +8,9 @@ from selfplay.games.random import Random
 from selfplay.players.policy import Actor
 from selfplay_envs.native import FloatGrid, Floats, Native, inline
 
-# A tally's columns are WIN, DRAW and LOSS, then these.
-RETURNS, SQUARED_RETURNS = 3, 4
-TALLY_COLUMNS = 5
+# A tally's columns are WIN, DRAW and LOSS, then the sum of the agent's returns.
+RETURNS = 3
+TALLY_COLUMNS = 4
 
 
 def running_shares(weights: Sequence[float] | np.ndarray) -> Floats:

@@ -5,6 +5,8 @@ from functools import cached_property, partial
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
+
 from selfplay.errors import SpecError, unknown
 from selfplay.games.game import Game
 from selfplay.options import Limits
@@ -26,8 +28,21 @@ class BuiltInGame(Game):
             rules = resolve_name(GAMES[name].rules)(**options)
         except ValueError as error:
             raise SpecError(str(error)) from None
-        description = {"kind": "built_in", "env": {"name": name, **defaults, **options}}
+        description = {
+            "kind": "built_in",
+            "env": {"name": name, **defaults, **options},
+            "actions": rules.actions,
+            "observation": list(rules.observation_shape),
+        }
         super().__init__(description, rules, partial(make_env, name, **options), limits)
+
+    def is_same(self, other: Game) -> bool:
+        # Options that leave the rules alone, and a second name for them, make no other game.
+        return (
+            type(other.rules) is type(self.rules)
+            and other.rules.observation_shape == self.rules.observation_shape
+            and np.array_equal(other.rules.lines, self.rules.lines)
+        )
 
     @cached_property
     def view(self) -> View:

@@ -4,16 +4,18 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from pettingzoo import AECEnv
 
 from selfplay.errors import GameError, LimitError
 from selfplay.games.enumeration import enumerate_game
 from selfplay.games.graph import Graph
 from selfplay.games.readers import Reader, RulesReader
+from selfplay.notation import parse_spec
 from selfplay.options import Limits
 from selfplay_envs.rules import Rules
 
-# JSON that says which game a saved agent plays. Equal descriptions mean equal keys.
+# JSON that says which game a saved agent plays: kind, env, actions, observation, and more by kind.
 Description = dict[str, Any]
 
 
@@ -55,6 +57,31 @@ class Game:
 
     def reader(self) -> Reader:
         return RulesReader(self.rules)
+
+    def export(self) -> dict[str, np.ndarray]:
+        """What a saved agent or a worker needs, besides the description, to have this game."""
+        return {}
+
+    def is_same(self, other: "Game") -> bool:
+        """Whether a policy made for one can take the other's turns as they are."""
+        return self.description == other.description
+
+    def require_fit(self, other: "Game", player: str) -> None:
+        """Refuse a player made for this game unless it can read the other's observations."""
+        ours, theirs = self.description, other.description
+        both_built_in = ours["kind"] == theirs["kind"] == "built_in"
+        if both_built_in or any(ours[fact] != theirs[fact] for fact in ("actions", "observation")):
+            raise GameError(
+                f"{player} was made for {self.summary}, and does not fit {other.summary}"
+            )
+
+    @property
+    def summary(self) -> str:
+        facts = self.description
+        return (
+            f"{parse_spec(facts['env'])} ({facts['actions']} actions, "
+            f"observations {facts['observation']})"
+        )
 
     def require_model(self, user: str) -> None:
         if not self.has_model:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Dict, Discrete
 from pettingzoo import AECEnv
 
 from selfplay.errors import GameError
@@ -21,6 +22,13 @@ def count_actions(env: AECEnv) -> int:
         if not isinstance(space, Discrete):
             raise GameError(f"a league needs Discrete actions, and this game has {space}")
     return max(int(space.n) for space in spaces)
+
+
+def describe_observations(env: AECEnv) -> Any:
+    space = env.observation_space(env.possible_agents[0])
+    if isinstance(space, Dict) and "observation" in space.spaces:
+        space = space["observation"]
+    return list(space.shape) if space.shape is not None else str(space)
 
 
 class LiveGame(Game):

@@ -1,10 +1,13 @@
 """Between a policy and a strategy over a game's graph, in both directions."""
 
+from typing import Self
+
 from selfplay.games.graph import Graph
 from selfplay.games.index import ABSENT, Index
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.players.policy import Policy
+from selfplay.values.store import Arrays
 from selfplay_envs.native import Floats, Ints, kernel
 
 
@@ -19,6 +22,17 @@ class StrategyPolicy(Policy):
         self.index, nodes = graph.decisions
         self.first_edge = graph.first_edge[nodes]
         self.strategy = strategy
+
+    def export(self) -> Arrays:
+        return {"keys": self.index.keys, "first_edge": self.first_edge, "strategy": self.strategy}
+
+    @classmethod
+    def restored(cls, arrays: Arrays) -> Self:
+        """The policy in exported arrays, with no need of its graph."""
+        policy = cls.__new__(cls)
+        policy.index = Index(arrays["keys"])
+        policy.first_edge, policy.strategy = arrays["first_edge"], arrays["strategy"]
+        return policy
 
     @kernel
     def weigh(self, turn: Turn) -> None:

@@ -30,6 +30,11 @@ def _fingerprint(module: str) -> str:
     return hashlib.sha256("".join(map(_source, sorted(reached))).encode()).hexdigest()
 
 
+@cache
+def _announce() -> None:
+    print("Compiling selfplay's kernels. They are cached, so this happens once.", file=sys.stderr)
+
+
 class KernelCache(FunctionCache):
     """numba's own cache watches one file, but a kernel bakes in callees and layouts from others."""
 
@@ -38,3 +43,9 @@ class KernelCache(FunctionCache):
         name = self._impl.filename_base + (".checked" if config.BOUNDSCHECK else "")
         fingerprint = _fingerprint(function.__module__)
         self._cache_file = IndexDataCacheFile(self._cache_path, name, fingerprint)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = super().load_overload(signature, context)
+        if compiled is None:
+            _announce()
+        return compiled

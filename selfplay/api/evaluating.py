@@ -1,0 +1,93 @@
+"""How good one player is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from selfplay.api.players import Seeded, gather
+from selfplay.evaluation.judge import DEFAULT_GAMES, Judge
+from selfplay.evaluation.scores import MEASURES, Score, average, with_intervals
+from selfplay.games.game import Game
+from selfplay.games.random import Random
+from selfplay.league.schema import as_list
+from selfplay.options import Count
+from selfplay.solvers.shortest_loss import shortest_loss
+from selfplay_envs.native import Floats
+
+
+class _Arguments(Seeded):
+    games: Count
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Against the random player, averaged over the seats that the player was trained in."""
+
+    win: float
+    draw: float
+    loss: float
+    mean_return: float
+    exploitability: float  # NaN unless it is exact
+    exact: bool
+    unseen: float  # the share of sampled moves made in states never met in training; else NaN
+    _scores: dict[str, list[Score]] = field(repr=False)
+    _game: Game = field(repr=False)
+    _strategy: Floats | None = field(repr=False, compare=False)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each opponent and seat, with 95% intervals where it was sampled."""
+        rows = [(label, *score) for label, scores in self._scores.items() for score in scores]
+        return with_intervals(pd.DataFrame(rows, columns=["opponent", *Score._fields]))
+
+    @cached_property
+    def shortest_loss(self) -> tuple[int, list[int]] | None:
+        """The player's seat and the actions of a shortest game that it can lose, if that is known."""
+        graph = self._game.graph
+        if graph is None or self._strategy is None:
+            return None
+        seats = (score.seat for score in self._scores["random"])
+        losses = ((seat, shortest_loss(graph, self._strategy, seat)) for seat in seats)
+        found = [(seat, actions) for seat, actions in losses if actions is not None]
+        return min(found, key=lambda loss: len(loss[1]), default=None)
+
+
+def evaluate(
+    player: Any,
+    env: Any = None,
+    *,
+    opponents: Sequence[Any] = (),
+    games: int = DEFAULT_GAMES,
+    seed: int = 0,
+    **game_options: Any,
+) -> Evaluation:
+    """Results against the random player, the best response and any further `opponents`.
+
+    They are exact where the game can be enumerated and both players give their probabilities.
+    Otherwise `games` are played against each. `game_options` are a league's `mapped`, `max_moves`
+    and `limits`.
+    """
+    arguments = _Arguments.check({"games": games, "seed": seed})
+    game, (own, *others) = gather([player, "random", *as_list(opponents)], env, game_options)
+    judge = Judge(game)
+    entrant = judge.enter(own.policy, own.seats)
+    scores: dict[str, list[Score]] = {}
+    for place, other in enumerate(others):
+        if other.name == "random" and scores:
+            continue
+        label = f"{other.name} #{place}" if other.name in scores else other.name
+        random = Random(arguments.seed, "evaluate", label)
+        facing = judge.enter(other.policy, tuple(1 - seat for seat in own.seats))
+        scores[label] = judge.scores(entrant, facing, own.seats, arguments.games, random)
+    scores["best_response"] = judge.against_best_response(entrant, own.seats)
+    return Evaluation(
+        **{measure: average(scores["random"], measure) for measure in (*MEASURES, "unseen")},
+        exploitability=average(scores["best_response"], "exploitability"),
+        exact=all(score.exact for score in scores["random"]),
+        _scores=scores,
+        _game=game,
+        _strategy=entrant.strategy,
+    )

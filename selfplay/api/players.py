@@ -1,0 +1,57 @@
+"""Players from specs, and the game that they meet in."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from selfplay.games.game import Game
+from selfplay.notation import Spec, parse_spec
+from selfplay.options import Options, Whole
+from selfplay.players.player import Player
+from selfplay.specs.agents import home_game, saved_player
+from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec, make_game
+from selfplay.specs.imports import names_file
+from selfplay.specs.players import Cast, read_agent, specs_within
+
+
+class Seeded(Options):
+    seed: Whole
+
+
+def choose_game(env: Any, specs: Sequence[Spec], game_options: Mapping[str, Any]) -> Game:
+    """`env`, or without one the game of the first trained or ready-made player, or tic-tac-toe."""
+    options = GameOptions.check(game_options)
+    if env is not None:
+        return make_game(env_spec(env), options)
+    for spec in (inner for outer in specs for inner in specs_within(outer, (), options.limits)):
+        if isinstance(spec.target, Player):
+            return spec.target.game
+        if names_file(spec):
+            return home_game(read_agent(spec.name, options.limits), options.limits)
+    return make_game(Spec(DEFAULT_ENV), options)
+
+
+def gather(
+    players: Sequence[Any], env: Any, game_options: Mapping[str, Any]
+) -> tuple[Game, list[Player]]:
+    """The game, and each player made ready for it."""
+    specs = [parse_spec(given) for given in players]
+    cast = Cast(choose_game(env, specs, game_options))
+    return cast.game, [cast.player(spec) for spec in specs]
+
+
+def player(
+    spec: Any, env: Any = None, seed: int = 0, *, learner: type | None = None, **game_options: Any
+) -> Player:
+    """A built-in player, a saved agent or a function, ready for anybody's PettingZoo loop.
+
+    An agent of your own learner needs `learner=TheClass`. `game_options` are a league's `mapped`,
+    `max_moves` and `limits`.
+    """
+    seed, parsed = Seeded.check({"seed": seed}).seed, parse_spec(spec)
+    if learner is not None and names_file(parsed):
+        limits = GameOptions.check(game_options).limits
+        saved = read_agent(parsed.name, limits)
+        loaded = saved_player(saved, home_game(saved, limits), seed, learner)
+        parsed = dataclasses.replace(parsed, target=loaded)
+    return Cast(choose_game(env, [parsed], game_options)).player(parsed, seed)

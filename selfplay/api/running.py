@@ -1,0 +1,122 @@
+"""Running a league, and opening a run."""
+
+import contextlib
+import itertools
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from selfplay.api.progress import TrainingBar, print_remarks
+from selfplay.errors import JobError, SpecError
+from selfplay.league.dispatch import Dispatcher
+from selfplay.league.league import League
+from selfplay.league.ledger import Ledger, require_usable
+from selfplay.league.plan import make_plan
+from selfplay.league.reading import Source, read_league
+from selfplay.league.run import Run
+from selfplay.league.workers import BorrowedWorkers, LocalWorkers, Workers, cores
+from selfplay.options import Count, Options
+from selfplay.storage.files import storage_errors
+from selfplay.storage.run_folder import RunFolder
+from selfplay.terminal import note
+
+
+class _Arguments(Options):
+    jobs: Count | None
+
+
+def run_league(
+    league: Source = None,
+    out: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    resume: bool = False,
+    *,
+    executor: Any = None,
+    progress: bool = True,
+    report: bool = True,
+    **overrides: Any,
+) -> Run:
+    """Train every agent of a league for every seed, and return the run.
+
+    `league` is a path, a dict like the file, or None for the default league (or, when resuming,
+    the run's own). `overrides` replace its top-level keys; `games=` sets every agent's total.
+    `jobs` is the number of local processes, by default one a core; `executor`, a Dask client or
+    a `concurrent.futures.Executor`, takes their place.
+    """
+    if resume and out is None:
+        raise SpecError("to resume, name the run's folder with out (--out)")
+    folder = None if out is None else RunFolder(Path(out).expanduser())
+    if folder:
+        require_usable(folder, resume)
+    checked = _read(league, overrides, folder)
+    workers = _choose_workers(checked, _Arguments.check({"jobs": jobs}).jobs, executor)
+    plan = make_plan(checked)
+    folder = folder or _new_folder()
+    with folder.locked():
+        ledger = Ledger(folder, plan, resume)
+        if progress:
+            print_remarks(plan)
+        try:
+            with TrainingBar(plan, ledger.done, progress) as bar:
+                Dispatcher(ledger, workers, bar.hear).run()
+        except BaseException:
+            note(f"Stopped. To go on from here, resume {folder.path} (--resume --out).")
+            raise
+        ledger.close()
+        run = Run(folder.path)
+        if report and len(run.final):
+            from selfplay.report.page import write_report
+
+            write_report(run)
+    if ledger.errors:
+        (agent, seed), error = min(ledger.errors.items())
+        raise JobError(
+            f"{agent}, seed {seed}, failed: {error}\n"
+            f"{len(run.final)} jobs are saved in {run.path}. {len(ledger.errors)} failed; missing: "
+            f"{run.describe_missing()}. Mend the cause and resume to run only those."
+        )
+    return run
+
+
+def load_run(path: str | os.PathLike[str]) -> Run:
+    """Open a run folder. It imports and runs nothing that the folder names."""
+    run = Run(Path(path).expanduser())
+    if run.missing:
+        note(f"{run.path} is unfinished. Missing: {run.describe_missing()}.")
+    return run
+
+
+def _read(source: Source, overrides: dict[str, Any], folder: RunFolder | None) -> League:
+    if source is not None or folder is None or folder.is_unused():
+        return read_league(source, overrides)
+    manifest = folder.read_manifest()
+    if manifest["unimportable"]:
+        names = ", ".join(manifest["unimportable"])
+        raise SpecError(f"{names} cannot be imported; give the league again to resume this run")
+    return read_league(manifest["league"], overrides, Path(manifest["folder"]))
+
+
+def _choose_workers(league: League, jobs: int | None, executor: Any) -> Workers:
+    if executor is not None and jobs is not None:
+        raise SpecError("give jobs or an executor (--cluster), not both")
+    if local := league.unimportable():
+        if executor is not None or jobs != 1:
+            note(f"Running in this process alone, since no other can import {', '.join(local)}.")
+        return Workers()
+    if executor is not None:
+        return BorrowedWorkers(executor)
+    processes = min(jobs or cores(), len(league.agents) * len(league.settings.seeds))
+    return LocalWorkers(processes) if processes > 1 else Workers()
+
+
+def _new_folder() -> RunFolder:
+    parent = Path("runs")
+    with storage_errors("write to", parent):
+        parent.mkdir(exist_ok=True)
+        for attempt in itertools.count():
+            path = parent / (time.strftime("%Y-%m-%d-%H%M%S") + f"-{attempt}" * (attempt > 0))
+            with contextlib.suppress(FileExistsError):
+                path.mkdir()
+                break
+    return RunFolder(path)

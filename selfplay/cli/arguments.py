@@ -1,0 +1,44 @@
+"""Arguments that several commands share."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from selfplay.errors import SpecError
+
+
+class TableFormat(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+PLAYER_HELP = "A player such as 'uct(simulations=200)', a saved agent's path, or module:function."
+
+Format = Annotated[TableFormat, typer.Option("--format", help="How to print the table.")]
+Env = Annotated[
+    str | None,
+    typer.Option(
+        help="A registry id or module:factory. By default a saved agent's, or tic-tac-toe."
+    ),
+]
+Mapped = Annotated[
+    bool,
+    typer.Option("--mapped", help="Map someone else's small, deterministic game into a model."),
+]
+MaxMoves = Annotated[int | None, typer.Option(help="End a live game after this many moves.")]
+Limit = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=N", help="Raise a limit, as in states=5000000.")
+]
+Seed = Annotated[int, typer.Option(help="The seed of all sampling.")]
+
+
+def game_options(mapped: bool, max_moves: int | None, limit: list[str] | None) -> dict[str, Any]:
+    """Those that were given, as keyword arguments for the API."""
+    for setting in limit or ():
+        if "=" not in setting:
+            raise SpecError(f"--limit takes NAME=N, as in states=5000000, not {setting!r}")
+    limits = dict(setting.split("=", 1) for setting in limit or ())
+    given = {"mapped": mapped or None, "max_moves": max_moves, "limits": limits or None}
+    return {name: value for name, value in given.items() if value is not None}

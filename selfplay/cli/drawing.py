@@ -1,0 +1,35 @@
+"""Draws a game as a strip of boards."""
+
+import shutil
+from itertools import zip_longest
+
+from selfplay.games.built_in import BuiltInGame
+from selfplay.games.game import Game
+
+_GAP = "   "
+
+
+def _side_by_side(panels: list[list[str]]) -> str:
+    width = max(len(line) for panel in panels for line in panel)
+    across = max(1, shutil.get_terminal_size().columns // (width + len(_GAP)))
+    strips = (panels[start : start + across] for start in range(0, len(panels), across))
+    return "\n\n".join(
+        "\n".join(
+            _GAP.join(line.ljust(width) for line in row).rstrip()
+            for row in zip_longest(*strip, fillvalue="")
+        )
+        for strip in strips
+    )
+
+
+def draw_loss(game: Game, seat: int, actions: list[int]) -> str:
+    if not isinstance(game, BuiltInGame):
+        return f"A shortest game that it loses, in seat {seat}, has the actions {actions}."
+    view, position = game.view, game.rules.position()
+    panels = []
+    for action in actions:
+        move = f"{view.seat_names[position.mover]}: {view.action_name(action)}"
+        game.rules.play(position, position.legal.tolist().index(action))
+        position.count = 0  # with no legal actions, empty cells are drawn plain
+        panels.append([move, *view.text(position, seat).splitlines()])
+    return f"A shortest game that it loses, as {view.seat_names[seat]}:\n\n{_side_by_side(panels)}"

@@ -1,0 +1,1 @@
+"""A league: its file, the training of one agent and seed, and the running of them all."""

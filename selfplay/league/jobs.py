@@ -1,0 +1,94 @@
+"""The work that is sent to a worker. It reads and writes no file, so any process can do it."""
+
+import math
+import time
+import traceback
+from dataclasses import dataclass, field
+
+from selfplay.errors import SelfplayError
+from selfplay.games.game import Description
+from selfplay.league.assessor import EVALUATION_COLUMNS
+from selfplay.league.league import League
+from selfplay.league.scheduler import TRAINING_COLUMNS
+from selfplay.league.training import Training
+from selfplay.specs.games import restore_game
+from selfplay.specs.imports import look_for_modules_in
+from selfplay.storage.archive import pack
+from selfplay.storage.run_folder import Job
+from selfplay.values.store import Arrays
+
+LOGS = "job log"
+
+
+@dataclass(frozen=True)
+class Task:
+    """Go on with a job for some seconds."""
+
+    league: League
+    job: Job
+    game: Description
+    game_arrays: Arrays
+    inputs: dict[str, bytes]
+    checkpoint: bytes | None
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """It has a checkpoint, or logs and agents, or an error."""
+
+    games: int = 0
+    checkpoint: bytes | None = None
+    logs: bytes | None = None
+    agents: dict[str, bytes] = field(default_factory=dict)
+    game_log: Arrays = field(default_factory=dict)
+    opponents: list[str] = field(default_factory=list)
+    overhead_seconds: float = 0.0
+    error: str | None = None
+
+
+def describe_error(error: BaseException) -> str:
+    if isinstance(error, SelfplayError):
+        return str(error)
+    return "".join(traceback.format_exception(error)).rstrip()
+
+
+def perform(task: Task) -> Outcome:
+    try:
+        return _perform(task)
+    except Exception as error:
+        return Outcome(error=describe_error(error))
+
+
+def _perform(task: Task) -> Outcome:
+    begun, league = time.monotonic(), task.league
+    look_for_modules_in(league.folder)
+    game = restore_game(task.game, task.game_arrays, league.settings.limits, league.settings.env)
+    training = Training(league, *task.job, game, task.inputs)
+    if task.checkpoint:
+        training.resume(task.checkpoint)
+    else:
+        training.start()
+    started = time.monotonic()
+    training.advance(started + task.seconds if training.resumes_exactly else math.inf)
+    trained = time.monotonic() - started
+    if training.final is None:
+        checkpoint = training.checkpoint()
+        overhead = time.monotonic() - begun - trained
+        return Outcome(training.games, checkpoint, overhead_seconds=overhead)
+    return Outcome(
+        training.games,
+        logs=_pack_logs(task.job, training, training.final),
+        agents=training.saved_agents(),
+        game_log=training.game_log.export(),
+        opponents=training.scheduler.labels,
+    )
+
+
+def _pack_logs(job: Job, training: Training, final: dict[str, object]) -> bytes:
+    tables = {
+        "final": {"columns": list(final), "rows": [list(final.values())]},
+        "evaluation": {"columns": EVALUATION_COLUMNS, "rows": training.assessor.rows},
+        "training": {"columns": TRAINING_COLUMNS, "rows": training.scheduler.rows},
+    }
+    return pack(LOGS, {"agent": job.agent, "seed": job.seed, "tables": tables}, {})

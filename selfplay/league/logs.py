@@ -1,0 +1,133 @@
+"""A run's logs as DataFrames: those already merged into Parquet, and those of single jobs."""
+
+import io
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from selfplay.errors import StorageError
+from selfplay.evaluation.scores import MEASURES, with_intervals
+from selfplay.league.assessor import EVALUATION_COLUMNS
+from selfplay.league.game_log import NO_SNAPSHOT
+from selfplay.league.jobs import LOGS
+from selfplay.league.names import RIVAL
+from selfplay.league.scheduler import TRAINING_COLUMNS
+from selfplay.storage.archive import unpack
+from selfplay.storage.files import read_bytes, write_atomically
+from selfplay.storage.run_folder import Job, RunFolder
+from selfplay.values.store import Arrays
+
+# `final` is written last: a job that has a row there has its rows in the others too.
+_COLUMNS = {
+    "training": ("agent", "seed", *TRAINING_COLUMNS),
+    "evaluation": ("agent", "seed", *EVALUATION_COLUMNS[1:]),
+    "final": (
+        *("agent", "seed", "games", *MEASURES),
+        *("exploitability", "exploitability_lower_bound", "exact", "exploiter_games"),
+    ),
+}
+_WHOLE = ("seed", "games", "stage", "seat", "wins", "draws", "losses", "samples", "exploiter_games")
+_DTYPES: dict[str, Any] = dict.fromkeys(_WHOLE, "int64") | {
+    "agent": "str",
+    "opponent": "str",
+    "snapshot": "Int64",
+    "exact": "bool",
+}
+RESULTS = np.array(["win", "draw", "loss"])
+
+
+def read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(io.BytesIO(read_bytes(path)))
+    except (pa.ArrowException, OSError):
+        raise StorageError(f"{path} is cut short or damaged") from None
+
+
+def write_parquet(path: Path, table: pd.DataFrame) -> None:
+    write_atomically(path, table.to_parquet(index=False))
+
+
+def _table(name: str, parts: list[dict[str, Any]]) -> pd.DataFrame:
+    columns: dict[str, list[Any]] = {column: [] for column in _COLUMNS[name]}
+    for part in parts:
+        table = part["tables"][name]
+        found = {fact: [part[fact]] * len(table["rows"]) for fact in ("agent", "seed")}
+        found |= dict(zip(table["columns"], zip(*table["rows"], strict=True), strict=True))
+        for column, values in columns.items():
+            values += found[column]
+    frame = pd.DataFrame({c: pd.Series(v, dtype=_DTYPES.get(c, float)) for c, v in columns.items()})
+    return with_intervals(frame) if name == "evaluation" else frame
+
+
+def _jobs_of(table: pd.DataFrame) -> pd.MultiIndex:
+    return pd.MultiIndex.from_arrays([table["agent"].str.removesuffix(RIVAL), table["seed"]])
+
+
+def _in_order(table: pd.DataFrame, agents: Iterable[str]) -> pd.DataFrame:
+    places = {name: at for at, name in enumerate(a + end for a in agents for end in ("", RIVAL))}
+    order = np.lexsort([table["seed"], table["agent"].map(places)])
+    return table.iloc[order].reset_index(drop=True)
+
+
+def _with_total_games(final: pd.DataFrame, ancestors: dict[str, list[str]]) -> pd.DataFrame:
+    jobs = list(zip(final["agent"], final["seed"], strict=True))
+    cost = dict(zip(jobs, final["games"] + final["exploiter_games"], strict=True))
+    totals = [sum(cost[name, seed] for name in ancestors[agent]) for agent, seed in jobs]
+    return final.assign(total_games=np.array(totals, np.int64))
+
+
+def read_logs(folder: RunFolder, ancestors: dict[str, list[str]]) -> dict[str, pd.DataFrame]:
+    """`ancestors` has the league's agents in order, each with all whose training went into it."""
+    parts = [unpack(read_bytes(path), LOGS, str(path))[0] for path in folder.logs_files()]
+    unmerged = [(part["agent"], part["seed"]) for part in parts]
+    logs = {}
+    for name in _COLUMNS:
+        table = _table(name, parts)
+        if folder.table_file("final").exists():
+            merged = read_parquet(folder.table_file(name))
+            merged = merged[~_jobs_of(merged).isin(unmerged)]
+            table = pd.concat([merged, table]) if parts else merged
+        logs[name] = _in_order(table, ancestors)
+    logs["final"] = _with_total_games(logs["final"], ancestors)
+    return logs
+
+
+def merge_logs(folder: RunFolder, ancestors: dict[str, list[str]]) -> None:
+    for name, table in read_logs(folder, ancestors).items():
+        write_parquet(folder.table_file(name), table)
+    for path in folder.logs_files():
+        path.unlink()
+
+
+def game_table(records: Arrays, keep_moves: bool) -> pd.DataFrame:
+    """A row for each recorded game, from the agent's side."""
+    table = pd.DataFrame(
+        {
+            "seat": records["seat"],
+            "result": RESULTS[records["result"]],
+            "reward": records["reward"],
+            "moves": records["moves"],
+        }
+    )
+    if keep_moves:
+        starts = np.concatenate([[0], np.cumsum(records["moves"])])
+        table["actions"] = pa.LargeListArray.from_arrays(starts, records["actions"]).to_pylist()
+    return table
+
+
+def write_game_log(folder: RunFolder, job: Job, records: Arrays, opponents: list[str]) -> None:
+    snapshots = pd.Series(records["snapshot"], dtype="Int64")
+    who = pd.DataFrame(
+        {
+            "agent": job.agent,
+            "seed": job.seed,
+            "game": np.arange(len(snapshots)),
+            "opponent": np.array(opponents, object)[records["roster"]],
+            "snapshot": snapshots.mask(snapshots == NO_SNAPSHOT),
+        }
+    )
+    write_parquet(folder.games_file(job), who.join(game_table(records, keep_moves=True)))

@@ -1,0 +1,65 @@
+"""What a run folder records about its league, and whether a resumed league is the same one."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import Any
+
+from selfplay.errors import SpecError
+from selfplay.league.plan import Plan
+from selfplay.league.run import jobs_of, number_ranges
+
+_PACKAGES = ("selfplay-league", "pettingzoo", "numpy", "numba", "pandas", "scipy")
+# More seeds add jobs, and the table limit can only stop a job; neither changes a result.
+_FREE_KEYS = ("seeds", "limits.table_mb")
+
+
+def make_manifest(plan: Plan) -> dict[str, Any]:
+    league, engines = plan.league, plan.engines.values()
+    return {
+        "versions": {package: version(package) for package in _PACKAGES},
+        "engine": "+".join(sorted({engine.name for engine in engines})),
+        "engines": {name: engine._asdict() for name, engine in plan.engines.items()},
+        "has_stakes": plan.game.rules.has_stakes,
+        "league": json.loads(json.dumps(league.plain())),
+        "folder": str(league.folder),
+        "unimportable": league.unimportable(),
+        "inputs": {path: hashlib.sha256(file).hexdigest() for path, file in plan.files.items()},
+        "ancestors": {name: sorted(league.ancestors(name)) for name in league.agents},
+        "jobs": {
+            name: dict.fromkeys(map(str, league.settings.seeds), "pending")
+            for name in league.agents
+        },
+    }
+
+
+def _differences(old: Any, new: Any, key: str) -> Iterator[str]:
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        old, new = dict(enumerate(old)), dict(enumerate(new))
+    if old == new or key in _FREE_KEYS:
+        return
+    if isinstance(old, dict) and isinstance(new, dict):
+        for name in old | new:
+            yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
+    elif old is None or new is None:
+        yield f"{key} is {'new' if old is None else 'gone'}"
+    else:
+        yield f"{key} was {json.dumps(old)} and is now {json.dumps(new)}"
+
+
+def require_same_league(old: dict[str, Any], new: dict[str, Any]) -> None:
+    changes = list(_differences(old["league"], new["league"], ""))
+    changes += [
+        f"the file {path} has changed"
+        for path, digest in old["inputs"].items()
+        if new["inputs"].get(path, digest) != digest
+    ]
+    old_seeds, new_seeds = ({job.seed for job in jobs_of(m["league"])} for m in (old, new))
+    if dropped := sorted(old_seeds - new_seeds):
+        changes.append(f"seeds no longer has {number_ranges(dropped)}")
+    if changes:
+        raise SpecError(
+            f"cannot resume a different league: {'; '.join(changes[:5])}. "
+            "A resume may only add seeds; run this league in a new folder"
+        )

@@ -1,0 +1,157 @@
+"""Frozen policies, the agent's running results against them, and theirs against each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from selfplay.engines.roster import running_shares
+from selfplay.evaluation.judge import Entrant
+from selfplay.games.turn import DRAW, LOSS, WIN
+from selfplay.league.opponents.opponent import Opponent, Trainee, next_multiple
+from selfplay.league.samplers import SAMPLERS
+from selfplay.learners.learner import Learner
+from selfplay.notation import Spec, SpecOption
+from selfplay.options import Count, Options, located
+from selfplay.players.policy import Actor, Policy
+from selfplay.storage.archive import nested, within
+from selfplay.values.store import Arrays
+
+_FEWEST_GAMES = 8  # a score is a half until this many games back it
+_HALF_LIFE_PER_MEMBER = 50
+_LONGEST_REFRESH = 1000
+_PAYOFF_GAMES = 50
+
+
+class PoolOptions(Options):
+    every: Count | None = None
+    keep: Count = 20
+    sampler: SpecOption = Spec("uniform")
+
+
+@dataclass
+class Member:
+    joined: int
+    arrays: Arrays
+    policy: Policy
+    entrant: Entrant | None = None
+
+
+class Pool(Opponent):
+    """Subclasses write `recruit`. When the pool is full, the oldest member leaves."""
+
+    def __init__(self, trainee: Trainee, options: PoolOptions, learner: Learner) -> None:
+        """`learner` thaws what `recruit` gives."""
+        super().__init__()
+        self.trainee, self.learner = trainee, learner
+        self.keep = options.keep
+        self.every = options.every or max(1, trainee.budget // options.keep)
+        with located("sampler"):
+            self.sampler = SAMPLERS.find(options.sampler.name).check(options.sampler.options)
+        self.members: list[Member] = []
+        self._results = np.zeros((0, 3))  # [member, result], with old games decayed
+        self._fresh = np.zeros((0, 3))  # since the weights were last set
+        self._weighed_at = 0
+        self._payoffs = np.zeros((0, 0))  # among the oldest members; the rest are not yet played
+
+    def recruit(self, games: int) -> Arrays:
+        raise NotImplementedError
+
+    def actors(self) -> list[Actor]:
+        return [self.learner]
+
+    def snapshots(self) -> list[int | None]:
+        return [member.joined for member in self.members]
+
+    def next_update(self, games: int) -> int:
+        recruiting = next_multiple(games, self.every)
+        if self.sampler.follows_scores:
+            return min(recruiting, next_multiple(games, _LONGEST_REFRESH))
+        return recruiting
+
+    def enter(self, games: int) -> None:
+        if not self.members:
+            self.add(games, self.recruit(games))
+
+    def update(self, games: int) -> None:
+        if games % self.every == 0:
+            self.add(games, self.recruit(games))
+        else:
+            self._reweigh(games)
+
+    def note(self, tally: np.ndarray) -> None:
+        self._fresh += tally[:, 0, : LOSS + 1] + tally[:, 1, : LOSS + 1]
+
+    def add(self, games: int, arrays: Arrays) -> None:
+        self.admit(Member(games, arrays, self.learner.thaw(arrays)))
+
+    def admit(self, member: Member) -> None:
+        leaving = int(len(self.members) == self.keep)
+        self.members = [*self.members[leaving:], member]
+        self._results = np.concatenate([self._results[leaving:], np.zeros((1, 3))])
+        self._fresh = np.concatenate([self._fresh[leaving:], np.zeros((1, 3))])
+        self._payoffs = self._payoffs[leaving:, leaving:]
+        self.roster.enlist([member.policy for member in self.members])
+        self._reweigh(member.joined)
+
+    def _reweigh(self, games: int) -> None:
+        # Results fade with time, so a member that has gone unplayed is tried again.
+        half_life = _HALF_LIFE_PER_MEMBER * len(self.members)
+        self._results = (
+            self._results * 0.5 ** ((games - self._weighed_at) / half_life) + self._fresh
+        )
+        self._fresh = np.zeros_like(self._fresh)
+        self._weighed_at = games
+        self.roster.shares = running_shares(self.sampler.probabilities(self))
+
+    def scores(self) -> np.ndarray:
+        played = self._results.sum(axis=1)
+        points = self._results[:, WIN] + self._results[:, DRAW] / 2
+        return np.divide(
+            points, played, out=np.full(len(played), 0.5), where=played >= _FEWEST_GAMES
+        )
+
+    def entrant(self, member: Member) -> Entrant:
+        member.entrant = member.entrant or self.trainee.judge.enter(member.policy)
+        return member.entrant
+
+    def payoffs(self) -> np.ndarray:
+        known, size = len(self._payoffs), len(self.members)
+        payoffs = np.zeros((size, size))
+        payoffs[:known, :known] = self._payoffs
+        for new in range(known, size):
+            for old in range(new):
+                payoffs[new, old] = self._lead(self.members[new], self.members[old])
+                payoffs[old, new] = -payoffs[new, old]
+        self._payoffs = payoffs
+        return payoffs
+
+    def _lead(self, member: Member, other: Member) -> float:
+        return self.trainee.judge.lead(
+            self.entrant(member),
+            self.entrant(other),
+            _PAYOFF_GAMES,
+            lambda: self.trainee.random("payoff", member.joined, other.joined),
+        )
+
+    def export(self) -> Arrays:
+        arrays = {
+            "joined": np.array(self.snapshots(), np.int64),
+            "results": self._results,
+            "fresh": self._fresh,
+            "payoffs": self._payoffs,
+            "shares": self.roster.shares,
+            "counts": np.array([self._weighed_at, self.extra_games]),
+        }
+        for place, member in enumerate(self.members):
+            arrays |= nested(str(place), member.arrays)
+        return arrays
+
+    def restore(self, arrays: Arrays) -> None:
+        for place, joined in enumerate(arrays["joined"].tolist()):
+            frozen = within(str(place), arrays)
+            self.members.append(Member(joined, frozen, self.learner.thaw(frozen)))
+        self.roster.enlist([member.policy for member in self.members])
+        self.roster.shares = arrays["shares"]
+        self._results, self._fresh = arrays["results"], arrays["fresh"]
+        self._payoffs = arrays["payoffs"]
+        self._weighed_at, self.extra_games = arrays["counts"].tolist()

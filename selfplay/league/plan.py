@@ -1,0 +1,58 @@
+"""A league tried out before any training, so that its faults are found first."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from selfplay.engines.selection import EngineChoice
+from selfplay.games.game import Game
+from selfplay.league.league import League
+from selfplay.league.training import Training
+from selfplay.options import located
+from selfplay.specs.games import make_game
+from selfplay.storage.files import read_bytes
+
+
+@dataclass
+class Plan:
+    league: League
+    game: Game
+    files: dict[str, bytes] = field(default_factory=dict)  # saved agents that the league names
+    engines: dict[str, EngineChoice] = field(default_factory=dict)
+    remarks: dict[str, list[str]] = field(default_factory=dict)  # remark -> the agents it is about
+
+
+def make_plan(league: League) -> Plan:
+    """Builds every agent for one seed, with untrained agents standing in for those that it needs."""
+    order = league.order
+    with located("env"):
+        plan = Plan(league, make_game(league.settings.env, league.settings))
+    needed = set().union(*map(league.needs, order))
+    stand_ins: dict[str, bytes] = {}
+    for name in order:
+        inputs = league.inputs(name)
+        with located(f"agents.{name}"):
+            for path in inputs - league.owners.keys() - plan.files.keys():
+                plan.files[path] = read_bytes(league.folder / Path(path).expanduser())
+        known = plan.files | stand_ins
+        seed = league.settings.seeds[0]
+        training = Training(league, name, seed, plan.game, {each: known[each] for each in inputs})
+        plan.engines[name] = training.engine_choice
+        for remark in _remarks(training):
+            plan.remarks.setdefault(remark, []).append(name)
+        if name in needed:
+            stand_ins |= training.saved_agents()
+    return plan
+
+
+def _remarks(training: Training) -> list[str]:
+    trainee, engine = training.trainee, training.engine_choice
+    opponents = {entry.spec.name for entry in training.agent.entries}
+    remarks = {
+        trainee.learner.remark: bool(trainee.learner.remark),
+        f"runs on the slower aec engine, since {engine.reason}": engine.name == "aec",
+        "cannot resume exactly, so an interrupted seed starts again": not training.resumes_exactly,
+        "trains in one seat, so its past selves are untrained in the seat that they take": (
+            len(trainee.seats) == 1 and "past" in opponents and "self" not in opponents
+        ),
+    }
+    return [remark for remark, applies in remarks.items() if applies]

@@ -1,0 +1,171 @@
+"""Keeps an arena's opponents up to date, stage by stage, and logs the results against them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from selfplay.engines.arena import Arena
+from selfplay.engines.roster import RETURNS
+from selfplay.errors import GameError, SpecError
+from selfplay.games.turn import DRAW, LOSS, WIN
+from selfplay.league.opponents import OPPONENTS
+from selfplay.league.opponents.learning import LearningOpponent
+from selfplay.league.opponents.opponent import Opponent, Trainee
+from selfplay.league.schema import Entry
+from selfplay.notation import Spec
+from selfplay.options import located
+from selfplay.specs.agents import revive
+from selfplay.specs.imports import names_file
+from selfplay.storage.archive import nested, within
+from selfplay.values.store import Arrays
+
+TRAINING_COLUMNS = (
+    *("games", "stage", "opponent", "snapshot", "seat"),
+    *("wins", "draws", "losses", "mean_return"),
+)
+
+
+def _is_reserved(spec: Spec) -> bool:
+    return spec.target is None and spec.name in OPPONENTS
+
+
+def _identity(entry: Entry) -> tuple[Any, ...]:
+    """Entries with one identity are one opponent, which lasts across stages."""
+    if _is_reserved(entry.spec) and entry.spec.name == "rival":
+        return ("rival",)
+    return str(entry.spec), entry.learning, id(entry.spec.target)
+
+
+def _labels(entries: Sequence[Entry]) -> list[str]:
+    short = [e.spec.name if _is_reserved(e.spec) else str(e.spec) for e in entries]
+    full = [str(entry.as_spec().without("weight")) for entry in entries]
+    labels = [s if short.count(s) == 1 else f for s, f in zip(short, full, strict=True)]
+    repeated = Counter(labels)
+    return [f"{x} #{place}" if repeated[x] > 1 else x for place, x in enumerate(labels)]
+
+
+def _learning_copy(spec: Spec, trainee: Trainee) -> Opponent:
+    cast = trainee.cast
+    if spec.target is not None or not (spec.name in cast.agents or names_file(spec)):
+        cast.policy(spec)
+        raise SpecError(f"learning: only an agent can go on learning, and {spec.name} is not one")
+    if spec.options:
+        raise SpecError(f"learning: a learning copy takes no options, such as {min(spec.options)}")
+    saved = cast.saved(spec.name)
+    if not cast.home(saved).is_same(trainee.game):
+        raise GameError(f"learning: {spec.name} can learn only on {cast.home(saved).summary}")
+    random = trainee.random("copy", spec.name)
+    return LearningOpponent(revive(saved, trainee.game, random, cast.learner_class(saved)))
+
+
+def _make_opponent(entry: Entry, trainee: Trainee) -> Opponent:
+    spec = entry.spec
+    if _is_reserved(spec):
+        if entry.learning:
+            raise SpecError(f"learning: applies only to another agent, not to {spec.name}")
+        kind = OPPONENTS[spec.name]
+        return kind(trainee, kind.Options.check(spec.options))
+    if entry.learning:
+        return _learning_copy(spec, trainee)
+    return Opponent(trainee.cast.policy(spec))
+
+
+class Scheduler:
+    def __init__(self, trainee: Trainee, arena: Arena, stages: Sequence[Sequence[Entry]]) -> None:
+        self.arena = arena
+        self.stage = 0
+        self.rows: list[list[Any]] = []  # of TRAINING_COLUMNS
+        self._totals: dict[tuple[int, int | None], np.ndarray] = {}  # by opponent and snapshot
+        found = self._distinct(stages)
+        self.opponents: list[Opponent] = []
+        for key, entry in found.values():
+            with located(key):
+                self.opponents.append(_make_opponent(entry, trainee))
+        self.labels = _labels([entry for _, entry in found.values()])
+        self._weights = np.zeros((len(stages), len(found)))  # [stage, opponent]
+        for stage, entries in enumerate(stages):
+            greatest = max(entry.weight for entry in entries)
+            for entry in entries:
+                self._weights[stage, list(found).index(_identity(entry))] += entry.weight / greatest
+
+    @staticmethod
+    def _distinct(stages: Sequence[Sequence[Entry]]) -> dict[Any, tuple[str, Entry]]:
+        """Each opponent's first entry, and its key in the file."""
+        found: dict[Any, tuple[str, Entry]] = {}
+        for stage, entries in enumerate(stages):
+            for place, entry in enumerate(entries):
+                key = f"stages.{stage}." * (len(stages) > 1) + f"opponents.{place}"
+                first = found.setdefault(_identity(entry), (key, entry))[1]
+                if (entry.spec.options or entry.learning) and (
+                    (entry.spec.options, entry.learning) != (first.spec.options, first.learning)
+                ):
+                    raise SpecError(f"{key}: an agent has one rival; set it where it first appears")
+        return found
+
+    def _updated(self) -> list[int]:
+        weights = self._weights[self.stage]
+        return [i for i, o in enumerate(self.opponents) if o.always_updated or weights[i] > 0]
+
+    def _line_up(self) -> None:
+        rosters = [opponent.roster for opponent in self.opponents]
+        self.arena.line_up(rosters, self._weights[self.stage].tolist())
+        self._live = self._updated()
+
+    def begin(self, stage: int) -> None:
+        before = self._updated() if stage else []
+        self.stage = stage
+        self._line_up()
+        for index in self._live:
+            if index not in before:
+                self.opponents[index].enter(self.arena.games)
+
+    def next_update(self) -> float:
+        due = (self.opponents[index].next_update(self.arena.games) for index in self._live)
+        return min((games for games in due if games is not None), default=np.inf)
+
+    def update(self, last: bool = False) -> None:
+        """Do what is due now. After the last game, only what the agent's own record needs."""
+        games = self.arena.games
+        for index in self._live:
+            opponent = self.opponents[index]
+            if opponent.next_update(games - 1) == games and (opponent.always_updated or not last):
+                self._collect(index)
+                opponent.update(games)
+
+    def _collect(self, index: int) -> None:
+        opponent = self.opponents[index]
+        tally = opponent.roster.take_tally()
+        opponent.note(tally)
+        for snapshot, results in zip(opponent.snapshots(), tally, strict=True):
+            key = index, snapshot
+            self._totals[key] = self._totals[key] + results if key in self._totals else results
+
+    def close_interval(self) -> None:
+        """Log the games since the last call."""
+        for index in range(len(self.opponents)):
+            self._collect(index)
+        for index, snapshot in sorted(self._totals, key=lambda key: (key[0], key[1] or 0)):
+            for seat, totals in enumerate(self._totals[index, snapshot].tolist()):
+                counts = [int(totals[result]) for result in (WIN, DRAW, LOSS)]
+                if played := sum(counts):
+                    place = [self.arena.games, self.stage, self.labels[index], snapshot, seat]
+                    self.rows.append([*place, *counts, totals[RETURNS] / played])
+        self._totals = {}
+
+    def export(self) -> tuple[dict[str, Any], Arrays]:
+        arrays = {}
+        for index, opponent in enumerate(self.opponents):
+            arrays[f"tally/{index}"] = opponent.roster.tally
+            arrays |= nested(str(index), opponent.export())
+        totals = [[*key, value.tolist()] for key, value in self._totals.items()]
+        return {"stage": self.stage, "rows": self.rows, "totals": totals}, arrays
+
+    def restore(self, facts: dict[str, Any], arrays: Arrays) -> None:
+        self.stage, self.rows = facts["stage"], facts["rows"]
+        self._totals = {(index, at): np.array(value) for index, at, value in facts["totals"]}
+        for index, opponent in enumerate(self.opponents):
+            opponent.restore(within(str(index), arrays))
+            opponent.roster.tally = arrays[f"tally/{index}"]
+        self._line_up()

@@ -1,0 +1,91 @@
+"""A policy made ready for anybody's PettingZoo loop."""
+
+from typing import Any
+
+import numpy as np
+
+from selfplay.errors import SpecError
+from selfplay.games.game import Game
+from selfplay.games.random import Random
+from selfplay.games.turn import Turn
+from selfplay.players.policy import Policy, sample
+from selfplay.players.python import PythonPolicy
+
+
+class Player:
+    """A frozen way to play one game. `selfplay.player` and `Run.agent` make these."""
+
+    def __init__(
+        self, name: str, policy: Policy, game: Game, seed: int, seats: tuple[int, ...] = (0, 1)
+    ) -> None:
+        self.name = name
+        self.seats = seats
+        self.policy = policy
+        self.game = game
+        self.seed = seed
+        self._reader = game.reader()
+        self._turn = Turn(0, game.rules, self._reader.position, Random(seed, "player"))
+
+    def __repr__(self) -> str:
+        return f"<Player {self.name} on {self.game.name}>"
+
+    def act(self, observation: Any, info: Any = None, seat: int | None = None) -> int:
+        """An action for an observation as `env.last()` gives it."""
+        turn = self._weigh(observation, info, seat)
+        action = int(turn.legal[sample(turn.weights, turn.position.count, turn.random)])
+        self._reader.acted(action)
+        turn.moves += 1
+        return action
+
+    def probabilities(
+        self, observation: Any, info: Any = None, seat: int | None = None
+    ) -> np.ndarray:
+        """The chance that `act` would take each action."""
+        turn = self._weigh(observation, info, seat)
+        probabilities = np.zeros(self.game.rules.actions)
+        probabilities[turn.legal] = turn.weights[: turn.position.count]
+        return probabilities
+
+    def reset(self) -> None:
+        """A new game begins. This matters only to a player that keeps a history."""
+        self._reader.reset()
+        self._turn.moves = 0
+
+    def _weigh(self, observation: Any, info: Any, seat: int | None) -> Turn:
+        if seat not in (None, 0, 1):
+            raise SpecError(f"seat is an index into possible_agents, 0 or 1, not {seat!r}")
+        self._reader.read(observation, info, seat)
+        turn = self._turn
+        turn.seat, turn.live = turn.position.mover, (observation, info or {})
+        self.policy.weigh(turn)
+        return turn
+
+    def policy_in(self, game: Game) -> Policy:
+        if self.game.is_same(game):
+            return self.policy
+        self.game.require_fit(game, self.name)
+        return Visitor(self)
+
+
+class Visitor(PythonPolicy):
+    """A player of one game in another that has the same observations and actions."""
+
+    def __init__(self, player: Player) -> None:
+        super().__init__(player.name)
+        self._keeps_history = bool(player.game.description.get("history"))
+        self.is_exact = player.policy.is_exact and not self._keeps_history
+        self._by_seat = [
+            Player(player.name, player.policy, player.game, player.seed) for _ in range(2)
+        ]
+
+    def answer(self, turn: Turn) -> Any:
+        player = self._by_seat[turn.seat]
+        # The host's random state decides, so that results do not depend on earlier games.
+        player._turn.random = turn.random
+        if turn.moves == 0:
+            player.reset()
+        unseen = player.policy.unseen
+        ask = player.act if self._keeps_history else player.probabilities
+        answer = ask(turn.observation, turn.info, turn.seat)
+        self.unseen += player.policy.unseen - unseen
+        return answer

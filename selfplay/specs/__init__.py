@@ -1,0 +1,1 @@
+"""Turns specs into games, learners and policies."""

@@ -1,0 +1,121 @@
+"""From a player's spec to a policy."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial, update_wrapper
+from pathlib import Path
+from typing import Any
+
+from selfplay.errors import LimitError, SpecError, unknown
+from selfplay.games.game import Game
+from selfplay.notation import Spec, parse_spec
+from selfplay.options import NESTED_PLAYER, Limits, Options, Share, located
+from selfplay.players.blunder import Blunder
+from selfplay.players.player import Player
+from selfplay.players.policy import Policy
+from selfplay.players.python import FunctionPolicy
+from selfplay.players.registry import PLAYERS
+from selfplay.specs.agents import home_game, saved_player
+from selfplay.specs.imports import load_code, names_code, names_file
+from selfplay.storage.agents import SavedAgent
+from selfplay.storage.files import read_bytes
+
+
+class _AnyPlayerOptions(Options):
+    epsilon: Share = 0.0
+
+
+def _nested_options(spec: Spec, shadowed: Collection[str]) -> dict[str, Spec]:
+    if spec.target is not None or spec.name in shadowed or spec.name not in PLAYERS:
+        return {}
+    return {
+        name: parse_spec(spec.options[name])
+        for name, option in PLAYERS[spec.name].Options.model_fields.items()
+        if NESTED_PLAYER in option.metadata and spec.options.get(name) is not None
+    }
+
+
+def specs_within(spec: Spec, agents: Collection[str], limits: Limits) -> Iterator[Spec]:
+    """A player's spec, and the spec of every player among its options, however deep."""
+    level = [spec]
+    for _ in range(limits.nesting):
+        yield from level
+        level = [inner for outer in level for inner in _nested_options(outer, agents).values()]
+    if level:
+        raise LimitError(f"specs nest more than {limits.nesting} deep; raise limits.nesting")
+
+
+def read_agent(path: str | Path, limits: Limits) -> SavedAgent:
+    return SavedAgent.unpack(read_bytes(Path(path).expanduser()), str(path), limits)
+
+
+@dataclass(frozen=True)
+class Cast:
+    """Makes the players of one game. The names of `agents` come before any other meaning."""
+
+    game: Game
+    agents: Mapping[str, bytes] = field(default_factory=dict)  # packed, by name or path
+    # Users' own learner classes that the caller vouches for, by the name that a file records.
+    learners: Mapping[str, type] = field(default_factory=dict)
+    other_names: Collection[str] = ()  # only to suggest when a name is unknown
+
+    def saved(self, name: str) -> SavedAgent:
+        """A copy of its own for each caller."""
+        if name in self.agents:
+            return SavedAgent.unpack(self.agents[name], name, self.game.limits)
+        return read_agent(name, self.game.limits)
+
+    def learner_class(self, saved: SavedAgent) -> type | None:
+        return self.learners.get(parse_spec(saved.facts.learner).name)
+
+    def home(self, saved: SavedAgent) -> Game:
+        if saved.facts.game == self.game.description:
+            return self.game
+        return home_game(saved, self.game.limits)
+
+    def policy(self, spec: Spec) -> Policy:
+        return self.player(spec).policy
+
+    def player(self, spec: Spec, seed: int = 0) -> Player:
+        list(specs_within(spec, self.agents, self.game.limits))
+        shared = {name: spec.options[name] for name in ("epsilon",) if name in spec.options}
+        epsilon = _AnyPlayerOptions.check(shared).epsilon
+        own = spec.without(*shared)
+        name, seats = str(spec), (0, 1)
+        if source := self._ready_made(own, seed):
+            Options.check(own.options)
+            policy, seats = source.policy_in(self.game), source.seats
+            name = str(Spec(source.name, shared))
+        else:
+            policy = self._function(own) if names_code(own) else self._built_in(own)
+        return Player(name, Blunder(policy, epsilon) if epsilon else policy, self.game, seed, seats)
+
+    def _ready_made(self, spec: Spec, seed: int) -> Player | None:
+        if isinstance(spec.target, Player):
+            return spec.target
+        if spec.target is None and (spec.name in self.agents or names_file(spec)):
+            saved = self.saved(spec.name)
+            return saved_player(saved, self.home(saved), seed, self.learner_class(saved))
+        return None
+
+    def _function(self, spec: Spec) -> Policy:
+        function = load_code(spec)
+        if isinstance(function, type) or not callable(function):
+            raise SpecError(f"{spec.name} is not a function from an observation to an action")
+        return FunctionPolicy(update_wrapper(partial(function, **spec.options), function))
+
+    def _built_in(self, spec: Spec) -> Policy:
+        if spec.name not in PLAYERS:
+            if "/" in spec.name:
+                raise SpecError(f"{spec.name!r} is no saved agent, whose path ends in .npz")
+            known = {*PLAYERS, *self.agents, *self.other_names}
+            raise SpecError(unknown("player", spec.name, known))
+        kind = PLAYERS[spec.name]
+        options: dict[str, Any] = dict(spec.options)
+        for name, inner in _nested_options(spec, self.agents).items():
+            with located(name):
+                options[name] = self.policy(inner)
+        for name in options.keys() - kind.Options.model_fields.keys():
+            known = {*kind.Options.model_fields, *_AnyPlayerOptions.model_fields}
+            raise SpecError(unknown(f"option of {spec.name}", name, known))
+        return kind(self.game, kind.Options.check(options))

@@ -1,0 +1,91 @@
+"""Where a run keeps its files."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+
+from selfplay.errors import StorageError
+from selfplay.storage.archive import FORMAT, check_format
+from selfplay.storage.files import PARTIAL, read_bytes, storage_errors, write_atomically
+
+_KIND = "run"
+_LOCK = ".lock"
+_MANIFEST_KEYS = {"league", "folder", "ancestors", "inputs", "engine", "has_stakes", "jobs"}
+
+
+class Job(NamedTuple):
+    agent: str
+    seed: int
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest_file = path / "manifest.json"
+        self.league_file = path / "league.toml"
+        self.work = path / "work"
+
+    def table_file(self, name: str) -> Path:
+        return self.path / f"{name}.parquet"
+
+    def agent_file(self, name: str, seed: int) -> Path:
+        return self.path / "agents" / name / f"seed-{seed}.npz"
+
+    def games_file(self, job: Job) -> Path:
+        return self.path / "games" / job.agent / f"seed-{job.seed}.parquet"
+
+    def checkpoint_file(self, job: Job) -> Path:
+        return self.work / job.agent / f"seed-{job.seed}.checkpoint.npz"
+
+    def logs_file(self, job: Job) -> Path:
+        """Written last of a job's files, so it marks the job as done until the logs are merged."""
+        return self.work / job.agent / f"seed-{job.seed}.logs.npz"
+
+    def logs_files(self) -> list[Path]:
+        return sorted(self.work.glob("*/seed-*.logs.npz"))
+
+    def clear_work(self) -> None:
+        shutil.rmtree(self.work, ignore_errors=True)
+
+    def is_unused(self) -> bool:
+        with storage_errors("open", self.path):
+            entries = self.path.iterdir() if self.path.exists() else ()
+            return all(entry.name == _LOCK or entry.suffix == PARTIAL for entry in entries)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The operating system drops the lock when its holder dies, however it dies."""
+        lock = FileLock(self.path / _LOCK)
+        with storage_errors("write to", self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(timeout=0)
+            except Timeout:
+                raise StorageError(
+                    f"another process is writing {self.path}; wait for it or choose another folder"
+                ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def read_manifest(self) -> dict[str, Any]:
+        if not self.manifest_file.is_file():
+            raise StorageError(f"{self.path} is not a run folder: it has no manifest.json")
+        try:
+            manifest = json.loads(read_bytes(self.manifest_file))
+        except (ValueError, RecursionError):
+            raise StorageError(f"{self.manifest_file} is cut short or damaged") from None
+        check_format(manifest, _KIND, str(self.path))
+        for key in _MANIFEST_KEYS - manifest.keys():
+            raise StorageError(f"{self.manifest_file} is damaged: it has no {key}")
+        return manifest
+
+    def write_manifest(self, manifest: dict[str, Any]) -> None:
+        text = json.dumps({"format": FORMAT, "kind": _KIND, **manifest}, indent=1)
+        write_atomically(self.manifest_file, text.encode())
