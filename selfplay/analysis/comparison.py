@@ -7,8 +7,7 @@ import pandas as pd
 
 from selfplay.analysis.metrics import Metric
 from selfplay.analysis.tables import agent_table, pair_table, samples_of
-from selfplay.analysis.verdict import cost, listed, verdict
-from selfplay.errors import SpecError
+from selfplay.analysis.verdict import listed, verdict
 
 # The shuffles needed grow with the pairs, so the work grows as the fourth power of this.
 MOST_AGENTS_PAIRED = 128
@@ -33,17 +32,10 @@ class Comparison:
 def compare_results(final: pd.DataFrame, metric: Metric, notes: Sequence[str] = ()) -> Comparison:
     """`final` has a row for each agent and seed. `notes` are said after the findings."""
     samples = samples_of(final, metric)
-    if not samples:
-        raise SpecError(
-            f"no agent has a value for {metric.name}: {metric.when_missing}; "
-            "choose another metric, such as mean_return"
-        )
     agents = agent_table(final, metric)
     paired = agents["agent"] if len(agents) <= MOST_AGENTS_PAIRED else []
     pairs = pair_table({agent: samples[agent] for agent in paired}, metric)
     sentences = verdict(agents, pairs, metric) + _caveats(final, metric, len(agents))
-    if metric.name not in ("games", "total_games"):
-        sentences += cost(agents)
     return Comparison(metric.name, agents, pairs, (*sentences, *notes))
 
 

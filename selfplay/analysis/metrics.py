@@ -22,6 +22,11 @@ class Metric:
     when_missing: str = "it was not measured"
     curve_opponent: str | None = None  # whose rows of `evaluation` follow it through training
 
+    @property
+    def heading(self) -> str:
+        """The label, short enough for a table."""
+        return self.label.removesuffix(" against random").removesuffix(" rate")
+
     def show(self, value: float) -> str:
         if np.isnan(value):
             return "n/a"
@@ -68,6 +73,9 @@ def leading_metrics(final: pd.DataFrame, has_stakes: bool) -> list[Metric]:
 
 def curves(evaluation: pd.DataFrame, metric: Metric) -> dict[str, pd.DataFrame]:
     """For each agent, [games, seed] with seats averaged. A seed that stopped keeps its result."""
+    if metric.curve_opponent is None:
+        choices = ", ".join(name for name, known in METRICS.items() if known.curve_opponent)
+        raise SpecError(f"{metric.name} has no learning curve; choose from {choices}")
     rows = evaluation[evaluation["opponent"] == metric.curve_opponent].dropna(subset=metric.name)
     points = rows.groupby(["agent", "games", "seed"], observed=True)[metric.name].mean()
     return {
@@ -83,9 +91,6 @@ def _filled(curve: pd.DataFrame) -> pd.DataFrame:
 
 def areas(evaluation: pd.DataFrame, final: pd.DataFrame, metric: Metric) -> list[float]:
     """For each row of `final`, the area under its curve divided by the longest training."""
-    if metric.curve_opponent is None:
-        choices = ", ".join(name for name, known in METRICS.items() if known.curve_opponent)
-        raise SpecError(f"{metric.name} has no learning curve; take the area of one of {choices}")
     horizon = max(1, final["games"].max())
     found = {}
     for agent, curve in curves(evaluation, metric).items():

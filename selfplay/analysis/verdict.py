@@ -92,8 +92,9 @@ def _too_few_seeds(agents: pd.DataFrame, pairs: pd.DataFrame) -> str:
     )
 
 
-def cost(agents: pd.DataFrame) -> list[str]:
+def cost(final: pd.DataFrame) -> list[str]:
     """Said only when some agent's result was bought with more games than another's."""
+    agents = final.groupby("agent", sort=False)[["games", "total_games"]].mean().reset_index()
     cheapest, dearest = agents["total_games"].min(), agents["total_games"].max()
     if cheapest == dearest:
         return []

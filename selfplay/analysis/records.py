@@ -1,0 +1,116 @@
+"""Tables over recorded games: a row for each game, from the side of a player called "a"."""
+
+import numpy as np
+import pandas as pd
+
+from selfplay.errors import SpecError
+from selfplay_envs.native import Bytes, IntGrid, Ints, Native, inline, kernel
+from selfplay_envs.rules import OVER, Rules
+
+_COUNTS = {"win": "wins", "draw": "draws", "loss": "losses"}
+_OTHER_SIDE = {"win": "loss", "draw": "draw", "loss": "win"}
+
+
+def tally(games: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Each group's results."""
+    marked = games.assign(**{count: games["result"] == name for name, count in _COUNTS.items()})
+    return marked.groupby(by, as_index=False).agg(
+        games=("result", "size"),
+        **{count: (count, "sum") for count in _COUNTS.values()},
+        mean_return=("reward", "mean"),
+    )
+
+
+def sets(games: pd.DataFrame, size: int) -> pd.DataFrame:
+    return tally(games.assign(set=np.arange(len(games)) // size + 1), ["set"])
+
+
+def first_moves(games: pd.DataFrame) -> pd.DataFrame:
+    """For a zero-sum game in which seat 0 opens and seat 1 replies, as in all of ours."""
+    sides = []
+    for seat in (0, 1):
+        is_a = games["seat"].to_numpy() == seat
+        side = {
+            "player": np.where(is_a, "a", "b"),
+            "seat": seat,
+            "action": [actions[seat] if len(actions) > seat else -1 for actions in games["actions"]],
+            "result": np.where(is_a, games["result"], games["result"].map(_OTHER_SIDE)),
+            "reward": np.where(is_a, games["reward"], -games["reward"]),
+        }
+        sides.append(pd.DataFrame(side))
+    moves = pd.concat(sides, ignore_index=True)
+    return tally(moves[moves["action"] >= 0], ["player", "seat", "action"])
+
+
+class _Replayer(Native):
+    """Counts the lines that are held at the end of games."""
+
+    rules: Rules
+    state: Ints
+    legal: Ints
+    cells: Bytes
+    counts: IntGrid  # [2 * player + seat, line], where player 0 is a
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.state = np.zeros(rules.words, np.int64)
+        self.legal = np.zeros(rules.width, np.int64)
+        self.cells = np.zeros(rules.rows * rules.columns, np.int8)
+        self.counts = np.zeros((4, len(rules.lines)), np.int64)
+
+    @inline
+    def _is_legal(self, action: int) -> bool:
+        found = False
+        if self.rules.mover(self.state) != OVER:
+            for choice in range(self.rules.legal(self.state, self.legal)):
+                found |= self.legal[choice] == action
+        return found
+
+    @inline
+    def _count_lines(self, seat_of_a: int) -> None:
+        lines = self.rules.lines
+        self.rules.cells(self.state, self.cells)
+        for seat in range(2):
+            for line in range(len(lines)):
+                held = True
+                for cell in lines[line]:
+                    held &= self.cells[cell] == seat
+                self.counts[2 * (seat != seat_of_a) + seat, line] += held
+
+    @kernel
+    def replay(self, seats: Ints, starts: Ints, actions: Ints) -> bool:
+        """Returns False at a game that is not a whole game under these rules."""
+        for game in range(len(seats)):
+            self.rules.start(self.state)
+            for move in range(starts[game], starts[game + 1]):
+                if not self._is_legal(actions[move]):
+                    return False
+                self.rules.advance(self.state, actions[move], self.state)
+            if self.rules.mover(self.state) != OVER:
+                return False
+            self._count_lines(seats[game])
+        return True
+
+
+def line_names(rules: Rules) -> list[str]:
+    """R for along a row, C for down a column and D for diagonal, each numbered from 1."""
+    rows, columns = np.divmod(rules.lines, rules.columns)
+    straight = [rows[:, 0] == rows[:, -1], columns[:, 0] == columns[:, -1]]
+    letters = pd.Series(np.select(straight, ["R", "C"], "D"))
+    return (letters + (letters.groupby(letters).cumcount() + 1).astype(str)).tolist()
+
+
+def winning_lines(games: pd.DataFrame, rules: Rules) -> pd.DataFrame:
+    """A row for each line, for each player in each seat that it held."""
+    replayer, seats = _Replayer(rules), np.array(games["seat"], np.int64)
+    starts = np.cumsum([0, *map(len, games["actions"])])
+    if not replayer.replay(seats, starts, np.concatenate(games["actions"].tolist()).astype(np.int64)):
+        raise SpecError("these games were not played on this board; give their game as env")
+    lines = {"line": line_names(rules), "cells": [" ".join(map(str, line)) for line in rules.lines]}
+    tables = [
+        pd.DataFrame({"player": player, "seat": seat, **lines, "wins": replayer.counts[2 * b + seat]})
+        for b, player in enumerate("ab")
+        for seat in (0, 1)
+        if (seats == seat ^ b).any()
+    ]
+    return pd.concat(tables, ignore_index=True)

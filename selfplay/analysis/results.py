@@ -1,0 +1,144 @@
+"""The finished jobs of one run, or of several side by side."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import pandas as pd
+
+from selfplay.analysis.comparison import Comparison, compare_results
+from selfplay.analysis.metrics import Metric, areas, find_metric, leading_metrics
+from selfplay.analysis.tables import agent_table
+from selfplay.analysis.verdict import cost, counted, listed
+from selfplay.errors import SpecError, unknown
+from selfplay.league.run import Run
+from selfplay.notation import parse_spec
+
+
+def agent_labels(runs: Sequence[Run]) -> list[dict[str, str]]:
+    """For each run, what to call its agents: `RUN/NAME` where runs share a name."""
+    for run in runs:
+        if run.final.empty:
+            raise SpecError(f"no job of {run.path} has finished; run it again with --resume")
+    if len({run.path.resolve() for run in runs}) < len(runs):
+        raise SpecError("a run is given twice; name each once")
+    distinct = len({run.path.resolve().name for run in runs}) == len(runs)
+    folders = [run.path.resolve().name if distinct else run.path.as_posix() for run in runs]
+    agents = [run.final["agent"].unique() for run in runs]
+    uses = Counter(name for names in agents for name in names)
+    return [
+        {name: f"{folder}/{name}" if uses[name] > 1 else name for name in names}
+        for folder, names in zip(folders, agents, strict=True)
+    ]
+
+
+def _joined(logs: list[pd.DataFrame], labels: list[dict[str, str]]) -> pd.DataFrame:
+    """Rivals, which have no label, are dropped."""
+    parts = (log.assign(agent=log["agent"].map(own)) for log, own in zip(logs, labels, strict=True))
+    return pd.concat(parts).dropna(subset="agent", ignore_index=True)
+
+
+def env_of(run: Run) -> str:
+    return str(parse_spec(run.manifest["league"]["env"]))
+
+
+def _remarks(runs: Sequence[Run]) -> list[str]:
+    remarks = [
+        f"{run.path.resolve().name} is unfinished: it lacks {counted(len(run.missing), 'seed')} of "
+        f"{listed(dict.fromkeys(job.agent for job in run.missing))}, which --resume would train."
+        for run in runs
+        if run.missing
+    ]
+    if len(envs := dict.fromkeys(map(env_of, runs))) > 1:
+        remarks.append(
+            f"These runs are of different games, {listed(envs)}, so a difference may be the game's."
+        )
+    return remarks
+
+
+@dataclass(frozen=True)
+class Results:
+    final: pd.DataFrame
+    evaluation: pd.DataFrame
+    has_stakes: bool
+    remarks: list[str]  # about the runs as wholes
+
+    @classmethod
+    def of(cls, runs: Sequence[Run]) -> Self:
+        labels = agent_labels(runs)
+        return cls(
+            _joined([run.final for run in runs], labels),
+            _joined([run.evaluation for run in runs], labels),
+            any(run.manifest["has_stakes"] for run in runs),
+            _remarks(runs),
+        )
+
+    @property
+    def agents(self) -> list[str]:
+        return self.final["agent"].unique().tolist()
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return leading_metrics(self.final, self.has_stakes)
+
+    def metric(self, name: str | None) -> Metric:
+        """By default, the most telling one that every agent has."""
+        if name is None:
+            return next(m for m in self.metrics if self.final[m.name].notna().all())
+        metric = find_metric(name, self.has_stakes)
+        if self.final[name].isna().all():
+            raise SpecError(
+                f"no agent has a value for {name}: {metric.when_missing}; "
+                "choose another metric, such as mean_return"
+            )
+        return metric
+
+    def best(self, count: int) -> list[str]:
+        if len(self.agents) <= count:
+            return self.agents
+        return agent_table(self.final, self.metric(None))["agent"].head(count).tolist()
+
+    def only(self, agents: Sequence[str]) -> Self:
+        chosen = [agents] if isinstance(agents, str) else list(agents)
+        for name in set(chosen).difference(self.agents):
+            raise SpecError(unknown("agent", name, self.agents))
+        if not chosen:
+            raise SpecError("agents: name at least one, or leave it out for all")
+        final, evaluation = (
+            log[log["agent"].isin(chosen)] for log in (self.final, self.evaluation)
+        )
+        return replace(self, final=final, evaluation=evaluation)
+
+    def compare(self, metric: Metric, area: bool = False) -> Comparison:
+        final = self.final
+        if area:
+            final = final.assign(**{metric.name: areas(self.evaluation, final, metric)})
+            metric = metric.averaged_over_training()
+        return compare_results(final, metric, self.notes)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know, whichever metric is compared."""
+        notes = cost(self.final)
+        seats = self.evaluation.groupby("agent")["seat"].agg(frozenset)
+        if seats.nunique() > 1:
+            single = [str(agent) for agent, own in seats.items() if len(own) == 1]
+            notes.append(
+                f"The results are not all for the same seats: {listed(single)} trained in only one."
+            )
+        return notes + self.remarks
+
+    def summary(self) -> pd.DataFrame:
+        """Text for each agent, best first: every metric's mean, and the leading one's interval."""
+        lead = self.metric(None)
+        agents = agent_table(self.final, lead).set_index("agent")
+        means = self.final.groupby("agent")[[metric.name for metric in self.metrics]].mean()
+        table = pd.DataFrame(index=agents.index)
+        for metric in self.metrics:
+            table[metric.heading] = means[metric.name].map(metric.show)
+            if metric == lead and agents["low"].notna().any():
+                low, high = (agents[side].map(metric.show) for side in ("low", "high"))
+                table["95% interval"] = (low + " to " + high).where(agents["low"].notna(), "n/a")
+        table["total games"] = agents["total_games"].map("{:,.0f}".format)
+        return table.reset_index()

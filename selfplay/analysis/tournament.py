@@ -1,0 +1,131 @@
+"""Every player against every other, in both seats."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from selfplay.evaluation.judge import Entrant, Judge
+from selfplay.evaluation.sampling import play_games, repeats_itself
+from selfplay.games.game import Game
+from selfplay.games.random import Random
+from selfplay.league.run import Run
+from selfplay.players.opening import with_opening
+from selfplay.players.policy import Policy
+from selfplay.solvers.outcomes import outcome
+
+# A player's policies, made when their turn comes. A run's agent has one for each seed.
+Versions = Sequence[Callable[[], Policy]]
+
+# What is kept of a meeting, from the opener's side.
+_FACTS = ("win", "draw", "loss", "mean_return", "games", "samples")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Tournament:
+    """`payoffs` is the row's mean return against the column; `ratings` is best first.
+
+    `pairs` has the results of each ordered pair. docs/comparing.md describes the columns.
+    """
+
+    payoffs: pd.DataFrame
+    ratings: pd.DataFrame
+    pairs: pd.DataFrame
+
+    @property
+    def exact(self) -> bool:
+        return bool(self.pairs["exact"].all())
+
+    def __repr__(self) -> str:
+        return self.ratings.to_string(index=False)
+
+
+def seeds_of(run: Run, agent: str, game: Game) -> Versions:
+    def load(seed: int) -> Policy:
+        return run.agent(agent, seed).policy_in(game)
+
+    return [partial(load, seed) for seed in run.final["seed"][run.final["agent"] == agent].tolist()]
+
+
+def play_tournament(
+    game: Game, players: Mapping[str, Versions], games: int, seed: int, opening: int
+) -> Tournament:
+    """`games` is for each pair that cannot be computed, shared among seats and versions."""
+    judge, lineup = Judge(game), list(players.values())
+    rounds = max(map(len, lineup))
+    each = math.ceil(games / (2 * rounds))
+
+    def enter(versions: Versions, number: int) -> Entrant:
+        return judge.enter(with_opening(versions[number % len(versions)](), opening))
+
+    totals = np.zeros((len(_FACTS), len(lineup), len(lineup)))  # [fact, opener, second]
+    seconds = [enter(versions, 0) for versions in lineup]
+    for number in range(rounds):
+        # Agents of one seed may have trained against each other, so each meets the next seed.
+        openers = seconds
+        seconds = [
+            enter(versions, number + 1) if len(versions) > 1 else same
+            for versions, same in zip(lineup, openers, strict=True)
+        ]
+        for a, b in permutations(range(len(lineup)), 2):
+            # Every pair has the same luck, so copies of a player have the same results.
+            random = Random(seed, "tournament", number)
+            totals[:, a, b] += _meet(judge, openers[a], seconds[b], each, random)
+    return _tabulate(list(players), totals, rounds)
+
+
+def _meet(
+    judge: Judge, opener: Entrant, second: Entrant, games: int, random: Random
+) -> list[float]:
+    """The return is half the opener's lead, which in a zero-sum game is its own return."""
+    if judge.graph and opener.strategy is not None and second.strategy is not None:
+        win, draw, loss, own = outcome(judge.graph, opener.strategy, second.strategy, 0)
+        other = outcome(judge.graph, second.strategy, opener.strategy, 1).mean_return
+        return [win, draw, loss, (own - other) / 2, 0, 0]
+    records = play_games(judge.game, opener.policy, second.policy, 0, games, random)
+    shares = np.bincount(records["result"], minlength=3) / games
+    lead = (records["reward"] - records["other_reward"]).mean()
+    return [*shares, lead / 2, games, 1 if repeats_itself(records) else games]
+
+
+def _tabulate(names: list[str], totals: np.ndarray, rounds: int) -> Tournament:
+    win, draw, loss, returns, games, samples = totals
+    both = 2 * rounds
+    payoffs = (returns - returns.T) / both
+    payoffs[np.abs(payoffs) < 1e-12] = 0.0
+    cells = {
+        "win": (win + loss.T) / both,
+        "draw": (draw + draw.T) / both,
+        "loss": (loss + win.T) / both,
+        "mean_return": payoffs,
+        "exact": games + games.T == 0,
+        "games": (games + games.T).astype(int),
+        "samples": (samples + samples.T).astype(int),
+    }
+    pairs = pd.DataFrame(permutations(names, 2), columns=["a", "b"])
+    apart = ~np.eye(len(names), dtype=bool)
+    pairs = pairs.assign(**{name: matrix[apart] for name, matrix in cells.items()})
+    ratings = _ratings(pairs, payoffs, cells["win"] + cells["draw"] / 2)
+    return Tournament(pd.DataFrame(payoffs, pd.Index(names, name="player"), names), ratings, pairs)
+
+
+def _ratings(pairs: pd.DataFrame, payoffs: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
+    from selfplay.analysis.ratings import elo, nash_average
+
+    means = pairs.groupby("a", sort=False)[["win", "draw", "loss", "mean_return"]].mean()
+    nash, weights = nash_average(payoffs)
+    ratings = pd.DataFrame(
+        {
+            "player": means.index,
+            "elo": elo(scores).round(4) + 0.0,
+            "nash": nash,
+            "nash_weight": weights,
+        }
+    )
+    return ratings.join(means, on="player").sort_values(
+        "elo", ascending=False, kind="stable", ignore_index=True
+    )

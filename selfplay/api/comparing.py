@@ -1,0 +1,45 @@
+"""Which of the agents of one run, or of several, are better."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from selfplay.analysis.comparison import Comparison
+from selfplay.analysis.results import Results
+from selfplay.errors import SpecError
+from selfplay.league.run import Run
+from selfplay.league.schema import as_list
+
+RunOrPath = Run | str | os.PathLike[str]
+
+
+def open_run(given: object) -> Run:
+    if isinstance(given, Run):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return Run(Path(given).expanduser())
+    raise SpecError(f"expected a run or the path of its folder, not a {type(given).__name__}")
+
+
+def compare(
+    runs: RunOrPath | Sequence[RunOrPath],
+    metric: str | None = None,
+    *,
+    area: bool = False,
+    agents: Sequence[str] | None = None,
+) -> Comparison:
+    """Means over seeds with their intervals, a test of every pair, and a verdict in words.
+
+    `metric` is a column of `final`: by default exploitability, or mean return where that is
+    unknown. `area` takes its average over the whole learning curve in place of its last value.
+    `agents` limits the comparison to those named.
+    """
+    if isinstance(metric, Run | os.PathLike):
+        raise SpecError("give several runs as one list: compare([first, second])")
+    opened = [open_run(run) for run in as_list(runs)]
+    if not opened:
+        raise SpecError("give at least one run to compare")
+    results = Results.of(opened)
+    if agents is not None:
+        results = results.only(agents)
+    return results.compare(results.metric(metric), area)

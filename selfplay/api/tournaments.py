@@ -1,0 +1,102 @@
+"""A round robin among any players and the agents of runs."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from selfplay.analysis.results import agent_labels
+from selfplay.analysis.tournament import Tournament, Versions, play_tournament, seeds_of
+from selfplay.api.comparing import open_run
+from selfplay.api.players import Seeded, choose_game
+from selfplay.errors import SpecError
+from selfplay.evaluation.judge import DEFAULT_GAMES
+from selfplay.league.run import Run
+from selfplay.league.schema import as_list
+from selfplay.notation import Spec, parse_spec
+from selfplay.options import Count, Whole
+from selfplay.players.policy import Policy
+from selfplay.players.registry import PLAYERS
+from selfplay.specs.players import Cast
+from selfplay.terminal import note
+
+_ENOUGH_TO_VARY = 10
+
+
+class _Arguments(Seeded):
+    games: Count
+    opening: Whole
+
+
+def tournament(
+    players: Sequence[Any] | Mapping[str, Any] | Run,
+    env: Any = None,
+    games: int = DEFAULT_GAMES,
+    seed: int = 0,
+    *,
+    opening: int = 0,
+    **game_options: Any,
+) -> Tournament:
+    """Every pair's results over both seats, with Elo ratings and Nash averaging.
+
+    `players` is a list, or a dict that names them. A run, or its folder, enters each of its agents
+    with all its seeds. A pair is computed exactly where it can be, and otherwise plays `games`,
+    whose first `opening` moves are random. `game_options` are a league's `mapped`, `max_moves`
+    and `limits`.
+    """
+    given = _Arguments.check({"games": games, "seed": seed, "opening": opening})
+    pairs = (
+        players.items() if isinstance(players, Mapping) else ((None, p) for p in as_list(players))
+    )
+    entries = [(name, _run_or_spec(player)) for name, player in pairs]
+    runs = [entry for _, entry in entries if isinstance(entry, Run)]
+    labels = dict(zip(runs, agent_labels(runs), strict=True))
+    specs = [
+        parse_spec(entry.agent(next(iter(labels[entry])))) if isinstance(entry, Run) else entry
+        for _, entry in entries
+    ]
+    cast = Cast(choose_game(env, specs, game_options))
+
+    lineup: dict[str, Versions] = {}
+    for name, entry in entries:
+        if isinstance(entry, Run):
+            for agent, label in labels[entry].items():
+                label = label if name is None else f"{name}/{agent}"
+                lineup[_unused(label, lineup)] = seeds_of(entry, agent, cast.game)
+        else:
+            player = cast.player(entry)
+            label = player.name if name is None else str(name)
+            lineup[_unused(label, lineup)] = [_always(player.policy)]
+    if len(lineup) < 2:
+        raise SpecError("a tournament needs at least two players; add one, such as random")
+    result = play_tournament(cast.game, lineup, given.games, given.seed, given.opening)
+    _note_repeats(result)
+    return result
+
+
+def _run_or_spec(given: Any) -> Run | Spec:
+    if isinstance(given, Run):
+        return given
+    is_path = isinstance(given, str | os.PathLike) and given not in PLAYERS
+    if is_path and os.path.isdir(Path(given).expanduser()):  # noqa: PTH112 (no error if too long)
+        return open_run(given)
+    return parse_spec(given)
+
+
+def _always(policy: Policy) -> Callable[[], Policy]:
+    return lambda: policy
+
+
+def _unused(name: str, taken: Mapping[str, Any]) -> str:
+    choices = (name, *(f"{name} #{number}" for number in range(2, len(taken) + 2)))
+    return next(choice for choice in choices if choice not in taken)
+
+
+def _note_repeats(result: Tournament) -> None:
+    pairs = result.pairs
+    repeated = pairs[(pairs["games"] >= _ENOUGH_TO_VARY) & (pairs["samples"] == 2)]
+    if len(repeated):
+        note(
+            f"{len(repeated) // 2} of {len(pairs) // 2} pairs played the same two games every "
+            "time; a random opening would vary them."
+        )

@@ -1,0 +1,55 @@
+"""`selfplay compare`, and the summary that ends `selfplay run`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from selfplay.cli.arguments import Format, TableFormat
+from selfplay.cli.output import print_table, print_text
+
+if TYPE_CHECKING:
+    from selfplay.league.run import Run
+
+
+def print_summary(run: "Run") -> None:
+    from selfplay.analysis.results import Results
+
+    results = Results.of([run])
+    print_table(results.summary(), TableFormat.table)
+    print_text("Means over seeds. Results other than exploitability are against random.\n")
+    print_text("\n".join(results.compare(results.metric(None)).verdict))
+
+
+def command(
+    runs: Annotated[list[Path], typer.Argument(help="Run folders.")],
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            help="exploitability, exploitability_lower_bound, mean_return, win, draw, loss, games "
+            "or total_games. By default exploitability, or mean_return where that is unknown."
+        ),
+    ] = None,
+    area: Annotated[
+        bool, typer.Option("--area", help="Compare the area under the learning curve.")
+    ] = False,
+    agent: Annotated[
+        list[str] | None, typer.Option(help="Compare only this agent; may be repeated.")
+    ] = None,
+    pairs: Annotated[
+        bool, typer.Option("--pairs", help="Print a row for each pair, not for each agent.")
+    ] = False,
+    form: Format = TableFormat.table,
+) -> None:
+    """Say which agents are clearly better, over one run or several."""
+    import selfplay
+
+    comparison = selfplay.compare(runs, metric, area=area, agents=agent)
+    table = comparison.pairs if pairs else comparison.agents
+    if form is TableFormat.table:
+        table = table.drop(columns=["p_value", "games"], errors="ignore")
+        table = table.rename(columns={"probability_of_improvement": "improvement"})
+        if not pairs:
+            table = table.round({"total_games": 0}).astype({"total_games": int})
+    print_table(table, form)
+    print_text("\n" + "\n".join(comparison.verdict), form)

@@ -1,0 +1,168 @@
+"""report.html: one file, with no scripts, that needs no network."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import matplotlib.style
+import pandas as pd
+from matplotlib.figure import Figure
+
+from selfplay.analysis.comparison import compare_results
+from selfplay.analysis.metrics import METRICS
+from selfplay.analysis.results import Results, env_of
+from selfplay.analysis.verdict import counted
+from selfplay.errors import SelfplayError
+from selfplay.games.game import Game
+from selfplay.league.run import Run
+from selfplay.report import plots
+from selfplay.report.cross_play import bounded_tournament
+from selfplay.storage.files import write_atomically
+
+# Text stays text, which is smaller than outlines and lets the browser supply any alphabet.
+_SVG = {"svg.fonttype": "none", "svg.hashsalt": "selfplay", "font.family": "sans-serif"}
+
+
+class Picture(NamedTuple):
+    description: str
+    svg: str  # in base 64
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    text: str
+    pictures: Sequence[Picture] = ()
+    table: pd.DataFrame | None = None
+
+
+def write_report(run: Run, game: Game | None = None) -> Path:
+    """Write the report into the run's folder, and return its path.
+
+    A run never imports a user's own environment, so cross-play in one needs it as `game`.
+    """
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("selfplay.report", "."), autoescape=True, trim_blocks=True
+    )
+    page = templates.get_template("report.html").render(
+        title=run.path.resolve().name,
+        league=run.league_text,
+        versions=", ".join(f"{name} {number}" for name, number in run.manifest["versions"].items()),
+        **_findings(run, game),
+    )
+    path = run.path / "report.html"
+    write_atomically(path, page.strip().encode())
+    return path
+
+
+def _findings(run: Run, game: Game | None) -> dict[str, Any]:
+    results = Results.of([run])
+    metrics = dict.fromkeys([results.metric(None), results.metric("mean_return")])
+    with matplotlib.style.context(["default", _SVG]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        sections = list(_sections(run, results, game))
+    return {
+        "subtitle": _subtitle(run, results),
+        "verdicts": [compare_results(results.final, metric).verdict for metric in metrics],
+        "notes": results.notes,
+        "summary": results.summary(),
+        "sections": sections,
+    }
+
+
+def _subtitle(run: Run, results: Results) -> str:
+    final = results.final
+    return " · ".join(
+        [
+            env_of(run),
+            counted(len(results.agents), "agent"),
+            counted(final["seed"].nunique(), "seed"),
+            "evaluated exactly" if final["exact"].all() else "evaluated by sampling",
+        ]
+    )
+
+
+def _pictures(*figures: Figure) -> list[Picture]:
+    pictures = []
+    for figure in figures:
+        svg = io.BytesIO()
+        figure.savefig(
+            svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        )
+        pictures.append(Picture(figure.get_suptitle(), base64.b64encode(svg.getvalue()).decode()))
+    return pictures
+
+
+def _sections(run: Run, results: Results, game: Game | None) -> Iterator[Section]:
+    shown = results.best(plots.MOST_AGENTS)
+    some = f" Only the best {len(shown)} agents are drawn." * (len(shown) < len(results.agents))
+    metrics = ["mean_return"] if results.has_stakes else ["win", "loss"]
+    exploitability = _exploitability(run, results.only(shown))
+    if results.has_stakes:
+        yield exploitability
+    yield Section(
+        "Learning curves",
+        "Lines are means over seeds, and bands their 95% intervals. "
+        f"A seed that stopped early keeps its last result.{some}",
+        _pictures(*(plots.learning_curves(run, metric, shown) for metric in metrics)),
+    )
+    yield Section(
+        "Final results",
+        f"Dots are seeds. The black mark is their mean, with its 95% interval.{some}",
+        _pictures(*(plots.final_results(run, metric, shown) for metric in metrics)),
+    )
+    if not results.has_stakes:
+        yield exploitability
+    if len(results.agents) > 1:
+        yield _cross_play(run, results, game)
+    yield Section(
+        "Opponents",
+        f"Whom each agent played as training went on, over all its seeds.{some}",
+        _pictures(plots.opponent_mix(run, shown)),
+    )
+
+
+def _exploitability(run: Run, results: Results) -> Section:
+    title, measured = "Exploitability", [metric.name for metric in results.metrics]
+    if "exploitability" in measured:
+        return Section(
+            title,
+            "What the best possible opponent gains beyond the game's value, computed exactly. "
+            "At 0 no opponent gains anything.",
+            _pictures(
+                plots.exploitability(run, results.agents),
+                plots.final_results(run, "exploitability", results.agents),
+            ),
+        )
+    why = f"It is not known exactly: {METRICS['exploitability'].when_missing}."
+    if "exploitability_lower_bound" in measured:
+        figure = plots.final_results(run, "exploitability_lower_bound", results.agents)
+        bound = "A trained exploiter gained this much; the true figure may be far higher."
+        return Section(title, f"{why} {bound}", _pictures(figure))
+    return Section(title, f'{why} For a lower bound, add "exploiter" to evaluation.opponents.')
+
+
+def _cross_play(run: Run, results: Results, game: Game | None) -> Section:
+    try:
+        tournament, method = bounded_tournament(run, results, game)
+    except SelfplayError as error:
+        return Section("Cross-play", f"Left out, as the agents cannot be played here: {error}")
+    ratings = tournament.ratings
+    table = pd.DataFrame(
+        {
+            "agent": ratings["player"],
+            "Elo": ratings["elo"].map("{:z.0f}".format),
+            "Nash rating": ratings["nash"].map("{:z.3f}".format),
+            "Nash weight": ratings["nash_weight"].map("{:.2f}".format),
+        }
+    )
+    nash = "The Nash rating is the return against the unbeatable mixture of these agents."
+    caution = "These figures have no intervals."
+    return Section(
+        "Cross-play", f"{method} {nash} {caution}", _pictures(plots.cross_play(tournament)), table
+    )

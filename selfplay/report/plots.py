@@ -1,0 +1,161 @@
+"""The plots of a report. Each function returns a new `matplotlib.figure.Figure`.
+
+`agents` chooses whom to draw; by default they are the run's best twenty.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from selfplay.analysis.bootstrap import mean_band
+from selfplay.analysis.metrics import Metric, curves
+from selfplay.analysis.mix import opponent_shares
+from selfplay.analysis.results import Results
+from selfplay.analysis.tables import agent_table, samples_of
+from selfplay.analysis.tournament import Tournament
+from selfplay.league.run import Run
+from selfplay.report import style
+
+__all__ = ["cross_play", "exploitability", "final_results", "learning_curves", "opponent_mix"]
+
+MOST_AGENTS = 20
+_CURVES_A_PANEL = 5
+_MOST_POINTS = 200
+_MOST_DOTS = 100
+_MOST_WRITTEN_ROWS = 7
+
+
+def _results(run: Run, agents: Sequence[str] | None) -> Results:
+    results = Results.of([run])
+    return results.only(results.best(MOST_AGENTS) if agents is None else agents)
+
+
+def learning_curves(
+    run: Run, metric: str = "mean_return", agents: Sequence[str] | None = None
+) -> Figure:
+    """Each agent's mean over seeds through training, with a 95% bootstrap band."""
+    results = _results(run, agents)
+    shown = results.metric(metric)
+    found = curves(results.evaluation, shown)
+    names = [agent for agent in results.agents if agent in found]
+    count = -(-len(names) // _CURVES_A_PANEL)
+    panels = [part.tolist() for part in np.array_split(names, count)]
+    height = 2.3 if count == 1 else 1.7
+    figure = style.new_figure(0.8 + sum(height + style.legend_height(part) for part in panels))
+    column = figure.subplots(count, sharex=True, sharey=True, squeeze=False)[:, 0]
+    for axes, part in zip(column, panels, strict=True):
+        style.plain_axes(axes, grid="y")
+        for agent, colour in zip(part, style.COLOURS, strict=False):
+            _draw_curve(axes, found[agent], colour)
+        style.legend_above(axes, list(axes.lines), part)
+    style.count_games(column[-1])
+    style.set_title(figure, shown.label)
+    return figure
+
+
+def _draw_curve(axes: Axes, curve: pd.DataFrame, colour: str) -> None:
+    curve = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, _MOST_POINTS).astype(int))]
+    low, high = mean_band(curve.to_numpy().T)
+    axes.fill_between(curve.index, low, high, color=colour, alpha=0.22, linewidth=0)
+    axes.plot(curve.index, curve.mean(axis=1), color=colour, linewidth=1.4)
+
+
+def exploitability(run: Run, agents: Sequence[str] | None = None) -> Figure:
+    """What the exact best response gains from each agent, through training."""
+    return learning_curves(run, "exploitability", agents)
+
+
+def final_results(
+    run: Run, metric: str | None = None, agents: Sequence[str] | None = None
+) -> Figure:
+    """A dot for each seed, and the mean with its 95% interval. The best agent is at the top."""
+    results = _results(run, agents)
+    shown = results.metric(metric)
+    table, samples = agent_table(results.final, shown), samples_of(results.final, shown)
+    figure = style.new_figure(1.3 + 0.36 * len(table))
+    axes = style.plain_axes(figure.subplots(), grid="x")
+    for row, agent in enumerate(table["agent"]):
+        dots = samples[agent][:_MOST_DOTS]
+        heights = row + np.linspace(-0.3, 0.3, len(dots) + 2)[1:-1]
+        axes.plot(dots, heights, "o", color=style.COLOURS[0], alpha=0.4, ms=4, mew=0)
+    axes.hlines(table.index, table["low"], table["high"], color="black", linewidth=1.5, zorder=3)
+    axes.plot(table["mean"], table.index, "|", color="black", ms=12, mew=1.8)
+    style.name_rows(axes, table["agent"].tolist())
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.set_xlabel(_direction(shown), fontsize=style.FONT_SIZE)
+    style.set_title(figure, shown.label)
+    return figure
+
+
+def _direction(metric: Metric) -> str:
+    return f"{metric.better} is better" if metric.better else ""
+
+
+def cross_play(tournament: Tournament) -> Figure:
+    """The row's mean return against the column, over both seats, in the order of the ratings."""
+    names = tournament.ratings["player"].tolist()
+    payoffs = tournament.payoffs.loc[names, names].to_numpy()
+    reach = max(np.abs(payoffs).max(), 1e-3)
+    figure = style.new_figure(max(2.8, 1.4 + 0.3 * len(names)))
+    axes = figure.subplots()
+    edges = np.arange(len(names) + 1) - 0.5
+    cells = axes.pcolormesh(edges, edges, payoffs, cmap="RdBu", vmin=-reach, vmax=reach)
+    key = figure.colorbar(cells, location="bottom", aspect=30, pad=0.02, ticks=MaxNLocator(4))
+    key.ax.tick_params(labelsize=style.FONT_SIZE)
+    if len(names) <= _MOST_WRITTEN_ROWS:
+        _write_cells(axes, payoffs, reach)
+    style.name_rows(axes, [f"{name} {place}" for place, name in enumerate(names, 1)])
+    places = range(0, len(names), -(-len(names) // 12))
+    axes.set_xticks(places, [str(place + 1) for place in places])
+    axes.tick_params(labelsize=style.FONT_SIZE, length=0, labeltop=True, labelbottom=False)
+    style.set_title(figure, "mean return of row against column")
+    return figure
+
+
+def _write_cells(axes: Axes, payoffs: np.ndarray, reach: float) -> None:
+    decimals = int(np.clip(2 - np.floor(np.log10(reach)), 0, 3)) - (len(payoffs) > 5 and reach < 10)
+    for (row, column), payoff in np.ndenumerate(payoffs):
+        if row != column:
+            ink = "white" if abs(payoff) > 0.6 * reach else "black"
+            text = f"{payoff:z.{decimals}f}"
+            axes.text(column, row, text, ha="center", va="center", color=ink, fontsize=8)
+
+
+def opponent_mix(run: Run, agents: Sequence[str] | None = None) -> Figure:
+    """A strip for each agent, divided by the share of its games that each opponent had."""
+    names = _results(run, agents).agents
+    logs = run.training.groupby("agent", observed=True)
+    mixes = [opponent_shares(logs.get_group(name)) for name in names]
+    opponents = list(dict.fromkeys(opponent for mix in mixes for opponent in mix.columns))
+    if len(opponents) > len(style.COLOURS):
+        opponents[len(style.COLOURS) - 1 :] = ["others"]
+    colours = dict(zip(opponents, style.COLOURS, strict=False))
+    figure = style.new_figure(1.1 + 0.42 * len(names) + style.legend_height(opponents))
+    axes = style.plain_axes(figure.subplots(), grid="x")
+    for row, mix in enumerate(mixes):
+        _draw_strip(axes, row, mix, [colours.get(name, style.COLOURS[-1]) for name in mix.columns])
+    style.name_rows(axes, names)
+    style.count_games(axes)
+    axes.margins(x=0)
+    style.legend_above(axes, [Patch(color=colour) for colour in colours.values()], opponents)
+    style.set_title(figure, "share of games by opponent")
+    return figure
+
+
+def _draw_strip(axes: Axes, row: int, mix: pd.DataFrame, colours: list[str]) -> None:
+    levels = (row - 0.42 + 0.84 * mix.cumsum(axis=1)).round(2)
+    upper = np.full(len(mix), row - 0.42)
+    for (_, level), colour in zip(levels.items(), colours, strict=True):
+        lower = level.to_numpy()
+        # Only the corners are drawn, which keeps the file small.
+        turns = np.diff([upper, lower], prepend=np.inf).any(axis=0)
+        turns[-1] = True
+        axes.fill_between(
+            mix.index[turns], upper[turns], lower[turns], step="post", color=colour, linewidth=0
+        )
+        upper = lower

@@ -1,0 +1,75 @@
+"""Draws the tables of `analysis.records`, one above another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from selfplay.report import style
+from selfplay_envs.view import View
+
+_PANEL_HEIGHT = 2.5
+_MOST_BARS = 12
+_RESULT_COLOURS = {"wins": style.COLOURS[2], "draws": "#cccccc", "losses": style.COLOURS[4]}
+# By player, then seat.
+_SIDE_COLOURS = {"a": ("#0072b2", "#56b4e9"), "b": ("#b36b00", "#f2c14e")}
+
+
+def records_figure(
+    sets: pd.DataFrame, moves: pd.DataFrame | None, lines: pd.DataFrame | None, view: View | None
+) -> Figure:
+    panels = 1 + (moves is not None) + (lines is not None)
+    figure = style.new_figure(panels * _PANEL_HEIGHT)
+    column = iter(figure.subplots(panels, squeeze=False)[:, 0])
+    _draw_sets(next(column), sets)
+    if view and moves is not None:
+        named = moves.assign(action=moves["action"].map(view.action_name))
+        order = [view.action_name(action) for action in sorted(set(moves["action"]))]
+        _draw_sides(next(column), named, view, "action", order, "games", "first move")
+    if view and lines is not None:
+        order = lines["line"].unique().tolist()
+        _draw_sides(next(column), lines, view, "line", order, "wins", "winning line")
+    return figure
+
+
+def _draw_sets(axes: Axes, sets: pd.DataFrame) -> None:
+    style.plain_axes(axes, grid="y")
+    edges, floor = np.arange(len(sets) + 1) + 0.5, np.zeros(len(sets))
+    for count, colour in _RESULT_COLOURS.items():
+        top = floor + (sets[count] / sets["games"]).to_numpy()
+        axes.stairs(top, edges, baseline=floor, fill=True, color=colour)
+        floor = top
+    axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    _label(axes, f"set of {sets['games'].max():,} games", "share of the set")
+    style.legend_above(axes, list(axes.patches), ["a wins", "draw", "b wins"])
+
+
+def _draw_sides(
+    axes: Axes, table: pd.DataFrame, view: View, key: str, order: Sequence[str], count: str, what: str
+) -> None:
+    """A bar for each value of `key`, stacked by player and seat."""
+    counts = table.pivot_table(count, key, ["player", "seat"], "sum", fill_value=0).loc[list(order)]
+    if len(counts) > _MOST_BARS:
+        counts = counts.loc[counts.sum(axis="columns").nlargest(_MOST_BARS).index]
+        what += f" (the {_MOST_BARS} commonest)"
+    style.plain_axes(axes, grid="y")
+    floors = counts.cumsum(axis="columns") - counts
+    sides = counts.columns.tolist()
+    bars = [
+        axes.bar(counts.index, counts[side], bottom=floors[side], color=_SIDE_COLOURS[side[0]][side[1]])
+        for side in sides
+    ]
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    _label(axes, what, count)
+    names = [f"{player} as {view.seat_names[seat]}" for player, seat in sides]
+    style.legend_above(axes, [bar[0] for bar in bars], names)
+
+
+def _label(axes: Axes, across: str, up: str) -> None:
+    axes.set_xlabel(across, fontsize=style.FONT_SIZE)
+    axes.set_ylabel(up, fontsize=style.FONT_SIZE)
