@@ -23,6 +23,7 @@ class Position(Native):
     count: int
     legal: Ints  # the first `count` are the legal actions, in rising order
     key: int  # what the mover knows
+    first_move: int  # with `Rules.numbered_moves`, the number of the move `legal[0]`
     score_0: float
     score_1: float
 
@@ -47,6 +48,7 @@ class Rules(Native):
     width: int  # the most actions or chance outcomes that any state offers
     longest: int  # no game has more moves
     greatest_return: float  # the most that a game can pay or cost; a forfeit costs this
+    numbered_moves: int  # if not 0, every move of every state has a number below this
     perfect_information: bool
     has_chance: bool
     pays_midgame: bool

@@ -45,7 +45,7 @@ class Evaluation:
 
     @cached_property
     def shortest_loss(self) -> tuple[int, list[int]] | None:
-        """The player's seat and the actions of a shortest game that it can lose, if that is known."""
+        """The seat and the actions of a shortest game that the player can lose, if known."""
         graph = self._game.graph
         if graph is None or self._strategy is None:
             return None

@@ -102,6 +102,7 @@ class Graph(Rules):
         for name in ("movers", "scores", "keys", "canonical_keys", "symmetries"):
             setattr(self, name, getattr(nodes, name)[order])
         self.pays_midgame = bool(self.scores[self.movers != OVER].any())
+        self.numbered_moves = len(edges)
         self.greatest_return = float(np.abs(self.scores).max())
         return order
 
@@ -163,8 +164,10 @@ class Graph(Rules):
         position.mover = mover = self.movers[node]
         position.count = self._list_actions(node, position.legal)
         position.key = self.keys[node, mover] if mover < CHANCE else 0
-        position.score_0 = self.scores[node, 0]
-        position.score_1 = self.scores[node, 1]
+        position.first_move = self.first_edge[node]
+        paid = mover == OVER or self.pays_midgame
+        position.score_0 = self.scores[node, 0] if paid else 0.0
+        position.score_1 = self.scores[node, 1] if paid else 0.0
 
     @kernel
     def enter(self, position: Position) -> None:
@@ -172,14 +175,14 @@ class Graph(Rules):
 
     @kernel
     def play(self, position: Position, choice: int) -> None:
-        self.visit(position, self.children[self.first_edge[position.state[0]] + choice])
+        self.visit(position, self.children[position.first_move + choice])
 
     @kernel
     def afterstate_keys(
         self, position: Position, symmetric: bool, scratch: Ints, keys: Ints
     ) -> None:
         known = self.canonical_keys if symmetric else self.keys
-        first, seat = self.first_edge[position.state[0]], position.mover
+        first, seat = position.first_move, position.mover
         for choice in range(position.count):
             keys[choice] = known[self.children[first + choice], seat]
         if not self.pays_midgame:

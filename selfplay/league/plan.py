@@ -22,7 +22,7 @@ class Plan:
 
 
 def make_plan(league: League) -> Plan:
-    """Builds every agent for one seed, with untrained agents standing in for those that it needs."""
+    """Builds every agent for one seed, with untrained agents standing in for those it needs."""
     order = league.order
     with located("env"):
         plan = Plan(league, make_game(league.settings.env, league.settings))

@@ -4,7 +4,7 @@ from selfplay.games.index import ABSENT
 from selfplay.games.turn import Turn
 from selfplay.values.store import Arrays, Store
 from selfplay.values.table import Table
-from selfplay_envs.native import inline, kernel
+from selfplay_envs.native import inline, kernel, virtual
 
 
 class ActionTable(Store):
@@ -41,9 +41,19 @@ class ActionTable(Store):
             key, self.symmetry = turn.rules.canonical(turn.position.state, turn.seat)
         row = self.table.find(key)
         self.key, self.row = key, row
-        for choice in range(turn.position.count):
-            turn.values[choice] = self.table.value(row, key, self._column(turn, choice))
+        if row == ABSENT or self.symmetric:
+            self._appraise_any(turn)
+        else:
+            for choice in range(turn.position.count):
+                entry = row * self.table.width + turn.position.legal[choice]
+                turn.values[choice] = self.table.values[entry]
         return row != ABSENT
+
+    # Virtual only to keep the rare path out of line, and `appraise` small.
+    @virtual
+    def _appraise_any(self, turn: Turn) -> None:
+        for choice in range(turn.position.count):
+            turn.values[choice] = self.table.value(self.row, self.key, self._column(turn, choice))
 
     @kernel
     def mark(self, turn: Turn, choice: int) -> int:

@@ -7,14 +7,19 @@ from selfplay.games.turn import Turn
 from selfplay.values.payoffs import Payoffs
 from selfplay.values.store import Arrays, StateStore
 from selfplay.values.table import Table
-from selfplay_envs.native import Ints, inline, kernel
+from selfplay_envs.native import Ints, SmallInts, inline, interpreted, kernel, virtual
 from selfplay_envs.rules import Rules
+
+_LONGEST_MEMO = 1 << 18
 
 
 class AfterstateTable(StateStore):
     table: Table
     symmetric: bool
-    keys: Ints  # [choice], of the turn last appraised
+    memo: SmallInts  # [move's number] -> row, where the rules number their moves; saves hashing
+    # [choice], of the turn last appraised:
+    rows: Ints
+    keys: Ints  # known only if some row is ABSENT
 
     def __init__(
         self, rules: Rules, table: Table, symmetric: bool, payoffs: Payoffs, knows_endings: bool
@@ -22,7 +27,8 @@ class AfterstateTable(StateStore):
         super().__init__(rules, payoffs, knows_endings)
         self.table = table
         self.symmetric = symmetric
-        self.keys = np.zeros(rules.width, np.int64)
+        self.rows, self.keys = np.zeros((2, rules.width), np.int64)
+        self._make_memo(0)
 
     @property
     def layout(self) -> str:
@@ -33,37 +39,73 @@ class AfterstateTable(StateStore):
 
     def restore(self, arrays: Arrays) -> None:
         self.table = self.table.restored(arrays)
+        self._make_memo(0)
 
     @inline
     def _key(self, rules: Rules, state: Ints, seat: int) -> int:
         return rules.canonical(state, seat)[0] if self.symmetric else rules.key(state, seat)
 
-    @inline
+    @kernel
     def _claim(self, key: int) -> int:
         return self.table.claim(self.table.find(key), key)
 
-    @kernel
-    def appraise(self, turn: Turn) -> bool:
-        table, keys, values = self.table, self.keys, turn.values
-        turn.rules.afterstate_keys(turn.position, self.symmetric, self.after, keys)
+    @interpreted
+    def _make_memo(self, moves: int) -> None:
+        self.memo = np.full(moves, ABSENT, np.int32)
+
+    @inline
+    def _recall(self, turn: Turn) -> bool:
+        """Appraise by the memo alone, if it has a row for every move."""
+        first, count = turn.position.first_move, turn.position.count
+        if not turn.rules.numbered_moves or first + count > len(self.memo):
+            return False
+        for choice in range(count):
+            self.rows[choice] = row = self.memo[first + choice]
+            if row == ABSENT:
+                return False
+            turn.values[choice] = self.table.values[row]
+        return True
+
+    # Virtual only to keep the rare paths out of line, and `appraise` small.
+    @virtual
+    def _look_up(self, turn: Turn) -> bool:
+        first, count = turn.position.first_move, turn.position.count
+        turn.rules.afterstate_keys(turn.position, self.symmetric, self.after, self.keys)
         known = False
-        for choice in range(turn.position.count):
-            row = table.find(keys[choice])
-            values[choice] = table.value(row, keys[choice], 0)
+        for choice in range(count):
+            self.rows[choice] = row = self.table.find(self.keys[choice])
+            turn.values[choice] = self.table.value(row, self.keys[choice], 0)
             known |= row != ABSENT
-        for choice in range(turn.position.count if self.knows_endings else 0):
+        if turn.rules.numbered_moves:
+            if not len(self.memo):
+                self._make_memo(min(turn.rules.numbered_moves, _LONGEST_MEMO))
+            for choice in range(min(count, len(self.memo) - first)):
+                self.memo[first + choice] = self.rows[choice]
+        return known
+
+    @virtual
+    def _price_endings(self, turn: Turn) -> None:
+        for choice in range(turn.position.count):
             self.look_ahead(turn, choice)
             if self.ends_game(turn):
-                values[choice] = self.ending_payoff(turn)
+                turn.values[choice] = self.ending_payoff(turn)
+
+    @kernel
+    def appraise(self, turn: Turn) -> bool:
+        known = self._recall(turn) or self._look_up(turn)
+        if self.knows_endings:
+            self._price_endings(turn)
         return known
 
     @kernel
     def mark(self, turn: Turn, choice: int) -> int:
-        return self._claim(self.keys[choice])
+        return self._claim(self.keys[choice]) if self.rows[choice] == ABSENT else self.rows[choice]
 
     @kernel
     def share_value(self, choice: int, other: int) -> bool:
-        return self.keys[choice] == self.keys[other]
+        if self.rows[choice] == self.rows[other] == ABSENT:
+            return self.keys[choice] == self.keys[other]
+        return self.rows[choice] == self.rows[other]
 
     @kernel
     def worth(self, rules: Rules, state: Ints, seat: int) -> float:

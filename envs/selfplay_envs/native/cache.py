@@ -20,7 +20,8 @@ def _source(module: str) -> str:
 
 
 @cache
-def _fingerprint(module: str) -> str:
+def fingerprint(module: str) -> str:
+    """A hash of the module's source, and of all of ours that it imports, however indirectly."""
     reached = {module}
     pending = [module]
     while pending:
@@ -38,11 +39,11 @@ def _announce() -> None:
 class KernelCache(FunctionCache):
     """numba's own cache watches one file, but a kernel bakes in callees and layouts from others."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], source: str) -> None:
         super().__init__(function)
-        name = self._impl.filename_base + (".checked" if config.BOUNDSCHECK else "")
-        fingerprint = _fingerprint(function.__module__)
-        self._cache_file = IndexDataCacheFile(self._cache_path, name, fingerprint)
+        # In the name too, or a process could read a new index beside code that is not yet replaced.
+        name = f"{self._impl.filename_base}.{source[:12]}" + ".checked" * bool(config.BOUNDSCHECK)
+        self._cache_file = IndexDataCacheFile(self._cache_path, name, source)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         compiled = super().load_overload(signature, context)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast, get_type_hints
 import numba
 
 from selfplay_envs.native.annotations import ObjectType, numba_type
-from selfplay_envs.native.cache import KernelCache
+from selfplay_envs.native.cache import KernelCache, fingerprint
 from selfplay_envs.native.pipeline import KernelCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -32,6 +32,9 @@ class Kernel:
         self.is_virtual = is_virtual
         self.is_interpreted = is_interpreted
         self.is_inline = is_inline
+        # Read now, since the files may be edited before first use. A script cannot be cached.
+        module = function.__module__
+        self._source = None if module == "__main__" else fingerprint(module)
         functools.update_wrapper(self, function)
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -63,7 +66,8 @@ class Kernel:
             forceinline=self.is_inline,
             pipeline_class=KernelCompiler,
         )(self.function)
-        dispatcher._cache = KernelCache(self.function)
+        if self._source:
+            dispatcher._cache = KernelCache(self.function, self._source)
         dispatcher.compile(self.signature)
         dispatcher.disable_compile()
         return dispatcher
