@@ -1,0 +1,97 @@
+"""Any observation as one vector of numbers, for learners that are not ours."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import Space, spaces
+from pettingzoo import AECEnv
+
+from selfplay.errors import GameError
+from selfplay.games.game import Game
+from selfplay.games.turn import Turn
+
+
+class View(NamedTuple):
+    """What the seat to move knows. The arrays are new for each turn."""
+
+    observation: np.ndarray  # float32 [observation_size]
+    mask: np.ndarray  # bool [actions]: True where legal
+    seat: int
+    key: int  # 64 bits that name this situation, the same in every process
+
+
+def _seen_spaces(env: AECEnv) -> list[Space]:
+    """Each seat's observation space, less its action mask."""
+    return [
+        spaces.Dict([part for part in space.items() if part[0] != "action_mask"])
+        if isinstance(space, spaces.Dict)
+        else space
+        for space in map(env.observation_space, env.possible_agents)
+    ]
+
+
+def _describe(space: Space) -> list[Any]:
+    match space:
+        case spaces.Dict():
+            return ["dict", [[name, _describe(part)] for name, part in space.items()]]
+        case spaces.Tuple():
+            return ["tuple", [_describe(part) for part in space]]
+        case spaces.Discrete():
+            return ["discrete", int(space.n), int(space.start)]
+        case spaces.MultiDiscrete():
+            return ["multi_discrete", space.nvec.tolist(), space.start.tolist()]
+        case spaces.Box() | spaces.MultiBinary():
+            return ["array", list(space.shape)]
+    return [type(space).__name__]
+
+
+def _rebuild(described: list[Any]) -> Space:
+    match described:
+        case ["dict", parts]:
+            return spaces.Dict([(name, _rebuild(part)) for name, part in parts])
+        case ["tuple", parts]:
+            return spaces.Tuple(map(_rebuild, parts))
+        case ["discrete", size, start]:
+            return spaces.Discrete(size, start=start)
+        case ["multi_discrete", sizes, starts]:
+            return spaces.MultiDiscrete(sizes, start=starts)
+        case ["array", shape]:
+            return spaces.Box(-np.inf, np.inf, tuple(shape))
+    raise GameError(
+        f"a {described[0]} observation is no vector of numbers; wrap the environment so that it "
+        "gives a Box, or use a tabular learner"
+    )
+
+
+def describe_spaces(env: AECEnv) -> list[Any]:
+    """JSON for a game's description, so that a saved agent can flatten with no environment."""
+    return [_describe(space) for space in _seen_spaces(env)]
+
+
+class Flattener:
+    """Flattens as Gymnasium does, and pads with zeros if one seat sees less than the other."""
+
+    def __init__(self, game: Game) -> None:
+        self._game = game
+        described = game.description.get("spaces") or describe_spaces(game.env)
+        self._spaces = [_rebuild(space) for space in described]
+        self.size = max(map(spaces.flatdim, self._spaces))
+
+    def _padded(self, values: Any) -> np.ndarray:
+        vector = np.zeros(self.size, np.float32)
+        vector[: len(values)] = values
+        return vector
+
+    def flatten(self, observation: Any, seat: int) -> np.ndarray:
+        return self._padded(spaces.flatten(self._spaces[seat], observation))
+
+    def view(self, turn: Turn) -> View:
+        mask = np.zeros(turn.rules.actions, bool)
+        mask[turn.legal] = True
+        return View(self.flatten(turn.observation, turn.seat), mask, turn.seat, turn.position.key)
+
+    def space(self) -> spaces.Box:
+        """With the bounds that the environment declares."""
+        boxes: list[Any] = [spaces.flatten_space(space) for space in _seen_spaces(self._game.env)]
+        low = np.minimum(*(self._padded(box.low) for box in boxes))
+        return spaces.Box(low, np.maximum(*(self._padded(box.high) for box in boxes)))
