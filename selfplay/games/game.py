@@ -18,12 +18,14 @@ from selfplay_envs.rules import Rules
 # JSON that says which game a saved agent plays: kind, env, actions, observation, and more by kind.
 Description = dict[str, Any]
 
+DEFAULT_MAX_MOVES = 10_000
+
 
 class Game:
     """A game that has a model. Subclasses cover other people's environments."""
 
     has_model = True
-    max_moves: int | None = None
+    max_moves: int | None = None  # the user's cap on a live game; no part of its description
 
     def __init__(
         self,
@@ -40,6 +42,12 @@ class Game:
     @property
     def name(self) -> str:
         return str(self.description["env"]["name"])
+
+    @cached_property
+    def action_ranges(self) -> list[range]:
+        """Each seat's actions as the environment numbers them. Our own numbers count from 0."""
+        usual = [(0, self.rules.actions)] * 2
+        return [range(*limits) for limits in self.description.get("action_ranges", usual)]
 
     @cached_property
     def env(self) -> AECEnv:
@@ -70,7 +78,8 @@ class Game:
         """Refuse a player made for this game unless it can read the other's observations."""
         ours, theirs = self.description, other.description
         both_built_in = ours["kind"] == theirs["kind"] == "built_in"
-        if both_built_in or any(ours[fact] != theirs[fact] for fact in ("actions", "observation")):
+        same_actions = self.action_ranges == other.action_ranges
+        if both_built_in or not same_actions or ours["observation"] != theirs["observation"]:
             raise GameError(
                 f"{player} was made for {self.summary}, and does not fit {other.summary}"
             )

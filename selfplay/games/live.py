@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import Any
 
 from gymnasium.spaces import Dict, Discrete
@@ -9,26 +10,48 @@ from pettingzoo import AECEnv
 
 from selfplay.errors import GameError
 from selfplay.games.game import Description, Game
-from selfplay.games.readers import HashingReader, Reader
+from selfplay.games.hashing import NEEDS_SEAT, HashingReader
+from selfplay.games.readers import Reader, RulesReader
 from selfplay.options import Limits
+from selfplay_envs.catalog import GAMES
 from selfplay_envs.rules import Rules
 
 
-def count_actions(env: AECEnv) -> int:
+def describe_env(env: AECEnv) -> Description:
+    """What the environment declares about itself. One that no league can play is refused."""
+    ranges = _action_ranges(env)
+    actions = max(stop - start for start, stop in ranges)
+    facts = {"actions": actions, "observation": _observation_shape(env)}
+    if ranges != [[0, actions]] * 2:
+        facts["action_ranges"] = ranges
+    # The registry's "classic/tictactoe-v3" calls itself "tictactoe_v3", however it was made.
+    own_name = str(getattr(env, "metadata", {}).get("name")).replace("_v", "-v")
+    for name, entry in GAMES.items():
+        if entry.twin == f"classic/{own_name}":
+            facts["twin"] = name
+    return facts
+
+
+def _action_ranges(env: AECEnv) -> list[list[int]]:
     if len(env.possible_agents) != 2:
         raise GameError(f"a league needs two players, and this game has {len(env.possible_agents)}")
     spaces = [env.action_space(agent) for agent in env.possible_agents]
     for space in spaces:
         if not isinstance(space, Discrete):
             raise GameError(f"a league needs Discrete actions, and this game has {space}")
-    return max(int(space.n) for space in spaces)
+    return [[int(space.start), int(space.start + space.n)] for space in spaces]
 
 
-def describe_observations(env: AECEnv) -> Any:
+def _observation_shape(env: AECEnv) -> Any:
     space = env.observation_space(env.possible_agents[0])
     if isinstance(space, Dict) and "observation" in space.spaces:
         space = space["observation"]
-    return list(space.shape) if space.shape is not None else str(space)
+    return list(map(int, space.shape)) if space.shape is not None else str(space)
+
+
+def keyed_alike(one: Description, other: Description) -> bool:
+    """Whether they are one environment with the same keys, be it live or mapped."""
+    return one | {"kind": "", "map": ""} == other | {"kind": "", "map": ""}
 
 
 class LiveGame(Game):
@@ -37,14 +60,33 @@ class LiveGame(Game):
     has_model = False
 
     def __init__(
-        self, description: Description, make_env: Callable[..., AECEnv], limits: Limits
+        self,
+        description: Description,
+        make_env: Callable[..., AECEnv],
+        limits: Limits,
+        max_moves: int | None = None,
     ) -> None:
         rules = Rules(words=1, actions=description["actions"], longest=0, observation_shape=())
         super().__init__(description, rules, make_env, limits)
+        self.max_moves = max_moves
 
     @cached_property
     def graph(self) -> None:
         return None
 
+    def is_same(self, other: Game) -> bool:
+        return keyed_alike(self.description, other.description)
+
     def reader(self) -> Reader:
-        return HashingReader(self.rules, self.description["history"])
+        history = self.description["history"]
+        return HashingReader(self.rules, self.action_ranges, history, self._find_seat)
+
+    @cached_property
+    def _twin_reader(self) -> Reader:
+        return RulesReader(resolve_name(GAMES[self.description["twin"]].rules)())
+
+    def _find_seat(self, observation: Any, info: Any) -> int:
+        if self.description.get("twin") not in GAMES:
+            raise GameError(NEEDS_SEAT)
+        self._twin_reader.read(observation, info, None)
+        return self._twin_reader.position.mover

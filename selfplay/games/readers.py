@@ -1,6 +1,5 @@
 """Readers turn what a live environment shows into the position that players are given."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -48,7 +47,8 @@ class RulesReader(Reader):
         super().__init__(rules)
         self._recaller = recaller = _Recaller()
         recaller.rules, recaller.position = rules, self.position
-        recaller.planes = np.zeros(np.prod(rules.observation_shape), np.int8)
+        self._planes = np.zeros(rules.observation_shape, np.int8)
+        recaller.planes = self._planes.reshape(-1)
 
     def read(self, observation: Any, info: Any, seat: int | None) -> None:
         try:
@@ -62,7 +62,7 @@ class RulesReader(Reader):
                 f"this player's game has observations of shape {self.rules.observation_shape}, "
                 f"not {planes.shape}; use it on the game that it was made for"
             )
-        self._recaller.planes[:] = planes.ravel()
+        self._planes[...] = planes
         if not self._recaller.recall():
             raise GameError(
                 "this observation is not one of a player to move: the game is over, it is the "
@@ -76,46 +76,3 @@ def action_mask(observation: Any, info: Any) -> Any:
         if isinstance(holder, Mapping) and "action_mask" in holder:
             return holder["action_mask"]
     return None
-
-
-def _flatten(observation: Any) -> bytes:
-    if isinstance(observation, Mapping):
-        return b"".join(_flatten(observation[name]) for name in sorted(observation))
-    if isinstance(observation, tuple):
-        return b"".join(map(_flatten, observation))
-    if isinstance(observation, str):
-        return observation.encode()
-    return np.asarray(observation).tobytes()
-
-
-class HashingReader(Reader):
-    """For any environment: the key is a hash of the seat, the observation and the legal actions.
-
-    With `history`, it also covers all that the seat has seen and done earlier in the game.
-    """
-
-    def __init__(self, rules: Rules, history: bool) -> None:
-        super().__init__(rules)
-        self.history = history
-        self.reset()
-
-    def reset(self) -> None:
-        self._pasts = [b"0", b"1"]
-
-    def read(self, observation: Any, info: Any, seat: int | None) -> None:
-        if seat is None:
-            raise GameError("this game's observations do not tell the seat; pass seat=0 or seat=1")
-        mask = action_mask(observation, info)
-        legal = np.arange(self.rules.actions) if mask is None else np.flatnonzero(mask)
-        if not len(legal):
-            raise GameError("the player to move has no legal action: its action mask is all zero")
-        seen = self._pasts[seat] + _flatten(observation) + legal.tobytes()
-        position = self.position
-        position.key = int.from_bytes(hashlib.blake2b(seen, digest_size=8).digest(), signed=True)
-        position.mover = seat
-        position.count = len(legal)
-        position.legal[: len(legal)] = legal
-
-    def acted(self, action: int) -> None:
-        if self.history:
-            self._pasts[self.position.mover] = b"%d:%d," % (self.position.key, action)

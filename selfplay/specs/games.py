@@ -11,7 +11,7 @@ import pettingzoo
 from selfplay.errors import SpecError, StorageError, unknown
 from selfplay.games.built_in import BuiltInGame
 from selfplay.games.game import Description, Game
-from selfplay.games.live import LiveGame, count_actions, describe_observations
+from selfplay.games.live import LiveGame, describe_env
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import Count, Limits, Options
 from selfplay.specs.imports import load_code, names_code
@@ -47,11 +47,10 @@ def make_game(spec: Spec, options: GameOptions) -> Game:
     description = {
         "kind": "live",
         "env": {"name": spec.name, **spec.options},
-        "actions": count_actions(env),
-        "observation": describe_observations(env),
+        **describe_env(env),
         "history": options.history,
     }
-    return LiveGame(description, make_env, options.limits)
+    return LiveGame(description, make_env, options.limits, options.max_moves)
 
 
 def restore_game(

@@ -1,0 +1,136 @@
+"""One game of a live environment, from one decision to the next."""
+
+import traceback
+from copy import deepcopy
+from functools import cache
+from typing import Any
+
+from pettingzoo import AECEnv
+
+from selfplay.errors import GameError
+from selfplay.games.game import DEFAULT_MAX_MOVES, Game
+from selfplay.terminal import note
+
+SEEDS = 2**31  # every game is seeded, with a Python int below this
+
+
+def traceback_of(error: BaseException) -> str:
+    """Without the frame that caught it."""
+    below = error.__traceback__ and error.__traceback__.tb_next
+    return "".join(traceback.format_exception(type(error), error, below)).rstrip()
+
+
+@cache
+def _warn_of_cap(name: str) -> None:
+    note(
+        f"A game of {name} was stopped after {DEFAULT_MAX_MOVES:,} moves, with the rewards so far; "
+        "max_moves sets this cap."
+    )
+
+
+class Episode:
+    """`start`, then `step` for as long as they return True. It serves for game after game.
+
+    While a decision is due, `position` holds the mover, its key and its legal actions.
+    Actions count from 0, as a mask's entries do, wherever the action space starts.
+    """
+
+    seed: int
+    mover: int
+    moves: list[int]  # as the environment was given them
+    scores: list[float]  # [seat]: its rewards up to its latest turn, or to the end once over
+    views: list[tuple[Any, Any]]  # [seat]: its latest observation and info
+    truncated: list[bool]  # [seat]: its game was cut short, by the environment or by the cap
+    capped: bool
+
+    def __init__(self, game: Game, env: AECEnv, copies: bool = True) -> None:
+        """Without `copies`, a view may be a buffer that the environment's next step reuses."""
+        self.game, self.env, self.copies = game, env, copies
+        self.reader = game.reader()
+        self.position = self.reader.position
+        self._agents = list(env.possible_agents)
+        self._seats = {agent: seat for seat, agent in enumerate(self._agents)}
+        self._first_actions = [actions.start for actions in game.action_ranges]
+        self._cap = game.max_moves or DEFAULT_MAX_MOVES
+
+    def start(self, seed: int) -> bool:
+        self.seed, self.moves, self.scores = seed, [], [0.0, 0.0]
+        self.views = [(None, {}), (None, {})]
+        self.truncated, self.capped, self._finished = [False, False], False, [False, False]
+        self.reader.reset()
+        try:
+            self.env.reset(seed=seed)
+            self._turns = iter(self.env.agent_iter())
+            return self._advance()
+        except Exception as error:
+            raise self._failure(error) from error
+
+    def step(self, action: int) -> bool:
+        """Take one of the mover's legal actions."""
+        self.reader.acted(action)
+        action += self._first_actions[self.mover]
+        self.moves.append(action)
+        try:
+            self.env.step(action)
+            return self._advance()
+        except Exception as error:
+            raise self._failure(error) from error
+
+    def totals(self) -> tuple[float, float]:
+        """The scores, with what a waiting agent has been paid and `last` has yet to tell it."""
+        totals, waiting = self.scores.copy(), 1 - self.mover
+        if not self._finished[waiting]:
+            totals[waiting] += float(self.env._cumulative_rewards.get(self._agents[waiting], 0))
+        return totals[0], totals[1]
+
+    def _advance(self) -> bool:
+        env = self.env
+        # The loop runs on past the last move: each agent's last reward comes with its dead step.
+        for agent in self._turns:
+            self.mover = seat = self._seats[agent]
+            observation, reward, terminated, truncated, info = env.last()
+            self.scores[seat] += float(reward)
+            self.views[seat] = deepcopy((observation, info)) if self.copies else (observation, info)
+            if terminated or truncated:
+                self._retire(seat, not terminated)
+                if self._finished[1 - seat]:
+                    break
+            elif len(self.moves) < self._cap:
+                self.reader.read(observation, info, seat)
+                return True
+            else:
+                self._stop()
+                break
+        return self._close()
+
+    def _retire(self, seat: int, truncated: bool) -> None:
+        if self._finished[seat]:
+            raise GameError(
+                f"{self._agents[seat]} has finished and taken step(None), yet it is selected "
+                "again; step must call _was_dead_step for a finished agent"
+            )
+        self._finished[seat], self.truncated[seat] = True, truncated
+        self.env.step(None)
+
+    def _stop(self) -> None:
+        self.scores, waiting = list(self.totals()), 1 - self.mover
+        if not self._finished[waiting]:
+            agent = self._agents[waiting]
+            self.views[waiting] = deepcopy((self.env.observe(agent), self.env.infos.get(agent, {})))
+        self.truncated = [self.truncated[seat] or not self._finished[seat] for seat in (0, 1)]
+        self.capped = True
+        if self.game.max_moves is None:
+            _warn_of_cap(self.game.name)
+
+    def _close(self) -> bool:
+        self.mover, self._finished = 0, [True, True]
+        # Only a finite number is zero when taken from itself.
+        if (total := self.scores[0] + self.scores[1]) - total != 0:
+            raise GameError(f"rewards must be finite, and this game's came to {self.scores}")
+        return False
+
+    def _failure(self, error: Exception) -> GameError:
+        where = f"with reset(seed={self.seed}) and the moves {self.moves}"
+        if isinstance(error, GameError):
+            return GameError(f"in {self.game.name}, {where}: {error}")
+        return GameError(f"{self.game.name} failed {where}:\n{traceback_of(error)}")
