@@ -16,6 +16,12 @@ from selfplay_envs.rules import Rules
 _BYTES_PER_WEIGHT = 24  # for each seat, the weight and its two sums of errors
 _MOST_WEIGHTS = 2**31  # patterns select by 32-bit numbers
 
+# Temporal coherence (Beal and Smith 1999): a weight whose errors agree in sign takes a full step,
+# and one whose errors cancel takes this share of it.
+_LEAST_RATE = 0.2
+# Rates soon fall and tanh flattens, so this gives alpha about the effect that it has on a table.
+_GAIN = 3.0
+
 
 class Settings(NamedTuple):
     rules: Rules
@@ -172,11 +178,12 @@ class Network(StateStore):
         selected, first = self.features.selected, (mark & 1) * self.features.size
         weights, errors = self.weights[first:], self.errors[2 * first :]
         signed = np.float32(error / self.reach)
-        size, step = abs(signed), np.float32(alpha / len(selected)) * signed
+        size, step = abs(signed), np.float32(_GAIN * alpha / len(selected)) * signed
         if size < 1e-9:
             return
+        least, rest = np.float32(_LEAST_RATE) * step, np.float32(1 - _LEAST_RATE) * step
         for pattern in range(len(selected)):
             weight = selected[pattern]
             net, gross = errors[2 * weight] + signed, errors[2 * weight + 1] + size
             errors[2 * weight], errors[2 * weight + 1] = net, gross
-            weights[weight] += step * abs(net) / gross
+            weights[weight] += least + rest * (net / gross) * (net / gross)

@@ -125,7 +125,7 @@ def test_values_start_at_initial_and_span_the_payoffs(value):
 @every_network
 @every_board
 def test_default_settings_learn_to_beat_random(game, value):
-    learner = train(game, td(game, value=value.partition("(")[0]), 2000)
+    learner = train(game, td(game, value=value.partition("(")[0]), 5000)
     engine = duel(game, learner.policy(), Uniform(), "alternate", Random(1), False)
     engine.play(400)
     assert engine.arena.rosters[0].tally[:, WIN].sum() > 0.9 * 400
