@@ -1,10 +1,10 @@
 """The games that this package offers, named without importing them."""
 
-from functools import partial
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pettingzoo
+if TYPE_CHECKING:
+    from pettingzoo import AECEnv
 
 
 class Entry(NamedTuple):
@@ -45,15 +45,10 @@ GAMES = {
 }
 
 
-def make_env(game: str, render_mode: str | None = None, **options: Any) -> pettingzoo.AECEnv:
+def make_env(game: str, render_mode: str | None = None, **options: Any) -> "AECEnv":
     entry = GAMES[game]
     rules = resolve_name(entry.rules)(**options)
     adapter = resolve_name("selfplay_envs.adapter:RulesEnv")
     env = adapter(game, rules, resolve_name(entry.view)(rules), render_mode)
     env.metadata["options"] = options
     return env
-
-
-def register_games() -> None:
-    for game in GAMES:
-        pettingzoo.register("aec", game, entry_point=partial(make_env, game))

@@ -68,7 +68,7 @@ def run_league(
         if report and len(run.final):
             from selfplay.report.page import write_report
 
-            write_report(run)
+            write_report(run, plan.game)
     if ledger.errors:
         (agent, seed), error = min(ledger.errors.items())
         raise JobError(

@@ -1,0 +1,33 @@
+# Each target makes its own virtual environment, and needs only Python 3.11 or later.
+PYTHON ?= python3
+
+.PHONY: run test test-trainers lint benchmark
+
+run: .venv/ready
+	.venv/bin/selfplay run $(ARGS)
+
+test: .venv-test/ready
+	.venv-test/bin/pytest -n auto --maxprocesses 4 $(ARGS)
+
+test-trainers: .venv-trainers/ready
+	.venv-trainers/bin/pytest -m trainers $(ARGS)
+
+lint: .venv-test/ready
+	.venv-test/bin/ruff check .
+	.venv-test/bin/ruff format --check .
+	.venv-test/bin/mypy
+	.venv-test/bin/lint-imports
+
+# BitBully judges Connect Four. It is AGPL, so the package itself never depends on it.
+benchmark: .venv-test/ready
+	.venv-test/bin/pip install --quiet bitbully
+	.venv-test/bin/python -m experiments.benchmarks $(ARGS)
+
+.venv/ready: PACKAGES = -e .
+.venv-test/ready: PACKAGES = -e '.[test,lint]'
+.venv-trainers/ready: PACKAGES = torch==2.13.0 -e '.[test,sb3]' tianshou torchrl
+
+%/ready: pyproject.toml
+	$(PYTHON) -m venv $*
+	$*/bin/pip install --quiet --disable-pip-version-check $(PACKAGES)
+	touch $@
