@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from selfplay.errors import GameError
+from selfplay.games.flat import Flattener, View
 from selfplay.games.turn import Turn
 from selfplay.players.policy import Policy
 from selfplay_envs.native import interpreted, kernel
@@ -33,6 +34,14 @@ def answer_as_weights(answer: Any, legal: np.ndarray, actions: int) -> np.ndarra
     return weights / weights.sum()
 
 
+def write_weights(answer: Any, turn: Turn, author: str) -> None:
+    legal = turn.legal
+    try:
+        turn.weights[: len(legal)] = answer_as_weights(answer, legal, turn.rules.actions)
+    except GameError as error:
+        raise GameError(f"{author} {error}") from None
+
+
 class PythonPolicy(Policy):
     """Subclasses write `answer`. They are not trusted to give the same answer twice."""
 
@@ -47,11 +56,7 @@ class PythonPolicy(Policy):
 
     @interpreted
     def _weigh_in_python(self, turn: Turn) -> None:
-        answer, legal = self.answer(turn), turn.legal
-        try:
-            turn.weights[: len(legal)] = answer_as_weights(answer, legal, turn.rules.actions)
-        except GameError as error:
-            raise GameError(f"the player {self.name} {error}") from None
+        write_weights(self.answer(turn), turn, f"the player {self.name}")
 
     @kernel
     def weigh(self, turn: Turn) -> None:
@@ -67,3 +72,15 @@ class FunctionPolicy(PythonPolicy):
 
     def answer(self, turn: Turn) -> Any:
         return self.function(turn.observation)
+
+
+class ViewPolicy(PythonPolicy):
+    """A function of the flat observation and the mask."""
+
+    def __init__(self, name: str, function: Callable[[View], Any], flattener: Flattener) -> None:
+        super().__init__(name)
+        self.function = function
+        self._flattener = flattener
+
+    def answer(self, turn: Turn) -> Any:
+        return self.function(self._flattener.view(turn))

@@ -1,15 +1,71 @@
 """From a learner's spec to a learner."""
 
+import inspect
+import json
+from typing import Any
+
+from selfplay.errors import SpecError, unknown
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.learners.learner import Learner
+from selfplay.learners.python import PlainLearner, PythonLearner
 from selfplay.learners.registry import LEARNERS
 from selfplay.notation import Spec, parse_spec
+from selfplay.specs.imports import load_code, names_code
 from selfplay.storage.agents import SavedAgent
+
+_METHODS = [name for name in vars(PlainLearner) if not name.startswith("_")]
+_ARGUMENTS = ("observation_size", "actions", "seed")
+
+
+def _own_class(spec: Spec) -> type:
+    kind = load_code(spec)
+    if not isinstance(kind, type):
+        raise SpecError(f"{spec.name} is not a class; give the learner's class itself")
+    for method in _METHODS:
+        wanted = list(inspect.signature(getattr(PlainLearner, method)).parameters)
+        if not _takes(inspect.getattr_static(kind, method, None), wanted):
+            raise SpecError(f"the learner {spec.name} needs a method {method}({', '.join(wanted)})")
+    return kind
+
+
+def _takes(method: Any, arguments: list[str]) -> bool:
+    if not inspect.isfunction(method):
+        return method is not None  # a static or decorated method shows its faults when called
+    try:
+        inspect.signature(method).bind(*arguments)
+    except TypeError:
+        return False
+    return True
+
+
+def _own_options(kind: type, given: dict[str, Any]) -> dict[str, Any]:
+    """As a saved agent would get them back, with the defaults that a league file can hold."""
+    signature = inspect.signature(kind)
+    parameters = list(signature.parameters.values())[len(_ARGUMENTS) :]
+    try:
+        signature.bind(*_ARGUMENTS, **given)
+    except TypeError as error:
+        names = [parameter.name for parameter in parameters]
+        for name in given:
+            if f"unexpected keyword argument {name!r}" in str(error):
+                raise SpecError(unknown(f"option of {kind.__name__}", name, names)) from None
+        call = f"{kind.__name__}({', '.join(_ARGUMENTS)}, **options)"
+        raise SpecError(f"cannot call {call}: {error}") from None
+    defaults = {p.name: p.default for p in parameters if type(p.default) in (bool, int, float, str)}
+    return defaults | json.loads(json.dumps(given, default=_as_literal))
+
+
+def _as_literal(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise SpecError(f"an option is a number, text, a list or a table, not {value!r}")
+    return value.tolist()
 
 
 def resolve_learner(spec: Spec) -> Spec:
     """Check the options and write out their defaults, so that no later default changes a run."""
+    if names_code(spec):
+        return Spec(spec.name, _own_options(_own_class(spec), spec.options), spec.target)
     model = LEARNERS.find(spec.name).Options
     options = model.check(spec.options).model_dump(mode="json")
     stated = {
@@ -21,6 +77,9 @@ def resolve_learner(spec: Spec) -> Spec:
 
 
 def make_learner(spec: Spec, game: Game, random: Random) -> Learner:
+    if names_code(spec):
+        own = _own_class(spec)
+        return PythonLearner(game, own, _own_options(own, spec.options), random)
     kind = LEARNERS.find(spec.name)
     return kind(game, kind.Options.check(spec.options), random)
 
@@ -28,5 +87,11 @@ def make_learner(spec: Spec, game: Game, random: Random) -> Learner:
 def saved_learner_spec(saved: SavedAgent, learner: type | None) -> Spec:
     """The spec of a saved agent's learner. Code that the file names is never imported."""
     spec = parse_spec(saved.facts.learner)
-    LEARNERS.find(spec.name)
-    return spec
+    if spec.name in LEARNERS:
+        return spec
+    if learner is None:
+        raise SpecError(
+            f"its learner {spec.name!r} is not built in, and a saved file's class is never "
+            "imported; pass learner=TheClass to selfplay.player or Run.agent"
+        )
+    return Spec(spec.name, spec.options, learner)
