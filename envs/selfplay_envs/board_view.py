@@ -22,7 +22,7 @@ def _tiles(size: int) -> np.ndarray:
 
 
 class BoardView(View):
-    """In text, a cell that can be taken shows the action that takes it."""
+    """Text shows each legal action in its cell, or, where stones fall, below its column."""
 
     seat_names = ("X", "O")
 
@@ -35,11 +35,13 @@ class BoardView(View):
         marks = [
             self.seat_names[cell] if cell < PLAYABLE else "." for cell in self._cells(position)
         ]
+        footer = len(marks) if self.rules.actions < len(marks) and position.count else 0
+        marks += [""] * (self.rules.columns if footer else 0)
         for action in position.legal[: position.count].tolist():
-            marks[self.rules.cell_taken(position.state, action)] = self.action_name(action)
+            marks[footer + action] = self.action_name(action)
         width = len(self.action_name(self.rules.actions - 1))
-        rows = np.reshape(marks, (self.rules.rows, self.rules.columns))
-        return "\n".join(" ".join(mark.rjust(width) for mark in row) for row in rows)
+        rows = np.reshape(marks, (-1, self.rules.columns))
+        return "\n".join(" ".join(mark.rjust(width) for mark in row).rstrip() for row in rows)
 
     def picture(self, position: Position, seat: int) -> np.ndarray:
         rows, columns = self.rules.rows, self.rules.columns

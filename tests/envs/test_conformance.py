@@ -78,12 +78,14 @@ def test_official_performance_benchmark(make, monkeypatch, capsys):
     assert "turns per second" in capsys.readouterr().out
 
 
-def test_player_0_opens(make):
+def test_player_0_opens_and_player_1_replies(make):
     env = make()
     assert env.possible_agents == ["player_0", "player_1"]
     for seed in range(8):
         env.reset(seed=seed)
         assert env.agent_selection == "player_0"
+        move(env, np.random.default_rng(seed))
+        assert env.agent_selection == "player_1"
 
 
 def test_observations_masks_infos_and_states_have_their_declared_form(make):

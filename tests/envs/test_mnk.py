@@ -90,12 +90,6 @@ def test_keys_never_change_since_saved_agents_hold_them():
     ]
 
 
-def test_the_text_shows_stones_and_the_actions_that_take_free_cells():
-    env = make_env("selfplay/mnk-v0", "ansi", m=3, n=4)
-    replay([5, 0], env)
-    assert env.render() == " O  1  2  3\n 4  X  6  7\n 8  9 10 11"
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [

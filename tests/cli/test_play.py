@@ -1,0 +1,111 @@
+import io
+import re
+
+import pytest
+
+import selfplay
+from selfplay.cli import main
+from selfplay_envs.catalog import GAMES
+
+# Takes the lowest free cell.
+LOWEST = "weighted(weights=[9,8,7,6,5,4,3,2,1])"
+
+
+@pytest.fixture
+def play(monkeypatch, capsys):
+    def play(entries, *arguments, code=0):
+        typed = entries if isinstance(entries, bytes) else "\n".join(entries.split()).encode()
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(typed), "utf-8"))
+        with pytest.raises(SystemExit) as stop:
+            main(["play", *map(str, arguments)])
+        assert stop.value.code == code
+        printed = capsys.readouterr()
+        return printed.out + printed.err * bool(code)
+
+    return play
+
+
+def test_seats_alternate_and_the_score_runs_on(play):
+    screen = play("3 4 5  3 4", LOWEST)
+    assert "O O 2\nX X 5\n6 7 8" in screen
+    assert re.findall("You are (.)", screen) == ["X", "O", "X"]
+    assert "You win. Score: 1 won, 0 drawn, 0 lost." in screen
+    assert "You lose. Score: 1 won, 0 drawn, 1 lost." in screen
+    assert screen.endswith("Final score: 1 won, 0 drawn, 1 lost.\n")
+
+
+@pytest.mark.parametrize("seat", ["1", "O", "o"])
+def test_a_chosen_seat_is_kept(play, seat):
+    screen = play("3 4 3 4 3", LOWEST, "--seat", seat, "--games", 2)
+    assert re.findall("You are (.)", screen) == ["O", "O"]
+    assert screen.endswith("Score: 0 won, 0 drawn, 2 lost.\n")
+
+
+def test_a_wrong_or_illegal_entry_asks_again(play):
+    screen = play(b"3\n3\n0\n9\n-1\n\nfour\n\xff\n 4 \n5\n", LOWEST, "--games", 1)
+    assert screen.count("not a legal move") == 7
+    assert "You win." in screen
+
+
+def test_quitting_leaves_at_once(play):
+    assert play("q 3 4 5", LOWEST).endswith("Final score: 0 won, 0 drawn, 0 lost.\n")
+
+
+def test_ctrl_c_leaves_cleanly(play, monkeypatch):
+    def interrupt(prompt):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("builtins.input", interrupt)
+    assert "Final score" in play("", "random")
+
+
+def test_an_agent_gives_its_values_and_is_met_in_the_seat_that_it_trained_in(play, tmp_path):
+    agent = {"learner": "q(alpha=0, initial=0.25)", "games": 1, "opponents": "random", "seat": 0}
+    selfplay.run_league({"seeds": 1, "agents": {"a": agent}}, tmp_path / "run", 1, report=False)
+    screen = play("?", tmp_path / "run/agents/a/seed-0.npz")
+    assert "You are O" in screen
+    assert len(re.findall(r"\d +0\.1250 +0\.2500", screen)) == 8
+
+
+def test_a_player_without_values_gives_probabilities_best_first(play):
+    # Its replies, 4 and 2, are forced, and threaten 6.
+    screen = play("0 1 ?", "perfect")
+    assert re.search(r"move +probability\n6 +1\.0000\n3 +0\.0000", screen)
+
+
+def test_asking_for_values_changes_nothing(play):
+    def moves(entries):
+        return re.findall("O plays .", play(entries, "uct(simulations=9)", "--seed", 3))
+
+    assert moves("? 0 ? 1 ? 2 ? 3") == moves("0 1 2 3") != []
+
+
+@pytest.mark.parametrize("env", [*GAMES, "classic/connect_four-v3"])
+def test_every_game_can_be_played_to_its_end(play, env):
+    screen = play("0 1 2 3 4 5 6 7 8 " * 40, "random", "--env", env, "--games", 2, "--seed", 0)
+    won, drawn, lost = re.findall(r"Score: (\d) won, (\d) drawn, (\d) lost", screen)[-1]
+    assert int(won) + int(drawn) + int(lost) == 2
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_the_other_card_is_never_shown_and_chips_add_up(play, seat):
+    arguments = ("--env", "selfplay/leduc_poker-v0", "--seat", seat, "--games", 20)
+    screen = play("? raise call " * 200, "random", *arguments, "--seed", 0)
+    assert set(re.findall(rf"player_{1 - seat} +card (\S+)", screen)) == {"?"}
+    assert len(set(re.findall(rf"player_{seat} +card (\S+)", screen))) > 3
+    total = sum(map(int, re.findall(r"Chips: (\S+)\.", screen)))
+    assert screen.endswith(f"{total:+} chips in all.\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tacticle"], "did you mean 'tactical'"),
+        (["random", "--seat", "2"], "unknown seat '2'"),
+        (["random", "--env", "classic/rps-v2"], "play needs one of our games"),
+    ],
+)
+def test_mistakes_exit_2_before_any_game(play, arguments, message):
+    screen = play("", *arguments, code=2)
+    assert message in screen
+    assert "Game 1" not in screen
