@@ -33,7 +33,9 @@ def first_moves(games: pd.DataFrame) -> pd.DataFrame:
         side = {
             "player": np.where(is_a, "a", "b"),
             "seat": seat,
-            "action": [actions[seat] if len(actions) > seat else -1 for actions in games["actions"]],
+            "action": [
+                actions[seat] if len(actions) > seat else -1 for actions in games["actions"]
+            ],
             "result": np.where(is_a, games["result"], games["result"].map(_OTHER_SIDE)),
             "reward": np.where(is_a, games["reward"], -games["reward"]),
         }
@@ -104,11 +106,15 @@ def winning_lines(games: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     """A row for each line, for each player in each seat that it held."""
     replayer, seats = _Replayer(rules), np.array(games["seat"], np.int64)
     starts = np.cumsum([0, *map(len, games["actions"])])
-    if not replayer.replay(seats, starts, np.concatenate(games["actions"].tolist()).astype(np.int64)):
+    if not replayer.replay(
+        seats, starts, np.concatenate(games["actions"].tolist()).astype(np.int64)
+    ):
         raise SpecError("these games were not played on this board; give their game as env")
     lines = {"line": line_names(rules), "cells": [" ".join(map(str, line)) for line in rules.lines]}
     tables = [
-        pd.DataFrame({"player": player, "seat": seat, **lines, "wins": replayer.counts[2 * b + seat]})
+        pd.DataFrame(
+            {"player": player, "seat": seat, **lines, "wins": replayer.counts[2 * b + seat]}
+        )
         for b, player in enumerate("ab")
         for seat in (0, 1)
         if (seats == seat ^ b).any()

@@ -1,6 +1,9 @@
 """`selfplay match`."""
 
-from typing import Annotated
+import io
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,6 +19,62 @@ from selfplay.cli.arguments import (
     game_options,
 )
 from selfplay.cli.output import print_table
+from selfplay.errors import SpecError
+from selfplay.storage.files import write_atomically
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from selfplay.games.game import Game
+
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_PLOT_DPI = 150
+
+
+class Table(StrEnum):
+    seats = "seats"
+    games = "games"
+    sets = "sets"
+    first_moves = "first-moves"
+    winning_lines = "winning-lines"
+
+
+def _by_seat(played: "pd.DataFrame") -> "pd.DataFrame":
+    shares = {result: played["result"] == result for result in ("win", "draw", "loss")}
+    return (
+        played.assign(**shares)
+        .groupby("seat", as_index=False)
+        .agg(
+            games=("result", "size"),
+            **{result: (result, "mean") for result in shares},
+            mean_return=("reward", "mean"),
+        )
+    )
+
+
+def _tabulate(
+    played: "pd.DataFrame", table: Table, game: "Game", set_size: int | None
+) -> "pd.DataFrame":
+    from selfplay.api import records
+
+    match table:
+        case Table.seats:
+            return _by_seat(played)
+        case Table.sets:
+            return records.sets(played, set_size)
+        case Table.first_moves:
+            return records.first_moves(played, game)
+        case Table.winning_lines:
+            return records.winning_lines(played, game)
+    return played
+
+
+def _save_plot(played: "pd.DataFrame", game: "Game", set_size: int | None, path: Path) -> None:
+    from selfplay.api import records
+
+    picture = io.BytesIO()
+    records.plot(played, game, set_size).savefig(picture, format=path.suffix[1:], dpi=_PLOT_DPI)
+    write_atomically(path, picture.getvalue())
 
 
 def command(
@@ -24,26 +83,48 @@ def command(
     env: Env = None,
     games: Annotated[int, typer.Option(help="How many games to play.")] = 1000,
     seed: Seed = 0,
+    seat: Annotated[str, typer.Option(help="A's seat: 0, 1, alternate or random.")] = "alternate",
     opening: Annotated[int, typer.Option(help="Random moves at the start of each game.")] = 0,
+    table: Annotated[
+        Table | None, typer.Option(help="By default seats, or games in CSV and JSON.")
+    ] = None,
+    set_size: Annotated[
+        int | None, typer.Option(min=1, help="Games in a set. Alone, it implies --table sets.")
+    ] = None,
+    keep_moves: Annotated[
+        bool, typer.Option("--keep-moves", help="List each game's actions; implies --table games.")
+    ] = False,
+    plot: Annotated[
+        Path | None, typer.Option(help="Draw sets, first moves and lines to a PNG, SVG or PDF.")
+    ] = None,
     mapped: Mapped = False,
     max_moves: MaxMoves = None,
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
-    """Play games between two players. CSV and JSON have a row for each game."""
+    """Play games between two players, and print the results from A's side."""
     import selfplay
+    from selfplay.api.players import choose_game
+    from selfplay.api.records import require_line_game
+    from selfplay.notation import parse_spec
+    from selfplay.specs.twins import require_ours
 
+    if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
+        raise SpecError(f"--plot: end the file's name in one of {', '.join(_PLOT_SUFFIXES)}")
+    by_game = keep_moves or (form is not TableFormat.table and not set_size)
+    table = table or (Table.games if by_game else Table.sets if set_size else Table.seats)
     options = game_options(mapped, max_moves, limit)
-    played = selfplay.match(a, b, env, games, seed, opening=opening, **options)
-    if form is TableFormat.table:
-        shares = {result: played["result"] == result for result in ("win", "draw", "loss")}
-        played = (
-            played.assign(**shares)
-            .groupby("seat", as_index=False)
-            .agg(
-                games=("result", "size"),
-                **{result: (result, "mean") for result in shares},
-                mean_return=("reward", "mean"),
-            )
-        )
-    print_table(played, form)
+    game = choose_game(env, [parse_spec(a), parse_spec(b)], options)
+    needs_moves = bool(plot) or table in (Table.first_moves, Table.winning_lines)
+    if table is Table.winning_lines:
+        require_line_game(game)
+    elif table is Table.first_moves:
+        require_ours(game, "a table of first moves")
+
+    seating: Any = {"0": 0, "1": 1}.get(seat, seat)
+    options |= {"seat": seating, "opening": opening, "keep_moves": keep_moves or needs_moves}
+    played = selfplay.match(a, b, env, games, seed, **options)
+    shown = _tabulate(played, table, game, set_size)
+    print_table(shown if keep_moves else shown.drop(columns="actions", errors="ignore"), form)
+    if plot:
+        _save_plot(played, game, set_size, plot)

@@ -50,7 +50,13 @@ def _draw_sets(axes: Axes, sets: pd.DataFrame) -> None:
 
 
 def _draw_sides(
-    axes: Axes, table: pd.DataFrame, view: View, key: str, order: Sequence[str], count: str, what: str
+    axes: Axes,
+    table: pd.DataFrame,
+    view: View,
+    key: str,
+    order: Sequence[str],
+    count: str,
+    what: str,
 ) -> None:
     """A bar for each value of `key`, stacked by player and seat."""
     counts = table.pivot_table(count, key, ["player", "seat"], "sum", fill_value=0).loc[list(order)]
@@ -61,7 +67,9 @@ def _draw_sides(
     floors = counts.cumsum(axis="columns") - counts
     sides = counts.columns.tolist()
     bars = [
-        axes.bar(counts.index, counts[side], bottom=floors[side], color=_SIDE_COLOURS[side[0]][side[1]])
+        axes.bar(
+            counts.index, counts[side], bottom=floors[side], color=_SIDE_COLOURS[side[0]][side[1]]
+        )
         for side in sides
     ]
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))

@@ -1,0 +1,79 @@
+"""Tables and a plot of recorded games.
+
+Each function takes what `match` returns, or rows of `Run.games`, where player "a" is the agent.
+`env` is the game that they were played in, by default tic-tac-toe.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from selfplay.analysis import records
+from selfplay.api.players import choose_game
+from selfplay.errors import SpecError
+from selfplay.games.game import Game
+from selfplay.options import Count, Options
+from selfplay.specs.twins import ours, require_ours
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["first_moves", "plot", "sets", "winning_lines"]
+
+_DEFAULT_SETS = 20
+
+
+class _Arguments(Options):
+    size: Count | None
+
+
+def _check(games: Any, with_moves: bool) -> None:
+    if not isinstance(games, pd.DataFrame) or not {"seat", "result", "reward"} <= set(games):
+        raise SpecError("games should be a table from selfplay.match, or rows of run.games")
+    if games.empty:
+        raise SpecError("games has no rows")
+    if with_moves and "actions" not in games:
+        raise SpecError("these games have no actions; play the match with keep_moves=True")
+
+
+def _game(env: Any) -> Game:
+    return env if isinstance(env, Game) else choose_game(env, [], {})
+
+
+def require_line_game(game: Game) -> Game:
+    game = require_ours(game, "a table of winning lines")
+    if not len(game.rules.lines):
+        raise SpecError(f"{game.name} has no winning lines; ask for first moves or sets")
+    return game
+
+
+def sets(games: pd.DataFrame, size: int | None = None) -> pd.DataFrame:
+    """a's results in each run of `size` games; by default there are about twenty sets."""
+    _check(games, with_moves=False)
+    size = _Arguments.check({"size": size}).size
+    return records.sets(games, size or -(-len(games) // _DEFAULT_SETS))
+
+
+def first_moves(games: pd.DataFrame, env: Any = None) -> pd.DataFrame:
+    """How often each player made each first move in each seat, and its own results after it."""
+    _check(games, with_moves=True)
+    require_ours(_game(env), "a table of first moves")
+    return records.first_moves(games)
+
+
+def winning_lines(games: pd.DataFrame, env: Any = None) -> pd.DataFrame:
+    """How often each player won on each line in each seat. A double line counts for both."""
+    _check(games, with_moves=True)
+    return records.winning_lines(games, require_line_game(_game(env)).rules)
+
+
+def plot(games: pd.DataFrame, env: Any = None, size: int | None = None) -> "Figure":
+    """The sets. With the actions of one of our games, first moves and any winning lines too."""
+    from selfplay.report.record_plots import records_figure
+
+    by_set = sets(games, size)
+    game = ours(_game(env)) if "actions" in games else None
+    if game is None:
+        return records_figure(by_set, None, None, None)
+    lines = winning_lines(games, game) if len(game.rules.lines) else None
+    return records_figure(by_set, first_moves(games, game), lines, game.view)
