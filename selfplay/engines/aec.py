@@ -4,13 +4,15 @@ from pettingzoo import AECEnv
 
 from selfplay.engines.arena import Arena
 from selfplay.engines.engine import Engine
-from selfplay.games.episode import SEEDS, Episode
+from selfplay.games.episode import SEEDS, Episode, without_guards
 from selfplay.games.game import Game
+from selfplay.games.mapping.game import MappedEpisode, MappedGame
 from selfplay.games.random import Random
 
 
 def new_episode(game: Game, env: AECEnv) -> Episode:
-    return Episode(game, env)
+    kind = MappedEpisode if isinstance(game, MappedGame) else Episode
+    return kind(game, without_guards(env))
 
 
 class AecEngine(Engine):

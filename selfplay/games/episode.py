@@ -1,17 +1,36 @@
 """One game of a live environment, from one decision to the next."""
 
+import math
 import traceback
 from copy import deepcopy
 from functools import cache
 from typing import Any
 
 from pettingzoo import AECEnv
+from pettingzoo.utils import wrappers
 
 from selfplay.errors import GameError
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.terminal import note
 
 SEEDS = 2**31  # every game is seeded, with a Python int below this
+
+
+_GUARDS = (
+    wrappers.OrderEnforcingWrapper,
+    wrappers.AssertOutOfBoundsWrapper,
+    wrappers.TerminateIllegalWrapper,
+)
+
+
+def without_guards(env: AECEnv) -> AECEnv:
+    """The environment inside PettingZoo's checks of its caller.
+
+    They change nothing for a caller that makes legal moves in order, and can take most of the time.
+    """
+    while type(env) in _GUARDS and type(env.env).last is AECEnv.last:
+        env = env.env
+    return env
 
 
 def traceback_of(error: BaseException) -> str:
@@ -36,7 +55,7 @@ class Episode:
     """
 
     seed: int
-    mover: int
+    mover: int  # once over, the seat that was selected last
     moves: list[int]  # as the environment was given them
     scores: list[float]  # [seat]: its rewards up to its latest turn, or to the end once over
     views: list[tuple[Any, Any]]  # [seat]: its latest observation and info
@@ -54,7 +73,7 @@ class Episode:
         self._cap = game.max_moves or DEFAULT_MAX_MOVES
 
     def start(self, seed: int) -> bool:
-        self.seed, self.moves, self.scores = seed, [], [0.0, 0.0]
+        self.seed, self.mover, self.moves, self.scores = seed, 0, [], [0.0, 0.0]
         self.views = [(None, {}), (None, {})]
         self.truncated, self.capped, self._finished = [False, False], False, [False, False]
         self.reader.reset()
@@ -123,9 +142,8 @@ class Episode:
             _warn_of_cap(self.game.name)
 
     def _close(self) -> bool:
-        self.mover, self._finished = 0, [True, True]
-        # Only a finite number is zero when taken from itself.
-        if (total := self.scores[0] + self.scores[1]) - total != 0:
+        self._finished = [True, True]
+        if not math.isfinite(self.scores[0] + self.scores[1]):
             raise GameError(f"rewards must be finite, and this game's came to {self.scores}")
         return False
 

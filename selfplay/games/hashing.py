@@ -29,7 +29,7 @@ def as_bytes(observation: Any) -> bytes:
         return repr(observation and str(observation)).encode()
     raise GameError(
         "an observation must be made of arrays, numbers and text, in dicts, tuples or lists; "
-        f"this one holds a {type(observation).__name__}"
+        f"this one holds a value of type {type(observation).__name__}"
     )
 
 
@@ -41,13 +41,13 @@ def legal_actions(observation: Any, info: Any, actions: int) -> np.ndarray:
     mask = action_mask(observation, info)
     if mask is None:
         return np.arange(actions)
-    mask = np.asarray(mask)
-    legal = mask.ravel().nonzero()[0]
+    legal = np.asarray(mask).ravel().nonzero()[0]
     if not len(legal):
         raise GameError("the player to move has no legal action: its action mask is all zero")
-    # Where the seats have different numbers of actions, a mask may be padded with zeros.
-    if mask.size < actions or legal[-1] >= actions:
-        raise GameError(f"the action mask has {mask.size} entries, for {actions} actions")
+    if legal[-1] >= actions:
+        raise GameError(
+            f"the action mask allows entry {legal[-1]}, but there are {actions} actions"
+        )
     return legal
 
 
@@ -77,10 +77,13 @@ class HashingReader(Reader):
             seat = self._find_seat(observation, info)
         legal = legal_actions(observation, info, self._actions[seat])
         position = self.position
-        position.key = hashed(self._pasts[seat] + as_bytes(observation) + legal.tobytes())
+        position.key = self.key(observation, legal, seat)
         position.mover = seat
         position.count = count = len(legal)
         position.legal[:count] = legal
+
+    def key(self, observation: Any, legal: np.ndarray, seat: int) -> int:
+        return hashed(self._pasts[seat] + as_bytes(observation) + legal.tobytes())
 
     def acted(self, action: int) -> None:
         if self._history:

@@ -1,5 +1,6 @@
 """Someone else's environment, known only through its public API."""
 
+import json
 from collections.abc import Callable
 from functools import cached_property
 from pkgutil import resolve_name
@@ -9,6 +10,7 @@ from gymnasium.spaces import Dict, Discrete
 from pettingzoo import AECEnv
 
 from selfplay.errors import GameError
+from selfplay.games.flat import describe_spaces
 from selfplay.games.game import Description, Game
 from selfplay.games.hashing import NEEDS_SEAT, HashingReader
 from selfplay.games.readers import Reader, RulesReader
@@ -22,6 +24,7 @@ def describe_env(env: AECEnv) -> Description:
     ranges = _action_ranges(env)
     actions = max(stop - start for start, stop in ranges)
     facts = {"actions": actions, "observation": _observation_shape(env)}
+    facts["spaces"] = describe_spaces(env)
     if ranges != [[0, actions]] * 2:
         facts["action_ranges"] = ranges
     # The registry's "classic/tictactoe-v3" calls itself "tictactoe_v3", however it was made.
@@ -51,7 +54,12 @@ def _observation_shape(env: AECEnv) -> Any:
 
 def keyed_alike(one: Description, other: Description) -> bool:
     """Whether they are one environment with the same keys, be it live or mapped."""
-    return one | {"kind": "", "map": ""} == other | {"kind": "", "map": ""}
+    # As JSON, since that is how a saved agent's description comes back.
+    first, second = (
+        json.dumps(each | {"kind": "", "map": ""}, sort_keys=True, default=str)
+        for each in (one, other)
+    )
+    return first == second
 
 
 class LiveGame(Game):

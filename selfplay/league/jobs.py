@@ -4,6 +4,9 @@ import math
 import time
 import traceback
 from dataclasses import dataclass, field
+from typing import Any
+
+import pettingzoo
 
 from selfplay.errors import SelfplayError
 from selfplay.games.game import Description
@@ -31,6 +34,12 @@ class Task:
     inputs: dict[str, bytes]
     checkpoint: bytes | None
     seconds: float
+    # A worker's registry lacks an environment that the user's script has registered.
+    registration: Any = field(init=False)
+
+    def __post_init__(self) -> None:
+        entry = pettingzoo.aec_registry.get(self.league.settings.env.name)
+        object.__setattr__(self, "registration", entry)
 
 
 @dataclass(frozen=True)
@@ -63,7 +72,12 @@ def perform(task: Task) -> Outcome:
 def _perform(task: Task) -> Outcome:
     begun, league = time.monotonic(), task.league
     look_for_modules_in(league.folder)
-    game = restore_game(task.game, task.game_arrays, league.settings.limits, league.settings.env)
+    settings = league.settings
+    if task.registration:
+        pettingzoo.aec_registry.setdefault(settings.env.name, task.registration)
+    game = restore_game(
+        task.game, task.game_arrays, settings.limits, settings.env, settings.max_moves
+    )
     training = Training(league, *task.job, game, task.inputs)
     if task.checkpoint:
         training.resume(task.checkpoint)

@@ -9,7 +9,8 @@ from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.players.policy import Policy, sample
-from selfplay.players.python import PythonPolicy
+from selfplay.players.python import FunctionPolicy, PythonPolicy
+from selfplay.players.uniform import Uniform
 
 
 class Player:
@@ -25,6 +26,9 @@ class Player:
         self.seed = seed
         self._reader = game.reader()
         self._turn = Turn(0, game.rules, self._reader.position, Random(seed, "player"))
+        first, second = game.action_ranges
+        looks_up_nothing = isinstance(policy, Uniform | FunctionPolicy)
+        self._seatless = looks_up_nothing and not game.has_model and first == second
 
     def __repr__(self) -> str:
         return f"<Player {self.name} on {self.game.name}>"
@@ -32,6 +36,9 @@ class Player:
     def act(self, observation: Any, info: Any = None, seat: int | None = None) -> int:
         """An action for an observation as `env.last()` gives it."""
         turn = self._weigh(observation, info, seat)
+        return self._choose(turn) + self.game.action_ranges[turn.seat].start
+
+    def _choose(self, turn: Turn) -> int:
         action = int(turn.legal[sample(turn.weights, turn.position.count, turn.random)])
         self._reader.acted(action)
         turn.moves += 1
@@ -40,7 +47,7 @@ class Player:
     def probabilities(
         self, observation: Any, info: Any = None, seat: int | None = None
     ) -> np.ndarray:
-        """The chance that `act` would take each action."""
+        """The chance that `act` would take each action, in the order of an action mask."""
         turn = self._weigh(observation, info, seat)
         probabilities = np.zeros(self.game.rules.actions)
         probabilities[turn.legal] = turn.weights[: turn.position.count]
@@ -54,14 +61,15 @@ class Player:
     def _weigh(self, observation: Any, info: Any, seat: int | None) -> Turn:
         if seat not in (None, 0, 1):
             raise SpecError(f"seat is an index into possible_agents, 0 or 1, not {seat!r}")
-        self._reader.read(observation, info, seat)
+        self._reader.read(observation, info, 0 if seat is None and self._seatless else seat)
         turn = self._turn
         turn.seat, turn.live = turn.position.mover, (observation, info or {})
         self.policy.weigh(turn)
         return turn
 
     def policy_in(self, game: Game) -> Policy:
-        if self.game.is_same(game):
+        # A policy made on a mapped game may need the map, which the live game lacks.
+        if self.game.is_same(game) and (game.has_model or not self.game.has_model):
             return self.policy
         self.game.require_fit(game, self.name)
         return Visitor(self)
@@ -85,7 +93,13 @@ class Visitor(PythonPolicy):
         if turn.moves == 0:
             player.reset()
         unseen = player.policy.unseen
-        ask = player.act if self._keeps_history else player.probabilities
-        answer = ask(turn.observation, turn.info, turn.seat)
+        # A graph keeps no infos, but knows the mask that one would have held.
+        mask = np.zeros(turn.rules.actions, np.int8)
+        mask[turn.legal] = 1
+        view = (turn.observation, {**turn.info, "action_mask": mask}, turn.seat)
+        if self._keeps_history:
+            answer: Any = player._choose(player._weigh(*view))
+        else:
+            answer = player.probabilities(*view)
         self.unseen += player.policy.unseen - unseen
         return answer

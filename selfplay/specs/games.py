@@ -2,19 +2,24 @@
 
 import json
 import threading
-from collections.abc import Callable
-from functools import lru_cache, partial
-from typing import Any
+from collections import deque
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import pettingzoo
 
-from selfplay.errors import SpecError, StorageError, unknown
+from selfplay.errors import GameError, SpecError, StorageError
 from selfplay.games.built_in import BuiltInGame
+from selfplay.games.episode import traceback_of
 from selfplay.games.game import Description, Game
 from selfplay.games.live import LiveGame, describe_env
+from selfplay.games.mapping.game import MappedGame
+from selfplay.games.mapping.graph import MappedGraph
+from selfplay.games.mapping.mapper import map_game
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import Count, Limits, Options
-from selfplay.specs.imports import load_code, names_code
+from selfplay.specs.environments import EnvFactory
 from selfplay.values.store import Arrays
 from selfplay_envs.catalog import GAMES
 
@@ -32,45 +37,109 @@ class GameOptions(Options):
 
 def env_spec(env: Any) -> Spec:
     """As `parse_spec`, but an environment that is already made will also do."""
-    if not isinstance(env, pettingzoo.AECEnv):
+    if not isinstance(env, pettingzoo.AECEnv | pettingzoo.ParallelEnv):
         return parse_spec(env)
-    if env is env.unwrapped and str(env) in GAMES:
-        return Spec(str(env), env.metadata["options"])
-    return Spec(str(env), target=lambda: env)
+    name = str(env) if hasattr(env, "metadata") else type(env).__name__
+    if env is env.unwrapped and name in GAMES:
+        return Spec(name, env.metadata["options"])
+    return Spec(name, target=lambda: env)
 
 
 def make_game(spec: Spec, options: GameOptions) -> Game:
     if spec.target is None and spec.name in GAMES:
-        return _built_in(spec, options.limits)
-    make_env = _env_factory(spec)
+        return adapt_game(_built_in(spec, options.limits), options)
+    make_env = EnvFactory(spec)
     env = make_env()
-    description = {
-        "kind": "live",
-        "env": {"name": spec.name, **spec.options},
-        **describe_env(env),
-        "history": options.history,
-    }
-    return LiveGame(description, make_env, options.limits, options.max_moves)
+    description = {"kind": "live", "env": {"name": spec.name, **spec.options}}
+    description |= _describe(env, spec) | {"history": options.history}
+    game = LiveGame(description, make_env, options.limits, options.max_moves)
+    game.env = env
+    return adapt_game(game, options)
+
+
+def _describe(env: pettingzoo.AECEnv, spec: Spec) -> Description:
+    try:
+        return describe_env(env)
+    except GameError:
+        raise
+    except Exception as error:
+        raise GameError(
+            f"{spec.name} must give its possible_agents and their spaces before any reset:\n"
+            + traceback_of(error)
+        ) from error
+
+
+def adapt_game(game: Game, options: GameOptions) -> Game:
+    """The game as the options would have it. One that has a model needs no map."""
+    if not game.has_model:
+        if options.max_moves not in (None, game.max_moves):
+            game = LiveGame(game.description, game.make_env, game.limits, options.max_moves)
+        if not options.mapped:
+            return game
+    if options.history or game.description.get("history"):
+        raise SpecError(
+            f"history is for a live game whose observations forget; with a model, {game.name} "
+            "shows a player all that it may know. Leave out history"
+        )
+    game = game if game.has_model else _mapped(game, options.limits)
+    if options.max_moves is not None and options.max_moves < game.rules.longest:
+        raise SpecError(
+            f"max_moves cuts short only a live game; {game.name} has a model, and always ends "
+            f"within {game.rules.longest} moves. Leave out max_moves"
+        )
+    return game
+
+
+class _Map(NamedTuple):
+    source: Any
+    settings: str
+    graph: MappedGraph
+
+
+_MAPS: deque[_Map] = deque(maxlen=4)
+
+
+def _mapped(live: Game, limits: Limits) -> Game:
+    """A map made earlier in this process serves again, if the environment still agrees with it."""
+
+    def confirmed(graph: MappedGraph) -> Game:
+        game = MappedGame(live.description, graph, live.make_env, limits)
+        game.env = live.env
+        game.confirm()
+        return game
+
+    source = live.make_env.source() if isinstance(live.make_env, EnvFactory) else live.make_env
+    settings = repr((live.description, limits.states))
+    for earlier in list(_MAPS):
+        if earlier.source is source and earlier.settings == settings:
+            with suppress(GameError):
+                return confirmed(earlier.graph)
+    graph = MappedGraph(map_game(live, limits.states), live.rules.actions)
+    game = confirmed(graph)
+    _MAPS.appendleft(_Map(source, settings, graph))
+    return game
 
 
 def restore_game(
-    description: Description, arrays: Arrays, limits: Limits, env: Spec | None
+    description: Description,
+    arrays: Arrays,
+    limits: Limits,
+    env: Spec | None,
+    max_moves: int | None = None,
 ) -> Game:
     """The game that `Game.description` and `Game.export` came from.
 
     Code that the description names is never imported: only `env`, which the caller vouches for.
     """
-    named = parse_spec(description["env"])
-    if description["kind"] == "built_in" and named.name in GAMES:
+    named, kind = parse_spec(description["env"]), description["kind"]
+    make_env = EnvFactory(env or named, trusted=env is not None)
+    if kind == "built_in" and named.name in GAMES:
         return _built_in(named, limits)
-
-    def make_env() -> pettingzoo.AECEnv:
-        if env is None and named.name not in pettingzoo.aec_registry:
-            raise SpecError(f"a saved agent never imports its game, {named.name}; give it as env")
-        return _env_factory(env or named)()
-
-    if description["kind"] == "live":
-        return LiveGame(description, make_env, limits)
+    if kind == "live":
+        return LiveGame(description, make_env, limits, max_moves)
+    if kind == "mapped":
+        graph = MappedGraph(arrays, description["actions"])
+        return MappedGame(description, graph, make_env, limits)
     raise StorageError(f"this release does not know the game {named}; upgrade selfplay-league")
 
 
@@ -82,11 +151,3 @@ def _built_in(spec: Spec, limits: Limits) -> Game:
 @lru_cache(maxsize=8)
 def _cached_built_in(name: str, spec: str, limits: Limits, thread: int) -> Game:
     return BuiltInGame(name, parse_spec(json.loads(spec)).options, limits)
-
-
-def _env_factory(spec: Spec) -> Callable[[], pettingzoo.AECEnv]:
-    if names_code(spec):
-        return partial(load_code(spec), **spec.options)
-    if spec.name not in pettingzoo.aec_registry:
-        raise SpecError(unknown("environment", spec.name, pettingzoo.aec_registry))
-    return partial(pettingzoo.make, "aec", spec.name, **spec.options)

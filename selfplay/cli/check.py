@@ -1,0 +1,31 @@
+"""`selfplay check`."""
+
+from typing import Annotated
+
+import typer
+
+from selfplay.cli.arguments import Format, Limit, MaxMoves, TableFormat, game_options
+from selfplay.cli.output import print_table, print_text
+
+
+def command(
+    env: Annotated[str, typer.Argument(help="A registry id or module:factory.")],
+    games: Annotated[int, typer.Option(min=1, help="The most random games to play.")] = 200,
+    max_moves: MaxMoves = None,
+    limit: Limit = None,
+    form: Format = TableFormat.table,
+) -> None:
+    """Say what an environment is and what looks wrong. Exit with 1 if anything does."""
+    import pandas as pd
+
+    from selfplay.notation import parse_spec
+    from selfplay.specs.checkup import check_game
+    from selfplay.specs.games import GameOptions, make_game
+
+    options = GameOptions.check(game_options(False, max_moves, limit))
+    facts, problems = check_game(make_game(parse_spec(env), options), games, options)
+    rows = [*facts.items(), *(("problem", problem) for problem in problems)]
+    print_table(pd.DataFrame(rows, columns=["check", "finding"]), form)
+    if problems:
+        raise typer.Exit(1)
+    print_text("\nNothing looks wrong.", form)

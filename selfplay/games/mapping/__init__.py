@@ -1,0 +1,1 @@
+"""Turns someone else's small, deterministic game into a graph, by playing it."""

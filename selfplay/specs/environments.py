@@ -1,0 +1,70 @@
+"""Makes someone else's environment from its spec, and says why if it cannot."""
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pettingzoo
+
+from selfplay.errors import GameError, SelfplayError, SpecError, unknown
+from selfplay.games.episode import traceback_of
+from selfplay.notation import Spec
+from selfplay.specs.imports import load_code, names_code
+
+
+class EnvFactory:
+    """Nothing is imported until the first call. A spec from a file is not `trusted` to name code."""
+
+    def __init__(self, spec: Spec, trusted: bool = True) -> None:
+        self.spec = spec
+        self._trusted = trusted
+
+    def source(self) -> Any:
+        """The function, class or entry point behind the spec."""
+        name = self.spec.name
+        if self._trusted and names_code(self.spec):
+            return load_code(self.spec)
+        if name in pettingzoo.aec_registry:
+            return pettingzoo.aec_registry[name].entry_point
+        if self._trusted:
+            raise SpecError(unknown("environment", name, pettingzoo.aec_registry))
+        raise SpecError(f"a saved agent never imports its game, {name}; give it as env")
+
+    def __call__(self, **more: Any) -> pettingzoo.AECEnv:
+        try:
+            env = self._creator()(**self.spec.options | more)
+        except SelfplayError:
+            raise
+        except Exception as error:
+            raise self._explain(error) from error
+        if isinstance(env, pettingzoo.AECEnv):
+            return env
+        hint = "; convert it with pettingzoo.utils.parallel_to_aec"
+        raise GameError(
+            f"{self.spec.name} must give a PettingZoo AECEnv, not {type(env).__name__}"
+            + hint * isinstance(env, pettingzoo.ParallelEnv)
+        )
+
+    def _creator(self) -> Callable[..., Any]:
+        source = self.source()
+        if not (self._trusted and names_code(self.spec)):
+            return partial(pettingzoo.make, "aec", self.spec.name)
+        try:
+            inspect.signature(source).bind(**self.spec.options)
+        except TypeError as error:
+            raise SpecError(f"cannot call {self.spec} for an environment: {error}") from None
+        return source
+
+    def _explain(self, error: Exception) -> SelfplayError:
+        spec = self.spec
+        for cause in (error, error.__cause__):
+            if isinstance(cause, ModuleNotFoundError):
+                family = spec.name.partition("/")[0]
+                ours = not names_code(spec) and str(self.source()).startswith("pettingzoo.")
+                fix = f"pip install 'pettingzoo[{family}]'" if ours else "install it"
+                return SpecError(f"{spec.name} needs the missing module {cause.name}; {fix}")
+        refused = isinstance(error, TypeError | ValueError | AssertionError)
+        if refused and spec.options and not names_code(spec):
+            return SpecError(f"cannot make {spec}: {error}; check its options")
+        return GameError(f"making {spec} failed:\n{traceback_of(error)}")
