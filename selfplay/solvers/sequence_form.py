@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
+from scipy.optimize import Bounds, LinearConstraint, milp
 
 from selfplay.errors import GameError
 from selfplay.games.graph import Graph
@@ -80,13 +80,16 @@ def equilibrium_lead(graph: Graph) -> float:
     # The unknowns are seat 0's plan, then a bound on its lead at the start and in each of seat 1's
     # information states. No reply may do better than a bound, and the first is maximised.
     plans, bounds = own.shape[1], other.shape[0]
-    solution = linprog(
+    start = np.eye(1, own.shape[0])[0]
+    solution = milp(  # with no integers, a linear program
         c=-np.eye(1, plans + bounds, plans)[0],
-        A_ub=sparse.hstack([-leads.T, other.T]),
-        b_ub=np.zeros(other.shape[1]),
-        A_eq=sparse.hstack([own, sparse.coo_array((own.shape[0], bounds))]),
-        b_eq=np.eye(1, own.shape[0])[0],
-        bounds=[(0, None)] * plans + [(None, None)] * bounds,
+        constraints=[
+            LinearConstraint(sparse.hstack([-leads.T, other.T]), ub=0),
+            LinearConstraint(
+                sparse.hstack([own, sparse.coo_array((len(start), bounds))]), start, start
+            ),
+        ],
+        bounds=Bounds(np.repeat([0, -np.inf], [plans, bounds])),
     )
     if solution.fun is None:
         raise GameError(f"the value of this game could not be computed: {solution.message}")
