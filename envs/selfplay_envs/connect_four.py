@@ -21,6 +21,13 @@ _LINE = 4
 _BITS = 63
 
 
+@inline
+def _fours(stones: int, step: int) -> int:
+    """The first bit of each run of four, `step` bits apart."""
+    pairs = stones & stones >> step
+    return pairs & pairs >> step >> step
+
+
 class ConnectFour(Rules):
     stride: int  # bits a column
     floor: int  # each column's lowest bit
@@ -51,11 +58,9 @@ class ConnectFour(Rules):
 
     @inline
     def _has_line(self, stones: int) -> bool:
-        found = 0
-        for step in (1, self.stride - 1, self.stride, self.stride + 1):
-            pairs = stones & stones >> step
-            found |= pairs & pairs >> step >> step
-        return found != 0
+        across = self.stride
+        straight = _fours(stones, 1) | _fours(stones, across)
+        return straight | _fours(stones, across - 1) | _fours(stones, across + 1) != 0
 
     @inline
     def _playable(self, state: Ints) -> int:
@@ -89,6 +94,10 @@ class ConnectFour(Rules):
         return state[0] | (state[0] | state[1]) + self.floor
 
     @inline
+    def _key(self, code: int, seat: int) -> int:
+        return scramble(code << 1 | seat)
+
+    @inline
     def _lead(self, state: Ints) -> int:
         return int(self._has_line(state[0])) - int(self._has_line(state[1]))
 
@@ -110,38 +119,43 @@ class ConnectFour(Rules):
 
     @kernel
     def key(self, state: Ints, seat: int) -> int:
-        return scramble(self._code(state) << 1 | seat)
+        return self._key(self._code(state), seat)
 
     @kernel
     def canonical(self, state: Ints, seat: int) -> tuple[int, int]:
         code, mirrored = self._code(state), 0
         for column in range(self.columns):
             mirrored = mirrored << self.stride | self._column(code, column)
-        key, image = scramble(code << 1 | seat), scramble(mirrored << 1 | seat)
+        key, image = self._key(code, seat), self._key(mirrored, seat)
         return min(key, image), int(image < key)
 
     @inline
-    def _settle(self, position: Position) -> None:
-        """All of `enter` but the legal actions."""
-        position.mover = mover = position.state[MOVER]
-        if mover == OVER:
-            lead = self._lead(position.state)
-            position.count, position.key, position.score_0, position.score_1 = 0, 0, lead, -lead
-        else:
-            position.key = scramble(self._code(position.state) << 1 | mover)
-            position.score_0 = position.score_1 = 0.0
+    def _end(self, position: Position, lead: int) -> None:
+        position.mover, position.count, position.key = OVER, 0, 0
+        position.score_0, position.score_1 = lead, -lead
 
     @kernel
     def enter(self, position: Position) -> None:
-        position.count = self._open_columns(position.state, position.legal)
-        self._settle(position)
+        state = position.state
+        if state[MOVER] == OVER:
+            self._end(position, self._lead(state))
+            return
+        position.mover, position.key = state[MOVER], self._key(self._code(state), state[MOVER])
+        position.count = self._open_columns(state, position.legal)
+        position.score_0 = position.score_1 = 0.0
 
     @kernel
     def play(self, position: Position, choice: int) -> None:
-        stone = self._drop(position.state, position.legal[choice], position.state)
+        state, seat = position.state, position.mover
+        stone = self._drop(state, position.legal[choice], state)
+        if state[MOVER] == OVER:
+            self._end(position, self._lead(state))
+            return
+        # Past the branch, the next move need not wait for the search for a line.
+        state[MOVER] = position.mover = 1 - seat
+        position.key = self._key(self._code(state), 1 - seat)
         if stone << 1 & ~self.board:
-            position.count = self._open_columns(position.state, position.legal)
-        self._settle(position)
+            position.count = self._open_columns(state, position.legal)
 
     @kernel
     def observe(self, state: Ints, seat: int, observation: Bytes) -> None:
