@@ -15,12 +15,14 @@ from selfplay_envs.rules import Rules
 
 _BYTES_PER_WEIGHT = 24  # for each seat, the weight and its two sums of errors
 _MOST_WEIGHTS = 2**31  # patterns select by 32-bit numbers
+_ENDING = -1  # marks a move that ends the game; fitting its known payoff would only waste weights
 
 # Temporal coherence (Beal and Smith 1999): a weight whose errors agree in sign takes a full step,
 # and one whose errors cancel takes this share of it.
 _LEAST_RATE = 0.2
 # Rates soon fall and tanh flattens, so this gives alpha about the effect that it has on a table.
 _GAIN = 3.0
+_NEGLIGIBLE = 1e-9
 
 
 class Settings(NamedTuple):
@@ -67,6 +69,7 @@ class Network(StateStore):
     board: Bytes
     slots: Bytes  # [slot * cells + cell]; a mark is 2 * slot + seat
     located: int
+    ending: float  # the payoff of the move last marked _ENDING
 
     def __init__(self, settings: Settings, features: Features) -> None:
         rules = settings.rules
@@ -156,8 +159,11 @@ class Network(StateStore):
 
     @kernel
     def mark(self, turn: Turn, choice: int) -> int:
-        mark = 2 * (2 * turn.rules.longest + 2 * turn.moves + turn.seat) + turn.seat
         self.look_ahead(turn, choice)
+        if self.ends_game(turn):
+            self.ending = self.ending_payoff(turn)
+            return _ENDING
+        mark = 2 * (2 * turn.rules.longest + 2 * turn.moves + turn.seat) + turn.seat
         turn.rules.cells(self.after, self.slots[self._slot(mark) :])
         return mark
 
@@ -170,17 +176,19 @@ class Network(StateStore):
 
     @kernel
     def read(self, mark: int) -> float:
+        if mark == _ENDING:
+            return self.ending
         return self._squash(self._total(self.slots[self._slot(mark) :], mark & 1))
 
     @kernel
     def shift(self, mark: int, error: float, alpha: float) -> None:
+        if mark == _ENDING or abs(error) < _NEGLIGIBLE * self.reach:
+            return
         self.features.show(self.slots[self._slot(mark) :])
         selected, first = self.features.selected, (mark & 1) * self.features.size
         weights, errors = self.weights[first:], self.errors[2 * first :]
         signed = np.float32(error / self.reach)
         size, step = abs(signed), np.float32(_GAIN * alpha / len(selected)) * signed
-        if size < 1e-9:
-            return
         least, rest = np.float32(_LEAST_RATE) * step, np.float32(1 - _LEAST_RATE) * step
         for pattern in range(len(selected)):
             weight = selected[pattern]

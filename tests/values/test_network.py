@@ -1,5 +1,4 @@
 import copy
-import math
 
 import numpy as np
 import pytest
@@ -63,10 +62,10 @@ def test_appraising_moves_agrees_with_valuing_their_afterstates(game, value):
         for choice, action in enumerate(turn.legal):
             rules.advance(position.state, action, after)
             expected = store.worth(rules, after, turn.seat)
-            assert store.read(store.mark(turn, choice)) == expected
             if rules.mover(after) == OVER:
                 expected = rules.score(after, turn.seat)
             assert turn.values[choice] == pytest.approx(expected, abs=1e-9)
+            assert store.read(store.mark(turn, choice)) == expected
             seen.add(expected)
     assert len(seen) > 200
 
