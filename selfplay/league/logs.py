@@ -42,9 +42,12 @@ RESULTS = np.array(["win", "draw", "loss"])
 
 def read_parquet(path: Path) -> pd.DataFrame:
     try:
-        return pd.read_parquet(io.BytesIO(read_bytes(path)))
-    except (pa.ArrowException, OSError):
+        table = pd.read_parquet(io.BytesIO(read_bytes(path)))
+    except (pa.ArrowException, OSError, ValueError):
         raise StorageError(f"{path} is cut short or damaged") from None
+    if not {"agent", "seed"} <= set(table):
+        raise StorageError(f"{path} is not a log of a selfplay run")
+    return table
 
 
 def write_parquet(path: Path, table: pd.DataFrame) -> None:

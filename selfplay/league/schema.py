@@ -1,5 +1,6 @@
 """The keys of a league file. docs/league-file.md is their reference."""
 
+import difflib
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -7,13 +8,16 @@ from pydantic import BeforeValidator, Field, PlainValidator, field_validator, mo
 
 from selfplay.engines.arena import Seating
 from selfplay.engines.selection import EngineName
-from selfplay.errors import SpecError
+from selfplay.errors import SpecError, unknown
 from selfplay.games.turn import TOLERANCE
 from selfplay.notation import Spec, SpecOption, parse_spec
 from selfplay.options import Count, Number, Options, Share, Whole
+from selfplay.players.registry import PLAYERS
 from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec
+from selfplay.specs.imports import names_code
 
 MOST_SEEDS = 100_000
+_ENTRY_KEYS = ("weight", "learning")
 
 
 def as_list(given: Any) -> Any:
@@ -33,7 +37,11 @@ class Entry(Options):
             spec = parse_spec(given)
         except SpecError as error:
             raise ValueError(str(error)) from None
-        own = {name: spec.options[name] for name in ("weight", "learning") if name in spec.options}
+        own = {name: spec.options[name] for name in _ENTRY_KEYS if name in spec.options}
+        players = PLAYERS[spec.name].Options.model_fields if spec.name in PLAYERS else ()
+        for name in () if names_code(spec) else spec.options.keys() - {*own, *players}:
+            if difflib.get_close_matches(str(name), _ENTRY_KEYS, cutoff=0.8):
+                raise ValueError(unknown("key", name, _ENTRY_KEYS))
         return {"spec": spec.without(*own), **own}
 
     def as_spec(self) -> Spec:

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import tokenize
 import zipfile
 import zlib
 from typing import Any
@@ -16,7 +17,10 @@ from selfplay.values.store import Arrays
 FORMAT = 1
 _META = "meta"
 _GREATEST_DEFLATE_RATIO = 1032
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, KeyError, RuntimeError, OSError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
+    *(EOFError, KeyError, OSError, RuntimeError, SyntaxError, ValueError),
+)
 
 
 def nested(prefix: str, arrays: Arrays) -> Arrays:

@@ -1,0 +1,42 @@
+import itertools
+
+import pytest
+from hypothesis import settings
+
+import selfplay
+from selfplay.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def train(tmp_path):
+    """Runs a league in this process: its agents, then any top-level keys."""
+    folders = (tmp_path / f"run-{number}" for number in itertools.count())
+
+    def run(agents, out=None, resume=False, jobs=1, executor=None, **keys):
+        return selfplay.run_league(
+            {"seeds": 1, "agents": agents, **keys},
+            out or next(folders),
+            None if executor else jobs,
+            resume,
+            executor=executor,
+            progress=False,
+            report=False,
+        )
+
+    return run
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch, capsys):
+    """Runs a command in an empty folder, and gives its exit status, output and notes."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,109 @@
+import math
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy.stats import chisquare
+
+from selfplay.league.reading import read_league
+from selfplay.league.samplers import SAMPLERS
+from selfplay.league.training import Training
+from selfplay.specs.games import make_game
+
+SCORES = [0.0, 0.5, 0.75, 1.0]
+# Rock, paper, scissors with a double stake on rock against scissors, and a player that always loses.
+PAYOFFS = [[0, -1, 2, 1], [1, 0, -1, 1], [-2, 1, 0, 1], [-1, -1, -1, 0]]
+
+
+def trained(opponents, games):
+    league = read_league({"agents": {"a": {"games": games, "opponents": opponents}}}, {})
+    training = Training(league, "a", 0, make_game(league.settings.env, league.settings), {})
+    training.start()
+    return training, training.scheduler.opponents[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "scores", "expected"),
+    [
+        ("latest", {}, SCORES, [0, 0, 0, 1]),
+        ("uniform", {}, SCORES, [1 / 4] * 4),
+        ("uniform", {"recent": 0.5}, SCORES, [0, 0, 1 / 2, 1 / 2]),
+        ("uniform", {"recent": 0.01}, SCORES, [0, 0, 0, 1]),
+        ("hard", {}, SCORES, [16 / 21, 4 / 21, 1 / 21, 0]),
+        ("hard", {}, [1, 1], [1 / 2, 1 / 2]),
+        ("even", {}, SCORES, [0, 4 / 7, 3 / 7, 0]),
+        ("even", {}, [0, 1], [1 / 2, 1 / 2]),
+        ("nash", {}, SCORES, [1 / 4, 1 / 2, 1 / 4, 0]),
+    ],
+)
+def test_hand_worked_probabilities(name, options, scores, expected):
+    standings = SimpleNamespace(scores=lambda: np.array(scores), payoffs=lambda: np.array(PAYOFFS))
+    assert SAMPLERS[name].check(options).probabilities(standings) == pytest.approx(expected)
+
+
+def test_a_score_is_a_half_until_eight_games_and_fades_back_to_it():
+    _, pool = trained("past(sampler=hard, every=100000)", 100_000)
+
+    def score_after(games, wins, draws):
+        pool.note(np.array([[[wins, draws, 0, 0], [0, 0, 0, 0]]], float))
+        pool.update(games)
+        return pool.scores().item()
+
+    assert score_after(1, 6, 0) == 0.5
+    assert score_after(1, 0, 2) == 7 / 8
+    assert score_after(51, 0, 4) == (3 + 2.5) / 8  # one half-life later
+    assert score_after(101, 0, 0) == 0.5
+
+
+def test_snapshots_never_change_and_keep_bounds_them():
+    training, pool = trained("past(every=100, keep=5)", 2000)
+    strategies = {}
+    while training.final is None:
+        training.advance(deadline=0)
+        assert len(pool.members) <= 5
+        for member in pool.members:
+            strategy = training.trainee.judge.enter(member.policy).strategy
+            assert np.array_equal(strategies.setdefault(member.joined, strategy), strategy)
+    assert pool.snapshots() == [1600, 1700, 1800, 1900, 2000]
+    assert len({strategy.tobytes() for strategy in strategies.values()}) == 21
+
+
+def test_members_are_drawn_by_the_samplers_probabilities():
+    training, pool = trained("past(sampler=even, every=2000, keep=6)", 12_000)
+    training.advance(math.inf)
+    expected = np.diff(pool.roster.shares, prepend=0)
+    assert np.ptp(expected) > 0.01
+    training.engine.play(20_000)
+    counts = pool.roster.take_tally()[:, :, :3].sum(axis=(1, 2))
+    assert chisquare(counts, expected * 20_000).pvalue > 0.001
+
+
+def test_the_log_shows_whom_the_agent_played_and_when(train):
+    stages = [
+        {"games": 200, "opponents": "random"},
+        {"games": 200, "opponents": "past(sampler=latest, every=100)"},
+    ]
+    log = train({"a": {"stages": stages}}, evaluation={"every": 100}).training
+    met = log.fillna({"snapshot": -1})[["games", "opponent", "snapshot"]].drop_duplicates()
+    expected = [[100, "random", -1], [200, "random", -1], [300, "past", 200], [400, "past", 300]]
+    assert met.to_numpy().tolist() == expected
+
+
+def test_an_exploiter_is_restarted_pooled_and_paid_for(train):
+    exploiter = "exploiter(games=3000, every=100, learner=afterstate_q, sampler=latest)"
+    run = train({"a": {"learner": "afterstate(alpha=0)", "games": 300, "opponents": exploiter}})
+    assert sorted(set(run.training["snapshot"])) == [0, 100, 200]
+    assert run.final["total_games"].item() == 300 + 3 * 3000
+    assert run.training["losses"].sum() > 0.75 * 300
+
+
+def test_a_learned_exploiter_bounds_the_exact_figure_from_below(train):
+    agents = {"a": {"learner": "afterstate_q", "games": 500, "opponents": "exploiter(games=10)"}}
+    evaluation = {"opponents": ["exploiter(games=20000)"]}
+    exact = train(agents).final
+    sampled = train(agents, limits={"states": 9}, evaluation=evaluation).final
+    assert (
+        exact["exploitability_lower_bound"].isna().all() and sampled["exploitability"].isna().all()
+    )
+    assert 0.5 < sampled["exploitability_lower_bound"].item() <= exact["exploitability"].item()
+    assert train(agents, limits={"states": 9}).final["exploitability_lower_bound"].notna().all()

@@ -1,0 +1,145 @@
+import tomllib
+
+import pytest
+
+import selfplay
+from selfplay.league.reading import default_text, read_league
+from tests.runs import busy_agents
+
+
+def agent(**keys):
+    return {"agents": {"a": {"games": 10, "opponents": "random"} | keys}}
+
+
+def named(*names):
+    return {"agents": dict.fromkeys(names, agent()["agents"]["a"])}
+
+
+def pair(a, b):
+    return {"agents": {"a": agent(**a)["agents"]["a"], "b": agent(**b)["agents"]["a"]}}
+
+
+def stages(*given):
+    return {"agents": {"a": {"stages": [{"games": 5, "opponents": "self"} | s for s in given]}}}
+
+
+BAD = [
+    (agent() | {"seed": 3}, "unknown key 'seed'; did you mean 'seeds'"),
+    (agent() | {"seeds": 0}, "seeds: should be a count"),
+    (agent() | {"seeds": [1, 1]}, "seeds: .*none twice"),
+    (agent() | {"seeds": [-1]}, "seeds.0: .*greater than or equal to 0"),
+    (agent() | {"engine": "fast"}, "engine: .*'compiled'"),
+    (agent() | {"env": "selfplay/tictactoe"}, "env: .*did you mean 'selfplay/tictactoe-v0'"),
+    (agent() | {"env": "selfplay/mnk-v0(k=9)"}, "env: no line of k=9"),
+    (agent() | {"env": "selfplay/mnk-v0(m=99, n=99)"}, "raise max_cells"),
+    (agent() | {"evaluation": {"evry": 5}}, "evaluation: .*did you mean 'every'"),
+    (agent() | {"evaluation": {"opponents": ["rival"]}}, "opponents.0: rival is .* training only"),
+    ({"agents": {}}, "agents: .*at least one"),
+    ({"agents": {"a": 3}}, "agents.a: should be a table"),
+    ({"agents": {"a": {"opponents": "random"}}}, "agents.a: games: is required"),
+    (agent(oponents="random"), "agents.a: unknown key 'oponents'; did you mean 'opponents'"),
+    (agent(learner="afterstat"), "agents.a: learner: .*did you mean 'afterstate'"),
+    (agent(learner="q(alhpa=0.1)"), "learner: .*did you mean 'alpha'"),
+    (agent(learner="q(alpha=1.5)"), "learner: alpha: .*less than or equal to 1, not 1.5"),
+    (agent(learner="q(epsilon=true)"), "epsilon: expected a number"),
+    (agent(learner={"name": "q", "gamma": float("nan")}), "gamma: .*finite"),
+    (agent(learner="q(initial=[1, 0])"), r"initial: .*\[low, high\]"),
+    (agent(games=0), "games: .*greater than or equal to 1"),
+    (agent(games=2.5), "games: .*fractional"),
+    (agent(seat=2), "seat: .*'random'"),
+    (agent(seat=True), "seat: .*'random'"),
+    (agent(opponents="randon"), "agents.a: opponents.0: .*did you mean 'random'"),
+    (agent(opponents="rivl"), "did you mean 'rival'"),
+    (agent(opponents=[]), "opponents: no opponent has a weight"),
+    (agent(opponents=["random(weight=0)"]), "opponents: no opponent has a weight"),
+    (agent(opponents=["self", "random(weight=-1)"]), "opponents.1.weight: .*not -1"),
+    (agent(opponents="random(wieght=1)"), "did you mean 'weight'"),
+    (agent(opponents=[{"weight": 1}]), "opponents.0: a spec needs a name"),
+    (agent(opponents="random(learning=true)"), "only an agent can go on learning"),
+    (agent(opponents="past(sampler=hrad)"), "sampler: .*did you mean 'hard'"),
+    (agent(opponents="past(keep=0)"), "keep: "),
+    (agent(opponents=["rival(learner=q)", "rival(learner=sarsa)"]), "one rival"),
+    (agent(opponents="gone.npz"), "cannot read .*gone.npz"),
+    (agent(opponents="a"), "a cycle of agents.*a -> a"),
+    (pair({"opponents": "b"}, {"start_from": "a"}), "a cycle of agents.*a -> b -> a"),
+    (pair({}, {"start_from": "a", "learner": "q"}), "start_from: a holds a table of afterstates"),
+    (agent(start_from="c"), "start_from: unknown agent 'c'"),
+    (agent(mixture="nash"), "mixture: needs exactly one `past`"),
+    (agent(stages=[]), "opponents: with stages"),
+    (stages({}, {"opponents": "nobody"}), "stages.1.opponents.0: unknown player"),
+    (stages({"until": {"wins": 1}}), "stages.0.until: .*did you mean 'win'"),
+    (stages({"until": {"every": 1}}), "until: name at least one"),
+    (agent(opponents="best_response") | {"limits": {"states": 9}}, r"raise limits\.states"),
+    (agent(until={"exploitability": 0}) | {"limits": {"states": 9}}, r"until\.exploitability"),
+    (agent(opponents=lambda seen: 0) | {"engine": "compiled"}, "written in Python"),
+    (agent(sweep={"learner.alpha": 0.1}), "sweep: learner.alpha: should be a list"),
+    (agent(sweep={"learner.alpha": [0.1, 0.1]}), "sweep: lists a value twice"),
+    (agent(sweep={"learner.alpha": [2]}), r"agents.a\[alpha=2\]: learner: alpha"),
+    (agent(sweep={"opponents.1.weight": [2]}), "no item 1"),
+    (agent(sweep={"games": list(range(1, 1002))}), r"raise limits\.sweep"),
+    (named("self"), "'self' is reserved"),
+    (named("x.rival"), "reserved"),
+    *((named(name), "no safe folder name") for name in ("../x", "a/b", "", "..", "CON", "a\n")),
+    (named("Rock", "rock"), "differ at most in letter case"),
+    (named("\u00e9", "e\u0301"), "Unicode form"),
+]
+
+
+@pytest.mark.parametrize(("league", "message"), BAD, ids=[message for _, message in BAD])
+def test_a_bad_league_is_refused_before_anything_is_written(league, message, tmp_path):
+    with pytest.raises(selfplay.SelfplayError, match=message) as refusal:
+        selfplay.run_league(league, tmp_path / "run", jobs=1)
+    assert len(str(refusal.value)) < 400
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("400_000", "4e5").encode(),
+    ],
+)
+def test_a_file_as_people_save_it_is_the_same_league(saved, tmp_path):
+    (tmp_path / "my league é.toml").write_bytes(saved(default_text()))
+    assert read_league(tmp_path / "my league é.toml", {}).plain() == read_league(None, {}).plain()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("seeds = 3".encode("utf-16"), "save it as UTF-8"), (b"env = tictactoe", "line 1")],
+)
+def test_a_file_that_cannot_be_read_names_the_cause(content, message, tmp_path):
+    (tmp_path / "league.toml").write_bytes(content)
+    with pytest.raises(selfplay.SelfplayError, match=message):
+        read_league(tmp_path / "league.toml", {})
+
+
+def test_the_resolved_file_reads_as_the_same_league():
+    agents = busy_agents(70) | agent(learner="afterstate(reward_win=None)")["agents"]
+    league = read_league({"agents": agents, "seeds": [4, 2]}, {})
+    again = read_league(tomllib.loads(league.toml()), {})
+    assert again.plain() == league.plain()
+    assert again.agents["a"].learner.options["reward_win"] is None
+
+
+def test_a_sweep_expands_over_options_and_weights():
+    grid = {"learner": {"alpha": [0.1, 0.5]}, "opponents.0.weight": [1, 3]}
+    league = read_league(
+        agent(learner="q(gamma=0.5)", opponents=["random", "self"], sweep=grid), {}
+    )
+    found = {
+        name: (a.learner.options["alpha"], a.learner.options["gamma"], a.entries[0].weight)
+        for name, a in league.agents.items()
+    }
+    assert found == {
+        f"a[alpha={alpha},weight={weight}]": (alpha, 0.5, weight)
+        for alpha in (0.1, 0.5)
+        for weight in (1, 3)
+    }
+
+
+def test_overriding_games_keeps_the_proportions_of_stages():
+    league = read_league(stages({"games": 100}, {"games": 200}), {"games": 100})
+    assert [stage.games for stage in league.agents["a"].stages] == [33, 67]

@@ -1,0 +1,89 @@
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+import tomli_w
+from distributed import Client, LocalCluster
+
+import selfplay
+from selfplay.league.ledger import Ledger
+from tests.runs import assert_same_run, busy_agents
+
+AGENTS = busy_agents(20_000)
+SEEDS = 4
+
+
+@pytest.fixture
+def after_first_job(monkeypatch):
+    def schedule(action):
+        record, pending = Ledger.record, [action]
+
+        def record_and_act(ledger, job, outcome):
+            record(ledger, job, outcome)
+            while pending:
+                pending.pop()()
+
+        monkeypatch.setattr(Ledger, "record", record_and_act)
+        return pending
+
+    return schedule
+
+
+def test_two_processes_give_the_same_run_though_one_is_killed(train, after_first_job):
+    alone, earlier = train(AGENTS, seeds=SEEDS), psutil.Process().children()
+
+    def kill_workers():
+        workers = [p for p in psutil.Process().children() if "LokyProcess" in " ".join(p.cmdline())]
+        assert len(workers) == 2 and not set(workers) & set(earlier)
+        for worker in workers:
+            worker.kill()
+
+    pending = after_first_job(kill_workers)
+    assert_same_run(alone, train(AGENTS, seeds=SEEDS, jobs=2))
+    assert not pending
+
+
+def test_threads_share_no_environment(train):
+    keys = {"seeds": SEEDS, "engine": "aec"}
+    with ThreadPoolExecutor(3) as threads:
+        together = train(busy_agents(140), executor=threads, **keys)
+        assert threads.submit(threading.get_ident).result(), "the executor is left running"
+    assert_same_run(together, train(busy_agents(140), **keys))
+
+
+def test_a_cluster_gives_the_same_run_though_a_worker_is_killed(
+    train, shell, after_first_job, tmp_path
+):
+    alone = train(AGENTS, seeds=SEEDS)
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        scheduler_port=0,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+        local_directory=tmp_path / "dask",
+    )
+    with cluster, Client(cluster) as client:
+        # With no shared file system, workers could not see the league or the run's folder.
+        client.run(os.chdir, "/")
+        victim = next(iter(client.run(os.getpid).values()))
+        pending = after_first_job(psutil.Process(victim).kill)
+        (tmp_path / "league.toml").write_text(tomli_w.dumps({"seeds": SEEDS, "agents": AGENTS}))
+        status, _, _ = shell(
+            "run", "league.toml", "--out", "far", "--cluster", cluster.scheduler_address
+        )
+        assert status == 0 and not pending
+        assert_same_run(alone, selfplay.load_run("far"))
+        assert_same_run(alone, train(AGENTS, seeds=SEEDS, executor=client))
+
+
+def test_a_job_that_keeps_losing_its_worker_fails_alone(train):
+    class Flaky(ThreadPoolExecutor):
+        def submit(self, function, task):
+            return super().submit(function if task.job.seed else int, task)
+
+    with Flaky(1) as executor, pytest.raises(selfplay.SelfplayError, match="1 jobs are saved"):
+        train({"a": {"games": 5, "opponents": "self"}}, seeds=2, executor=executor)
