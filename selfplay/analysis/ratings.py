@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
-from scipy.optimize import LinearConstraint, linprog, minimize
+from scipy.optimize import LinearConstraint, brentq, linprog, minimize
 from scipy.special import expit, log_expit
 
 from selfplay_envs.native import FloatGrid, Floats
@@ -28,6 +28,16 @@ def elo(scores: FloatGrid) -> Floats:
 
     fit = minimize(surprise, np.zeros(len(scores)), jac=True, method="BFGS", tol=1e-9)
     return _ELO_PER_LOGIT * (fit.x - fit.x.mean())
+
+
+def performance(scores: Floats, opponents: Floats) -> float:
+    """The rating that best explains one player's scores against opponents of known rating."""
+    total = np.sum(scores + _DRAWS_ADDED / 2) / (1 + _DRAWS_ADDED)
+
+    def surplus(rating: float) -> float:
+        return float(expit((rating - opponents) / _ELO_PER_LOGIT).sum() - total)
+
+    return float(brentq(surplus, opponents.min() - 1000, opponents.max() + 1000))
 
 
 class NashAverage(NamedTuple):

@@ -9,7 +9,7 @@ from selfplay.notation import Spec, parse_spec
 from selfplay.options import Options, Whole
 from selfplay.players.player import Player
 from selfplay.specs.agents import home_game, saved_player
-from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec, make_game
+from selfplay.specs.games import DEFAULT_ENV, GameOptions, adapt_game, env_spec, make_game
 from selfplay.specs.imports import names_file
 from selfplay.specs.players import Cast, read_agent, specs_within
 
@@ -25,9 +25,10 @@ def choose_game(env: Any, specs: Sequence[Spec], game_options: Mapping[str, Any]
         return make_game(env_spec(env), options)
     for spec in (inner for outer in specs for inner in specs_within(outer, (), options.limits)):
         if isinstance(spec.target, Player):
-            return spec.target.game
+            return adapt_game(spec.target.game, options)
         if names_file(spec):
-            return home_game(read_agent(spec.name, options.limits), options.limits)
+            saved = read_agent(spec.name, options.limits)
+            return adapt_game(home_game(saved, options.limits), options)
     return make_game(Spec(DEFAULT_ENV), options)
 
 

@@ -11,6 +11,7 @@ from selfplay.api.comparing import open_run
 from selfplay.api.players import Seeded, choose_game
 from selfplay.errors import SpecError
 from selfplay.evaluation.judge import DEFAULT_GAMES
+from selfplay.games.game import Game
 from selfplay.league.run import Run
 from selfplay.league.schema import as_list
 from selfplay.notation import Spec, parse_spec
@@ -45,6 +46,18 @@ def tournament(
     and `limits`.
     """
     given = _Arguments.check({"games": games, "seed": seed, "opening": opening})
+    game, lineup = line_up(players, env, game_options)
+    if len(lineup) < 2:
+        raise SpecError("a tournament needs at least two players; add one, such as random")
+    result = play_tournament(game, lineup, given.games, given.seed, given.opening)
+    _note_repeats(result)
+    return result
+
+
+def line_up(
+    players: Any, env: Any, game_options: Mapping[str, Any]
+) -> tuple[Game, dict[str, Versions]]:
+    """The game, and each player's policies by name."""
     pairs = (
         players.items() if isinstance(players, Mapping) else ((None, p) for p in as_list(players))
     )
@@ -67,11 +80,7 @@ def tournament(
             player = cast.player(entry)
             label = player.name if name is None else str(name)
             lineup[_unused(label, lineup)] = [_always(player.policy)]
-    if len(lineup) < 2:
-        raise SpecError("a tournament needs at least two players; add one, such as random")
-    result = play_tournament(cast.game, lineup, given.games, given.seed, given.opening)
-    _note_repeats(result)
-    return result
+    return cast.game, lineup
 
 
 def _run_or_spec(given: Any) -> Run | Spec:

@@ -54,7 +54,7 @@ def write_parquet(path: Path, table: pd.DataFrame) -> None:
     write_atomically(path, table.to_parquet(index=False))
 
 
-def _table(name: str, parts: list[dict[str, Any]]) -> pd.DataFrame:
+def log_table(name: str, parts: list[dict[str, Any]]) -> pd.DataFrame:
     columns: dict[str, list[Any]] = {column: [] for column in _COLUMNS[name]}
     for part in parts:
         table = part["tables"][name]
@@ -89,7 +89,7 @@ def read_logs(folder: RunFolder, ancestors: dict[str, list[str]]) -> dict[str, p
     unmerged = [(part["agent"], part["seed"]) for part in parts]
     logs = {}
     for name in _COLUMNS:
-        table = _table(name, parts)
+        table = log_table(name, parts)
         if folder.table_file("final").exists():
             merged = read_parquet(folder.table_file(name))
             merged = merged[~_jobs_of(merged).isin(unmerged)]

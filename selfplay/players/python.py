@@ -1,6 +1,6 @@
 """Policies written in plain Python."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,12 +66,18 @@ class PythonPolicy(Policy):
 class FunctionPolicy(PythonPolicy):
     """A user's function of the observation."""
 
-    def __init__(self, function: Callable[[Any], Any]) -> None:
+    def __init__(self, function: Callable[[Any], Any], action_ranges: Sequence[range]) -> None:
         super().__init__(getattr(function, "__name__", type(function).__name__))
         self.function = function
+        self._action_ranges = action_ranges
 
     def answer(self, turn: Turn) -> Any:
-        return self.function(turn.observation)
+        answer = self.function(turn.observation)
+        action = np.asarray(answer)
+        if action.size == 1 and action.dtype.kind in "iu":
+            # The environment's actions need not start at 0, as ours do.
+            return action.item() - self._action_ranges[turn.seat].start
+        return answer
 
 
 class ViewPolicy(PythonPolicy):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from selfplay.errors import StorageError
+from selfplay.errors import SpecError, StorageError
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.learners.learner import Learner
@@ -35,6 +35,11 @@ def revive(saved: SavedAgent, game: Game, random: Random, learner: type | None) 
     """The agent's learner as training left it. It takes over the saved arrays."""
     with reading(saved):
         revived = make_learner(saved_learner_spec(saved, learner), game, random)
+        if revived.layout != saved.facts.layout:
+            raise SpecError(
+                f"it holds {saved.facts.layout}, but here its learner keeps {revived.layout}; "
+                "set mapped as it was in training"
+            )
         revived.restore(saved.learner)
     return revived
 

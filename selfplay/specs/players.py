@@ -102,7 +102,8 @@ class Cast:
         function = load_code(spec)
         if isinstance(function, type) or not callable(function):
             raise SpecError(f"{spec.name} is not a function from an observation to an action")
-        return FunctionPolicy(update_wrapper(partial(function, **spec.options), function))
+        bound = update_wrapper(partial(function, **spec.options), function)
+        return FunctionPolicy(bound, self.game.action_ranges)
 
     def _built_in(self, spec: Spec) -> Policy:
         if spec.name not in PLAYERS:

@@ -11,7 +11,7 @@ from selfplay.league.training import Training
 from selfplay.specs.games import make_game
 
 SCORES = [0.0, 0.5, 0.75, 1.0]
-# Rock, paper, scissors with a double stake on rock against scissors, and a player that always loses.
+# Rock, paper and scissors, with rock beating scissors twice over, and a player that always loses.
 PAYOFFS = [[0, -1, 2, 1], [1, 0, -1, 1], [-2, 1, 0, 1], [-1, -1, -1, 0]]
 
 
