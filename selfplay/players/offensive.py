@@ -18,7 +18,7 @@ class Offensive(Policy):
 
     after: Ints
 
-    def __init__(self, game: Game, options: Options) -> None:
+    def __init__(self, game: Game, options: object) -> None:
         game.require_afterstates("offensive")
         self.after = np.zeros(game.rules.words, np.int64)
 

@@ -64,18 +64,15 @@ def _draw_sides(
         counts = counts.loc[counts.sum(axis="columns").nlargest(_MOST_BARS).index]
         what += f" (the {_MOST_BARS} commonest)"
     style.plain_axes(axes, grid="y")
-    floors = counts.cumsum(axis="columns") - counts
-    sides = counts.columns.tolist()
-    bars = [
-        axes.bar(
-            counts.index, counts[side], bottom=floors[side], color=_SIDE_COLOURS[side[0]][side[1]]
-        )
-        for side in sides
-    ]
+    floor, bars, names = np.zeros(len(counts)), [], []
+    for (player, seat), heights in zip(counts.columns.to_numpy(), counts.to_numpy().T, strict=True):
+        colour = _SIDE_COLOURS[player][seat]
+        bars.append(axes.bar(counts.index, heights, bottom=floor, color=colour)[0])
+        names.append(f"{player} as {view.seat_names[seat]}")
+        floor = floor + heights
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     _label(axes, what, count)
-    names = [f"{player} as {view.seat_names[seat]}" for player, seat in sides]
-    style.legend_above(axes, [bar[0] for bar in bars], names)
+    style.legend_above(axes, bars, names)
 
 
 def _label(axes: Axes, across: str, up: str) -> None:
