@@ -34,8 +34,16 @@ def test_a_path_may_hold_brackets():
 
 @pytest.mark.parametrize(
     "text",
-    ["uct(200)", "uct(a=1", "uct(a=1+x)", "uct(a=os.getcwd())", "uct(a=1, a=2)", "uct(a=1)(b=2)"]
-    + ["uct(**{})", "uct(a=" + "[" * 500 + "]" * 500 + ")"],
+    [
+        "uct(200)",
+        "uct(a=1",
+        "uct(a=1+x)",
+        "uct(a=os.getcwd())",
+        "uct(a=1, a=2)",
+        "uct(a=1)(b=2)",
+        "uct(**{})",
+        pytest.param("uct(a=" + "[" * 500 + "]" * 500 + ")", id="deep"),
+    ],
 )
 def test_anything_but_literals_is_refused(text):
     with pytest.raises(selfplay.SelfplayError, match="cannot read"):
