@@ -33,7 +33,7 @@ def compare_results(final: pd.DataFrame, metric: Metric, notes: Sequence[str] = 
     """`final` has a row for each agent and seed. `notes` are said after the findings."""
     samples = samples_of(final, metric)
     agents = agent_table(final, metric)
-    paired = agents["agent"] if len(agents) <= MOST_AGENTS_PAIRED else []
+    paired = agents["agent"].tolist() if len(agents) <= MOST_AGENTS_PAIRED else []
     pairs = pair_table({agent: samples[agent] for agent in paired}, metric)
     sentences = verdict(agents, pairs, metric) + _caveats(final, metric, len(agents))
     return Comparison(metric.name, agents, pairs, (*sentences, *notes))

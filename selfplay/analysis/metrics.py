@@ -36,7 +36,7 @@ class Metric:
         return f"{value:.3f}" if abs(value) >= 0.1 else f"{value:.2g}"
 
     def averaged_over_training(self) -> "Metric":
-        return replace(self, label=f"{self.label}, averaged over training")
+        return replace(self, label=f"{self.label} averaged over training")
 
 
 METRICS = {

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-_POINTS = 120
+_POINTS = 80
 
 
 def opponent_shares(training: pd.DataFrame) -> pd.DataFrame:

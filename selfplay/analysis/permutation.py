@@ -4,6 +4,7 @@ scipy.stats.permutation_test takes one pair at a time, and the tests here check 
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations, combinations_with_replacement, count, islice
 from math import comb
 
@@ -24,7 +25,7 @@ def p_values(samples: Sequence[Floats]) -> FloatGrid:
     groups = [np.flatnonzero(sizes == size) for size in np.unique(sizes)]
     table = np.ones((len(samples), len(samples)))
     for rows, columns in combinations_with_replacement(groups, 2):
-        first, second = (np.sort([samples[i] for i in group]) for group in (rows, columns))
+        first, second = (np.sort([samples[int(i)] for i in group]) for group in (rows, columns))
         table[np.ix_(rows, columns)] = _test(first, second, shuffles, same=rows is columns)
     return np.minimum(table, table.T)
 
@@ -44,8 +45,8 @@ def _test(first: FloatGrid, second: FloatGrid, shuffles: int, same: bool) -> Flo
         own, other = first @ contrast[:n], second @ contrast[n:]
         for row in range(len(first)):
             rivals = slice(row + 1 if same else 0, None)
-            differences = np.abs(own[row] + other[rivals])
-            as_extreme[row, rivals] += (differences >= observed[row, rivals, None]).sum(axis=1)
+            extreme = np.abs(own[row] + other[rivals]) >= observed[row, rivals, None]
+            as_extreme[row, rivals] += extreme.sum(axis=1, dtype=np.uint16)
         deals += len(in_first)
     if same:
         as_extreme[np.tril_indices(len(first))] = deals
@@ -62,9 +63,13 @@ def _all_deals(n: int, m: int) -> Iterator[np.ndarray]:
 
 
 def _random_deals(n: int, m: int, shuffles: int) -> Iterator[np.ndarray]:
-    random = np.random.default_rng([n, m])
-    for _ in range(0, shuffles, _BLOCK):
-        yield random.permuted(np.tile(np.arange(n + m) < n, (_BLOCK, 1)), axis=1)
+    return (_shuffled_block(n, m, start) for start in range(0, shuffles, _BLOCK))
+
+
+@lru_cache(maxsize=32)
+def _shuffled_block(n: int, m: int, seed: int) -> np.ndarray:
+    in_first = np.tile(np.arange(n + m) < n, (_BLOCK, 1))
+    return np.random.default_rng(seed).permuted(in_first, axis=1)
 
 
 def holm(p: Floats) -> Floats:

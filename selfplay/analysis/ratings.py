@@ -92,7 +92,7 @@ def _spread_out(start: Floats, free: FloatGrid, outsiders: FloatGrid) -> Floats:
 
     def negative_entropy(step: Floats) -> tuple[float, Floats]:
         weights = np.maximum(start + free @ step, 1e-15)
-        return weights @ np.log(weights), free.T @ np.log(weights)
+        return float(weights @ np.log(weights)), free.T @ np.log(weights)
 
     at_most_zero = np.vstack([outsiders, -np.eye(len(start))])
     fit = minimize(

@@ -46,7 +46,7 @@ def _leader(agents: pd.DataFrame, metric: Metric) -> str:
         f"({spread if best['seeds'] > 1 else ''}{counted(best['seeds'], 'seed')})"
     )
     if len(agents) == 1:
-        return f"{best['agent']} has {metric.label}: {figure}."
+        return f"For {best['agent']}, the {metric.label} is {figure}."
     level = agents["agent"][(agents["mean"] - best["mean"]).abs() < 1e-11]
     if len(level) > 1:
         figure = metric.show(best["mean"])
@@ -64,8 +64,8 @@ def _pair(pair: Any, metric: Metric) -> str:
         return f"There is no clear difference between {pair.a} and {pair.b}."
     return (
         f"{pair.a} is clearly {_ahead(metric)} than {pair.b}, by "
-        f"{metric.show(abs(pair.difference))}; one of its seeds comes out ahead "
-        f"{pair.probability_of_improvement:.0%} of the time."
+        f"{metric.show(abs(pair.difference))} "
+        f"(probability of improvement {pair.probability_of_improvement:.0%})."
     )
 
 
@@ -78,7 +78,8 @@ def _overview(pairs: pd.DataFrame, leader: str, metric: Metric) -> list[str]:
     if len(beaten):
         sentences.append(f"{leader} is clearly {_ahead(metric)} than {listed(beaten)}.")
     if len(level):
-        sentences.append(f"There is no clear difference between {leader} and {listed(level)}.")
+        others = "any of " * (len(level) > 1) + listed(level)
+        sentences.append(f"There is no clear difference between {leader} and {others}.")
     return [*sentences, f"Pairs that differ clearly: {pairs['clear'].sum():,} of {len(pairs):,}."]
 
 

@@ -122,7 +122,8 @@ def _sections(run: Run, results: Results, game: Game | None) -> Iterator[Section
         yield _cross_play(run, results, game)
     yield Section(
         "Opponents",
-        f"Whom each agent played as training went on, over all its seeds.{some}",
+        "Whom each agent played as training went on, over all its seeds. A pool's older half is "
+        f"its members from the first half of the training so far.{some}",
         _pictures(plots.opponent_mix(run, shown)),
     )
 
@@ -157,12 +158,12 @@ def _cross_play(run: Run, results: Results, game: Game | None) -> Section:
         {
             "agent": ratings["player"],
             "Elo": ratings["elo"].map("{:z.0f}".format),
-            "Nash rating": ratings["nash"].map("{:z.3f}".format),
-            "Nash weight": ratings["nash_weight"].map("{:.2f}".format),
+            "Nash": ratings["nash"].map("{:z.3f}".format),
+            "weight": ratings["nash_weight"].map("{:.2f}".format),
         }
     )
-    nash = "The Nash rating is the return against the unbeatable mixture of these agents."
-    caution = "These figures have no intervals."
+    nash = "Nash is the return against the mixture, of these weights, that none of them beats."
+    caution = "Small gaps here may be the luck of the seeds."
     return Section(
         "Cross-play", f"{method} {nash} {caution}", _pictures(plots.cross_play(tournament)), table
     )

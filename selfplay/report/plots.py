@@ -53,6 +53,8 @@ def learning_curves(
         for agent, colour in zip(part, style.COLOURS, strict=False):
             _draw_curve(axes, found[agent], colour)
         style.legend_above(axes, list(axes.lines), part)
+    if shown.better == "lower":
+        _magnify_zero(column[0], [found[agent].mean(axis=1) for agent in names])
     style.count_games(column[-1])
     style.set_title(figure, shown.label)
     return figure
@@ -63,6 +65,14 @@ def _draw_curve(axes: Axes, curve: pd.DataFrame, colour: str) -> None:
     low, high = mean_band(curve.to_numpy().T)
     axes.fill_between(curve.index, low, high, color=colour, alpha=0.22, linewidth=0)
     axes.plot(curve.index, curve.mean(axis=1), color=colour, linewidth=1.4)
+
+
+def _magnify_zero(axes: Axes, means: list[pd.Series]) -> None:
+    """Curves that fall most of the way to zero can be told apart only on a log scale."""
+    if np.median([mean.iloc[-1] for mean in means]) < max(mean.max() for mean in means) / 10:
+        axes.set_yscale("symlog", linthresh=0.001, linscale=0.5)
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.set_ylim(-0.0002, 1.5 * max(mean.max() for mean in means))
 
 
 def exploitability(run: Run, agents: Sequence[str] | None = None) -> Figure:
@@ -77,7 +87,7 @@ def final_results(
     results = _results(run, agents)
     shown = results.metric(metric)
     table, samples = agent_table(results.final, shown), samples_of(results.final, shown)
-    figure = style.new_figure(1.3 + 0.36 * len(table))
+    figure = style.new_figure(1.3 + style.rows_height(list(samples)))
     axes = style.plain_axes(figure.subplots(), grid="x")
     for row, agent in enumerate(table["agent"]):
         dots = samples[agent][:_MOST_DOTS]
@@ -88,7 +98,7 @@ def final_results(
     style.name_rows(axes, table["agent"].tolist())
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.set_xlabel(_direction(shown), fontsize=style.FONT_SIZE)
-    style.set_title(figure, shown.label)
+    style.set_title(figure, f"final {shown.label}")
     return figure
 
 
@@ -101,7 +111,8 @@ def cross_play(tournament: Tournament) -> Figure:
     names = tournament.ratings["player"].tolist()
     payoffs = tournament.payoffs.loc[names, names].to_numpy()
     reach = max(np.abs(payoffs).max(), 1e-3)
-    figure = style.new_figure(max(2.8, 1.4 + 0.3 * len(names)))
+    rows = [f"{place}. {name}" for place, name in enumerate(names, 1)]
+    figure = style.new_figure(max(2.8, 1.4 + style.rows_height(rows)))
     axes = figure.subplots()
     edges = np.arange(len(names) + 1) - 0.5
     cells = axes.pcolormesh(edges, edges, payoffs, cmap="RdBu", vmin=-reach, vmax=reach)
@@ -109,7 +120,7 @@ def cross_play(tournament: Tournament) -> Figure:
     key.ax.tick_params(labelsize=style.FONT_SIZE)
     if len(names) <= _MOST_WRITTEN_ROWS:
         _write_cells(axes, payoffs, reach)
-    style.name_rows(axes, [f"{name} {place}" for place, name in enumerate(names, 1)])
+    style.name_rows(axes, rows)
     places = range(0, len(names), -(-len(names) // 12))
     axes.set_xticks(places, [str(place + 1) for place in places])
     axes.tick_params(labelsize=style.FONT_SIZE, length=0, labeltop=True, labelbottom=False)
@@ -135,7 +146,7 @@ def opponent_mix(run: Run, agents: Sequence[str] | None = None) -> Figure:
     if len(opponents) > len(style.COLOURS):
         opponents[len(style.COLOURS) - 1 :] = ["others"]
     colours = dict(zip(opponents, style.COLOURS, strict=False))
-    figure = style.new_figure(1.1 + 0.42 * len(names) + style.legend_height(opponents))
+    figure = style.new_figure(1.1 + style.rows_height(names) + style.legend_height(opponents))
     axes = style.plain_axes(figure.subplots(), grid="x")
     for row, mix in enumerate(mixes):
         _draw_strip(axes, row, mix, [colours.get(name, style.COLOURS[-1]) for name in mix.columns])
@@ -153,7 +164,7 @@ def _draw_strip(axes: Axes, row: int, mix: pd.DataFrame, colours: list[str]) -> 
     for (_, level), colour in zip(levels.items(), colours, strict=True):
         lower = level.to_numpy()
         # Only the corners are drawn, which keeps the file small.
-        turns = np.diff([upper, lower], prepend=np.inf).any(axis=0)
+        turns = (np.diff(upper, prepend=np.inf) != 0) | (np.diff(lower, prepend=np.inf) != 0)
         turns[-1] = True
         axes.fill_between(
             mix.index[turns], upper[turns], lower[turns], step="post", color=colour, linewidth=0

@@ -1,6 +1,6 @@
 """The look that the plots share. Nothing here touches pyplot or matplotlib's settings."""
 
-import textwrap
+import re
 from collections.abc import Sequence
 
 from matplotlib.artist import Artist
@@ -8,17 +8,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from selfplay.terminal import printable
+
 # Narrow enough to be read on a phone. A wide page puts two side by side.
 WIDTH = 4.8
-LINE_HEIGHT = 0.17
 # Okabe and Ito's colours, which colour-blind readers can tell apart, then some of Paul Tol's.
 COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#f0e442"),
     *("#332288", "#999933", "#882255", "#bbccee", "#999999"),
 )
 FONT_SIZE = 9
+_LINE_HEIGHT = 0.17  # inches
+_MOST_LINES = 4
 _NAME_WIDTH = 22
-_LEGEND_WIDTH = 56  # characters
+_LEGEND_WIDTH = 58  # characters
 
 
 def new_figure(height: float) -> Figure:
@@ -44,14 +47,22 @@ def count_games(axes: Axes) -> None:
     axes.set_xlabel("training games", fontsize=FONT_SIZE)
 
 
+def _lines(name: str, width: int) -> list[str]:
+    """Broken after a separator where there is one. A very long name loses its middle."""
+    lines = re.findall(rf".{{1,{width}}}$|.{{{width // 3},{width - 1}}}[, _/]|.{{{width}}}", name)
+    if len(lines) > _MOST_LINES:
+        lines[1 : 2 - _MOST_LINES] = [lines[1] + "…"]
+    return lines
+
+
 def literal(name: str, width: int = _NAME_WIDTH) -> str:
-    """A name on at most two lines, and never read as mathematics."""
-    if len(name) > 2 * width:
-        name = f"{name[: width - 1]}…{name[-width:]}"
-    lines = textwrap.wrap(name.replace(",", ", "), width)
-    if len(name) <= width or len(lines) > 2:
-        lines = [name[:width], name[width:]]
-    return "\n".join(filter(None, lines)).replace(", ", ",").replace("$", r"\$")
+    """A name on a few lines, never read as mathematics."""
+    return "\n".join(_lines(printable(name), width)).replace("$", r"\$")
+
+
+def rows_height(names: Sequence[str]) -> float:
+    tallest = max(len(_lines(name, _NAME_WIDTH)) for name in names)
+    return len(names) * _LINE_HEIGHT * max(2.1, tallest)
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
@@ -66,7 +77,7 @@ def legend_columns(names: Sequence[str]) -> int:
 
 
 def legend_height(names: Sequence[str]) -> float:
-    return 1.2 * LINE_HEIGHT * -(-len(names) // legend_columns(names))
+    return 1.2 * _LINE_HEIGHT * -(-len(names) // legend_columns(names))
 
 
 def legend_above(axes: Axes, handles: Sequence[Artist], names: Sequence[str]) -> None:

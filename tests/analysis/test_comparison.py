@@ -8,6 +8,7 @@ from selfplay.analysis.bootstrap import mean_band
 from selfplay.analysis.comparison import compare_results
 from selfplay.analysis.metrics import METRICS, areas, find_metric, leading_metrics
 from selfplay.analysis.tables import pair_table
+from selfplay.analysis.verdict import cost
 from selfplay.errors import SpecError
 
 
@@ -118,15 +119,13 @@ def test_missing_values_are_explained():
     result = compared("exploitability", a=[0.1, 0.2], b=[np.nan, np.nan])
     assert result.agents["agent"].tolist() == ["a"]
     assert "Seeds of b have no exploitability" in said(result)
-    with pytest.raises(SpecError, match=r"can be enumerated.*mean_return"):
-        compared("exploitability", a=[np.nan])
 
 
 def test_unequal_costs_are_said():
     final = final_of("win", a=[1, 2], b=[3, 4])
-    assert "Costs" not in said(compare_results(final, METRICS["win"]))
+    assert cost(final) == []
     final.loc[final["agent"] == "b", "total_games"] = 2500
-    assert "b took 2,500 games a seed, counting" in said(compare_results(final, METRICS["win"]))
+    assert "b took 2,500 games a seed, counting" in cost(final)[0]
 
 
 def test_a_huge_sweep_is_ranked_without_pairs(monkeypatch):

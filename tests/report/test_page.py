@@ -1,0 +1,146 @@
+import re
+import shutil
+
+import matplotlib
+import pytest
+from pettingzoo.classic.tictactoe import tictactoe
+
+import selfplay
+from selfplay.cli import main
+from selfplay.errors import JobError
+from selfplay.report.page import write_report
+
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--no-first-run",
+]
+BRIEF = {"learner": "q", "games": 20, "opponents": "random"}
+
+
+def headings(page):
+    return re.findall("<h2>(.*?)</h2>", page)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        pytest.skip("chromium is not on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def twenty(train):
+    sweep = {"learner.alpha": [0.1, 0.2, 0.3, 0.4], "learner.epsilon": [0, 0.1, 0.2, 0.3, 0.4]}
+    return train({"a_long_name_" * 5: {"games": 100, "opponents": "random", "sweep": sweep}})
+
+
+@pytest.mark.parametrize("league", ["three", "twenty"])
+def test_the_page_in_a_browser(browser, league, request):
+    run = request.getfixturevalue(league)
+    path = write_report(run)
+    page, fetched = browser.new_page(offline=True), []
+    page.on("request", lambda sent: fetched.append(sent.url))
+    page.goto(path.as_uri())
+    assert fetched == [path.as_uri()]
+    assert path.stat().st_size < 600_000
+    assert page.inner_text("h1") == run.path.name
+    assert page.locator("h2").all_inner_texts() == [
+        *("Verdict", "Learning curves", "Final results", "Exploitability"),
+        *("Cross-play", "Opponents", "League file"),
+    ]
+    assert page.inner_text(".finding p") == selfplay.compare(run).verdict[0]
+    assert set(page.locator("#verdict tbody th").all_inner_texts()) == set(run.final["agent"])
+    assert page.text_content("pre") == run.league_text
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        drawn = page.evaluate("[...document.images].map(i => i.naturalWidth && i.width)")
+        assert len(drawn) == 8
+        assert min(drawn) >= 320
+
+
+def test_the_command_rebuilds_the_same_page_whatever_matplotlibs_settings(train, capsys):
+    run = train({"only": BRIEF}, seeds=1)
+    path = write_report(run)
+    page = path.read_text()
+    path.unlink()
+    with matplotlib.rc_context({"text.usetex": True, "axes.facecolor": "red"}):
+        with pytest.raises(SystemExit):
+            main(["report", str(run.path)])
+        assert matplotlib.rcParams["axes.facecolor"] == "red"
+    assert capsys.readouterr().out == f"{path}\n"
+    assert path.read_text() == page
+    assert "(1 seed)" in page
+    assert "Cross-play" not in headings(page)
+
+
+def test_poker_leads_with_exploitability_and_chips(train):
+    page = write_report(train({"a": BRIEF, "b": BRIEF}, env="selfplay/kuhn_poker-v0")).read_text()
+    assert headings(page)[:2] == ["Verdict", "Exploitability"]
+    assert "mean chips" in page
+    assert "win rate" not in page.lower()
+
+
+def test_a_big_game_says_what_is_sampled_and_what_is_unknown(train):
+    agents = {"a": BRIEF | {"sweep": {"learner.alpha": [0.1 * n for n in range(1, 8)]}}}
+    evaluation = {"every": 100, "games": 20, "opponents": ["exploiter"]}
+    run = train(agents, env="selfplay/connect_four-v0", seeds=1, evaluation=evaluation)
+    page = write_report(run).read_text()
+    for words in ("by sampling", "not known exactly", "lower bound", "best 6 agents", "80 a pair"):
+        assert words in page
+
+
+def own_game():
+    return tictactoe.raw_env()
+
+
+def test_agents_that_cannot_be_played_cost_only_the_cross_play(train):
+    run = train(
+        {"a": BRIEF, "b": BRIEF}, env=own_game, seeds=1, evaluation={"games": 4, "every": 20}
+    )
+    page = write_report(run).read_text()
+    assert "Left out" in page
+    assert page.count("<img") == 5
+
+
+def test_a_half_finished_run_says_so(tmp_path):
+    moves = iter(range(200))
+
+    def tires(observation):
+        next(moves)
+        return observation["action_mask"] / observation["action_mask"].sum()
+
+    agents = {"a": BRIEF, "b": BRIEF | {"games": 200, "opponents": tires}}
+    with pytest.raises(JobError):
+        selfplay.run_league({"seeds": 2, "agents": agents}, tmp_path / "run", 1, progress=False)
+    assert "it lacks 2 seeds of b" in (tmp_path / "run" / "report.html").read_text()
+
+
+class Idle:
+    def __init__(self, observation_size, actions, seed):
+        pass
+
+    def policy(self, view):
+        return view.mask / view.mask.sum()
+
+    explore = policy
+
+    def learn(self, view, action, reward, next_view):
+        pass
+
+    def export(self):
+        return {}
+
+    def restore(self, state):
+        pass
+
+
+def test_an_agent_of_a_users_learner_is_left_out_of_cross_play_alone(train):
+    agents = {"mine": BRIEF | {"learner": Idle}, "a": BRIEF, "b": BRIEF}
+    page = write_report(train(agents, env="selfplay/kuhn_poker-v0", seeds=1)).read_text()
+    assert "Games among 2 agents" in page
+    assert "cannot load them: mine." in page
