@@ -118,7 +118,9 @@ class Agent(Options):
 
 class Evaluation(Options):
     every: Count | None = None
-    opponents: Annotated[list[SpecOption], BeforeValidator(as_list)] = Field([Spec("random")])
+    opponents: Annotated[list[SpecOption], BeforeValidator(as_list)] = Field(
+        default=[Spec("random")]
+    )
     games: Count | None = None
 
 
@@ -133,7 +135,7 @@ class Settings(GameOptions):
     """All of a league but its agents."""
 
     env: Annotated[Spec, PlainValidator(_env)] = Spec(DEFAULT_ENV)
-    seeds: list[Whole] = Field(list(range(30)))
+    seeds: list[Whole] = Field(default=list(range(30)))
     engine: EngineName = "auto"
     log_games: bool = False
     evaluation: Evaluation = Evaluation()

@@ -12,7 +12,7 @@ class Uniform(Policy):
 
     Options = Options
 
-    def __init__(self, game: Game | None = None, options: Options | None = None) -> None:
+    def __init__(self, game: Game | None = None, options: object = None) -> None:
         pass
 
     @kernel

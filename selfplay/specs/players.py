@@ -81,7 +81,8 @@ class Cast:
         shared = {name: spec.options[name] for name in ("epsilon",) if name in spec.options}
         epsilon = _AnyPlayerOptions.check(shared).epsilon
         own = spec.without(*shared)
-        name, seats = str(spec), (0, 1)
+        name = str(spec)
+        seats: tuple[int, ...] = (0, 1)
         if source := self._ready_made(own, seed):
             Options.check(own.options)
             policy, seats = source.policy_in(self.game), source.seats
