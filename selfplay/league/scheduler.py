@@ -1,7 +1,7 @@
 """Keeps an arena's opponents up to date, stage by stage, and logs the results against them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,19 +27,19 @@ TRAINING_COLUMNS = (
 )
 
 
-def _is_reserved(spec: Spec) -> bool:
+def is_reserved(spec: Spec) -> bool:
     return spec.target is None and spec.name in OPPONENTS
 
 
 def _identity(entry: Entry) -> tuple[Any, ...]:
     """Entries with one identity are one opponent, which lasts across stages."""
-    if _is_reserved(entry.spec) and entry.spec.name == "rival":
+    if is_reserved(entry.spec) and entry.spec.name == "rival":
         return ("rival",)
     return str(entry.spec), entry.learning, id(entry.spec.target)
 
 
 def _labels(entries: Sequence[Entry]) -> list[str]:
-    short = [e.spec.name if _is_reserved(e.spec) else str(e.spec) for e in entries]
+    short = [e.spec.name if is_reserved(e.spec) else str(e.spec) for e in entries]
     full = [str(entry.as_spec().without("weight")) for entry in entries]
     labels = [s if short.count(s) == 1 else f for s, f in zip(short, full, strict=True)]
     repeated = Counter(labels)
@@ -60,12 +60,12 @@ def _learning_copy(spec: Spec, trainee: Trainee) -> Opponent:
     return LearningOpponent(revive(saved, trainee.game, random, cast.learner_class(saved)))
 
 
-def _make_opponent(entry: Entry, trainee: Trainee) -> Opponent:
+def _make_opponent(entry: Entry, trainee: Trainee, kinds: Mapping[str, Any]) -> Opponent:
     spec = entry.spec
-    if _is_reserved(spec):
+    if is_reserved(spec):
         if entry.learning:
             raise SpecError(f"learning: applies only to another agent, not to {spec.name}")
-        kind = OPPONENTS[spec.name]
+        kind = kinds[spec.name]
         return kind(trainee, kind.Options.check(spec.options))
     if entry.learning:
         return _learning_copy(spec, trainee)
@@ -73,7 +73,13 @@ def _make_opponent(entry: Entry, trainee: Trainee) -> Opponent:
 
 
 class Scheduler:
-    def __init__(self, trainee: Trainee, arena: Arena, stages: Sequence[Sequence[Entry]]) -> None:
+    def __init__(
+        self,
+        trainee: Trainee,
+        arena: Arena,
+        stages: Sequence[Sequence[Entry]],
+        kinds: Mapping[str, Any] = OPPONENTS,
+    ) -> None:
         self.arena = arena
         self.stage = 0
         self.rows: list[list[Any]] = []  # of TRAINING_COLUMNS
@@ -82,7 +88,7 @@ class Scheduler:
         self.opponents: list[Opponent] = []
         for key, entry in found.values():
             with located(key):
-                self.opponents.append(_make_opponent(entry, trainee))
+                self.opponents.append(_make_opponent(entry, trainee, kinds))
         self.labels = _labels([entry for _, entry in found.values()])
         self._weights = np.zeros((len(stages), len(found)))  # [stage, opponent]
         for stage, entries in enumerate(stages):

@@ -1,0 +1,140 @@
+"""A league's opponents as a Gymnasium environment. docs/trainers.md is the guide."""
+
+import inspect
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pandas as pd
+
+from selfplay.engines.arena import Seating
+from selfplay.errors import GameError, SpecError
+from selfplay.games.episode import SEEDS
+from selfplay.games.flat import Flattener
+from selfplay.league.logs import log_table
+from selfplay.league.opponents import OPPONENTS
+from selfplay.league.outside import AGENT, OutsideTraining
+from selfplay.league.scheduler import TRAINING_COLUMNS
+from selfplay.league.schema import Mix
+from selfplay.notation import parse_spec
+from selfplay.options import Whole
+from selfplay.players.python import ViewPolicy
+from selfplay.players.sb3 import FrozenModel, is_model
+from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec, make_game
+from selfplay.specs.players import Cast
+
+
+class _Arguments(Mix):
+    seat: Seating
+    seed: Whole | None
+
+
+def _takes_a_mask(policy: Any) -> bool:
+    try:
+        inspect.signature(policy).bind("observation", "mask")
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+class LeagueEnv(gymnasium.Env[np.ndarray, Any]):
+    """Each episode is one game against an opponent that is drawn as in a league.
+
+    `opponents` and `seat` are an agent's keys in a league file, and `game_options` a league's
+    `mapped`, `history`, `max_moves` and `limits`. An illegal action forfeits the game.
+    """
+
+    def __init__(
+        self,
+        env: Any = DEFAULT_ENV,
+        opponents: Any = "random",
+        *,
+        seat: Seating = "random",
+        seed: int | None = None,
+        **game_options: Any,
+    ) -> None:
+        given = _Arguments.check({"opponents": opponents, "seat": seat, "seed": seed})
+        game = make_game(env_spec(env), GameOptions.check(game_options))
+        self._flattener = Flattener(game)
+        self._cast = Cast(game, other_names=OPPONENTS)
+        seed = secrets.randbelow(SEEDS) if given.seed is None else given.seed
+        self._training = OutsideTraining(self._cast, given.opponents, given.seat, seed)
+        self._paid = 0.0
+        self.observation_space = self._flattener.space()
+        self.action_space = gymnasium.spaces.Discrete(game.rules.actions)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None:
+            self._training.reseed(seed)
+        self._training.start()
+        self._paid = 0.0
+        return self._observation(), self._info()
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        """The reward is the agent's own, up to its next turn."""
+        training, number = self._training, np.asarray(action)
+        if not training.playing:
+            raise GameError("no game is under way; call reset")
+        if number.size != 1 or number.dtype.kind not in "iu":
+            raise GameError(f"an action is one integer, not {action!r}")
+        is_legal = number.item() in training.turn.legal
+        if is_legal:
+            training.play(number.item())
+        else:
+            training.forfeit()
+        reward, self._paid = training.score - self._paid, training.score
+        over = not training.playing
+        truncated = over and is_legal and training.episode.truncated[training.arena.seat]
+        return self._observation(), reward, over and not truncated, truncated, self._info()
+
+    def action_masks(self) -> np.ndarray:
+        """True for each legal action; none is once the game is over."""
+        mask = np.zeros(self._cast.game.rules.actions, bool)
+        mask[self._training.turn.legal] = self._training.playing
+        return mask
+
+    def _observation(self) -> np.ndarray:
+        seat = self._training.arena.seat
+        return self._flattener.flatten(self._training.episode.views[seat][0], seat)
+
+    def _info(self) -> dict[str, Any]:
+        # Gymnasium's `sample(mask=...)` takes only int8.
+        mask = self.action_masks().astype(np.int8)
+        return {"action_mask": mask, "seat": self._training.arena.seat}
+
+    @staticmethod
+    def freeze(model: Any) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+        """A copy of a Stable-Baselines3 model's policy, which can be sent to other processes."""
+        return FrozenModel(model)
+
+    def add_snapshot(self, policy: Any) -> None:
+        """Add to `past`, from the next game on.
+
+        `policy` is a Stable-Baselines3 model, which is copied; a function of the flat observation
+        and the mask, which must not change; or any player.
+        """
+        if isinstance(policy, type):
+            raise SpecError(f"a snapshot is a model, a function or a player, not {policy!r}")
+        function = self.freeze(policy) if is_model(policy) else policy
+        self._training.add_snapshot(
+            ViewPolicy("snapshot", lambda v: function(v.observation, v.mask), self._flattener)
+            if _takes_a_mask(function)
+            else self._cast.policy(parse_spec(policy))
+        )
+
+    @property
+    def training(self) -> pd.DataFrame:
+        """As `Run.training`. An interval ends every 1,000 games, and whenever this is read."""
+        scheduler = self._training.scheduler
+        scheduler.close_interval()
+        tables = {"training": {"columns": TRAINING_COLUMNS, "rows": scheduler.rows}}
+        part = {"agent": AGENT, "seed": self._training.seed, "tables": tables}
+        return log_table("training", [part] if scheduler.rows else [])
+
+    def close(self) -> None:
+        self._training.episode.env.close()

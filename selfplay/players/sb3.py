@@ -1,0 +1,35 @@
+"""A Stable-Baselines3 model as a frozen function of the flat observation and the mask."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from selfplay.errors import SpecError
+
+
+def is_model(given: Any) -> bool:
+    """Whether it is such a model, or the `policy` of one."""
+    return hasattr(getattr(given, "policy", given), "obs_to_tensor")
+
+
+class FrozenModel:
+    """Plays by the probabilities that the model had when this was made."""
+
+    def __init__(self, model: Any) -> None:
+        policy = getattr(model, "policy", model)
+        if not hasattr(policy, "get_distribution"):
+            raise SpecError(
+                f"{type(model).__name__} is no actor-critic model of Stable-Baselines3; "
+                "give a function of the observation and the mask"
+            )
+        # Play needs neither, and the last batch's distribution is a graph that cannot be copied.
+        unwanted = policy.optimizer, getattr(policy.action_dist, "distribution", None)
+        self._policy = copy.deepcopy(policy, {id(part): None for part in unwanted})
+        self._policy.to("cpu").requires_grad_(False).set_training_mode(False)
+
+    def __call__(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        inputs = self._policy.obs_to_tensor(observation)[0]
+        logits = self._policy.get_distribution(inputs).distribution.logits[0].numpy()
+        return softmax(np.where(mask, logits, -np.inf))
