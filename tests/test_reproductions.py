@@ -35,7 +35,9 @@ def test_scripted_tournament(reproduce):
     assert figures(output, "better heuristic", 3) == [79.8, 16.5, 3.7]
 
 
-def test_q_learning(reproduce, tmp_path):
+def test_q_learning(reproduce, tmp_path, monkeypatch):
+    # Rendering is slow, and tests/api/test_records.py checks it.
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda figure, path: path.touch())
     output = reproduce("q_learning", "--seeds", 4, "--rewards", "goal_reward", "--plots", tmp_path)
     assert figures(output, "random X, random O", 2) == [58.5]
     assert figures(output, "X trained 5,000 games", 2)[0] == pytest.approx(91.5, abs=16)

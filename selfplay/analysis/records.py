@@ -9,6 +9,7 @@ from selfplay_envs.rules import OVER, Rules
 
 _COUNTS = {"win": "wins", "draw": "draws", "loss": "losses"}
 _OTHER_SIDE = {"win": "loss", "draw": "draw", "loss": "win"}
+_WRONG_GAME = "these games were not played by these rules; give their game as env"
 
 
 def tally(games: pd.DataFrame, by: list[str]) -> pd.DataFrame:
@@ -25,7 +26,7 @@ def sets(games: pd.DataFrame, size: int) -> pd.DataFrame:
     return tally(games.assign(set=np.arange(len(games)) // size + 1), ["set"])
 
 
-def first_moves(games: pd.DataFrame) -> pd.DataFrame:
+def first_moves(games: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     """For a zero-sum game in which seat 0 opens and seat 1 replies, as in all of ours."""
     sides = []
     for seat in (0, 1):
@@ -41,6 +42,8 @@ def first_moves(games: pd.DataFrame) -> pd.DataFrame:
         }
         sides.append(pd.DataFrame(side))
     moves = pd.concat(sides, ignore_index=True)
+    if moves["action"].max() >= rules.actions:
+        raise SpecError(_WRONG_GAME)
     return tally(moves[moves["action"] >= 0], ["player", "seat", "action"])
 
 
@@ -109,7 +112,7 @@ def winning_lines(games: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     if not replayer.replay(
         seats, starts, np.concatenate(games["actions"].tolist()).astype(np.int64)
     ):
-        raise SpecError("these games were not played on this board; give their game as env")
+        raise SpecError(_WRONG_GAME)
     lines = {"line": line_names(rules), "cells": [" ".join(map(str, line)) for line in rules.lines]}
     tables = [
         pd.DataFrame(

@@ -7,6 +7,7 @@ Each function takes what `match` returns, or rows of `Run.games`, where player "
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from selfplay.analysis import records
 from selfplay.api.players import choose_game
@@ -34,6 +35,8 @@ def _check(games: Any, with_moves: bool) -> None:
         raise SpecError("games has no rows")
     if with_moves and "actions" not in games:
         raise SpecError("these games have no actions; play the match with keep_moves=True")
+    if with_moves and not all(map(is_list_like, games["actions"])):
+        raise SpecError("actions should hold lists; CSV turns them into text, so use JSON")
 
 
 def _game(env: Any) -> Game:
@@ -57,8 +60,7 @@ def sets(games: pd.DataFrame, size: int | None = None) -> pd.DataFrame:
 def first_moves(games: pd.DataFrame, env: Any = None) -> pd.DataFrame:
     """How often each player made each first move in each seat, and its own results after it."""
     _check(games, with_moves=True)
-    require_ours(_game(env), "a table of first moves")
-    return records.first_moves(games)
+    return records.first_moves(games, require_ours(_game(env), "a table of first moves").rules)
 
 
 def winning_lines(games: pd.DataFrame, env: Any = None) -> pd.DataFrame:

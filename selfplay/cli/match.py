@@ -39,16 +39,25 @@ class Table(StrEnum):
     winning_lines = "winning-lines"
 
 
-def _by_seat(played: "pd.DataFrame") -> "pd.DataFrame":
+def _choose_table(
+    asked: Table | None, set_size: int | None, keep_moves: bool, plot: bool, form: TableFormat
+) -> Table:
+    by_game = keep_moves or (form is not TableFormat.table and not set_size)
+    table = asked or (Table.games if by_game else Table.sets if set_size else Table.seats)
+    if keep_moves and table is not Table.games:
+        raise SpecError(f"--keep-moves adds a column to --table games, not to --table {table}")
+    if set_size and table is not Table.sets and not plot:
+        raise SpecError(f"--set-size is for --table sets or --plot, not for --table {table}")
+    return table
+
+
+def _by_seat(played: "pd.DataFrame", has_stakes: bool) -> "pd.DataFrame":
     shares = {result: played["result"] == result for result in ("win", "draw", "loss")}
+    means = ["mean_return", *shares] if has_stakes else [*shares, "mean_return"]
     return (
-        played.assign(**shares)
+        played.assign(**shares, mean_return=played["reward"])
         .groupby("seat", as_index=False)
-        .agg(
-            games=("result", "size"),
-            **{result: (result, "mean") for result in shares},
-            mean_return=("reward", "mean"),
-        )
+        .agg(games=("result", "size"), **{column: (column, "mean") for column in means})
     )
 
 
@@ -59,7 +68,7 @@ def _tabulate(
 
     match table:
         case Table.seats:
-            return _by_seat(played)
+            return _by_seat(played, game.rules.has_stakes)
         case Table.sets:
             return records.sets(played, set_size)
         case Table.first_moves:
@@ -111,8 +120,7 @@ def command(
 
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise SpecError(f"--plot: end the file's name in one of {', '.join(_PLOT_SUFFIXES)}")
-    by_game = keep_moves or (form is not TableFormat.table and not set_size)
-    table = table or (Table.games if by_game else Table.sets if set_size else Table.seats)
+    table = _choose_table(table, set_size, keep_moves, bool(plot), form)
     options = game_options(mapped, max_moves, limit)
     game = choose_game(env, [parse_spec(a), parse_spec(b)], options)
     needs_moves = bool(plot) or table in (Table.first_moves, Table.winning_lines)

@@ -37,6 +37,7 @@ class Sitting:
         self.seats = self._seats(seating)
         self.results: Counter[int] = Counter()
         self.total_return = 0.0
+        self.last_seen: Any = None  # the player's observation at its last move in this game
 
     def _seats(self, seating: str | None) -> Iterator[int]:
         if seating is None:
@@ -67,6 +68,7 @@ class Sitting:
         print(f"\nGame {self.results.total() + 1}. You are {self.view.seat_names[own_seat]}.")
         env.reset(seed=self.random.below(_SEEDS))
         self.player.reset()
+        self.last_seen = None
         for agent in env.agent_iter():
             seat = env.possible_agents.index(agent)
             observation, reward, over, _, info = env.last()
@@ -77,6 +79,7 @@ class Sitting:
                 self._draw(seat)
                 action = self._ask(observation, seat)
             else:
+                self.last_seen = observation
                 action = self.player.act(observation, info, seat)
                 print(f"{self.view.seat_names[seat]} plays {self.view.action_name(action)}.")
             env.step(action)
@@ -98,13 +101,23 @@ class Sitting:
             if entry in ("q", "quit", "exit"):
                 raise EOFError
             if entry in ("?", "values"):
-                print_table(self._opinion(observation, seat), TableFormat.table)
+                self._advise(observation, seat)
             else:
                 print(f"That is not a legal move.\n{_HELP}")
         return actions[entry]
 
+    def _advise(self, observation: Any, seat: int) -> None:
+        if seat in self.player.seats:
+            print_table(self._opinion(observation, seat), TableFormat.table)
+            return
+        print("It never trained in your seat, so it has no view of your moves.")
+        # Where something is hidden, the player's own values would give it away.
+        if self.last_seen is not None and self.game.rules.perfect_information:
+            print("Its view of its own last turn:")
+            print_table(self._opinion(self.last_seen, 1 - seat), TableFormat.table)
+
     def _opinion(self, observation: Any, seat: int) -> pd.DataFrame:
-        """The player's view of the person's moves, best first, from the person's observation."""
+        """The player's view of a seat's moves, best first, from that seat's observation."""
         reader = self.game.reader()
         reader.read(observation, {}, seat)
         # A stream of its own, so that asking changes neither the deals nor the player's moves.

@@ -1,6 +1,9 @@
 """The fixed preference for cells of C. Bauckhage's reinforcement learning lectures."""
 
+from typing import Self
+
 import numpy as np
+from pydantic import model_validator
 
 from selfplay.errors import SpecError
 from selfplay.games.game import Game
@@ -61,6 +64,12 @@ def learn_weights(rules: Rules, games: int) -> Floats:
 class WeightedOptions(Options):
     weights: list[Number] | None = None
     games: Count = 10_000  # to learn from, when no weights are given
+
+    @model_validator(mode="after")
+    def _given_or_learned(self) -> Self:
+        if self.weights is not None and "games" in self.model_fields_set:
+            raise ValueError("give weights, or games to learn them from, but not both")
+        return self
 
 
 class Weighted(Policy):

@@ -108,7 +108,10 @@ def test_the_plot_has_a_panel_for_each_table_that_applies(env, keep_moves, panel
         (lambda games: records.sets([1, 2]), "a table from selfplay.match"),
         (lambda games: records.first_moves(games.drop(columns="actions")), "keep_moves=True"),
         (lambda games: records.first_moves(games, "classic/rps-v2"), "one of our games"),
-        (lambda games: records.winning_lines(games, CONNECT_FOUR), "not played on this board"),
+        (lambda games: records.winning_lines(games, CONNECT_FOUR), "give their game as env"),
+        (lambda games: records.plot(games, "selfplay/kuhn_poker-v0"), "give their game as env"),
+        (lambda games: records.first_moves(games.astype({"actions": str})), "CSV"),
+        (lambda games: records.winning_lines(games.astype({"actions": str})), "CSV"),
         (lambda games: records.winning_lines(games, "selfplay/kuhn_poker-v0"), "no winning lines"),
     ],
 )

@@ -30,6 +30,11 @@ def test_the_default_table_has_a_row_for_each_seat(match, games):
     assert table["mean_return"].tolist() == games.groupby("seat")["reward"].mean().tolist()
 
 
+def test_in_poker_it_leads_with_chips(shell):
+    _, printed, _ = shell("match", "random", "random", "--env", "selfplay/kuhn_poker-v0")
+    assert printed.split()[:4] == ["seat", "games", "mean_return", "win"]
+
+
 def test_json_has_a_row_for_each_game_with_its_actions_on_request(match, games):
     assert json.loads(match("--format", "json", "--keep-moves").out) == games.to_dict("records")
     assert "actions" not in match("--format", "json").out
@@ -64,6 +69,9 @@ def test_a_plot_is_saved_and_leaves_the_table_alone(match, tmp_path):
     [
         (["--plot", "match.txt"], ".png"),
         (["--seat", "first"], "seat"),
+        (["--table", "seats", "--set-size", 10], "--set-size is for"),
+        (["--keep-moves", "--set-size", 10], "--set-size is for"),
+        (["--table", "sets", "--keep-moves"], "--keep-moves adds"),
         (["--table", "winning-lines", "--env", "selfplay/kuhn_poker-v0"], "no winning lines"),
         (["--table", "first-moves", "--env", "classic/rps-v2"], "one of our games"),
     ],

@@ -3,7 +3,6 @@ import re
 
 import pytest
 
-import selfplay
 from selfplay.cli import main
 from selfplay_envs.catalog import GAMES
 
@@ -59,12 +58,33 @@ def test_ctrl_c_leaves_cleanly(play, monkeypatch):
     assert "Final score" in play("", "random")
 
 
-def test_an_agent_gives_its_values_and_is_met_in_the_seat_that_it_trained_in(play, tmp_path):
-    agent = {"learner": "q(alpha=0, initial=0.25)", "games": 1, "opponents": "random", "seat": 0}
-    selfplay.run_league({"seeds": 1, "agents": {"a": agent}}, tmp_path / "run", 1, report=False)
-    screen = play("?", tmp_path / "run/agents/a/seed-0.npz")
-    assert "You are O" in screen
+@pytest.fixture
+def saved(train, tmp_path):
+    """The path of an agent to which every move is worth 0.25."""
+
+    def saved(seat, env="selfplay/tictactoe-v0"):
+        agent = {"learner": "q(alpha=0, initial=0.25)", "games": 1, "opponents": "random"}
+        train({"a": agent | {"seat": seat}}, tmp_path / "run", env=env)
+        return tmp_path / "run/agents/a/seed-0.npz"
+
+    return saved
+
+
+def test_an_agent_gives_its_values_of_your_moves(play, saved):
+    screen = play("?", saved("random"), "--seat", "O")
     assert len(re.findall(r"\d +0\.1250 +0\.2500", screen)) == 8
+
+
+def test_an_agent_of_one_seat_is_met_there_and_gives_the_values_of_its_own_last_turn(play, saved):
+    screen = play("?", saved(0))
+    assert "You are O" in screen
+    assert len(re.findall(r"\d +0\.1111 +0\.2500", screen)) == 9
+
+
+def test_in_poker_it_keeps_those_to_itself(play, saved):
+    screen = play("?", saved(0, "selfplay/kuhn_poker-v0"))
+    assert "never trained in your seat" in screen
+    assert "probability" not in screen
 
 
 def test_a_player_without_values_gives_probabilities_best_first(play):

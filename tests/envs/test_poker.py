@@ -109,7 +109,8 @@ def test_recall_accepts_a_damaged_leduc_observation_only_if_it_can_occur(row, fl
 
 
 @both_games
-def test_a_view_does_not_depend_on_the_other_card(name):
+def test_a_view_does_not_depend_on_the_other_card(name, monkeypatch):
+    monkeypatch.setattr("selfplay_envs.poker_view._DOT_PIXELS", 1)  # enlarging is most of the cost
     rules, pairs = histories(name)
     view, shown = PokerView(rules), defaultdict(set)
     for theirs, ours in pairs:

@@ -22,7 +22,7 @@ SEARCHING_LEARNERS = ["td_root", "td_leaf", "treestrap"]
 def train(out, env=KUHN, engine="auto", **agent):
     league = {"env": env, "seeds": 1, "engine": engine, "agents": {"a": agent}}
     league["evaluation"] = {"every": agent["games"]}
-    return selfplay.run_league(league, out=out, jobs=1, report=False)
+    return selfplay.run_league(league, out=out, jobs=1, progress=False, report=False)
 
 
 @pytest.mark.parametrize("name", sorted(set(PLAYERS) - set(BLIND_PLAYERS)))

@@ -2,7 +2,7 @@
 
 The other seat explores too, and a learner cannot tell that from the game's own dynamics. So values
 reach the minimax values only as epsilon reaches zero. At a constant epsilon they reach those of the
-game in which moves are blunders at that rate.
+game in which moves are blunders at that rate. `td` is the exception: see test_td.py.
 """
 
 import numpy as np

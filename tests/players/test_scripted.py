@@ -97,7 +97,7 @@ def scores_by_definition(rules, position):
         ("connect_four", {}),
     ],
 )
-@settings(max_examples=6, deadline=None, derandomize=True)
+@settings(max_examples=6)
 @given(seed=st.integers(0, 2**32))
 def test_players_follow_their_definitions_on_any_line_game(name, options, seed):
     game, random = game_of(name, **options), Random(seed)
@@ -142,6 +142,7 @@ def test_weights_learned_from_no_won_game_are_all_zero():
         ({"weights": [1, 2, 3]}, "give 9 numbers"),
         ({"weights": [float("nan")] * 9}, "finite"),
         ({"games": 0}, "games"),
+        ({"weights": [1] * 9, "games": 5}, "not both"),
     ],
 )
 def test_bad_weights_are_refused(options, message):
