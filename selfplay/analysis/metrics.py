@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from selfplay.analysis.bootstrap import TIE
 from selfplay.errors import SpecError, unknown
 
 _NOT_EXACT = (
@@ -32,8 +33,9 @@ class Metric:
             return "n/a"
         if self.name.endswith("games") or abs(value) >= 1000:
             return f"{value:,.0f}"
-        value = round(value, 10) + 0.0  # neither rounding error nor a minus sign on zero
-        return f"{value:.3f}" if abs(value) >= 0.1 else f"{value:.2g}"
+        if abs(value) < TIE:
+            return "0"
+        return f"{value:.3f}" if abs(value) >= 0.01 else f"{value:#.2g}"
 
     def averaged_over_training(self) -> "Metric":
         return replace(self, label=f"{self.label} averaged over training")

@@ -75,7 +75,7 @@ def play_tournament(
             # Every pair has the same luck, so copies of a player have the same results.
             random = Random(seed, "tournament", number)
             totals[:, a, b] += _meet(judge, openers[a], seconds[b], each, random)
-    return _tabulate(list(players), totals, rounds)
+    return _tabulate(list(players), totals, rounds, game.rules.has_stakes)
 
 
 def _meet(
@@ -92,7 +92,7 @@ def _meet(
     return [*shares, lead / 2, games, 1 if repeats_itself(records) else games]
 
 
-def _tabulate(names: list[str], totals: np.ndarray, rounds: int) -> Tournament:
+def _tabulate(names: list[str], totals: np.ndarray, rounds: int, has_stakes: bool) -> Tournament:
     win, draw, loss, returns, games, samples = totals
     both = 2 * rounds
     payoffs = (returns - returns.T) / both
@@ -110,6 +110,9 @@ def _tabulate(names: list[str], totals: np.ndarray, rounds: int) -> Tournament:
     apart = ~np.eye(len(names), dtype=bool)
     pairs = pairs.assign(**{name: matrix[apart] for name, matrix in cells.items()})
     ratings = _ratings(pairs, payoffs, cells["win"] + cells["draw"] / 2)
+    # Elo counts games won, and a player can win most hands and still lose chips.
+    order = ["nash", "mean_return"] if has_stakes else ["elo"]
+    ratings = ratings.sort_values(order, ascending=False, kind="stable", ignore_index=True)
     return Tournament(pd.DataFrame(payoffs, pd.Index(names, name="player"), names), ratings, pairs)
 
 
@@ -126,6 +129,4 @@ def _ratings(pairs: pd.DataFrame, payoffs: np.ndarray, scores: np.ndarray) -> pd
             "nash_weight": weights,
         }
     )
-    return ratings.join(means, on="player").sort_values(
-        "elo", ascending=False, kind="stable", ignore_index=True
-    )
+    return ratings.join(means, on="player")

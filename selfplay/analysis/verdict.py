@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from selfplay.analysis.bootstrap import TIE
 from selfplay.analysis.metrics import Metric
 from selfplay.analysis.permutation import seeds_needed
 
@@ -47,7 +48,7 @@ def _leader(agents: pd.DataFrame, metric: Metric) -> str:
     )
     if len(agents) == 1:
         return f"For {best['agent']}, the {metric.label} is {figure}."
-    level = agents["agent"][(agents["mean"] - best["mean"]).abs() < 1e-11]
+    level = agents["agent"][(agents["mean"] - best["mean"]).abs() < TIE]
     if len(level) > 1:
         figure = metric.show(best["mean"])
     extreme = "lowest" if metric.better == "lower" else "highest"

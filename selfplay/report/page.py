@@ -162,6 +162,8 @@ def _cross_play(run: Run, results: Results, game: Game | None) -> Section:
             "weight": ratings["nash_weight"].map("{:.2f}".format),
         }
     )
+    if results.has_stakes:
+        del table["Elo"]
     nash = "Nash is the return against the mixture, of these weights, that none of them beats."
     caution = "Small gaps here may be the luck of the seeds."
     return Section(

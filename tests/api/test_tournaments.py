@@ -36,6 +36,7 @@ def test_poker_is_rated_by_chips():
     solver = selfplay.evaluate("cfr_plus(iterations=50)", "selfplay/kuhn_poker-v0")
     nash = result.ratings.set_index("player")["nash"]
     assert nash["random"] == pytest.approx(-solver.mean_return)
+    assert result.ratings["player"].tolist() == ["cfr_plus(iterations=50)", "random"]
 
 
 @pytest.mark.parametrize("opening", [0, 1], ids=["exact", "sampled"])
