@@ -19,7 +19,9 @@ _ENDING = -1  # marks a move that ends the game; fitting its known payoff would 
 
 # Temporal coherence (Beal and Smith 1999): a weight whose errors agree in sign takes a full step,
 # and one whose errors cancel takes this share of it.
-_LEAST_RATE = 0.2
+_NOISY_RATE = 0.2
+# Once the sizes of a weight's errors sum to this, that share falls with the sum's square root.
+_SETTLED = 400.0
 # Rates soon fall and tanh flattens, so this gives alpha about the effect that it has on a table.
 _GAIN = 3.0
 _NEGLIGIBLE = 1e-9
@@ -189,9 +191,10 @@ class Network(StateStore):
         weights, errors = self.weights[first:], self.errors[2 * first :]
         signed = np.float32(error / self.reach)
         size, step = abs(signed), np.float32(_GAIN * alpha / len(selected)) * signed
-        least, rest = np.float32(_LEAST_RATE) * step, np.float32(1 - _LEAST_RATE) * step
+        noisy, coherent = np.float32(_NOISY_RATE) * step, np.float32(1 - _NOISY_RATE) * step
         for pattern in range(len(selected)):
             weight = selected[pattern]
             net, gross = errors[2 * weight] + signed, errors[2 * weight + 1] + size
             errors[2 * weight], errors[2 * weight + 1] = net, gross
-            weights[weight] += least + rest * (net / gross) * (net / gross)
+            youth = np.sqrt(min(np.float32(_SETTLED) / gross, np.float32(1)))
+            weights[weight] += noisy * youth + coherent * (net / gross) * (net / gross)

@@ -191,3 +191,21 @@ def test_networks_need_a_line_game_and_afterstates():
         td(BuiltInGame("selfplay/kuhn_poker-v0", {}, Limits()), value="ntuple")
     with pytest.raises(SpecError, match="such as td"):
         QLearner(TICTACTOE, QLearner.Options.check({"value": "linear"}), Random(0))
+
+
+def test_a_weights_step_shrinks_as_its_errors_cancel_and_again_as_they_mount():
+    store = td(TICTACTOE, value="ntuple(tuples=1, length=9)").store
+    mark = store.locate(TICTACTOE.rules, state_after(TICTACTOE.rules, [4]), 0)
+
+    def step(error):
+        before = store.weights.sum()
+        store.shift(mark, error, 0.1)
+        return pytest.approx(store.weights.sum() - before, rel=1e-3)
+
+    assert step(1.0) == 0.3
+    assert step(-1.0) == -0.3 * 0.2
+    assert step(2.0) == 0.6 * (0.2 + 0.8 * 0.5**2)
+    assert step(-2.0) == -0.6 * 0.2
+    store.shift(mark, 796.0, 0.0)
+    store.shift(mark, -797.0, 0.0)
+    assert step(1.0) == 0.3 * 0.2 * (400 / 1600) ** 0.5
