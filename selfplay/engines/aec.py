@@ -22,20 +22,20 @@ class AecEngine(Engine):
         arena.attach(game.rules, self._episode.position)
 
     def _run(self, games: int) -> None:
-        # Only Python code can hold on to an observation.
-        opponents = (member for roster in self.arena.rosters for member in roster.members)
-        self._episode.copies = any(actor.is_python for actor in (self.arena.agent, *opponents))
-        for _ in range(games):
-            self._play_game()
-
-    def _play_game(self) -> None:
         arena, episode = self.arena, self._episode
-        turns, legal = arena.turns, episode.position.legal
-        arena.open_game()
-        playing = episode.start(self.chance.below(SEEDS))
-        while playing:
-            seat = episode.mover
-            turns[seat].live = episode.views[seat]
-            playing = episode.step(legal.item(arena.prompt(seat, episode.scores[seat])))
-        turns[0].live, turns[1].live = episode.views
-        arena.close_game(*episode.scores)
+        # Only Python code looks at observations, or can hold on to one.
+        opponents = (member for roster in arena.rosters for member in roster.members)
+        episode.copies = shows = any(actor.is_python for actor in (arena.agent, *opponents))
+        turns, action_of = arena.turns, episode.position.legal.item
+        prompt, step = arena.prompt, episode.step
+        for _ in range(games):
+            arena.open_game()
+            playing = episode.start(self.chance.below(SEEDS))
+            while playing:
+                seat = episode.mover
+                if shows:
+                    turns[seat].live = episode.views[seat]
+                playing = step(action_of(prompt(seat, episode.scores[seat])))
+            if shows:
+                turns[0].live, turns[1].live = episode.views
+            arena.close_game(*episode.scores)

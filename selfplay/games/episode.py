@@ -2,10 +2,10 @@
 
 import math
 import traceback
-from copy import deepcopy
 from functools import cache
 from typing import Any
 
+import numpy as np
 from pettingzoo import AECEnv
 from pettingzoo.utils import wrappers
 
@@ -31,6 +31,15 @@ def without_guards(env: AECEnv) -> AECEnv:
     while type(env) in _GUARDS and type(env.env).last is AECEnv.last:
         env = env.env
     return env
+
+
+def _copied(value: Any) -> Any:
+    """Arrays and plain containers. Any other object in an info may be large, or refuse a copy."""
+    if isinstance(value, dict):
+        return {name: _copied(item) for name, item in value.items()}
+    if type(value) in (tuple, list):
+        return type(value)(map(_copied, value))
+    return value.copy() if isinstance(value, np.ndarray) else value
 
 
 def traceback_of(error: BaseException) -> str:
@@ -109,7 +118,7 @@ class Episode:
             self.mover = seat = self._seats[agent]
             observation, reward, terminated, truncated, info = env.last()
             self.scores[seat] += float(reward)
-            self.views[seat] = deepcopy((observation, info)) if self.copies else (observation, info)
+            self.views[seat] = _copied((observation, info)) if self.copies else (observation, info)
             if terminated or truncated:
                 self._retire(seat, not terminated)
                 if self._finished[1 - seat]:
@@ -135,7 +144,7 @@ class Episode:
         self.scores, waiting = list(self.totals()), 1 - self.mover
         if not self._finished[waiting]:
             agent = self._agents[waiting]
-            self.views[waiting] = deepcopy((self.env.observe(agent), self.env.infos.get(agent, {})))
+            self.views[waiting] = _copied((self.env.observe(agent), self.env.infos.get(agent, {})))
         self.truncated = [self.truncated[seat] or not self._finished[seat] for seat in (0, 1)]
         self.capped = True
         if self.game.max_moves is None:

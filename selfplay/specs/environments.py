@@ -14,7 +14,7 @@ from selfplay.specs.imports import load_code, names_code
 
 
 class EnvFactory:
-    """Nothing is imported until the first call. A spec from a file is not `trusted` to name code."""
+    """It imports nothing until called. A spec from a saved file is not `trusted` to name code."""
 
     def __init__(self, spec: Spec, trusted: bool = True) -> None:
         self.spec = spec
