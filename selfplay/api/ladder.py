@@ -1,0 +1,36 @@
+"""Ratings on a fixed ladder of opponents."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from selfplay.analysis.ladder import Ladder
+from selfplay.api.players import Seeded
+from selfplay.api.tournaments import line_up
+from selfplay.league.run import Run
+from selfplay.options import Count, Whole
+
+
+class _Arguments(Seeded):
+    games: Count
+    opening: Whole
+
+
+def ladder(
+    players: Sequence[Any] | Mapping[str, Any] | Run,
+    env: Any = None,
+    games: int = 100,
+    seed: int = 0,
+    *,
+    opening: int = 2,
+    **game_options: Any,
+) -> pd.DataFrame:
+    """A row for each player and rung, best first: Elo above random, and the score by rung.
+
+    `players` and `game_options` are as for `tournament`. Each player, and each seed of a run's
+    agent, plays `games` against every rung, over both seats; the first `opening` moves are random.
+    """
+    given = _Arguments.check({"games": games, "seed": seed, "opening": opening})
+    game, lineup = line_up(players, env, game_options)
+    return Ladder(game, given.games, given.seed, given.opening).table(lineup)

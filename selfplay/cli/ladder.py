@@ -1,0 +1,47 @@
+"""`selfplay ladder`."""
+
+from typing import Annotated
+
+import typer
+
+from selfplay.cli.arguments import (
+    PLAYER_HELP,
+    Env,
+    Format,
+    Limit,
+    Mapped,
+    MaxMoves,
+    Seed,
+    TableFormat,
+    game_options,
+)
+from selfplay.cli.output import print_table, print_text
+
+
+def command(
+    players: Annotated[
+        list[str], typer.Argument(help=f"{PLAYER_HELP} A run's folder enters all its agents.")
+    ],
+    env: Env = None,
+    games: Annotated[int, typer.Option(help="Games against each rung, for each seed.")] = 100,
+    seed: Seed = 0,
+    opening: Annotated[int, typer.Option(help="Random moves at the start of each game.")] = 2,
+    mapped: Mapped = False,
+    max_moves: MaxMoves = None,
+    limit: Limit = None,
+    form: Format = TableFormat.table,
+) -> None:
+    """Rate players by Elo against a fixed ladder of opponents, where nothing is exact."""
+    from selfplay.api.ladder import ladder
+
+    options = game_options(mapped, max_moves, limit)
+    table = ladder(players, env, games, seed, opening=opening, **options)
+    if form is not TableFormat.table:
+        print_table(table, form)
+        return
+    shown = table[["player", "rung"]].assign(elo=table["elo"].round().astype(int))
+    if table["low"].notna().any():
+        bounds = table["low"].map("{:z.0f}".format) + table["high"].map(" to {:z.0f}".format)
+        shown["95% interval over seeds"] = bounds.where(table["low"].notna(), "")
+    print_table(shown, form)
+    print_text(f"\nElo above random, from {games:,} games against each rung.")
