@@ -12,7 +12,7 @@ class Perfect(StrategyPolicy):
 
     Options = Options
 
-    def __init__(self, game: Game, options: Options) -> None:
+    def __init__(self, game: Game, options: object) -> None:
         game.require_afterstates("perfect")
         try:
             graph = game.require_graph("perfect")

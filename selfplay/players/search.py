@@ -68,7 +68,7 @@ class Search(Native):
     def _check_in(self) -> None:
         """Coming back to Python also lets Ctrl-C be heard."""
         if self.nodes > self.max_nodes:
-            task, fix = "solving this position", "set depth"
+            task, fix = "a search to the end of the game", "set the player's depth"
             if self.depth:
                 task, fix = f"a search to depth {self.depth}", "lower depth"
             raise LimitError(

@@ -166,7 +166,7 @@ def test_solved_connect_four_positions(file):
 
 
 @both
-@pytest.mark.parametrize(("depth", "fix"), [(None, "set depth"), (30, "lower depth")])
+@pytest.mark.parametrize(("depth", "fix"), [(None, "set the player's depth"), (30, "lower depth")])
 def test_stops_at_the_node_limit_and_can_go_on(name, depth, fix):
     player = make(name, CONNECT_FOUR, depth=depth, max_nodes=5000)
     with pytest.raises(LimitError, match=f"more than 5,000 nodes; {fix}, or raise max_nodes"):
