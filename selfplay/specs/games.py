@@ -50,7 +50,7 @@ def make_game(spec: Spec, options: GameOptions) -> Game:
         return adapt_game(_built_in(spec, options.limits), options)
     make_env = EnvFactory(spec)
     env = make_env()
-    description = {"kind": "live", "env": {"name": spec.name, **spec.options}}
+    description: Description = {"kind": "live", "env": {"name": spec.name, **spec.options}}
     description |= _describe(env, spec) | {"history": options.history}
     game = LiveGame(description, make_env, options.limits, options.max_moves)
     game.env = env

@@ -25,8 +25,12 @@ class MappedGraph(Graph):
         self.arrays = arrays
         movers = arrays["movers"]
         keys = arrays["keys"][:, None] ^ np.where(movers[:, None] == (0, 1), 0, _WAITING)
-        edges = (arrays[name] for name in ("first_edge", "edge_actions", "children"))
-        nodes = Nodes(movers, *edges, arrays["scores"], keys, keys, np.zeros_like(keys))
+        stored = {
+            name: arrays[name] for name in ("first_edge", "edge_actions", "children", "scores")
+        }
+        nodes = Nodes(
+            movers, keys=keys, canonical_keys=keys, symmetries=np.zeros_like(keys), **stored
+        )
         self._line_of = self.arrange(nodes)
         self.longest = self._count_levels()
 
