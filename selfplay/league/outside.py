@@ -39,7 +39,7 @@ def _refuse_unworkable(entries: Sequence[Entry]) -> None:
         if is_reserved(entry.spec) and entry.spec.name not in OUTSIDE_OPPONENTS:
             raise SpecError(
                 f"opponents.{place}: {entry.spec.name} needs the agent's current policy, which "
-                "only your trainer has; use past and add_snapshot, or train it as a league's learner"
+                "only your trainer has; use past and add_snapshot, or train inside a league"
             )
 
 

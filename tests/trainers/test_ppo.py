@@ -88,7 +88,7 @@ def test_every_opponent_kind_gives_one_result_whatever_the_global_state(train, m
 
 
 def test_it_learns_a_game_whose_seats_see_different_spaces(train):
-    run = train({"a": {"learner": SMALL, "games": 100, "opponents": "self"}}, env=Relay, **FEW)
+    run = train({"a": {"learner": SMALL, "games": 600, "opponents": "self"}}, env=Relay, **FEW)
     assert run.final["mean_return"].item() == 24
 
 
