@@ -13,7 +13,7 @@ class Mirror(Opponent):
 
     Options = Options
 
-    def __init__(self, trainee: Trainee, options: Options) -> None:
+    def __init__(self, trainee: Trainee, options: object) -> None:
         super().__init__(trainee.learner)
 
 
