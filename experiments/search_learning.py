@@ -16,7 +16,7 @@ import typer
 from scipy.stats import t
 
 import selfplay
-from selfplay.api.ladder import ladder
+from selfplay import ladder
 
 LEAGUE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
 SEARCH = {"name": "alphabeta", "depth": 3}

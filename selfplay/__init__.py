@@ -9,10 +9,12 @@ from selfplay.errors import SelfplayError
 if TYPE_CHECKING:
     from selfplay.api.comparing import compare
     from selfplay.api.evaluating import evaluate
+    from selfplay.api.ladder import ladder
     from selfplay.api.league_env import LeagueEnv
     from selfplay.api.matches import match
     from selfplay.api.players import player
     from selfplay.api.running import load_run, run_league
+    from selfplay.api.solving import convergence
     from selfplay.api.tournaments import tournament
     from selfplay.league.run import Run
     from selfplay.players.player import Player
@@ -23,7 +25,9 @@ _HOMES = {
     "Player": "players.player",
     "Run": "league.run",
     "compare": "api.comparing",
+    "convergence": "api.solving",
     "evaluate": "api.evaluating",
+    "ladder": "api.ladder",
     "load_run": "api.running",
     "match": "api.matches",
     "player": "api.players",
@@ -37,7 +41,9 @@ __all__ = [
     "Run",
     "SelfplayError",
     "compare",
+    "convergence",
     "evaluate",
+    "ladder",
     "load_run",
     "match",
     "player",

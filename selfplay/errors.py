@@ -8,8 +8,8 @@ class SelfplayError(Exception):
     """A mistake in what was asked for. The message names the cause and the fix."""
 
 
-class SpecError(SelfplayError):
-    """A league, spec or argument that cannot be used."""
+class SpecError(SelfplayError, ValueError):
+    """A league, spec or argument that cannot be used. As a ValueError, pydantic locates it."""
 
 
 class GameError(SelfplayError):

@@ -1,8 +1,9 @@
 """Specs: a name with options, as `"uct(simulations=9)"` or `{name = "uct", simulations = 9}`."""
 
 import ast
+import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -95,7 +96,8 @@ def _parse_text(text: str) -> Spec:
         return Spec(name.strip(), _keywords(call))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         raise SpecError(
-            f"cannot read {text[:200]!r}; write name(option=value, ...) with literal values"
+            f"cannot read {text[:200]!r}; write name(option=value, ...) with literal values, "
+            "and put quotes round a path"
         ) from None
 
 
@@ -116,12 +118,11 @@ def _literal(node: ast.expr) -> Any:
     return ast.literal_eval(node)
 
 
-def _validate(given: Any) -> Spec:
-    try:
-        return parse_spec(given)
-    except SpecError as error:
-        raise ValueError(str(error)) from None
+def unused_name(name: str, taken: Container[str]) -> str:
+    """The name, numbered if another player has it."""
+    choices = itertools.chain([name], (f"{name} #{number}" for number in itertools.count(2)))
+    return next(choice for choice in choices if choice not in taken)
 
 
 # An option whose value is itself a spec.
-SpecOption = Annotated[Spec, PlainValidator(_validate), PlainSerializer(plain)]
+SpecOption = Annotated[Spec, PlainValidator(parse_spec), PlainSerializer(plain)]

@@ -13,9 +13,12 @@ from selfplay.evaluation.scores import MEASURES, Score, average, with_intervals
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.schema import as_list
+from selfplay.notation import Spec, parse_spec, unused_name
 from selfplay.options import Count
 from selfplay.solvers.shortest_loss import shortest_loss
 from selfplay_envs.native import Floats
+
+_ALWAYS_MET = (Spec("random"), Spec("best_response"))
 
 
 class _Arguments(Seeded):
@@ -71,14 +74,13 @@ def evaluate(
     and `limits`.
     """
     arguments = _Arguments.check({"games": games, "seed": seed})
-    game, (own, *others) = gather([player, "random", *as_list(opponents)], env, game_options)
+    further = [spec for spec in map(parse_spec, as_list(opponents)) if spec not in _ALWAYS_MET]
+    game, (own, *others) = gather([player, "random", *further], env, game_options)
     judge = Judge(game)
     entrant = judge.enter(own.policy, own.seats)
     scores: dict[str, list[Score]] = {}
-    for place, other in enumerate(others):
-        if other.name == "random" and scores:
-            continue
-        label = f"{other.name} #{place}" if other.name in scores else other.name
+    for other in others:
+        label = unused_name(other.name, scores)
         random = Random(arguments.seed, "evaluate", label)
         facing = judge.enter(other.policy, tuple(1 - seat for seat in own.seats))
         scores[label] = judge.scores(entrant, facing, own.seats, arguments.games, random)

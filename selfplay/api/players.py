@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from selfplay.games.built_in import BuiltInGame
 from selfplay.games.game import Game
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import Options, Whole
@@ -25,7 +26,10 @@ def choose_game(env: Any, specs: Sequence[Spec], game_options: Mapping[str, Any]
         return make_game(env_spec(env), options)
     for spec in (inner for outer in specs for inner in specs_within(outer, (), options.limits)):
         if isinstance(spec.target, Player):
-            return adapt_game(spec.target.game, options)
+            game = spec.target.game
+            if isinstance(game, BuiltInGame) and "limits" in game_options:
+                return make_game(parse_spec(game.description["env"]), options)
+            return adapt_game(game, options)
         if names_file(spec):
             saved = read_agent(spec.name, options.limits)
             return adapt_game(home_game(saved, options.limits), options)

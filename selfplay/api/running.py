@@ -17,7 +17,7 @@ from selfplay.league.reading import Source, read_league
 from selfplay.league.run import Run
 from selfplay.league.workers import BorrowedWorkers, LocalWorkers, Workers, cores
 from selfplay.options import Count, Options
-from selfplay.storage.files import storage_errors
+from selfplay.storage.files import as_path, storage_errors
 from selfplay.storage.run_folder import RunFolder
 from selfplay.terminal import note
 
@@ -46,7 +46,7 @@ def run_league(
     """
     if resume and out is None:
         raise SpecError("to resume, name the run's folder with out (--out)")
-    folder = None if out is None else RunFolder(Path(out).expanduser())
+    folder = None if out is None else RunFolder(as_path(out))
     if folder:
         require_usable(folder, resume)
     checked = _read(league, overrides, folder)
@@ -81,7 +81,7 @@ def run_league(
 
 def load_run(path: str | os.PathLike[str]) -> Run:
     """Open a run folder. It imports and runs nothing that the folder names."""
-    run = Run(Path(path).expanduser())
+    run = Run(as_path(path))
     if run.missing:
         note(f"{run.path} is unfinished. Missing: {run.describe_missing()}.")
     return run

@@ -36,8 +36,6 @@ def make_app() -> typer.Typer:
         rich_markup_mode=None,
     )
     for name, module in _COMMANDS.items():
-        if not __import__("importlib.util").util.find_spec(f"selfplay.cli.{module}"):
-            continue
         app.command(name)(import_module(f"selfplay.cli.{module}").command)
     return app
 

@@ -10,7 +10,7 @@ from selfplay.evaluation.scores import MEASURES, Score, average
 from selfplay.league.opponents import OPPONENTS
 from selfplay.league.opponents.opponent import Trainee
 from selfplay.league.schema import Evaluation
-from selfplay.notation import Spec, SpecOption
+from selfplay.notation import Spec, SpecOption, unused_name
 from selfplay.options import Count, Options, located
 from selfplay.players.policy import Policy
 from selfplay.specs.learners import make_learner
@@ -51,7 +51,9 @@ class Assessor:
 
     def _add_opponent(self, spec: Spec) -> None:
         if spec.target is not None or spec.name not in OPPONENTS:
-            self._policies[str(spec)] = self.trainee.cast.policy(spec)
+            if spec != Spec("random"):
+                label = unused_name(str(spec), self._policies)
+                self._policies[label] = self.trainee.cast.policy(spec)
         elif spec.name == "best_response":
             Options.check(spec.options)
             self.trainee.game.require_graph("best_response")

@@ -8,9 +8,12 @@ from selfplay.league.jobs import Outcome
 from selfplay.league.logs import merge_logs, write_game_log
 from selfplay.league.manifest import make_manifest, require_same_league
 from selfplay.league.plan import Plan
-from selfplay.league.run import Run
+from selfplay.league.run import Run, jobs_of
+from selfplay.league.training import CHECKPOINT
+from selfplay.storage.archive import unpack
 from selfplay.storage.files import read_bytes, write_atomically
 from selfplay.storage.run_folder import Job, RunFolder
+from selfplay.terminal import note
 
 _MANIFEST_SECONDS = 5
 
@@ -34,12 +37,26 @@ class Ledger:
         self.done: set[Job] = set()
         self.errors: dict[Job, str] = {}
         if folder.manifest_file.exists():
-            earlier = Run(folder.path)
-            require_same_league(earlier.manifest, self.manifest)
-            for agent, seed in zip(earlier.final["agent"], earlier.final["seed"], strict=True):
-                self._mark_done(Job(agent, seed))
+            self._take_over(Run(folder.path))
         self._write_manifest()
         write_atomically(folder.league_file, plan.league.toml().encode())
+
+    def _take_over(self, earlier: Run) -> None:
+        require_same_league(earlier.manifest, self.manifest)
+        for agent, seed in zip(earlier.final["agent"], earlier.final["seed"], strict=True):
+            self._mark_done(Job(agent, seed))
+        self.manifest["earlier_versions"] = earlier.manifest["earlier_versions"]
+        if earlier.manifest["versions"] != self.manifest["versions"]:
+            self.manifest["earlier_versions"].append(earlier.manifest["versions"])
+            note("This run began under other package versions; its manifest keeps both.")
+        for job in jobs_of(self.manifest["league"]):
+            if checkpoint := self.checkpoint(job):
+                path = self.folder.checkpoint_file(job)
+                try:
+                    unpack(checkpoint, CHECKPOINT, str(path))
+                except StorageError as error:
+                    note(f"{error}, so that seed starts again.")
+                    path.unlink()
 
     def _mark_done(self, job: Job) -> None:
         self.done.add(job)

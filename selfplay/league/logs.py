@@ -40,13 +40,13 @@ _DTYPES: dict[str, Any] = dict.fromkeys(_WHOLE, "int64") | {
 RESULTS = np.array(["win", "draw", "loss"])
 
 
-def read_parquet(path: Path) -> pd.DataFrame:
+def read_parquet(path: Path, columns: Iterable[str]) -> pd.DataFrame:
     try:
         table = pd.read_parquet(io.BytesIO(read_bytes(path)))
     except (pa.ArrowException, OSError, ValueError):
         raise StorageError(f"{path} is cut short or damaged") from None
-    if not {"agent", "seed"} <= set(table):
-        raise StorageError(f"{path} is not a log of a selfplay run")
+    for column in set(columns) - set(table):
+        raise StorageError(f"{path} is not this log of a selfplay run: it has no {column}")
     return table
 
 
@@ -83,15 +83,27 @@ def _with_total_games(final: pd.DataFrame, ancestors: dict[str, list[str]]) -> p
     return final.assign(total_games=np.array(totals, np.int64))
 
 
+def _read_parts(folder: RunFolder) -> list[dict[str, Any]]:
+    parts = []
+    for path in folder.logs_files():
+        try:
+            parts.append(unpack(read_bytes(path), LOGS, str(path))[0])
+        except StorageError:
+            # One that has just gone was merged by the run's writer, into files that we read next.
+            if path.exists():
+                raise
+    return parts
+
+
 def read_logs(folder: RunFolder, ancestors: dict[str, list[str]]) -> dict[str, pd.DataFrame]:
     """`ancestors` has the league's agents in order, each with all whose training went into it."""
-    parts = [unpack(read_bytes(path), LOGS, str(path))[0] for path in folder.logs_files()]
+    parts = _read_parts(folder)
     unmerged = [(part["agent"], part["seed"]) for part in parts]
     logs = {}
     for name in _COLUMNS:
         table = log_table(name, parts)
         if folder.table_file("final").exists():
-            merged = read_parquet(folder.table_file(name))
+            merged = read_parquet(folder.table_file(name), table.columns)
             merged = merged[~_jobs_of(merged).isin(unmerged)]
             table = pd.concat([merged, table]) if parts else merged
         logs[name] = _in_order(table, ancestors)

@@ -19,6 +19,7 @@ def make_manifest(plan: Plan) -> dict[str, Any]:
     league, engines = plan.league, plan.engines.values()
     return {
         "versions": {package: version(package) for package in _PACKAGES},
+        "earlier_versions": [],
         "engine": "+".join(sorted({engine.name for engine in engines})),
         "engines": {name: engine._asdict() for name, engine in plan.engines.items()},
         "has_stakes": plan.game.rules.has_stakes,

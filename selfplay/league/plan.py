@@ -1,7 +1,6 @@
 """A league tried out before any training, so that its faults are found first."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from selfplay.engines.selection import EngineChoice
 from selfplay.games.game import Game
@@ -9,7 +8,8 @@ from selfplay.league.league import League
 from selfplay.league.training import Training
 from selfplay.options import located
 from selfplay.specs.games import make_game
-from selfplay.storage.files import read_bytes
+from selfplay.specs.imports import require_own_module
+from selfplay.storage.files import as_path, read_bytes
 
 
 @dataclass
@@ -24,6 +24,8 @@ class Plan:
 def make_plan(league: League) -> Plan:
     """Builds every agent for one seed, with untrained agents standing in for those it needs."""
     order = league.order
+    for spec in league.code_specs():
+        require_own_module(spec, league.folder)
     with located("env"):
         plan = Plan(league, make_game(league.settings.env, league.settings))
     needed = set().union(*map(league.needs, order))
@@ -32,7 +34,7 @@ def make_plan(league: League) -> Plan:
         inputs = league.inputs(name)
         with located(f"agents.{name}"):
             for path in inputs - league.owners.keys() - plan.files.keys():
-                plan.files[path] = read_bytes(league.folder / Path(path).expanduser())
+                plan.files[path] = read_bytes(league.folder / as_path(path))
         known = plan.files | stand_ins
         seed = league.settings.seeds[0]
         training = Training(league, name, seed, plan.game, {each: known[each] for each in inputs})

@@ -11,12 +11,14 @@ from selfplay.errors import SpecError, unknown
 from selfplay.league.league import League
 from selfplay.league.names import check_names
 from selfplay.league.schema import Agent, Settings, Stage
-from selfplay.league.sweeps import expand
+from selfplay.league.sweeps import expand, varies_games
 from selfplay.options import located
 from selfplay.specs.imports import look_for_modules_in
 from selfplay.specs.learners import resolve_learner
+from selfplay.storage.files import as_path
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | None
+_MERGED = ("limits", "evaluation")
 
 
 def default_text() -> str:
@@ -35,7 +37,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def read_league(source: Source, overrides: Mapping[str, Any], folder: Path | None = None) -> League:
-    """`overrides` replace top-level keys, except for `games`, which sets every agent's total."""
+    """`overrides` replace top-level keys or add to their tables; `games` sets every total."""
     settings = dict(overrides)
     games = settings.pop("games", None)
     if source is None:
@@ -45,11 +47,14 @@ def read_league(source: Source, overrides: Mapping[str, Any], folder: Path | Non
     elif isinstance(source, Mapping):
         document = dict(source)
     elif isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
+        path = as_path(source)
         document, folder = read_toml(path), folder or path.parent
     else:
         raise SpecError(f"a league is a path, a dict like the file, or None, not {source!r}")
-    return _league(document | settings, games, (folder or Path()).resolve())
+    for key, value in settings.items():
+        tables = isinstance(value, Mapping) and isinstance(document.get(key), Mapping)
+        document[key] = {**document[key], **value} if tables and key in _MERGED else value
+    return _league(document, games, (folder or Path()).resolve())
 
 
 def _refuse_unknown(table: Mapping[str, Any], known: list[str]) -> None:
@@ -60,6 +65,8 @@ def _refuse_unknown(table: Mapping[str, Any], known: list[str]) -> None:
 
 def _league(document: dict[str, Any], games: Any, folder: Path) -> League:
     look_for_modules_in(folder)
+    for key in document.keys() & {*Agent.model_fields, *Stage.model_fields}:
+        raise SpecError(f"{key}: belongs to an agent, under its [agents.NAME]")
     _refuse_unknown(document, [*Settings.model_fields, "agents"])
     tables = document.pop("agents", None)
     settings = Settings.check(document)
@@ -71,6 +78,8 @@ def _league(document: dict[str, Any], games: Any, folder: Path) -> League:
         if not isinstance(table, Mapping):
             raise SpecError(f"agents.{name}: should be a table, [agents.{name}], not {table!r}")
         with located(f"agents.{name}.sweep"):
+            if games is not None and varies_games(table):
+                raise SpecError("varies games, which the override of games would undo; drop one")
             variants += expand(str(name), table, settings.limits)
     check_names(name for name, _ in variants)
     agents = {}

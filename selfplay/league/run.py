@@ -54,19 +54,20 @@ class Run:
         if not self.manifest["league"]["log_games"]:
             raise SpecError(f"{self.path} kept no games; run the league with log_games = true")
         jobs = (Job(*job) for job in zip(self.final["agent"], self.final["seed"], strict=True))
-        tables = [read_parquet(self._folder.games_file(job)) for job in jobs]
+        tables = [read_parquet(self._folder.games_file(job), ["actions"]) for job in jobs]
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
     def agent(self, name: str, seed: int | None = None, *, learner: type | None = None) -> Player:
         """By default of the first seed. An agent of your own learner needs `learner=TheClass`."""
         if name not in (known := self.evaluation["agent"].unique().tolist()):
-            if name.removesuffix(RIVAL) in {job.agent for job in self.missing}:
+            if str(name).removesuffix(RIVAL) in {job.agent for job in self.missing}:
                 raise SpecError(f"{name} has not finished training for any seed; resume the run")
             raise SpecError(unknown("agent", name, known))
         seeds = self.final.loc[self.final["agent"] == name.removesuffix(RIVAL), "seed"].tolist()
         seed = seeds[0] if seed is None else seed
         if seed not in seeds:
             raise SpecError(f"{name} has no finished seed {seed!r}; it has {number_ranges(seeds)}")
+        seed = int(seed)
         limits = Limits.check(self.manifest["league"]["limits"])
         saved = read_agent(self._folder.agent_file(name, seed), limits)
         return saved_player(saved, home_game(saved, limits), seed, learner)

@@ -1,6 +1,5 @@
 """Keeps an arena's opponents up to date, stage by stage, and logs the results against them."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,7 +13,7 @@ from selfplay.league.opponents import OPPONENTS
 from selfplay.league.opponents.learning import LearningOpponent
 from selfplay.league.opponents.opponent import Opponent, Trainee
 from selfplay.league.schema import Entry
-from selfplay.notation import Spec
+from selfplay.notation import Spec, unused_name
 from selfplay.options import located
 from selfplay.specs.agents import revive
 from selfplay.specs.imports import names_file
@@ -41,9 +40,10 @@ def _identity(entry: Entry) -> tuple[Any, ...]:
 def _labels(entries: Sequence[Entry]) -> list[str]:
     short = [e.spec.name if is_reserved(e.spec) else str(e.spec) for e in entries]
     full = [str(entry.as_spec().without("weight")) for entry in entries]
-    labels = [s if short.count(s) == 1 else f for s, f in zip(short, full, strict=True)]
-    repeated = Counter(labels)
-    return [f"{x} #{place}" if repeated[x] > 1 else x for place, x in enumerate(labels)]
+    labels: list[str] = []
+    for name, spec in zip(short, full, strict=True):
+        labels.append(unused_name(name if short.count(name) == 1 else spec, labels))
+    return labels
 
 
 def _learning_copy(spec: Spec, trainee: Trainee) -> Opponent:
@@ -126,19 +126,24 @@ class Scheduler:
         for index in self._live:
             if index not in before:
                 self.opponents[index].enter(self.arena.games)
+            elif not self.opponents[index].always_updated:
+                self._update_if_due(index)
 
     def next_update(self) -> float:
         due = (self.opponents[index].next_update(self.arena.games) for index in self._live)
         return min((games for games in due if games is not None), default=np.inf)
 
-    def update(self, last: bool = False) -> None:
-        """Do what is due now. After the last game, only what the agent's own record needs."""
-        games = self.arena.games
+    def update(self, always_updated: bool | None = None) -> None:
+        """Make the updates that are due now: all, or those of one kind of opponent."""
         for index in self._live:
-            opponent = self.opponents[index]
-            if opponent.next_update(games - 1) == games and (opponent.always_updated or not last):
-                self._collect(index)
-                opponent.update(games)
+            if always_updated in (None, self.opponents[index].always_updated):
+                self._update_if_due(index)
+
+    def _update_if_due(self, index: int) -> None:
+        games = self.arena.games
+        if self.opponents[index].next_update(games - 1) == games:
+            self._collect(index)
+            self.opponents[index].update(games)
 
     def _collect(self, index: int) -> None:
         opponent = self.opponents[index]

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, field_validator, mo
 
 from selfplay.engines.arena import Seating
 from selfplay.engines.selection import EngineName
-from selfplay.errors import SpecError, unknown
+from selfplay.errors import unknown
 from selfplay.games.turn import TOLERANCE
 from selfplay.notation import Spec, SpecOption, parse_spec
 from selfplay.options import Count, Number, Options, Share, Whole
@@ -33,10 +33,7 @@ class Entry(Options):
 
     @classmethod
     def split(cls, given: Any) -> dict[str, Any]:
-        try:
-            spec = parse_spec(given)
-        except SpecError as error:
-            raise ValueError(str(error)) from None
+        spec = parse_spec(given)
         own = {name: spec.options[name] for name in _ENTRY_KEYS if name in spec.options}
         players = PLAYERS[spec.name].Options.model_fields if spec.name in PLAYERS else ()
         for name in () if names_code(spec) else spec.options.keys() - {*own, *players}:
@@ -124,17 +121,10 @@ class Evaluation(Options):
     games: Count | None = None
 
 
-def _env(given: Any) -> Spec:
-    try:
-        return env_spec(given)
-    except SpecError as error:
-        raise ValueError(str(error)) from None
-
-
 class Settings(GameOptions):
     """All of a league but its agents."""
 
-    env: Annotated[Spec, PlainValidator(_env)] = Spec(DEFAULT_ENV)
+    env: Annotated[Spec, PlainValidator(env_spec)] = Spec(DEFAULT_ENV)
     seeds: list[Whole] = Field(default=list(range(30)))
     engine: EngineName = "auto"
     log_games: bool = False
@@ -143,6 +133,7 @@ class Settings(GameOptions):
     @field_validator("seeds", mode="before")
     @classmethod
     def _count_to_list(cls, seeds: Any) -> Any:
+        seeds = seeds.tolist() if hasattr(seeds, "tolist") else seeds
         if isinstance(seeds, list | tuple | range):
             return seeds
         if isinstance(seeds, bool) or seeds not in range(1, MOST_SEEDS + 1):

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from selfplay.errors import LimitError, SpecError
 from selfplay.league.names import UNSAFE_CHARACTER
 from selfplay.league.schema import Agent, as_list
-from selfplay.notation import parse_spec
+from selfplay.notation import parse_spec, plain
 from selfplay.options import Limits, located
 
 
@@ -23,7 +24,8 @@ def _axes(grid: Any, prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
             else 'should be a table such as { "learner.alpha" = [0.1, 0.5] }'
         )
     for key, values in grid.items():
-        if isinstance(values, list | tuple) and values:
+        values = values.tolist() if hasattr(values, "tolist") else values
+        if isinstance(values, list | tuple | range) and values:
             yield f"{prefix}{key}", list(values)
         else:
             yield from _axes(values, f"{prefix}{key}.")
@@ -41,8 +43,11 @@ def _replaced(holder: Any, path: list[str], value: Any) -> Any:
         return items
     if isinstance(holder, list | tuple):
         raise SpecError(f"a list comes before {key!r}; put the item's number first, from 0")
-    if not isinstance(holder, Mapping):
-        holder = {} if holder is None else {"name": parse_spec(holder)}
+    if holder is None:
+        holder = {}
+    elif not isinstance(holder, Mapping) or "name" in holder:
+        spec = parse_spec(holder)
+        holder = {"name": spec.without(*spec.options), **spec.options}
     return {**holder, key: _replaced(holder.get(key), rest, value)}
 
 
@@ -52,12 +57,19 @@ def _short_keys(keys: list[str]) -> list[str]:
 
 
 def _word(value: Any) -> str:
+    """A value as part of an agent's name."""
     if isinstance(value, list | tuple):
         return "+".join(map(_word, value))
-    if isinstance(value, bool):
-        return str(value).lower()
-    text = str(value if isinstance(value, int | float | None) else parse_spec(value))
+    if isinstance(value, Mapping) and "name" not in value:
+        return ",".join(f"{key}={_word(item)}" for key, item in value.items())
+    literal = plain(value)
+    text = str(parse_spec(value)) if isinstance(literal, str | dict) else str(literal).lower()
     return UNSAFE_CHARACTER.sub("_", text.replace("'", "").replace(" ", "")).strip("_")
+
+
+def varies_games(agent: Mapping[str, Any]) -> bool:
+    keys = dict(_axes(agent["sweep"])) if "sweep" in agent else {}
+    return any(re.fullmatch(r"(stages\.\d+\.)?games", key) for key in keys)
 
 
 def expand(name: str, agent: Mapping[str, Any], limits: Limits) -> list[tuple[str, Any]]:
@@ -72,7 +84,8 @@ def expand(name: str, agent: Mapping[str, Any], limits: Limits) -> list[tuple[st
     variants = []
     for point in itertools.product(*axes.values()):
         variant = base
-        for key, value in zip(axes, point, strict=True):
+        # A whole is replaced before its parts, or it would undo them.
+        for key, value in sorted(zip(axes, point, strict=True), key=lambda x: x[0].count(".")):
             with located(key):
                 variant = _replaced(variant, key.split("."), value)
         words = zip(_short_keys(list(axes)), map(_word, point), strict=True)

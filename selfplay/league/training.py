@@ -29,7 +29,7 @@ from selfplay.storage.agents import AgentFacts, SavedAgent
 from selfplay.storage.archive import nested, pack, unpack, within
 from selfplay.values.store import Arrays
 
-_CHECKPOINT = "checkpoint"
+CHECKPOINT = "checkpoint"
 _EXACT_CHECK_EVERY = 100
 _SAMPLED_CHECKS = 20
 
@@ -125,8 +125,11 @@ class Training:
         self.game_log.collect()
         in_last_stage = self.scheduler.stage == len(self.agent.stages) - 1
         stage_spent = self.games == self.stage_start + self._stage.games
-        self.scheduler.update(last=stage_spent and in_last_stage)
+        # Snapshots come first, as a mixture is made of them; others only if they will be played.
+        self.scheduler.update(always_updated=True)
         stage_ends = stage_spent or self._goal_is_met()
+        if not stage_ends:
+            self.scheduler.update(always_updated=False)
         evaluating = self.games % self.assessor.every == 0
         if stage_ends or evaluating:
             self.scheduler.close_interval()
@@ -187,12 +190,12 @@ class Training:
         arrays = {"play": self.arena.random.words, "chance": self.engine.chance.words}
         arrays |= nested("learner", self.trainee.learner.export())
         arrays |= nested("opponents", opponents) | nested("log", self.game_log.export())
-        return pack(_CHECKPOINT, facts | {"evaluation": self.assessor.rows}, arrays)
+        return pack(CHECKPOINT, facts | {"evaluation": self.assessor.rows}, arrays)
 
     def resume(self, checkpoint: bytes) -> None:
         """In place of `start`."""
         label = f"the checkpoint of {self.trainee.name}, seed {self.trainee.seed},"
-        facts, arrays = unpack(checkpoint, _CHECKPOINT, label)
+        facts, arrays = unpack(checkpoint, CHECKPOINT, label)
         self.arena.games, self.stage_start = facts["games"], facts["stage_start"]
         self.arena.random.words, self.engine.chance.words = arrays["play"], arrays["chance"]
         self.trainee.learner.restore(within("learner", arrays))

@@ -1,6 +1,9 @@
 """Finds the code that a `module:name` spec points to."""
 
+import importlib.util
+import re
 import sys
+from importlib.machinery import PathFinder
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -35,3 +38,15 @@ def load_code(spec: Spec) -> Any:
             f"cannot import {spec.name!r}: {error}; write module:name, with the module installed, "
             "in the current folder or beside the league file"
         ) from None
+
+
+def require_own_module(spec: Spec, folder: Path) -> None:
+    """Refuse a spec whose module is in `folder`, if that name would import another."""
+    name = re.split("[.:]", spec.name)[0]
+    beside = PathFinder.find_spec(name, [str(folder)]) if spec.target is None and name else None
+    imported = beside and beside.origin and importlib.util.find_spec(name)
+    if beside and imported and Path(imported.origin or "").resolve() != Path(beside.origin or ""):
+        raise SpecError(
+            f"{spec.name} would come from {imported.origin}, not from {beside.origin}; "
+            "rename that module, or run each league in a process of its own"
+        )

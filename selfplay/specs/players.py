@@ -1,5 +1,6 @@
 """From a player's spec to a policy."""
 
+import inspect
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial, update_wrapper
@@ -18,7 +19,7 @@ from selfplay.players.registry import PLAYERS
 from selfplay.specs.agents import home_game, saved_player
 from selfplay.specs.imports import load_code, names_code, names_file
 from selfplay.storage.agents import SavedAgent
-from selfplay.storage.files import read_bytes
+from selfplay.storage.files import as_path, read_bytes
 
 
 class _AnyPlayerOptions(Options):
@@ -46,7 +47,7 @@ def specs_within(spec: Spec, agents: Collection[str], limits: Limits) -> Iterato
 
 
 def read_agent(path: str | Path, limits: Limits) -> SavedAgent:
-    return SavedAgent.unpack(read_bytes(Path(path).expanduser()), str(path), limits)
+    return SavedAgent.unpack(read_bytes(as_path(path)), str(path), limits)
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,11 @@ class Cast:
         function = load_code(spec)
         if isinstance(function, type) or not callable(function):
             raise SpecError(f"{spec.name} is not a function from an observation to an action")
+        if spec.options or inspect.isfunction(function):
+            try:
+                inspect.signature(function).bind("observation", **spec.options)
+            except (TypeError, ValueError) as error:
+                raise SpecError(f"cannot call {spec.name} with an observation: {error}") from None
         bound = update_wrapper(partial(function, **spec.options), function)
         return FunctionPolicy(bound, self.game.action_ranges)
 

@@ -10,10 +10,8 @@ def ours(game: Game) -> BuiltInGame | None:
     """The game itself if it is ours, or the one of ours whose twin it is."""
     if isinstance(game, BuiltInGame):
         return game
-    for name, entry in GAMES.items():
-        if entry.twin == game.name:
-            return BuiltInGame(name, {}, game.limits)
-    return None
+    twin = game.description.get("twin")
+    return BuiltInGame(twin, {}, game.limits) if twin else None
 
 
 def require_ours(game: Game, user: str) -> BuiltInGame:

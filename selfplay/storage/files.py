@@ -5,9 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from selfplay.errors import StorageError
+from selfplay.errors import SpecError, StorageError
 
 PARTIAL = ".partial"
+
+
+def as_path(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise SpecError(f"expected a path, not {given!r}")
+    # Unlike Path.expanduser, this leaves an unknown ~name as it is.
+    return Path(os.path.expanduser(given))  # noqa: PTH111
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
 
 from selfplay.errors import StorageError
 from selfplay.storage.archive import FORMAT, check_format
@@ -15,7 +16,28 @@ from selfplay.storage.files import PARTIAL, read_bytes, storage_errors, write_at
 
 _KIND = "run"
 _LOCK = ".lock"
-_MANIFEST_KEYS = {"league", "folder", "ancestors", "inputs", "engine", "has_stakes", "jobs"}
+
+
+class _ResolvedLeague(BaseModel):
+    seeds: int | list[int]
+    agents: dict[str, dict[str, Any]]
+    limits: dict[str, int]
+    log_games: bool
+
+
+class _Manifest(BaseModel):
+    """What reading a run relies on."""
+
+    versions: dict[str, str]
+    earlier_versions: list[dict[str, str]] = []
+    engine: str
+    has_stakes: bool
+    league: _ResolvedLeague
+    folder: str
+    unimportable: list[str]
+    inputs: dict[str, str]
+    ancestors: dict[str, list[str]]
+    jobs: dict[str, dict[str, str]]
 
 
 class Job(NamedTuple):
@@ -82,9 +104,12 @@ class RunFolder:
         except (ValueError, RecursionError):
             raise StorageError(f"{self.manifest_file} is cut short or damaged") from None
         check_format(manifest, _KIND, str(self.path))
-        for key in _MANIFEST_KEYS - manifest.keys():
-            raise StorageError(f"{self.manifest_file} is damaged: it has no {key}")
-        return manifest
+        try:
+            checked = _Manifest.model_validate(manifest)
+        except ValidationError as error:
+            key = ".".join(map(str, error.errors()[0]["loc"]))
+            raise StorageError(f"{self.manifest_file} is damaged at {key}") from None
+        return manifest | {"earlier_versions": checked.earlier_versions}
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         text = json.dumps({"format": FORMAT, "kind": _KIND, **manifest}, indent=1)

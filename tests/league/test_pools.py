@@ -107,3 +107,12 @@ def test_a_learned_exploiter_bounds_the_exact_figure_from_below(train):
     )
     assert 0.5 < sampled["exploitability_lower_bound"].item() <= exact["exploitability"].item()
     assert train(agents, limits={"states": 9}).final["exploitability_lower_bound"].notna().all()
+
+
+@pytest.mark.parametrize(("later", "exploiters"), [("random", 1), (None, 2)])
+def test_an_exploiter_is_trained_at_a_stages_end_only_if_it_will_be_played(
+    train, later, exploiters
+):
+    exploiter = "exploiter(every=100, games=1000)"
+    stages = [{"games": 100, "opponents": each} for each in (exploiter, later or exploiter)]
+    assert train({"a": {"stages": stages}}).final["exploiter_games"].item() == 1000 * exploiters

@@ -1,5 +1,6 @@
 import tomllib
 
+import numpy as np
 import pytest
 
 import selfplay
@@ -77,6 +78,8 @@ BAD = [
     (agent(sweep={"learner.alpha": [2]}), r"agents.a\[alpha=2\]: learner: alpha"),
     (agent(sweep={"opponents.1.weight": [2]}), "no item 1"),
     (agent(sweep={"games": list(range(1, 1002))}), r"raise limits\.sweep"),
+    (agent() | {"games": 5}, r"games: belongs to an agent"),
+    (agent(opponents="tests.runs:agent_files(wieght=2)"), "cannot call .*wieght"),
     (named("self"), "'self' is reserved"),
     (named("x.rival"), "reserved"),
     *((named(name), "no safe folder name") for name in ("../x", "a/b", "", "..", "CON", "a\n")),
@@ -143,3 +146,49 @@ def test_a_sweep_expands_over_options_and_weights():
 def test_overriding_games_keeps_the_proportions_of_stages():
     league = read_league(stages({"games": 100}, {"games": 200}), {"games": 100})
     assert [stage.games for stage in league.agents["a"].stages] == [33, 67]
+
+
+@pytest.mark.parametrize(
+    ("sweep", "name", "read", "expected"),
+    [
+        (
+            {"learner.alpha": np.array([0.11]), "learner": ["q"]},
+            "a[alpha=0.11,learner=q]",
+            lambda a: (a.learner.name, a.learner.options["alpha"]),
+            ("q", 0.11),
+        ),
+        (
+            {"opponents.0.sampler.recent": [0.5]},
+            "a[recent=0.5]",
+            lambda a: a.entries[0].spec.plain(),
+            {"name": "past", "keep": 3, "sampler": {"name": "uniform", "recent": 0.5}},
+        ),
+        ({"until": [{"win": 0.5}]}, "a[until=win=0.5]", lambda a: a.stages[0].until.win, 0.5),
+        ({"games": range(7, 8)}, "a[games=7]", lambda a: a.games, 7),
+    ],
+)
+def test_a_swept_agent_is_what_its_name_says(sweep, name, read, expected):
+    league = read_league(agent(opponents="past(sampler=uniform, keep=3)", sweep=sweep), {})
+    assert read(league.agents[name]) == expected
+
+
+def test_overrides_keep_the_rest_of_a_table_and_never_undo_a_sweep():
+    given = agent() | {"limits": {"states": 7}}
+    settings = read_league(given, {"limits": {"sweep": 9}, "seeds": np.array([3])}).settings
+    assert (settings.limits.states, settings.limits.sweep, settings.seeds) == (7, 9, [3])
+    with pytest.raises(selfplay.SelfplayError, match="varies games"):
+        read_league(agent(sweep={"games": [1, 2]}), {"games": 5})
+
+
+def test_a_second_league_is_not_given_the_first_ones_module(tmp_path):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "twice_named_bot.py").write_text(
+            "def play(seen): return int(seen['action_mask'].argmax())"
+        )
+        (tmp_path / name / "league.toml").write_text(
+            "seeds = 1\n[agents.a]\ngames = 1\nopponents = 'twice_named_bot:play'"
+        )
+    selfplay.run_league(tmp_path / "first/league.toml", tmp_path / "a", report=False)
+    with pytest.raises(selfplay.SelfplayError, match=r"would come from .*first"):
+        selfplay.run_league(tmp_path / "second/league.toml", tmp_path / "b", report=False)

@@ -16,7 +16,8 @@ import tomli_w
 import selfplay
 from selfplay.league import dispatch
 from selfplay.league.training import Training
-from selfplay.storage.run_folder import RunFolder
+from selfplay.storage.files import write_atomically
+from selfplay.storage.run_folder import Job, RunFolder
 from tests.runs import assert_same_run, busy_agents
 
 AGENTS = {"a": {"games": 200, "opponents": "rival"}, "b": {"games": 200, "opponents": "a"}}
@@ -192,3 +193,13 @@ def test_no_worker_outlives_its_parent(tmp_path, stop):
             os.killpg(parent.pid, signal.SIGKILL)
     if stop == "ctrl-c":
         assert parent.returncode == 130 and "--resume" in notes and "Traceback" not in notes
+
+
+def test_a_resume_survives_a_damaged_checkpoint_and_records_other_versions(train, capsys):
+    folder = RunFolder(train(AGENTS).path)
+    folder.write_manifest(folder.read_manifest() | {"versions": {"numba": "0.1"}})
+    write_atomically(folder.checkpoint_file(Job("a", 1)), b"PK cut short")
+    run = train(AGENTS, folder.path, resume=True, seeds=2)
+    assert "starts again" in capsys.readouterr().err
+    assert run.manifest["earlier_versions"] == [{"numba": "0.1"}]
+    assert_same_run(run, train(AGENTS, seeds=2))

@@ -178,3 +178,12 @@ def test_a_lambda_runs_in_this_process_and_must_be_given_again(train, capsys):
     with pytest.raises(selfplay.SelfplayError, match="give the league again"):
         selfplay.run_league(out=run.path, resume=True)
     assert len(train(agents, run.path, resume=True, seeds=3).final) == 3
+
+
+def test_players_that_share_a_name_are_all_met_and_take_the_limits_given(train):
+    source = train({"a": BASE}, seeds=2, limits={"states": 10})
+    players = [source.agent("a", seed) for seed in (0, 1)]
+    run = train({"b": BASE}, evaluation={"opponents": players})
+    assert set(run.evaluation["opponent"]) == {"random", "a", "a #2", "best_response"}
+    assert not selfplay.evaluate(players[0]).exact
+    assert selfplay.evaluate(players[0], limits={"states": 10_000}).exact

@@ -25,7 +25,8 @@ def fingerprint(module: str) -> str:
     reached = {module}
     pending = [module]
     while pending:
-        imported = set(_OWN_IMPORT.findall(_source(pending.pop()))) - reached
+        named = set(_OWN_IMPORT.findall(_source(pending.pop())))
+        imported = (named & sys.modules.keys()) - reached
         reached |= imported
         pending += imported
     return hashlib.sha256("".join(map(_source, sorted(reached))).encode()).hexdigest()

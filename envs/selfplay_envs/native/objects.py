@@ -83,8 +83,8 @@ _BOOKKEEPING = {"_ints", "_floats", "_address", "_pinned"}
 
 
 @cache
-def _method_table(cls: type["Native"]) -> np.ndarray:
-    return np.array([getattr(cls, name).address for name in cls._virtuals], np.int64)
+def _method_table(kind: ObjectType) -> np.ndarray:
+    return np.array([getattr(kind.cls, name).address for name in kind.cls._virtuals], np.int64)
 
 
 class Native:
@@ -128,7 +128,7 @@ class Native:
         self = super().__new__(cls)
         memory = np.zeros(cls._size, np.int64)
         memory[OWNER_WORD] = id(self)
-        memory[METHODS_WORD] = _method_table(cls).ctypes.data
+        memory[METHODS_WORD] = _method_table(cls._numba_type_).ctypes.data
         self.__dict__.update(
             _ints=memory.data,
             _floats=memory.view(np.float64).data,
