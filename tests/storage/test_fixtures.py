@@ -1,0 +1,51 @@
+"""Files that earlier releases wrote. Never change or remove one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import selfplay
+from selfplay.storage.archive import FORMAT
+from tests.fixtures.make import behaviour, open_agent
+
+FORMATS = [Path(__file__).parents[1] / f"fixtures/format-{n}" for n in range(1, FORMAT + 1)]
+AGENTS = [
+    pytest.param(
+        folder / f"agents/{name}.npz",
+        answers,
+        id=f"{folder.name}-{name}",
+        marks=[pytest.mark.trainers] * (name == "ppo"),
+    )
+    for folder in FORMATS
+    for name, answers in json.loads((folder / "agents.json").read_text()).items()
+]
+
+
+@pytest.mark.parametrize(("path", "answers"), AGENTS)
+def test_an_agent_plays_as_it_did_when_saved(path, answers):
+    assert np.allclose(behaviour(open_agent(path)), answers, atol=1e-5)
+
+
+@pytest.mark.parametrize("folder", FORMATS)
+def test_a_run_opens_whole(folder):
+    run = selfplay.load_run(folder / "finished")
+    assert not run.missing and len(run.games) == 240
+    for log in ("final", "evaluation", "training"):
+        stored = pd.read_parquet(folder / f"finished/{log}.parquet")
+        pd.testing.assert_frame_equal(getattr(run, log)[stored.columns], stored)
+    for row in run.final.itertuples():
+        assert selfplay.evaluate(run.agent(row.agent, row.seed)).win == pytest.approx(row.win)
+
+
+@pytest.mark.parametrize("folder", FORMATS)
+def test_an_unfinished_run_resumes(folder, tmp_path):
+    shutil.copytree(folder / "unfinished", tmp_path / "run")
+    assert selfplay.load_run(tmp_path / "run").missing == [("second", 1)]
+    assert (tmp_path / "run/work/second/seed-1.checkpoint.npz").exists()
+    run = selfplay.run_league(out=tmp_path / "run", resume=True, jobs=1, report=False)
+    finished = selfplay.load_run(folder / "finished")
+    pd.testing.assert_frame_equal(run.final, finished.final, check_dtype=False)
