@@ -2,22 +2,20 @@
 
 from selfplay.games.turn import Turn
 from selfplay.players.policy import Policy
+from selfplay.players.relay import Relay
 from selfplay_envs.native import kernel
 
 
-class Blunder(Policy):
-    policy: Policy
+class Blunder(Relay):
     epsilon: float
 
     def __init__(self, policy: Policy, epsilon: float) -> None:
-        self.policy = policy
+        super().__init__(policy)
         self.epsilon = epsilon
-        self.is_exact = policy.is_exact
-        self.is_python = policy.is_python
 
     @kernel
     def weigh(self, turn: Turn) -> None:
-        self.policy.weigh(turn)
+        self.consult(turn)
         count = turn.position.count
         for choice in range(count):
             turn.weights[choice] += self.epsilon * (1.0 / count - turn.weights[choice])

@@ -2,26 +2,24 @@
 
 from selfplay.games.turn import Turn
 from selfplay.players.policy import Policy
+from selfplay.players.relay import Relay
 from selfplay_envs.native import kernel
 
 
-class RandomOpening(Policy):
+class RandomOpening(Relay):
     """Moves are counted as if the seats alternate, with seat 0 first."""
 
-    is_exact = False
-
-    policy: Policy
     moves: int
 
     def __init__(self, policy: Policy, moves: int) -> None:
-        self.policy = policy
+        super().__init__(policy)
         self.moves = moves
-        self.is_python = policy.is_python
+        self.is_exact = False
 
     @kernel
     def weigh(self, turn: Turn) -> None:
         if 2 * turn.moves + turn.seat >= self.moves:
-            self.policy.weigh(turn)
+            self.consult(turn)
             return
         for choice in range(turn.position.count):
             turn.weights[choice] = 1.0 / turn.position.count

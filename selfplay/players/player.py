@@ -9,8 +9,10 @@ from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.players.policy import Policy, sample
-from selfplay.players.python import FunctionPolicy, PythonPolicy
+from selfplay.players.python import FunctionPolicy, write_weights
+from selfplay.players.relay import Relay, tell
 from selfplay.players.uniform import Uniform
+from selfplay_envs.native import interpreted, kernel
 
 
 class Player:
@@ -36,13 +38,15 @@ class Player:
     def act(self, observation: Any, info: Any = None, seat: int | None = None) -> int:
         """An action for an observation as `env.last()` gives it."""
         turn = self._weigh(observation, info, seat)
-        return self._choose(turn) + self.game.action_ranges[turn.seat].start
+        choice = sample(turn.weights, turn.position.count, turn.random)
+        self._played(choice)
+        return int(turn.legal[choice]) + self.game.action_ranges[turn.seat].start
 
-    def _choose(self, turn: Turn) -> int:
-        action = int(turn.legal[sample(turn.weights, turn.position.count, turn.random)])
-        self._reader.acted(action)
+    def _played(self, choice: int) -> None:
+        turn = self._turn
+        tell(self.policy, turn, choice)
+        self._reader.acted(int(turn.legal[choice]))
         turn.moves += 1
-        return action
 
     def probabilities(
         self, observation: Any, info: Any = None, seat: int | None = None
@@ -59,12 +63,16 @@ class Player:
         self._turn.moves = 0
 
     def _weigh(self, observation: Any, info: Any, seat: int | None) -> Turn:
+        turn = self._read(observation, info, seat)
+        self.policy.weigh(turn)
+        return turn
+
+    def _read(self, observation: Any, info: Any, seat: int | None) -> Turn:
         if seat not in (None, 0, 1):
             raise SpecError(f"seat is an index into possible_agents, 0 or 1, not {seat!r}")
         self._reader.read(observation, info, 0 if seat is None and self._seatless else seat)
         turn = self._turn
         turn.seat, turn.live = turn.position.mover, (observation, info or {})
-        self.policy.weigh(turn)
         return turn
 
     def policy_in(self, game: Game) -> Policy:
@@ -75,31 +83,45 @@ class Player:
         return Visitor(self)
 
 
-class Visitor(PythonPolicy):
+class Visitor(Relay):
     """A player of one game in another that has the same observations and actions."""
 
     def __init__(self, player: Player) -> None:
-        super().__init__(player.name)
-        self._keeps_history = bool(player.game.description.get("history"))
-        self.is_exact = player.policy.is_exact and not self._keeps_history
+        super().__init__(player.policy)
+        self.name, self.is_python = player.name, True
+        self.keeps_history |= bool(player.game.description.get("history"))
+        self.is_exact &= not self.keeps_history
         self._by_seat = [
             Player(player.name, player.policy, player.game, player.seed) for _ in range(2)
         ]
 
-    def answer(self, turn: Turn) -> Any:
+    def _guest(self, turn: Turn) -> Player:
         player = self._by_seat[turn.seat]
         # The host's random state decides, so that results do not depend on earlier games.
         player._turn.random = turn.random
         if turn.moves == 0:
             player.reset()
-        unseen = player.policy.unseen
-        # A graph keeps no infos, but knows the mask that one would have held.
-        mask = np.zeros(turn.rules.actions, np.int8)
-        mask[turn.legal] = 1
-        view = (turn.observation, {**turn.info, "action_mask": mask}, turn.seat)
-        if self._keeps_history:
-            answer: Any = player._choose(player._weigh(*view))
-        else:
-            answer = player.probabilities(*view)
-        self.unseen += player.policy.unseen - unseen
-        return answer
+        return player
+
+    def played(self, turn: Turn, choice: int) -> None:
+        player = self._guest(turn)
+        player._read(*_shown(turn))
+        player._played(choice)
+
+    @interpreted
+    def _weigh_in_python(self, turn: Turn) -> None:
+        unseen = self.policy.unseen
+        answer = self._guest(turn).probabilities(*_shown(turn))
+        self.unseen += self.policy.unseen - unseen
+        write_weights(answer, turn, f"the player {self.name}")
+
+    @kernel
+    def weigh(self, turn: Turn) -> None:
+        self._weigh_in_python(turn)
+
+
+def _shown(turn: Turn) -> tuple[Any, Any, int]:
+    # A graph keeps no infos, but knows the mask that one would have held.
+    mask = np.zeros(turn.rules.actions, np.int8)
+    mask[turn.legal] = 1
+    return turn.observation, {**turn.info, "action_mask": mask}, turn.seat
