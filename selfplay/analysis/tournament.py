@@ -1,10 +1,11 @@
 """Every player against every other, in both seats."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import permutations
+from fractions import Fraction
+from functools import lru_cache, partial
+from itertools import pairwise, permutations
 
 import numpy as np
 import pandas as pd
@@ -56,26 +57,44 @@ def play_tournament(
 ) -> Tournament:
     """`games` is for each pair that cannot be computed, shared among seats and versions."""
     judge, lineup = Judge(game), list(players.values())
-    rounds = max(map(len, lineup))
-    each = math.ceil(games / (2 * rounds))
-
-    def enter(versions: Versions, number: int) -> Entrant:
-        return judge.enter(with_opening(versions[number % len(versions)](), opening))
-
+    entries = [_entry(judge, versions, opening) for versions in lineup]
     totals = np.zeros((len(_FACTS), len(lineup), len(lineup)))  # [fact, opener, second]
-    seconds = [enter(versions, 0) for versions in lineup]
-    for number in range(rounds):
+    repeated = set()
+    for number, (share, turns) in enumerate(_rounds([len(versions) for versions in lineup])):
+        each = math.ceil(games * share / 2)
+        openers = [enter(turn) for enter, turn in zip(entries, turns, strict=True)]
         # Agents of one seed may have trained against each other, so each meets the next seed.
-        openers = seconds
-        seconds = [
-            enter(versions, number + 1) if len(versions) > 1 else same
-            for versions, same in zip(lineup, openers, strict=True)
-        ]
+        seconds = [enter(turn + 1) for enter, turn in zip(entries, turns, strict=True)]
         for a, b in permutations(range(len(lineup)), 2):
             # Every pair has the same luck, so copies of a player have the same results.
             random = Random(seed, "tournament", number)
-            totals[:, a, b] += _meet(judge, openers[a], seconds[b], each, random)
-    return _tabulate(list(players), totals, rounds, game.rules.has_stakes)
+            *means, played, samples = _meet(judge, openers[a], seconds[b], each, random)
+            if samples < played:
+                meeting = (a, turns[a], b, turns[b])
+                samples = meeting not in repeated
+                repeated.add(meeting)
+            totals[:, a, b] += [*(float(share) * mean for mean in means), played, samples]
+    return _tabulate(list(players), totals, game.rules.has_stakes)
+
+
+def _rounds(counts: list[int]) -> Iterator[tuple[Fraction, list[int]]]:
+    """Each round's share of the tournament, and the version that each player fields in it.
+
+    A player's versions get equal shares, however many the other players have.
+    """
+    changes = sorted({Fraction(done, count) for count in counts for done in range(count + 1)})
+    for start, end in pairwise(changes):
+        yield end - start, [int(start * count) for count in counts]
+
+
+def _entry(judge: Judge, versions: Versions, opening: int) -> Callable[[int], Entrant]:
+    """Loads versions as their turns come, and holds no more than a round needs."""
+
+    @lru_cache(maxsize=2)
+    def enter(index: int) -> Entrant:
+        return judge.enter(with_opening(versions[index](), opening))
+
+    return lambda turn: enter(turn % len(versions))
 
 
 def _meet(
@@ -92,15 +111,14 @@ def _meet(
     return [*shares, lead / 2, games, 1 if repeats_itself(records) else games]
 
 
-def _tabulate(names: list[str], totals: np.ndarray, rounds: int, has_stakes: bool) -> Tournament:
+def _tabulate(names: list[str], totals: np.ndarray, has_stakes: bool) -> Tournament:
     win, draw, loss, returns, games, samples = totals
-    both = 2 * rounds
-    payoffs = (returns - returns.T) / both
+    payoffs = (returns - returns.T) / 2
     payoffs[np.abs(payoffs) < 1e-12] = 0.0
     cells = {
-        "win": (win + loss.T) / both,
-        "draw": (draw + draw.T) / both,
-        "loss": (loss + win.T) / both,
+        "win": (win + loss.T) / 2,
+        "draw": (draw + draw.T) / 2,
+        "loss": (loss + win.T) / 2,
         "mean_return": payoffs,
         "exact": games + games.T == 0,
         "games": (games + games.T).astype(int),

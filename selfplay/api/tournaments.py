@@ -103,9 +103,9 @@ def _unused(name: str, taken: Mapping[str, Any]) -> str:
 
 def _note_repeats(result: Tournament) -> None:
     pairs = result.pairs
-    repeated = pairs[(pairs["games"] >= _ENOUGH_TO_VARY) & (pairs["samples"] == 2)]
+    repeated = pairs[(pairs["games"] >= _ENOUGH_TO_VARY) & (2 * pairs["samples"] <= pairs["games"])]
     if len(repeated):
         note(
-            f"{len(repeated) // 2} of {len(pairs) // 2} pairs played the same two games every "
-            "time; a random opening would vary them."
+            f"{len(repeated) // 2} of {len(pairs) // 2} pairs played the same games over and "
+            "over; a random opening would vary them."
         )

@@ -1,11 +1,18 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 
 import selfplay
+from selfplay.analysis.tournament import play_tournament
+from selfplay.api.players import choose_game
+from selfplay.api.tournaments import _note_repeats
 from selfplay.cli import main
+from selfplay.notation import parse_spec
+from selfplay.specs.players import Cast
 from selfplay_envs.catalog import make_env
+from tests.players.searching import TICTACTOE
 
 CONNECT_FOUR = "selfplay/connect_four-v0"
 
@@ -65,7 +72,7 @@ def test_sampled_results_follow_the_seed_and_agree_with_exact_ones():
 def test_a_repeated_game_is_pointed_out_and_an_opening_varies_it(capsys):
     players = {"left": first_free, "right": last_free}
     assert selfplay.tournament(players, CONNECT_FOUR, 20).pairs["samples"].tolist() == [2, 2]
-    assert "same two games" in capsys.readouterr().err
+    assert "same games" in capsys.readouterr().err
     varied = selfplay.tournament(players, CONNECT_FOUR, 20, opening=4)
     assert varied.pairs["samples"].tolist() == [20, 20]
     assert set(varied.ratings["player"]) == {"left", "right"}
@@ -79,6 +86,33 @@ def test_a_run_enters_every_agent_with_all_its_seeds(tmp_path):
     means = run.final.groupby("agent")["mean_return"].mean()
     assert result.payoffs["random"].to_dict() == pytest.approx({**means, "random": 0})
     assert list(selfplay.tournament({"old": run}).payoffs) == ["old/a", "old/b"]
+
+
+def fielding(game, *names):
+    return [partial(Cast(game).policy, parse_spec(name)) for name in names]
+
+
+def test_seeds_count_equally_however_many_the_other_players_have():
+    players = {
+        "two": fielding(TICTACTOE, "perfect", "random"),
+        "three": fielding(TICTACTOE, "perfect", "random", "random"),
+        "one": fielding(TICTACTOE, "random"),
+    }
+    payoffs = play_tournament(TICTACTOE, players, games=1, seed=0, opening=0).payoffs["one"]
+    assert payoffs.tolist() == pytest.approx([0.872648 / 2, 0.872648 / 3, 0], abs=1e-6)
+
+
+def test_repeated_games_are_counted_once_and_pointed_out_among_several_seeds(capsys):
+    game = choose_game(CONNECT_FOUR, [], {})
+    players = {
+        "left": fielding(game, first_free),
+        "right": fielding(game, last_free),
+        "both": fielding(game, first_free, last_free),
+    }
+    result = play_tournament(game, players, games=20, seed=0, opening=0)
+    assert result.pairs["samples"].tolist()[:2] == [2, 4]
+    _note_repeats(result)
+    assert "3 of 3 pairs played the same games" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
