@@ -31,7 +31,7 @@ def verdict(agents: pd.DataFrame, pairs: pd.DataFrame, metric: Metric) -> list[s
         return sentences
     testable = pairs[pairs["enough_seeds"]]
     if len(pairs) > _MOST_PAIRS_SPELLED_OUT and len(testable):
-        sentences += _overview(testable, agents["agent"].iloc[0], metric)
+        sentences += _overview(pairs, agents["agent"].iloc[0], metric)
     else:
         sentences += [_pair(pair, metric) for pair in testable.itertuples()]
     if len(testable) < len(pairs):
@@ -73,7 +73,7 @@ def _pair(pair: Any, metric: Metric) -> str:
 def _overview(pairs: pd.DataFrame, leader: str, metric: Metric) -> list[str]:
     if not pairs["clear"].any():
         return [f"There is no clear difference in any of the {counted(len(pairs), 'pair')}."]
-    own = pairs[pairs["a"] == leader]
+    own = pairs[(pairs["a"] == leader) & pairs["enough_seeds"]]
     beaten, level = own["b"][own["clear"]], own["b"][~own["clear"]]
     sentences = []
     if len(beaten):
@@ -86,10 +86,14 @@ def _overview(pairs: pd.DataFrame, leader: str, metric: Metric) -> list[str]:
 
 def _too_few_seeds(agents: pd.DataFrame, pairs: pd.DataFrame) -> str:
     needed = seeds_needed(len(pairs))
-    short = agents["agent"][agents["seeds"] < needed]
-    whose = f" of {listed(short)}" if pairs["enough_seeds"].any() else ""
+    whose = where = ""
+    if pairs["enough_seeds"].any():
+        untestable = pairs[~pairs["enough_seeds"]]
+        short = agents["agent"][agents["seeds"] < needed]
+        whose = f" of {listed(short[short.isin([*untestable['a'], *untestable['b']])])}"
+        where = f" in {len(untestable):,} of the {len(pairs):,} pairs"
     return (
-        f"There are too few seeds{whose} for any difference to be clear: comparing "
+        f"There are too few seeds{whose} for any difference to be clear{where}: comparing "
         f"{len(agents)} agents takes at least {needed} seeds each."
     )
 

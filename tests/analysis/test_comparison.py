@@ -98,6 +98,18 @@ def test_one_seed_has_no_interval_and_does_not_stop_the_others():
     assert "too few seeds of lone" in said(result)
 
 
+def test_too_few_seeds_is_said_only_of_the_pairs_that_have_too_few():
+    result = compared("win", a=range(100, 130), b=[10, 11], c=[0, 1])
+    assert "a is clearly better than b" in said(result)
+    assert "of b and c for any difference to be clear in 1 of the 3 pairs" in said(result)
+
+
+def test_an_overview_counts_the_pairs_that_could_not_be_tested():
+    result = compared("win", lone=[999], **{f"a{i}": 100 * i + np.arange(6) for i in range(4)})
+    assert "Pairs that differ clearly: 6 of 10." in result.verdict
+    assert "no clear difference" not in said(result)
+
+
 @pytest.mark.parametrize("seeds", [5, 30])
 def test_identical_curricula_are_seldom_called_different(seeds):
     random = np.random.default_rng(seeds)
