@@ -45,4 +45,6 @@ def make_search(kind: type[Search], user: str, game: Game, options: SearchOption
             "evaluator: this player has no values of positions; name an agent, with no epsilon, "
             "whose learner values afterstates, such as td, afterstate_q or treestrap"
         )
+    if options.evaluator is not None and options.depth is None:
+        raise SpecError("evaluator: a search to the end of the game would not use it; give a depth")
     return kind(game.rules, options.depth, options.max_nodes, store)

@@ -1,6 +1,7 @@
 """Minimax and alpha-beta, against backward induction, each other and solved positions."""
 
 import copy
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -50,8 +51,9 @@ def test_alphabeta_equals_minimax_on_every_position_and_visits_fewer_nodes():
     assert nodes[0][1] < nodes[0][0] / 20
 
 
-@pytest.mark.parametrize("depth", [None, 1, 2, 3, 4])
-@pytest.mark.parametrize("learned", [False, True])
+@pytest.mark.parametrize(
+    ("depth", "learned"), [(None, False), *itertools.product([1, 2, 3, 4], [False, True])]
+)
 def test_alphabeta_gives_minimax_probabilities_everywhere(depth, learned):
     options = {"depth": depth}
     if learned:
@@ -181,6 +183,12 @@ def test_stops_at_the_node_limit_and_can_go_on(name, depth, fix):
 def test_refuses_hidden_information(name):
     with pytest.raises(GameError, match=f"{name} would have to see what .*kuhn.* hides"):
         make(name, BuiltInGame("selfplay/kuhn_poker-v0", {}, Limits()))
+
+
+@both
+def test_refuses_an_evaluator_that_it_would_not_use(name):
+    with pytest.raises(SpecError, match="give a depth"):
+        make(name, TICTACTOE, evaluator=agent(TICTACTOE))
 
 
 @both
