@@ -1,11 +1,16 @@
 """`selfplay report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from selfplay.cli.output import print_text
+from selfplay.errors import SpecError
+
+if TYPE_CHECKING:
+    from selfplay.games.game import Game
+    from selfplay.league.run import Run
 
 
 def command(
@@ -17,12 +22,23 @@ def command(
 ) -> None:
     """Write a run's report.html again, and print its path."""
     from selfplay.api.comparing import open_run
-    from selfplay.api.players import choose_game
     from selfplay.report.page import write_report
-    from selfplay.specs.games import GameOptions
 
     run = open_run(folder)
+    print_text(str(write_report(run, None if env is None else _own_game(run, env))))
+
+
+def _own_game(run: "Run", env: str) -> "Game":
+    """The game as the run played it, made by the factory that the user vouches for."""
+    from selfplay.api.players import choose_game
+    from selfplay.notation import Spec, parse_spec
+    from selfplay.specs.games import GameOptions
+    from selfplay_envs.catalog import GAMES
+
     league = run.manifest["league"]
+    played, given = parse_spec(league["env"]), parse_spec(env)
+    if played.name in GAMES:
+        raise SpecError(f"this run's game, {played.name}, is built in; leave out --env")
     options = {name: league[name] for name in GameOptions.model_fields if name in league}
-    game = None if env is None else choose_game(env, [], options)
-    print_text(str(write_report(run, game)))
+    inherited = played.options if given.name == played.name else {}
+    return choose_game(Spec(given.name, inherited | given.options), [], options)

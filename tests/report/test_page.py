@@ -3,12 +3,13 @@ import shutil
 
 import matplotlib
 import pytest
-from pettingzoo.classic.tictactoe import tictactoe
+from matplotlib.figure import Figure
 
 import selfplay
 from selfplay.cli import main
 from selfplay.errors import JobError
 from selfplay.report.page import write_report
+from selfplay_envs.catalog import make_env
 
 QUIET = [
     "--disable-background-networking",
@@ -21,6 +22,12 @@ BRIEF = {"learner": "q", "games": 20, "opponents": "random"}
 
 def headings(page):
     return re.findall("<h2>(.*?)</h2>", page)
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """For tests of the words alone: laying figures out is most of a report's cost."""
+    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
 
 
 @pytest.fixture(scope="module")
@@ -94,19 +101,32 @@ def test_a_big_game_says_what_is_sampled_and_what_is_unknown(train):
         assert words in page
 
 
-def own_game():
-    return tictactoe.raw_env()
+def own_game(columns=3):
+    return make_env("selfplay/mnk-v0", m=2, n=columns, k=2)
 
 
-def test_agents_that_cannot_be_played_cost_only_the_cross_play(train):
+@pytest.mark.usefixtures("undrawn")
+def test_cross_play_in_a_users_game_waits_for_its_factory(train):
+    factory = f"{__name__}:own_game"
+    evaluation = {"games": 4, "every": 20}
     run = train(
-        {"a": BRIEF, "b": BRIEF}, env=own_game, seeds=1, evaluation={"games": 4, "every": 20}
+        {"a": BRIEF, "b": BRIEF}, env=f"{factory}(columns=2)", seeds=1, evaluation=evaluation
     )
-    page = write_report(run).read_text()
-    assert "Left out" in page
-    assert page.count("<img") == 5
+    path = write_report(run)
+    assert "Left out" in path.read_text()
+    assert path.read_text().count("<img") == 5
+    with pytest.raises(SystemExit, match="0"):
+        main(["report", str(run.path), "--env", factory])
+    assert "Games among 2 agents" in path.read_text()
 
 
+def test_another_game_is_refused_for_a_run_of_a_built_in_one(three, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["report", str(three.path), "--env", "selfplay/mnk-v0(m=3, n=3, k=2)"])
+    assert "leave out --env" in capsys.readouterr().err
+
+
+@pytest.mark.usefixtures("undrawn")
 def test_a_half_finished_run_says_so(tmp_path):
     moves = iter(range(200))
 
@@ -139,6 +159,7 @@ class Idle:
         pass
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_an_agent_of_a_users_learner_is_left_out_of_cross_play_alone(train):
     agents = {"mine": BRIEF | {"learner": Idle}, "a": BRIEF, "b": BRIEF}
     page = write_report(train(agents, env="selfplay/kuhn_poker-v0", seeds=1)).read_text()
