@@ -72,6 +72,7 @@ def test_command(capsys):
 
     rows = json.loads(printed("--format", "json"))
     (perfect,) = (row for row in rows if not row["rung"])
+    assert "from 4 games" in printed("--games", "3")
     assert ["perfect", "no", f"{perfect['elo']:.0f}"] in map(str.split, printed().splitlines())
 
 
