@@ -31,6 +31,10 @@ class EnvFactory:
             raise SpecError(unknown("environment", name, pettingzoo.aec_registry))
         raise SpecError(f"a saved agent never imports its game, {name}; give it as env")
 
+    def is_pettingzoos(self) -> bool:
+        """Whether it is one of the games that come with PettingZoo."""
+        return not names_code(self.spec) and str(self.source()).startswith("pettingzoo.")
+
     def __call__(self, **more: Any) -> pettingzoo.AECEnv:
         try:
             env = self._creator()(**self.spec.options | more)
@@ -61,8 +65,8 @@ class EnvFactory:
         for cause in (error, error.__cause__):
             if isinstance(cause, ModuleNotFoundError):
                 family = spec.name.partition("/")[0]
-                ours = not names_code(spec) and str(self.source()).startswith("pettingzoo.")
-                fix = f"pip install 'pettingzoo[{family}]'" if ours else "install it"
+                extra = f"pip install 'pettingzoo[{family}]'"
+                fix = extra if self.is_pettingzoos() else "install it"
                 return SpecError(f"{spec.name} needs the missing module {cause.name}; {fix}")
         refused = isinstance(error, TypeError | ValueError | AssertionError)
         if refused and spec.options and not names_code(spec):

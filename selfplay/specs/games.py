@@ -2,10 +2,8 @@
 
 import json
 import threading
-from collections import deque
-from contextlib import suppress
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import pettingzoo
 
@@ -90,33 +88,24 @@ def adapt_game(game: Game, options: GameOptions) -> Game:
     return game
 
 
-class _Map(NamedTuple):
-    source: Any
-    settings: str
-    graph: MappedGraph
-
-
-_MAPS: deque[_Map] = deque(maxlen=4)
+_MAPS: dict[str, MappedGraph] = {}
 
 
 def _mapped(live: Game, limits: Limits) -> Game:
-    """A map made earlier in this process serves again, if the environment still agrees with it."""
+    """Only PettingZoo's own games are mapped once for all.
 
-    def confirmed(graph: MappedGraph) -> Game:
-        game = MappedGame(live.description, graph, live.make_env, limits)
-        game.env = live.env
-        game.confirm()
-        return game
-
-    source = live.make_env.source() if isinstance(live.make_env, EnvFactory) else live.make_env
-    settings = repr((live.description, limits.states))
-    for earlier in list(_MAPS):
-        if earlier.source is source and earlier.settings == settings:
-            with suppress(GameError):
-                return confirmed(earlier.graph)
-    graph = MappedGraph(map_game(live, limits.states), live.rules.actions)
-    game = confirmed(graph)
-    _MAPS.appendleft(_Map(source, settings, graph))
+    A user's may be edited between two calls, and only a new map finds a change to one rare move.
+    """
+    make_env, settings = live.make_env, repr((live.description, limits.states))
+    is_fixed = isinstance(make_env, EnvFactory) and make_env.is_pettingzoos()
+    graph = _MAPS.get(settings) if is_fixed else None
+    if graph is None:
+        graph = MappedGraph(map_game(live, limits.states), live.rules.actions)
+    game = MappedGame(live.description, graph, make_env, limits)
+    game.env = live.env
+    game.confirm()
+    if is_fixed:
+        _MAPS[settings] = graph
     return game
 
 

@@ -163,16 +163,20 @@ def test_a_damaged_map_is_refused():
         restore_game(game.description, arrays, Limits(), None)
 
 
-def test_a_map_is_made_once_unless_the_game_has_changed():
-    class Changing(toys.Nim):
-        pass
+def test_an_edit_to_one_rare_move_reaches_the_exact_figures():
+    class Edited(toys.Toy):
+        prize = 0
 
-    def graph():
-        return make_game(env_spec(Changing), GameOptions(mapped=True)).graph
+        def move(self, seat, action):
+            self.end_if(len(self.past) == 8, seat)
+            return (self.prize * (self.past == [1, 1, 0, 1, 0, 0, 1, 0]),) * 2
 
-    assert graph() is graph()
-    Changing.stones = 4
-    assert graph().longest == 4
+    for Edited.prize in (0, 2**8):
+        assert selfplay.evaluate("random", Edited, mapped=True).mean_return == Edited.prize / 2**8
+
+
+def test_a_game_of_pettingzoos_is_mapped_once():
+    assert mapped(CLASSIC).graph is mapped.__wrapped__(CLASSIC).graph
 
 
 class RandomOpener(toys.Nim):
