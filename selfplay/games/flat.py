@@ -75,7 +75,8 @@ class Flattener:
         self._game = game
         described = game.description.get("spaces") or describe_spaces(game.env)
         self._spaces = [_rebuild(space) for space in described]
-        self.size = max(map(spaces.flatdim, self._spaces))
+        self._sizes = [spaces.flatdim(space) for space in self._spaces]
+        self.size = max(self._sizes)
 
     def _padded(self, values: Any) -> np.ndarray:
         vector = np.zeros(self.size, np.float32)
@@ -83,7 +84,14 @@ class Flattener:
         return vector
 
     def flatten(self, observation: Any, seat: int) -> np.ndarray:
-        return self._padded(spaces.flatten(self._spaces[seat], observation))
+        try:
+            values = np.reshape(spaces.flatten(self._spaces[seat], observation), self._sizes[seat])
+        except (ValueError, TypeError, LookupError) as error:
+            raise GameError(
+                f"an observation does not fit the observation_space of {self._game.name} "
+                f"({error}); `selfplay check` tests an environment for this"
+            ) from None
+        return self._padded(values)
 
     def view(self, turn: Turn) -> View:
         mask = np.zeros(turn.rules.actions, bool)

@@ -14,9 +14,16 @@ from selfplay_envs.native import interpreted, kernel
 _ROUNDING = 1e-4  # single-precision softmaxes miss 1 by about 1e-7 an action
 
 
+def _as_array(answer: Any) -> np.ndarray:
+    try:
+        return np.asarray(answer)
+    except ValueError:  # it is ragged, like the pair that a model's `predict` returns
+        return np.array(None)
+
+
 def answer_as_weights(answer: Any, legal: np.ndarray, actions: int) -> np.ndarray:
     """An action, or a probability for every action, as probabilities of the legal ones."""
-    array = np.asarray(answer)
+    array = _as_array(answer)
     if array.size == 1 and array.dtype.kind in "iu":
         if array.item() not in legal:
             raise GameError(f"chose action {array.item()}, but only {legal.tolist()} are legal")
@@ -73,7 +80,7 @@ class FunctionPolicy(PythonPolicy):
 
     def answer(self, turn: Turn) -> Any:
         answer = self.function(turn.observation)
-        action = np.asarray(answer)
+        action = _as_array(answer)
         if action.size == 1 and action.dtype.kind in "iu":
             # The environment's actions need not start at 0, as ours do.
             return action.item() - self._action_ranges[turn.seat].start

@@ -7,6 +7,7 @@ from gymnasium.utils.env_checker import check_env
 
 import selfplay
 from selfplay import LeagueEnv, SelfplayError
+from tests import toys
 from tests.trainers.games import Relay
 
 TICTACTOE = "selfplay/tictactoe-v0"
@@ -190,3 +191,10 @@ def test_vector_environments_agree_in_and_out_of_process():
     here = vector_rewards(gymnasium.vector.SyncVectorEnv)
     assert not np.array_equal(*here.T)
     assert np.array_equal(here, vector_rewards(gymnasium.vector.AsyncVectorEnv))
+
+
+@pytest.mark.parametrize("length", [0, 2])
+def test_an_observation_of_another_size_is_refused(length):
+    env = LeagueEnv(lambda: toys.Nim(observe=lambda agent: np.zeros(length)))
+    with pytest.raises(SelfplayError, match="does not fit the observation_space"):
+        env.reset()
