@@ -14,7 +14,7 @@ from selfplay.evaluation.judge import DEFAULT_GAMES
 from selfplay.games.game import Game
 from selfplay.league.run import Run
 from selfplay.league.schema import as_list
-from selfplay.notation import Spec, parse_spec
+from selfplay.notation import Spec, parse_spec, unused_name
 from selfplay.options import Count, Whole
 from selfplay.players.policy import Policy
 from selfplay.players.registry import PLAYERS
@@ -75,11 +75,11 @@ def line_up(
         if isinstance(entry, Run):
             for agent, label in labels[entry].items():
                 label = label if name is None else f"{name}/{agent}"
-                lineup[_unused(label, lineup)] = seeds_of(entry, agent, cast.game)
+                lineup[unused_name(label, lineup)] = seeds_of(entry, agent, cast.game)
         else:
             player = cast.player(entry)
             label = player.name if name is None else str(name)
-            lineup[_unused(label, lineup)] = [_always(player.policy)]
+            lineup[unused_name(label, lineup)] = [_always(player.policy)]
     return cast.game, lineup
 
 
@@ -94,11 +94,6 @@ def _run_or_spec(given: Any) -> Run | Spec:
 
 def _always(policy: Policy) -> Callable[[], Policy]:
     return lambda: policy
-
-
-def _unused(name: str, taken: Mapping[str, Any]) -> str:
-    choices = (name, *(f"{name} #{number}" for number in range(2, len(taken) + 2)))
-    return next(choice for choice in choices if choice not in taken)
 
 
 def _note_repeats(result: Tournament) -> None:
