@@ -85,13 +85,13 @@ class Flattener:
 
     def flatten(self, observation: Any, seat: int) -> np.ndarray:
         try:
-            values = np.reshape(spaces.flatten(self._spaces[seat], observation), self._sizes[seat])
+            values: Any = spaces.flatten(self._spaces[seat], observation)
+            return self._padded(values.reshape(self._sizes[seat]))
         except (ValueError, TypeError, LookupError) as error:
             raise GameError(
                 f"an observation does not fit the observation_space of {self._game.name} "
                 f"({error}); `selfplay check` tests an environment for this"
             ) from None
-        return self._padded(values)
 
     def view(self, turn: Turn) -> View:
         mask = np.zeros(turn.rules.actions, bool)
