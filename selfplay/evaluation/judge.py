@@ -12,6 +12,7 @@ from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.players.policy import Policy
 from selfplay.players.tabulated import Tabulator
+from selfplay.players.uniform import Uniform
 from selfplay.solvers.best_response import best_response
 from selfplay.solvers.game_value import game_values
 from selfplay.solvers.outcomes import outcome
@@ -38,6 +39,8 @@ class Judge:
     def enter(self, policy: Policy, seats: tuple[int, ...] = (0, 1)) -> Entrant:
         if self._tabulate is None or not policy.is_exact:
             return Entrant(policy, None)
+        if type(policy) is Uniform:
+            return Entrant(policy, self._tabulate.graph.uniform)
         strategy = self._tabulate(policy, seats)
         if policy.is_python:
             # A function that draws its action at random would pass for one of its draws.

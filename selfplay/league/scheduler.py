@@ -140,10 +140,11 @@ class Scheduler:
                 self._update_if_due(index)
 
     def _update_if_due(self, index: int) -> None:
-        games = self.arena.games
-        if self.opponents[index].next_update(games - 1) == games:
-            self._collect(index)
-            self.opponents[index].update(games)
+        opponent, games = self.opponents[index], self.arena.games
+        if opponent.next_update(games - 1) == games:
+            if opponent.recruits(games):
+                self._collect(index)
+            opponent.update(games)
 
     def _collect(self, index: int) -> None:
         opponent = self.opponents[index]

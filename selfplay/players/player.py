@@ -1,5 +1,6 @@
 """A policy made ready for anybody's PettingZoo loop."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from selfplay.errors import SpecError
 from selfplay.games.game import Game
 from selfplay.games.random import Random
+from selfplay.games.readers import Reader
 from selfplay.games.turn import Turn
 from selfplay.players.policy import Policy, sample
 from selfplay.players.python import FunctionPolicy, write_weights
@@ -26,11 +28,18 @@ class Player:
         self.policy = policy
         self.game = game
         self.seed = seed
-        self._reader = game.reader()
-        self._turn = Turn(0, game.rules, self._reader.position, Random(seed, "player"))
         first, second = game.action_ranges
         looks_up_nothing = isinstance(policy, Uniform | FunctionPolicy)
         self._seatless = looks_up_nothing and not game.has_model and first == second
+
+    # Made on first use, since leagues and evaluations take only the policy.
+    @cached_property
+    def _reader(self) -> Reader:
+        return self.game.reader()
+
+    @cached_property
+    def _turn(self) -> Turn:
+        return Turn(0, self.game.rules, self._reader.position, Random(self.seed, "player"))
 
     def __repr__(self) -> str:
         return f"<Player {self.name} on {self.game.name}>"

@@ -66,8 +66,12 @@ class Opponent:
     def enter(self, games: int) -> None:
         """Training starts, or a stage that plays this opponent follows one that did not."""
 
+    def recruits(self, games: int) -> bool:
+        """Whether this update may change the members. If so, the roster's tally is taken first."""
+        return False
+
     def update(self, games: int) -> None:
-        """The roster's tally has just been taken, so its members may change."""
+        """Do what `next_update` asked to be called for."""
 
     def note(self, tally: np.ndarray) -> None:
         """Hear the results that were taken from the roster."""

@@ -38,6 +38,9 @@ class Snapshots(Pool):
     def enter(self, games: int) -> None:
         pass
 
+    def recruits(self, games: int) -> bool:
+        return bool(self._waiting)
+
     def update(self, games: int) -> None:
         while self._waiting:
             self.admit(self._waiting.pop(0))

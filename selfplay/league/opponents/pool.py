@@ -36,6 +36,10 @@ class Member:
     entrant: Entrant | None = None
 
 
+def _by_member(tally: np.ndarray) -> np.ndarray:
+    return tally[:, 0, : LOSS + 1] + tally[:, 1, : LOSS + 1]
+
+
 class Pool(Opponent):
     """Subclasses write `recruit`. When the pool is full, the oldest member leaves."""
 
@@ -72,14 +76,17 @@ class Pool(Opponent):
         if not self.members:
             self.add(games, self.recruit(games))
 
+    def recruits(self, games: int) -> bool:
+        return games % self.every == 0
+
     def update(self, games: int) -> None:
-        if games % self.every == 0:
+        if self.recruits(games):
             self.add(games, self.recruit(games))
         else:
             self._reweigh(games)
 
     def note(self, tally: np.ndarray) -> None:
-        self._fresh += tally[:, 0, : LOSS + 1] + tally[:, 1, : LOSS + 1]
+        self._fresh += _by_member(tally)
 
     def add(self, games: int, arrays: Arrays) -> None:
         self.admit(Member(games, arrays, self.learner.thaw(arrays)))
@@ -96,10 +103,11 @@ class Pool(Opponent):
     def _reweigh(self, games: int) -> None:
         # Results fade with time, so a member that has gone unplayed is tried again.
         half_life = _HALF_LIFE_PER_MEMBER * len(self.members)
-        self._results = (
-            self._results * 0.5 ** ((games - self._weighed_at) / half_life) + self._fresh
-        )
-        self._fresh = np.zeros_like(self._fresh)
+        self._results *= 0.5 ** ((games - self._weighed_at) / half_life)
+        # Results still on the roster count now, and so are owed back when `note` hears of them.
+        unheard = _by_member(self.roster.tally.reshape(len(self.members), 2, -1))
+        self._results += self._fresh + unheard
+        self._fresh = -unheard
         self._weighed_at = games
         self.roster.shares = running_shares(self.sampler.probabilities(self))
 
