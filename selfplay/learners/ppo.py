@@ -161,7 +161,7 @@ class PPOLearner(PythonLearner):
             importlib.import_module("sb3_contrib")
         except ImportError as error:
             raise SpecError(
-                f"ppo needs the extra sb3 ({error}); pip install 'selfplay-league[sb3]'"
+                f"ppo needs the extra sb3 ({error}); install selfplay-league with [sb3]"
             ) from None
         super().__init__(game, PPO, options.model_dump(), random)
         self._net_arch = list(options.net_arch)
