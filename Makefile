@@ -18,9 +18,7 @@ lint: .venv-test/ready
 	.venv-test/bin/mypy
 	.venv-test/bin/lint-imports
 
-# BitBully judges Connect Four. It is AGPL, so the package itself never depends on it.
 benchmark: .venv-test/ready
-	.venv-test/bin/pip install --quiet bitbully
 	.venv-test/bin/python -m experiments.benchmarks $(ARGS)
 
 .venv/ready: PACKAGES = -e .
