@@ -1,6 +1,7 @@
 """A disk cache for kernels that goes stale when anything they import changes."""
 
 import hashlib
+import multiprocessing
 import re
 import sys
 from collections.abc import Callable
@@ -34,7 +35,8 @@ def fingerprint(module: str) -> str:
 
 @cache
 def _announce() -> None:
-    print("Compiling selfplay's kernels. They are cached, so this happens once.", file=sys.stderr)
+    if multiprocessing.parent_process() is None:
+        print("Compiling selfplay's kernels. They are cached for next time.", file=sys.stderr)
 
 
 class KernelCache(FunctionCache):
