@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from pathlib import Path
 
 from selfplay.analysis.comparison import Comparison
 from selfplay.analysis.results import Results
 from selfplay.errors import SpecError
 from selfplay.league.run import Run
 from selfplay.league.schema import as_list
+from selfplay.storage.files import as_path
 
 RunOrPath = Run | str | os.PathLike[str]
 
@@ -17,7 +17,7 @@ def open_run(given: object) -> Run:
     if isinstance(given, Run):
         return given
     if isinstance(given, str | os.PathLike):
-        return Run(Path(given).expanduser())
+        return Run(as_path(given))
     raise SpecError(f"expected a run or the path of its folder, not a {type(given).__name__}")
 
 

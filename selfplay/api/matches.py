@@ -4,23 +4,18 @@ from typing import Any
 
 import pandas as pd
 
-from selfplay.api.players import Seeded, gather
+from selfplay.api.players import ENOUGH_TO_VARY, Meeting, gather
 from selfplay.engines.arena import Seating
 from selfplay.evaluation.judge import DEFAULT_GAMES
 from selfplay.evaluation.sampling import play_games, repeats_itself
 from selfplay.games.random import Random
 from selfplay.league.logs import game_table
-from selfplay.options import Count, Whole
 from selfplay.players.opening import with_opening
 from selfplay.terminal import note
 
-_ENOUGH_TO_VARY = 10
 
-
-class _Arguments(Seeded):
-    games: Count
+class _Arguments(Meeting):
     seat: Seating
-    opening: Whole
 
 
 def match(
@@ -44,6 +39,6 @@ def match(
     game, players = gather([a, b], env, game_options)
     own, other = (with_opening(player.policy, given.opening) for player in players)
     records = play_games(game, own, other, given.seat, given.games, Random(given.seed, "match"))
-    if given.games >= _ENOUGH_TO_VARY and repeats_itself(records):
+    if given.games >= ENOUGH_TO_VARY and repeats_itself(records):
         note("Each seating gave the same game every time; a random opening would vary them.")
     return game_table(records, keep_moves)

@@ -7,16 +7,26 @@ from typing import Any
 from selfplay.games.built_in import BuiltInGame
 from selfplay.games.game import Game
 from selfplay.notation import Spec, parse_spec
-from selfplay.options import Options, Whole
+from selfplay.options import Count, Options, Whole
 from selfplay.players.player import Player
 from selfplay.specs.agents import home_game, saved_player
 from selfplay.specs.games import DEFAULT_ENV, GameOptions, adapt_game, env_spec, make_game
 from selfplay.specs.imports import names_file
 from selfplay.specs.players import Cast, read_agent, specs_within
 
+# Fewer games than this may repeat by luck, which is not worth a note.
+ENOUGH_TO_VARY = 10
+
 
 class Seeded(Options):
     seed: Whole
+
+
+class Meeting(Seeded):
+    """How two players meet in a match, a tournament or a ladder."""
+
+    games: Count
+    opening: Whole
 
 
 def choose_game(env: Any, specs: Sequence[Spec], game_options: Mapping[str, Any]) -> Game:

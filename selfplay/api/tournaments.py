@@ -2,31 +2,23 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from selfplay.analysis.results import agent_labels
 from selfplay.analysis.tournament import Tournament, Versions, play_tournament, seeds_of
 from selfplay.api.comparing import open_run
-from selfplay.api.players import Seeded, choose_game
+from selfplay.api.players import ENOUGH_TO_VARY, Meeting, choose_game
 from selfplay.errors import SpecError
 from selfplay.evaluation.judge import DEFAULT_GAMES
 from selfplay.games.game import Game
 from selfplay.league.run import Run
 from selfplay.league.schema import as_list
 from selfplay.notation import Spec, parse_spec, unused_name
-from selfplay.options import Count, Whole
 from selfplay.players.policy import Policy
 from selfplay.players.registry import PLAYERS
 from selfplay.specs.players import Cast
+from selfplay.storage.files import as_path
 from selfplay.terminal import note
-
-_ENOUGH_TO_VARY = 10
-
-
-class _Arguments(Seeded):
-    games: Count
-    opening: Whole
 
 
 def tournament(
@@ -45,7 +37,7 @@ def tournament(
     whose first `opening` moves are random. `game_options` are a league's `mapped`, `max_moves`
     and `limits`.
     """
-    given = _Arguments.check({"games": games, "seed": seed, "opening": opening})
+    given = Meeting.check({"games": games, "seed": seed, "opening": opening})
     game, lineup = line_up(players, env, game_options)
     if len(lineup) < 2:
         raise SpecError("a tournament needs at least two players; add one, such as random")
@@ -87,7 +79,7 @@ def _run_or_spec(given: Any) -> Run | Spec:
     if isinstance(given, Run):
         return given
     is_path = isinstance(given, str | os.PathLike) and given not in PLAYERS
-    if is_path and os.path.isdir(Path(given).expanduser()):  # noqa: PTH112 (no error if too long)
+    if is_path and os.path.isdir(as_path(given)):  # noqa: PTH112 (no error if too long)
         return open_run(given)
     return parse_spec(given)
 
@@ -98,7 +90,7 @@ def _always(policy: Policy) -> Callable[[], Policy]:
 
 def _note_repeats(result: Tournament) -> None:
     pairs = result.pairs
-    repeated = pairs[(pairs["games"] >= _ENOUGH_TO_VARY) & (2 * pairs["samples"] <= pairs["games"])]
+    repeated = pairs[(pairs["games"] >= ENOUGH_TO_VARY) & (2 * pairs["samples"] <= pairs["games"])]
     if len(repeated):
         note(
             f"{len(repeated) // 2} of {len(pairs) // 2} pairs played the same games over and "
