@@ -1,5 +1,6 @@
 """Readers turn what a live environment shows into the position that players are given."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -47,8 +48,7 @@ class RulesReader(Reader):
         super().__init__(rules)
         self._recaller = recaller = _Recaller()
         recaller.rules, recaller.position = rules, self.position
-        self._planes = np.zeros(rules.observation_shape, np.int8)
-        recaller.planes = self._planes.reshape(-1)
+        recaller.planes = np.zeros(math.prod(rules.observation_shape), np.int8)
 
     def read(self, observation: Any, info: Any, seat: int | None) -> None:
         try:
@@ -62,7 +62,7 @@ class RulesReader(Reader):
                 f"this player's game has observations of shape {self.rules.observation_shape}, "
                 f"not {planes.shape}; use it on the game that it was made for"
             )
-        self._planes[...] = planes
+        self._recaller.planes[:] = planes.ravel()
         if not self._recaller.recall():
             raise GameError(
                 "this observation is not one of a player to move: the game is over, it is the "
