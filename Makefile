@@ -1,13 +1,21 @@
 # Each target makes its own virtual environment, and needs only Python 3.11 or later.
 PYTHON ?= python3
 
-.PHONY: run test test-trainers lint benchmark
+.PHONY: run test test-bounds test-trainers lint benchmark
 
 run: .venv/ready
 	.venv/bin/selfplay run $(ARGS)
 
 test: .venv-test/ready
 	.venv-test/bin/pytest -n auto --maxprocesses 4 $(ARGS)
+
+# The tests that reach the most kernels in the least time, with every index checked.
+BOUNDS_TESTS = tests/native/test_objects.py tests/envs/test_rules.py tests/games/test_graph.py \
+	tests/learners/test_both_engines.py tests/players tests/solvers/test_cfr.py \
+	tests/solvers/test_mixture.py tests/storage/test_fixtures.py tests/test_testing.py
+
+test-bounds: .venv-test/ready
+	NUMBA_BOUNDSCHECK=1 .venv-test/bin/pytest $(BOUNDS_TESTS) $(ARGS)
 
 test-trainers: .venv-trainers/ready
 	.venv-trainers/bin/pytest -m trainers $(ARGS)

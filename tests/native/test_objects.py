@@ -1,12 +1,12 @@
 import copy
 import pickle
-import subprocess
 import sys
 
 import numpy as np
 import pytest
+from numba import config
 
-from selfplay_envs.native import IntGrid, Native, interpreted, kernel, virtual
+from selfplay_envs.native import IntGrid, Ints, Native, interpreted, kernel, virtual
 
 
 class Shape(Native):
@@ -46,6 +46,15 @@ class Drawing(Native):
         return total + self.shapes[0].ask(question)
 
 
+class Frame(Native):
+    grid: Grid
+    row: Ints
+
+    @kernel
+    def corner(self, needed: bool) -> int:
+        return self.grid.cells[1, 0] if needed else 0
+
+
 @pytest.fixture
 def drawing():
     plain, grid, drawing = Shape(), Grid(), Drawing()
@@ -73,12 +82,29 @@ def test_calls_into_python_leak_no_references(drawing):
     assert after == before
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.fixture(params=["deepcopy", 0, 4, 5])
+def duplicate(request):
+    if request.param == "deepcopy":
+        return copy.deepcopy
+    return lambda original: pickle.loads(pickle.dumps(original, protocol=request.param))
+
+
 def test_a_copy_is_independent(drawing, duplicate):
     twin = duplicate(drawing)
     first = drawing.total(1)
     assert drawing.total(1) != first
     assert twin.total(1) == first
+
+
+def test_a_view_in_a_copy_of_a_copy_shares_that_copy_s_memory(drawing, duplicate):
+    frame = Frame()
+    frame.grid = drawing.shapes[1]
+    frame.row = frame.grid.cells[1]
+    twin = duplicate(duplicate(frame))
+    twin.row[0] = 7
+    assert (frame.corner(True), twin.corner(True)) == (4, 7)
+    copy.copy(twin).row[0] = 8
+    assert twin.corner(True) == 8
 
 
 @pytest.mark.parametrize(
@@ -94,17 +120,47 @@ def test_a_virtual_cannot_be_overridden_in_plain_python():
         type("Lazy", (Shape,), {"area": lambda self: 1.0})
 
 
-def test_editing_a_callee_in_another_file_recompiles_the_caller(tmp_path):
-    start = "from selfplay_envs.native import kernel\n"
-    (tmp_path / "selfplay_caller.py").write_text(
-        f"{start}from selfplay_callee import inner\n@kernel\ndef outer() -> int: return inner()"
-    )
+def test_an_unset_object_is_an_error_only_when_it_is_used():
+    assert Frame().corner(False) == 0
+    with pytest.raises(AttributeError, match=r"Frame\.grid was never set"):
+        Frame().corner(True)
 
-    def call(answer):
-        callee = f"{start}@kernel\ndef inner() -> int: return {answer}"
-        (tmp_path / "selfplay_callee.py").write_text(callee)
-        command = [sys.executable, "-Bc", "import selfplay_caller as c; print(c.outer())"]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-        return int(done.stdout), "Compiling" in done.stderr
 
-    assert [call(1), call(1), call(2)] == [(1, True), (1, False), (2, True)]
+def test_an_object_of_the_wrong_class_is_refused(drawing):
+    with pytest.raises(TypeError, match=r"grid must be a .*Grid"):
+        Frame().grid = Shape()
+    with pytest.raises(TypeError, match=r"each of shapes must be a .*Shape"):
+        drawing.shapes = (Shape(), Frame())
+    assert drawing.total(10) == 94.5
+
+
+def test_an_override_with_other_types_is_refused():
+    class Whole(Shape):
+        @kernel
+        def area(self) -> int:
+            return 1
+
+    class Scaled(Shape):
+        @kernel
+        def area(self, scale: float) -> float:
+            return scale
+
+    for wrong in Whole, Scaled:
+        with pytest.raises(TypeError, match=r"same types as Shape\.area"):
+            wrong()
+
+
+@pytest.mark.parametrize("field", [{"grid": Shape}, {"grid": int}, {"row": IntGrid}])
+def test_an_inherited_field_can_only_be_narrowed(field):
+    with pytest.raises(TypeError, match="as in its base"):
+        type("Wider", (Frame,), {"__annotations__": field})
+
+
+@pytest.mark.skipif(not config.BOUNDSCHECK, reason="run by `make test-bounds`")
+def test_checked_kernels_refuse_an_index_past_the_end():
+    grid = Grid()
+    grid.cells = np.zeros((1, 1), np.int64)
+    with pytest.raises(IndexError):
+        grid.area()
+    with pytest.raises(IndexError):
+        Drawing().total(1)

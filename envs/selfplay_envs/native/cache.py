@@ -2,15 +2,17 @@
 
 import hashlib
 import multiprocessing
+import pickle
 import re
 import sys
+import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from numba import config
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core import caching
 
 _OWN_IMPORT = re.compile(r"^(?:from|import) (selfplay[\w.]*)", re.MULTILINE)
 
@@ -34,22 +36,64 @@ def fingerprint(module: str) -> str:
 
 
 @cache
-def _announce() -> None:
+def _say_once(text: str) -> None:
     if multiprocessing.parent_process() is None:
-        print("Compiling selfplay's kernels. They are cached for next time.", file=sys.stderr)
+        print(text, file=sys.stderr)
 
 
-class KernelCache(FunctionCache):
+class _CheckedFile(caching.IndexDataCacheFile):
+    """One file for a kernel, compressed for the checksum: damaged machine code would crash."""
+
+    def _path(self, key: Any) -> Path:
+        identity = repr((key, self._source_stamp, self._version, bool(config.BOUNDSCHECK)))
+        digest = hashlib.sha256(identity.encode()).hexdigest()
+        return Path(self._data_path(f"{Path(self._index_name).stem}.{digest[:16]}.nbc"))
+
+    def load(self, key: Any) -> Any:
+        try:
+            return pickle.loads(zlib.decompress(self._path(key).read_bytes()))
+        except OSError:
+            _say_once("Compiling selfplay's kernels, to cache them for next time.")
+        except zlib.error:
+            _say_once("Compiling some of selfplay's kernels again, since their cache was damaged.")
+        return None
+
+    def save(self, key: Any, compiled: Any) -> None:
+        with self._open_for_write(self._path(key)) as file:
+            file.write(zlib.compress(self._dump(compiled), level=1))
+
+
+class _ReadOnlyLocator(caching.InTreeCacheLocator):
+    """Where nothing can be written, what was cached beside the source can still be read."""
+
+    @classmethod
+    def from_function(cls, function: Callable[..., Any], file: str) -> "_ReadOnlyLocator":
+        return cls(function, file)
+
+
+class _Places(caching.CompileResultCacheImpl):
+    _locator_classes = (
+        caching.UserProvidedCacheLocator,
+        caching.InTreeCacheLocator,
+        caching.UserWideCacheLocator,
+        _ReadOnlyLocator,
+    )
+
+
+class KernelCache(caching.FunctionCache):
     """numba's own cache watches one file, but a kernel bakes in callees and layouts from others."""
+
+    _impl_class = _Places
 
     def __init__(self, function: Callable[..., Any], source: str) -> None:
         super().__init__(function)
-        # In the name too, or a process could read a new index beside code that is not yet replaced.
-        name = f"{self._impl.filename_base}.{source[:12]}" + ".checked" * bool(config.BOUNDSCHECK)
-        self._cache_file = IndexDataCacheFile(self._cache_path, name, source)
+        self._cache_file = _CheckedFile(self._cache_path, self._impl.filename_base, source)
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = super().load_overload(signature, context)
-        if compiled is None:
-            _announce()
-        return compiled
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except OSError as error:
+            _say_once(
+                f"The kernels cannot be cached ({error.strerror}), so every process will compile "
+                "them. Set NUMBA_CACHE_DIR to a writable folder with free space."
+            )

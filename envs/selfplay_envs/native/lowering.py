@@ -79,6 +79,10 @@ def _read_field(context: Any, builder: Any, kind: ObjectType, block: Any, name: 
     if not isinstance(field.kind, types.Array):
         model = context.data_model_manager[field.kind]
         stored = _load(builder, block, field.offset, model.get_data_type(), f"field {name}")
+        if isinstance(field.kind, ObjectType):
+            with cgutils.if_unlikely(builder, cgutils.is_null(builder, stored)):
+                message = f"{kind.cls.__name__}.{name} was never set"
+                context.call_conv.return_user_exc(builder, AttributeError, (message,))
         return model.from_data(builder, stored)
     item = context.get_data_type(field.kind.dtype)
     shape = [_load(builder, block, field.offset + word, WORD) for word in range(1, field.words)]
@@ -115,8 +119,10 @@ class _Length(templates.AbstractTemplate):
 
 @imputils.lower_builtin(operator.getitem, ObjectsType, types.int64)
 def _item(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
-    pointer = builder.gep(builder.extract_value(arguments[0], 0), [arguments[1]])
-    return in_region(builder.load(pointer), "layout")
+    items, length = (builder.extract_value(arguments[0], member) for member in (0, 1))
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, arguments[1], length)
+    return in_region(builder.load(builder.gep(items, [arguments[1]])), "layout")
 
 
 @imputils.lower_builtin(len, ObjectsType)

@@ -6,6 +6,7 @@ word 2+  the fields, a base class's first: a number or an object takes one word,
          address and its shape, a tuple of objects its address and its length
 """
 
+import copy
 import inspect
 from functools import cache
 from typing import Any, ClassVar, Self, get_origin, get_type_hints
@@ -71,8 +72,11 @@ class _Objects(_Field):
     words = 2
 
     def __set__(self, instance: Any, values: tuple["Native", ...]) -> None:
+        values = tuple(values)
+        if not all(isinstance(value, self.kind.item.cls) for value in values):
+            raise TypeError(f"each of {self.name} must be a {self.kind.item}")
         addresses = np.array([value._address for value in values], np.int64)
-        instance.__dict__[self.name] = tuple(values)
+        instance.__dict__[self.name] = values
         instance._pinned[self.name] = addresses
         instance._ints[self.offset] = addresses.ctypes.data
         instance._ints[self.offset + 1] = len(addresses)
@@ -82,16 +86,56 @@ _FIELD_CLASSES = {Span: _Array, ObjectType: _Object, ObjectsType: _Objects}
 _BOOKKEEPING = {"_ints", "_floats", "_address", "_pinned"}
 
 
+def _narrows(kind: Any, inherited: Any) -> bool:
+    if isinstance(kind, ObjectsType) and isinstance(inherited, ObjectsType):
+        kind, inherited = kind.item, inherited.item
+    if isinstance(kind, ObjectType) and isinstance(inherited, ObjectType):
+        return issubclass(kind.cls, inherited.cls)
+    return bool(kind == inherited)
+
+
 @cache
 def _method_table(kind: ObjectType) -> np.ndarray:
+    for name in kind.cls._virtuals:
+        _check_override(kind.cls, name)
     return np.array([getattr(kind.cls, name).address for name in kind.cls._virtuals], np.int64)
+
+
+def _check_override(cls: type, name: str) -> None:
+    """Not when the class is defined, since annotations may name classes that come later."""
+    versions = [vars(base)[name] for base in cls.__mro__ if name in vars(base)]
+    own, declared = versions[0].signature, versions[-1].signature
+    if (own.args[1:], own.return_type) != (declared.args[1:], declared.return_type):
+        raise TypeError(
+            f"{cls.__name__}.{name} must take and return the same types as "
+            f"{versions[-1].__qualname__}: {declared.args[1:]} -> {declared.return_type}"
+        )
+
+
+class _View:
+    """Copies and pickles as a view of its base's copy. NumPy would give it memory of its own."""
+
+    def __init__(self, view: Any) -> None:
+        offset = view.ctypes.data - view.base.ctypes.data
+        self._arguments = view.shape, view.dtype, view.base, offset, view.strides
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return np.ndarray, self._arguments
+
+
+def _keeping_views(value: Any) -> Any:
+    if type(value) is not np.ndarray or type(value.base) is not np.ndarray:
+        return value
+    is_plain = value.base.flags.carray and not value.dtype.hasobject
+    return _View(value) if value.size and is_plain else value
 
 
 class Native:
     """Base of every compiled class. Attributes with no class-level annotation are Python's alone.
 
     Numbers start at zero. Kernels may assign to numbers and into arrays; only Python may replace
-    an array or an object. Copying and pickling work as for any Python object.
+    an array or an object. In a deep copy or a pickle, an attribute that is a view of another array
+    still shares its memory.
     """
 
     _fields: ClassVar[dict[str, _Field]] = {}
@@ -118,6 +162,8 @@ class Native:
     def _add_field(cls, name: str, kind: Any) -> None:
         # Annotating an inherited object field again narrows its class.
         inherited = cls._fields.get(name)
+        if inherited and not _narrows(kind, inherited.kind):
+            raise TypeError(f"{cls.__name__}.{name} must be a {inherited.kind}, as in its base")
         offset = inherited.offset if inherited else cls._size
         field = _FIELD_CLASSES.get(type(kind), _Number)(name, kind, offset)
         cls._fields[name] = field
@@ -128,20 +174,30 @@ class Native:
         self = super().__new__(cls)
         memory = np.zeros(cls._size, np.int64)
         memory[OWNER_WORD] = id(self)
-        memory[METHODS_WORD] = _method_table(cls._numba_type_).ctypes.data
+        methods = _method_table(cls._numba_type_)
+        memory[METHODS_WORD] = methods.ctypes.data
         self.__dict__.update(
             _ints=memory.data,
             _floats=memory.view(np.float64).data,
             _address=memory.ctypes.data,
-            _pinned={},
+            _pinned={"_methods": methods},  # threads that race may each have made a table
         )
         return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickle's oldest protocols would otherwise skip __new__.
+        return _blank, (type(self),), self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
         numbers = [name for name, field in self._fields.items() if isinstance(field, _Number)]
         names = [*numbers, *(name for name in self.__dict__ if name not in _BOOKKEEPING)]
-        return {name: getattr(self, name) for name in names}
+        return {name: _keeping_views(getattr(self, name)) for name in names}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
-            setattr(self, name, value)
+            # A shallow copy is handed the state as it is.
+            setattr(self, name, copy.copy(value) if isinstance(value, _View) else value)
+
+
+def _blank(cls: type[Native]) -> Native:
+    return cls.__new__(cls)
