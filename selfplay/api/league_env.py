@@ -3,6 +3,7 @@
 import inspect
 import secrets
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -12,7 +13,7 @@ import pandas as pd
 from selfplay.engines.arena import Seating
 from selfplay.errors import GameError, SpecError
 from selfplay.games.episode import SEEDS
-from selfplay.games.flat import Flattener
+from selfplay.games.flat import Flattener, View
 from selfplay.league.logs import log_table
 from selfplay.league.opponents import OPPONENTS
 from selfplay.league.outside import AGENT, OutsideTraining
@@ -37,6 +38,10 @@ def _takes_a_mask(policy: Any) -> bool:
     except (TypeError, ValueError):
         return False
     return True
+
+
+def _ask(snapshot: Callable[[np.ndarray, np.ndarray], Any], view: View) -> Any:
+    return snapshot(view.observation, view.mask)
 
 
 class LeagueEnv(gymnasium.Env[np.ndarray, Any]):
@@ -122,7 +127,7 @@ class LeagueEnv(gymnasium.Env[np.ndarray, Any]):
             raise SpecError(f"a snapshot is a model, a function or a player, not {policy!r}")
         function = self.freeze(policy) if is_model(policy) else policy
         self._training.add_snapshot(
-            ViewPolicy("snapshot", lambda v: function(v.observation, v.mask), self._flattener)
+            ViewPolicy("snapshot", partial(_ask, function), self._flattener)
             if _takes_a_mask(function)
             else self._cast.policy(parse_spec(policy))
         )

@@ -2,6 +2,7 @@
 
 import math
 import traceback
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,7 @@ from pettingzoo import AECEnv
 from pettingzoo.utils import wrappers
 
 from selfplay.errors import GameError
+from selfplay.games.copying import can_pickle, copies_whole
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.terminal import note
 
@@ -80,6 +82,36 @@ class Episode:
         self._seats = {agent: seat for seat, agent in enumerate(self._agents)}
         self._first_actions = [actions.start for actions in game.action_ranges]
         self._cap = game.max_moves or DEFAULT_MAX_MOVES
+        self._turns: Iterator[Any] | None = None  # while a game is under way
+
+    def __getstate__(self) -> dict[str, Any]:
+        if copies_whole(self.env) and can_pickle((self.env, self._turns)):
+            return vars(self)
+        env = self.env if can_pickle(self.env) else None
+        return vars(self) | {"env": env, "_turns": None, "_lost": self._turns is not None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.env is None:
+            self.env = without_guards(self.game.make_env())
+        if vars(self).pop("_lost", False):
+            self._replay()
+
+    def _replay(self) -> None:
+        """Bring an environment that lost its position in a copy back to it."""
+        again = Episode(self.game, self.env)
+        playing = again.start(self.seed)
+        for move in self.moves:
+            action = move - self._first_actions[again.mover]
+            playing = playing and action in again.position.legal[: again.position.count]
+            playing = playing and again.step(action)
+        if not playing or (again.mover, again.position.key) != (self.mover, self.position.key):
+            raise GameError(
+                f"{self.game.name} cannot be copied during a game: its own copy loses the "
+                "position, and the same seed and moves lead to another. Seed all its chance in "
+                "reset, or copy between games"
+            )
+        self._turns = again._turns
 
     def start(self, seed: int) -> bool:
         self.seed, self.mover, self.moves, self.scores = seed, 0, [], [0.0, 0.0]
@@ -114,7 +146,7 @@ class Episode:
     def _advance(self) -> bool:
         env = self.env
         # The loop runs on past the last move: each agent's last reward comes with its dead step.
-        for agent in self._turns:
+        for agent in self._turns or ():
             self.mover = seat = self._seats[agent]
             observation, reward, terminated, truncated, info = env.last()
             self.scores[seat] += float(reward)
@@ -151,12 +183,13 @@ class Episode:
             _warn_of_cap(self.game.name)
 
     def _close(self) -> bool:
-        self._finished = [True, True]
+        self._finished, self._turns = [True, True], None
         if not math.isfinite(self.scores[0] + self.scores[1]):
             raise GameError(f"rewards must be finite, and this game's came to {self.scores}")
         return False
 
     def _failure(self, error: Exception) -> GameError:
+        self._turns = None
         where = f"with reset(seed={self.seed}) and the moves {self.moves}"
         if isinstance(error, GameError):
             return GameError(f"in {self.game.name}, {where}: {error}")

@@ -1,5 +1,6 @@
 """One object for an environment and all that is known about it."""
 
+import threading
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -19,6 +20,7 @@ from selfplay_envs.rules import Rules
 Description = dict[str, Any]
 
 DEFAULT_MAX_MOVES = 10_000
+_MADE_ON_DEMAND = ("_per_thread", "graph")
 
 
 class Game:
@@ -38,6 +40,14 @@ class Game:
         self.rules = rules
         self.make_env = make_env
         self.limits = limits
+        self._per_thread = threading.local()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy makes its own environment and graph when it needs them."""
+        return {name: kept for name, kept in vars(self).items() if name not in _MADE_ON_DEMAND}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _per_thread=threading.local())
 
     @property
     def name(self) -> str:
@@ -49,10 +59,16 @@ class Game:
         usual = [(0, self.rules.actions)] * 2
         return [range(*limits) for limits in self.description.get("action_ranges", usual)]
 
-    @cached_property
+    @property
     def env(self) -> AECEnv:
-        """One live environment, shared by all that play whole games in this process."""
-        return self.make_env()
+        """One live environment, shared by all that play whole games in this thread."""
+        if not hasattr(self._per_thread, "env"):
+            self.env = self.make_env()
+        return self._per_thread.env
+
+    @env.setter
+    def env(self, env: AECEnv) -> None:
+        self._per_thread.env = env
 
     @cached_property
     def graph(self) -> Graph | None:

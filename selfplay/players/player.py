@@ -1,5 +1,6 @@
 """A policy made ready for anybody's PettingZoo loop."""
 
+import threading
 from functools import cached_property
 from typing import Any
 
@@ -31,6 +32,13 @@ class Player:
         first, second = game.action_ranges
         looks_up_nothing = isinstance(policy, Uniform | FunctionPolicy)
         self._seatless = looks_up_nothing and not game.has_model and first == second
+        self._lock = threading.RLock()  # every call works in the one reader and turn
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
 
     # Made on first use, since leagues and evaluations take only the policy.
     @cached_property
@@ -46,10 +54,11 @@ class Player:
 
     def act(self, observation: Any, info: Any = None, seat: int | None = None) -> int:
         """An action for an observation as `env.last()` gives it."""
-        turn = self._weigh(observation, info, seat)
-        choice = sample(turn.weights, turn.position.count, turn.random)
-        self._played(choice)
-        return int(turn.legal[choice]) + self.game.action_ranges[turn.seat].start
+        with self._lock:
+            turn = self._weigh(observation, info, seat)
+            choice = sample(turn.weights, turn.position.count, turn.random)
+            self._played(choice)
+            return int(turn.legal[choice]) + self.game.action_ranges[turn.seat].start
 
     def _played(self, choice: int) -> None:
         turn = self._turn
@@ -61,15 +70,17 @@ class Player:
         self, observation: Any, info: Any = None, seat: int | None = None
     ) -> np.ndarray:
         """The chance that `act` would take each action, in the order of an action mask."""
-        turn = self._weigh(observation, info, seat)
-        probabilities = np.zeros(self.game.rules.actions)
-        probabilities[turn.legal] = turn.weights[: turn.position.count]
-        return probabilities
+        with self._lock:
+            turn = self._weigh(observation, info, seat)
+            probabilities = np.zeros(self.game.rules.actions)
+            probabilities[turn.legal] = turn.weights[: turn.position.count]
+            return probabilities
 
     def reset(self) -> None:
         """A new game begins. This matters only to a player that keeps a history."""
-        self._reader.reset()
-        self._turn.moves = 0
+        with self._lock:
+            self._reader.reset()
+            self._turn.moves = 0
 
     def _weigh(self, observation: Any, info: Any, seat: int | None) -> Turn:
         turn = self._read(observation, info, seat)

@@ -1,12 +1,16 @@
 """A Stable-Baselines3 model as a frozen function of the flat observation and the mask."""
 
 import copy
+import threading
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
 from selfplay.errors import SpecError
+
+# A policy keeps its latest distribution in itself, where another thread would replace it.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def is_model(given: Any) -> bool:
@@ -31,5 +35,6 @@ class FrozenModel:
 
     def __call__(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
         inputs = self._policy.obs_to_tensor(observation)[0]
-        logits = self._policy.get_distribution(inputs).distribution.logits[0].numpy()
+        with _ONE_AT_A_TIME:
+            logits = self._policy.get_distribution(inputs).distribution.logits[0].numpy()
         return softmax(np.where(mask, logits, -np.inf))

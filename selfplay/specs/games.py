@@ -1,8 +1,7 @@
 """From an environment's spec, or a saved description, to a game."""
 
 import json
-import threading
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import pettingzoo
@@ -40,7 +39,12 @@ def env_spec(env: Any) -> Spec:
     name = str(env) if hasattr(env, "metadata") else type(env).__name__
     if env is env.unwrapped and name in GAMES:
         return Spec(name, env.metadata["options"])
-    return Spec(name, target=lambda: env)
+    return Spec(name, target=partial(_itself, env))
+
+
+def _itself(env: pettingzoo.AECEnv) -> pettingzoo.AECEnv:
+    """Not a closure, which cannot be pickled, and whose copy would give the original."""
+    return env
 
 
 def make_game(spec: Spec, options: GameOptions) -> Game:
@@ -133,10 +137,10 @@ def restore_game(
 
 
 def _built_in(spec: Spec, limits: Limits) -> Game:
-    return _cached_built_in(spec.name, json.dumps(spec.plain()), limits, threading.get_ident())
+    return _cached_built_in(spec.name, json.dumps(spec.plain()), limits)
 
 
-# A game keeps its graph, which is slow to build, and an environment, which threads cannot share.
+# A game keeps its graph, which is slow to build.
 @lru_cache(maxsize=8)
-def _cached_built_in(name: str, spec: str, limits: Limits, thread: int) -> Game:
+def _cached_built_in(name: str, spec: str, limits: Limits) -> Game:
     return BuiltInGame(name, parse_spec(json.loads(spec)).options, limits)

@@ -91,3 +91,21 @@ def test_torchrl_rolls_out_a_whole_game(name):
     after = env.rollout(400)["next"]
     assert after["done"][-1]
     assert after["player_0", "reward"].sum() == -after["player_1", "reward"].sum()
+
+
+def test_a_league_env_with_a_snapshot_goes_on_alike_in_a_subprocess():
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+
+    def course(envs):
+        told = [envs.reset().tolist()]
+        for _ in range(30):
+            observation, reward, *_ = envs.step([envs.env_method("action_masks")[0].argmax()])
+            told.append((observation.tolist(), reward.tolist()))
+        envs.close()
+        return told
+
+    env = LeagueEnv(opponents=["past", "perfect"], seed=0)
+    env.add_snapshot(MaskablePPO("MlpPolicy", env, n_steps=16, batch_size=16).learn(16))
+    course(DummyVecEnv([lambda: env]))
+    assert course(SubprocVecEnv([lambda: env], "spawn")) == course(DummyVecEnv([lambda: env]))
