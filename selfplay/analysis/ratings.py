@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
-from scipy.optimize import LinearConstraint, brentq, linprog, minimize
+from scipy.optimize import LinearConstraint, brentq, minimize
 from scipy.special import expit, log_expit
 
+from selfplay.solvers.matrix_game import cheapest
 from selfplay_envs.native import FloatGrid, Floats
 
 _ELO_PER_LOGIT = 400 / np.log(10)
@@ -65,14 +66,14 @@ def _widest_equilibrium(payoffs: FloatGrid) -> Floats:
     """
     size = len(payoffs)
     ones = np.ones((size, 1))
-    solution = linprog(
+    solution = cheapest(
         np.append(np.zeros(size), -1),
         A_ub=np.block([[payoffs, 0 * ones], [payoffs - np.eye(size), ones]]),
         b_ub=np.zeros(2 * size),
         A_eq=np.append(ones, 0)[None],
         b_eq=[1],
     )
-    weights = np.asarray(solution.x)[:size]
+    weights = solution[:size]
     return np.where(weights > np.maximum(-payoffs @ weights, 0), weights, 0.0)
 
 
@@ -103,4 +104,7 @@ def _spread_out(start: Floats, free: FloatGrid, outsiders: FloatGrid) -> Floats:
         constraints=LinearConstraint(at_most_zero @ free, ub=np.maximum(-at_most_zero @ start, 0)),
         options={"ftol": 1e-14, "maxiter": 1000},
     )
-    return np.maximum(start + free @ fit.x, 0.0)
+    # The search may fail where its constraints nearly coincide; `start` is an equilibrium too.
+    spread = start + free @ fit.x
+    slack = np.maximum(at_most_zero @ start, 0) + _NEGLIGIBLE
+    return np.maximum(spread, 0.0) if (at_most_zero @ spread <= slack).all() else start

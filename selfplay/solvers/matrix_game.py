@@ -1,7 +1,30 @@
 """Zero-sum matrix games, solved as linear programs."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from selfplay.errors import GameError
+
+# On near-ties the simplex method can give up, or call a feasible program infeasible.
+_ATTEMPTS: tuple[dict[str, Any], ...] = (
+    {"method": "highs-ds"},
+    {"method": "highs-ipm"},
+    {"method": "highs-ds", "options": {"presolve": False}},
+    {"method": "highs-ds", "options": {"primal_feasibility_tolerance": 1e-5}},
+)
+
+
+def cheapest(costs: NDArray[np.float64], **constraints: Any) -> NDArray[np.float64]:
+    """The x >= 0 that solves a linear program, given as to `scipy.optimize.linprog`."""
+    from scipy.optimize import linprog
+
+    for attempt in _ATTEMPTS:
+        solution = linprog(costs, **constraints, **attempt)
+        if solution.success:
+            return np.maximum(np.asarray(solution.x), 0.0)
+    raise GameError(f"no equilibrium of these payoffs was found: {solution.message}")
 
 
 def equilibrium(payoffs: ArrayLike) -> NDArray[np.float64]:
@@ -15,11 +38,8 @@ def equilibrium(payoffs: ArrayLike) -> NDArray[np.float64]:
     if spread == 0:
         return np.full(len(matrix), 1 / len(matrix))
 
-    from scipy.optimize import linprog
-
     # With payoffs in [1, 2], mixture / value is the smallest x >= 0 that earns 1 in every column.
     rows, columns = matrix.shape
     positive = 1 + (matrix - matrix.min()) / spread
-    scaled = linprog(np.ones(rows), A_ub=-positive.T, b_ub=-np.ones(columns), method="highs-ds").x
-    weights = np.maximum(np.asarray(scaled), 0.0)
+    weights = cheapest(np.ones(rows), A_ub=-positive.T, b_ub=-np.ones(columns))
     return weights / weights.sum()

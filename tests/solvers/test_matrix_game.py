@@ -4,7 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from selfplay.solvers.matrix_game import equilibrium
+from selfplay.analysis.ratings import nash_average
+from selfplay.errors import SelfplayError
+from selfplay.solvers.matrix_game import cheapest, equilibrium
 
 
 @pytest.mark.parametrize(
@@ -28,3 +30,28 @@ def test_games_worked_by_hand(payoffs, weights, scale):
 def test_both_players_guarantee_the_same_value(payoffs):
     row, column = equilibrium(payoffs), equilibrium(-payoffs.T)
     assert (row @ payoffs).min() == pytest.approx((payoffs @ column).max(), abs=1e-7)
+
+
+BEYOND_SIMPLEX = (384, 832, 840)  # seeds on which the first method fails
+
+
+def near_ties(seed):
+    """A pool whose members are copies of a few, but for a hair."""
+    random = np.random.default_rng(seed)
+    kinds = random.integers(0, 12, 24)
+    cells = random.uniform(-1, 1, (12, 12))
+    noise = random.normal(size=(24, 24)) * 10.0 ** -random.integers(5, 9)
+    upper = np.triu((cells - cells.T)[np.ix_(kinds, kinds)] + noise, 1)
+    return upper - upper.T
+
+
+@pytest.mark.parametrize("solve", [equilibrium, lambda payoffs: nash_average(payoffs).weights])
+def test_near_ties_have_an_equilibrium(solve):
+    for payoffs in map(near_ties, [*range(30), *BEYOND_SIMPLEX]):
+        weights = solve(payoffs)
+        assert weights.sum() == pytest.approx(1) and (payoffs @ weights).max() < 1e-5
+
+
+def test_a_program_with_no_solution_is_an_error():
+    with pytest.raises(SelfplayError, match="infeasible"):
+        cheapest(np.ones(1), A_ub=[[1]], b_ub=[-1])
