@@ -8,6 +8,7 @@ from selfplay_envs.native import Bytes, IntGrid, Ints, Native, inline, kernel
 from selfplay_envs.rules import OVER, Rules
 
 _COUNTS = {"win": "wins", "draw": "draws", "loss": "losses"}
+RESULTS = tuple(_COUNTS)
 _OTHER_SIDE = {"win": "loss", "draw": "draw", "loss": "win"}
 _WRONG_GAME = "these games were not played by these rules; give their game as env"
 
@@ -26,11 +27,18 @@ def sets(games: pd.DataFrame, size: int) -> pd.DataFrame:
     return tally(games.assign(set=np.arange(len(games)) // size + 1), ["set"])
 
 
+def _seats(games: pd.DataFrame) -> Ints:
+    seats = np.array(games["seat"], np.int64)
+    if seats.max() > 1:
+        raise SpecError(f"this table is for the seats 0 and 1, and a game has seat {seats.max()}")
+    return seats
+
+
 def first_moves(games: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     """For a zero-sum game in which seat 0 opens and seat 1 replies, as in all of ours."""
     sides = []
     for seat in (0, 1):
-        is_a = games["seat"].to_numpy() == seat
+        is_a = _seats(games) == seat
         side = {
             "player": np.where(is_a, "a", "b"),
             "seat": seat,
@@ -107,7 +115,7 @@ def line_names(rules: Rules) -> list[str]:
 
 def winning_lines(games: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     """A row for each line, for each player in each seat that it held."""
-    replayer, seats = _Replayer(rules), np.array(games["seat"], np.int64)
+    replayer, seats = _Replayer(rules), _seats(games)
     starts = np.cumsum([0, *map(len, games["actions"])])
     if not replayer.replay(
         seats, starts, np.concatenate(games["actions"].tolist()).astype(np.int64)

@@ -6,8 +6,9 @@ Each function takes what `match` returns, or rows of `Run.games`, where player "
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
+from pandas.api.types import is_any_real_numeric_dtype, is_list_like
 
 from selfplay.analysis import records
 from selfplay.api.players import choose_game
@@ -37,6 +38,32 @@ def _check(games: Any, with_moves: bool) -> None:
         raise SpecError("these games have no actions; play the match with keep_moves=True")
     if with_moves and not all(map(is_list_like, games["actions"])):
         raise SpecError("actions should hold lists; CSV turns them into text, so use JSON")
+    if not games.columns.is_unique:
+        raise SpecError("games has a column twice; drop one")
+    _require(games["result"], games["result"].isin(records.RESULTS), "win, draw or loss")
+    _require(games["reward"], np.isfinite(_numbers(games["reward"])), "numbers")
+    _require_indices(games["seat"])
+    if with_moves:
+        moves = [action for actions in games["actions"] for action in actions]
+        _require_indices(pd.Series(moves, name="actions"))
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    """NaN for whatever is no number."""
+    column = column.astype(object).infer_objects()
+    if not is_any_real_numeric_dtype(column):
+        column = column.map(lambda value: value if type(value) in (int, float) else np.nan)
+    return column.to_numpy(float)
+
+
+def _require_indices(column: pd.Series) -> None:
+    numbers = _numbers(column)
+    _require(column, numbers == numbers.clip(0, 2**31).round(), "whole numbers from 0")
+
+
+def _require(column: pd.Series, sound: Any, wanted: str) -> None:
+    if not sound.all():
+        raise SpecError(f"{column.name} should hold {wanted}, not {column[~sound].tolist()[0]!r}")
 
 
 def _game(env: Any) -> Game:
