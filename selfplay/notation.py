@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from pydantic import PlainSerializer, PlainValidator
 
 from selfplay.errors import SpecError
+from selfplay.numerals import read_float
 
 MAX_LENGTH = 100_000
 _WORDS = {"true": True, "false": False}
@@ -92,13 +93,24 @@ def _parse_text(text: str) -> Spec:
     if not bracket or Path(text).suffix == ".npz":
         return Spec(text)
     try:
-        call = ast.parse(f"_({rest}", mode="eval").body
-        return Spec(name.strip(), _keywords(call))
+        return Spec(name.strip(), _keywords(_expression(f"_({rest}")))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         raise SpecError(
             f"cannot read {text[:200]!r}; write name(option=value, ...) with literal values, "
             "and put quotes round a path"
         ) from None
+
+
+def _expression(source: str) -> ast.expr:
+    """Its floats are read again from the text, which alone tells 50.000 from 50.0."""
+    tree, lines = ast.parse(source, mode="eval").body, source.encode().splitlines()
+    # `literal_eval` puts a sign before nothing but a plain float.
+    signed = {node.operand for node in ast.walk(tree) if isinstance(node, ast.UnaryOp)}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and isinstance(node.value, float) and node not in signed:
+            typed = lines[node.lineno - 1][node.col_offset : node.end_col_offset]
+            node.value = read_float(typed.decode())
+    return tree
 
 
 def _keywords(call: ast.expr) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from selfplay.errors import SelfplayError, SpecError, unknown
+from selfplay.numerals import unambiguous
 
 
 def _no_truth_value(value: Any) -> Any:
@@ -17,7 +18,9 @@ def _no_truth_value(value: Any) -> Any:
 
 Number = Annotated[float, BeforeValidator(_no_truth_value)]
 Share = Annotated[Number, Field(ge=0, le=1)]
-Whole = Annotated[int, BeforeValidator(_no_truth_value), Field(ge=0, le=2**62)]
+Whole = Annotated[
+    int, BeforeValidator(_no_truth_value), BeforeValidator(unambiguous), Field(ge=0, le=2**62)
+]
 Count = Annotated[Whole, Field(ge=1)]
 
 # Marks an option whose value is a player's spec. The player receives it built, as a `Policy`.

@@ -15,7 +15,7 @@ from selfplay.league.ledger import Ledger, require_usable
 from selfplay.league.plan import make_plan
 from selfplay.league.reading import Source, read_league
 from selfplay.league.run import Run
-from selfplay.league.workers import BorrowedWorkers, LocalWorkers, Workers, cores
+from selfplay.league.workers import BorrowedWorkers, DaskWorkers, LocalWorkers, Workers, cores
 from selfplay.options import Count, Options
 from selfplay.storage.files import as_path, storage_errors
 from selfplay.storage.run_folder import RunFolder
@@ -105,7 +105,8 @@ def _choose_workers(league: League, jobs: int | None, executor: Any) -> Workers:
             note(f"Running in this process alone, since no other can import {', '.join(local)}.")
         return Workers()
     if executor is not None:
-        return BorrowedWorkers(executor)
+        is_dask = hasattr(executor, "get_executor")
+        return DaskWorkers(executor) if is_dask else BorrowedWorkers(executor)
     processes = min(jobs or cores(), len(league.agents) * len(league.settings.seeds))
     return LocalWorkers(processes) if processes > 1 else Workers()
 

@@ -45,7 +45,7 @@ def command(
     ] = None,
     seeds: Annotated[int | None, typer.Option(help="The number of seeds.")] = None,
     games: Annotated[
-        float | None, typer.Option(metavar="N", help="Each agent's training games.")
+        str | None, typer.Option(metavar="N", help="Each agent's training games.")
     ] = None,
     env: Annotated[str | None, typer.Option(help="A registry id or module:factory.")] = None,
     engine: Annotated[str | None, typer.Option(help="auto, aec or compiled.")] = None,

@@ -109,6 +109,7 @@ class Assessor:
         random = trainee.random("trial")
         learner = make_learner(trial.learner or trainee.learner_spec, trainee.game, random)
         train_exploiter(trainee.game, learner, policy, trainee.seats, trial.games or games, random)
+        learner.require_finite()
         own, other = self.judge.enter(policy, trainee.seats), self.judge.enter(learner.policy())
         for score in self.judge.scores(own, other, trainee.seats, self.final_samples, random):
             self.rows.append([trainee.name, games, "exploiter", *score])

@@ -5,14 +5,15 @@ Each slice ends in a checkpoint, so progress, resuming and a cluster all take th
 
 import heapq
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from concurrent.futures import BrokenExecutor, CancelledError, Future
 
 from selfplay.league.jobs import Outcome, Task, describe_error
 from selfplay.league.ledger import Ledger
 from selfplay.league.workers import Workers
 from selfplay.storage.run_folder import Job
+from selfplay.terminal import note
 
 SHORTEST_SLICE = 2.0
 LONGEST_SLICE = 45.0
@@ -29,6 +30,10 @@ class Dispatcher:
         self._league = league = ledger.plan.league
         self._game_arrays = ledger.plan.game.export()
         self._needs = {name: league.needs(name) for name in league.agents}
+        self._needed_by: dict[str, list[str]] = defaultdict(list)
+        for name, needs in self._needs.items():
+            for needed in needs:
+                self._needed_by[needed].append(name)
         self._places = {name: place for place, name in enumerate(league.order)}
         self._seconds: dict[Job, float] = {}
         self._losses: Counter[Job] = Counter()
@@ -49,7 +54,7 @@ class Dispatcher:
             while self._ready or self._running:
                 while self._ready and len(self._running) < self._workers.capacity:
                     self._submit(heapq.heappop(self._ready)[2])
-                for future in wait(self._running, return_when=FIRST_COMPLETED).done:
+                for future in self._workers.wait(self._running):
                     self._receive(self._running.pop(future), future)
         finally:
             self._workers.close(list(self._running))
@@ -57,7 +62,7 @@ class Dispatcher:
     def _submit(self, job: Job) -> None:
         ledger = self._ledger
         task = Task(
-            self._league,
+            self._league.for_job(*job),
             job,
             ledger.plan.game.description,
             self._game_arrays,
@@ -83,6 +88,12 @@ class Dispatcher:
                 error=f"its worker was lost {_ATTEMPTS} times\n{describe_error(error)}"
             )
         self._losses.pop(job, None)
+        # Only one left by an earlier run is dropped, or a job could start again for ever.
+        if outcome.checkpoint_is_damaged and job not in self._seconds:
+            note(f"{outcome.error}, so that seed starts again.")
+            self._ledger.drop_checkpoint(job)
+            self._offer(job)
+            return
         received = time.monotonic()
         self._ledger.record(job, outcome)
         if outcome.checkpoint is not None:
@@ -93,6 +104,5 @@ class Dispatcher:
             self._offer(job)
             return
         self._on_progress(job, self._league.agents[job.agent].games)
-        for name, needs in self._needs.items():
-            if job.agent in needs:
-                self._offer(Job(name, job.seed))
+        for name in self._needed_by[job.agent]:
+            self._offer(Job(name, job.seed))

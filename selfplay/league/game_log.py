@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from selfplay.arrays import checked, require
 from selfplay.engines.records import Records
+from selfplay.games.turn import LOSS
 from selfplay.league.opponents.opponent import Opponent
 from selfplay.values.store import Arrays
 
@@ -33,5 +35,17 @@ class GameLog:
         names = self._parts[0] if self._parts else ()
         return {name: np.concatenate([part[name] for part in self._parts]) for name in names}
 
-    def restore(self, arrays: Arrays) -> None:
-        self._parts = [arrays] if arrays else []
+    def restore(self, arrays: Arrays, games: int) -> None:
+        """`games` is how many there should be."""
+        if not games:
+            return
+        columns = self._records.take() | {"snapshot": np.zeros(0, np.int64)}
+        del columns["member"]
+        bounds = {"result": (0, LOSS), "roster": (0, len(self._opponents) - 1)}
+        bounds |= dict.fromkeys(("seat", "moves", "actions"), (0, 2**31))
+        part = {}
+        for name, empty in columns.items():
+            shape = (None if name == "actions" else games, *empty.shape[1:])
+            part[name] = checked(arrays, name, empty.dtype, shape, *bounds.get(name, ()))
+        require(part["moves"].sum() == len(part["actions"]), "its log of games lacks moves")
+        self._parts = [part]

@@ -8,7 +8,7 @@ from typing import Any
 
 import pettingzoo
 
-from selfplay.errors import SelfplayError
+from selfplay.errors import SelfplayError, StorageError
 from selfplay.games.game import Description
 from selfplay.league.assessor import EVALUATION_COLUMNS
 from selfplay.league.league import League
@@ -27,7 +27,7 @@ LOGS = "job log"
 class Task:
     """Go on with a job for some seconds."""
 
-    league: League
+    league: League  # cut down to this job
     job: Job
     game: Description
     game_arrays: Arrays
@@ -54,6 +54,7 @@ class Outcome:
     opponents: list[str] = field(default_factory=list)
     overhead_seconds: float = 0.0
     error: str | None = None
+    checkpoint_is_damaged: bool = False  # if so, that is the error
 
 
 def describe_error(error: BaseException) -> str:
@@ -80,7 +81,10 @@ def _perform(task: Task) -> Outcome:
     )
     training = Training(league, *task.job, game, task.inputs)
     if task.checkpoint:
-        training.resume(task.checkpoint)
+        try:
+            training.resume(task.checkpoint)
+        except StorageError as error:
+            return Outcome(error=str(error), checkpoint_is_damaged=True)
     else:
         training.start()
     started = time.monotonic()

@@ -39,6 +39,8 @@ class League:
     settings: Settings
     agents: Mapping[str, Agent]
     folder: Path  # where its modules and saved agents are looked for
+    # In a league cut down to one job, the whole league's `own_learners`.
+    vouched_for: tuple[Spec, ...] | None = None
 
     def plain(self) -> dict[str, Any]:
         """With sweeps expanded and defaults written out. Reading it gives the same league."""
@@ -72,11 +74,16 @@ class League:
     def evaluation_specs(self, name: str) -> list[Spec]:
         """The evaluation's opponents. An agent among them meets only the agents that are not."""
         opponents = self.settings.evaluation.opponents
-        named = [self._agents_in(self._flattened([spec])) for spec in opponents]
-        yardsticks = set().union(*named)
-        if not any(name in self.ancestors(yardstick) for yardstick in yardsticks):
-            return list(opponents)
-        return [spec for spec, agents in zip(opponents, named, strict=True) if not agents]
+        return self._other_than_agents if name in self._behind_yardsticks else list(opponents)
+
+    @cached_property
+    def _other_than_agents(self) -> list[Spec]:
+        opponents = self.settings.evaluation.opponents
+        return [spec for spec in opponents if not self._agents_in(self._flattened([spec]))]
+
+    @cached_property
+    def _behind_yardsticks(self) -> set[str]:
+        return self.ancestors(*self._agents_in(self._flattened(self.settings.evaluation.opponents)))
 
     def player_specs(self, name: str) -> list[Spec]:
         return self.training_specs(name) + self._flattened(self.evaluation_specs(name))
@@ -92,11 +99,15 @@ class League:
         """The agents that must finish, for the same seed, before this one starts."""
         return self._agents_in(self.player_specs(name))
 
-    def ancestors(self, name: str) -> set[str]:
-        """The agent, and all whose training went into it."""
-        found, pending = {name}, [name]
+    @cached_property
+    def _parents(self) -> dict[str, set[str]]:
+        return {name: self._agents_in(self.training_specs(name)) for name in self.agents}
+
+    def ancestors(self, *names: str) -> set[str]:
+        """The agents, and all whose training went into them."""
+        found, pending = set(names), list(names)
         while pending:
-            parents = self._agents_in(self.training_specs(pending.pop())) - found
+            parents = self._parents[pending.pop()] - found
             found |= parents
             pending += parents
         return found
@@ -124,6 +135,24 @@ class League:
             for spec in self.player_specs(name):
                 if spec.name in RESERVED and "learner" in spec.options:
                     yield parse_spec(spec.options["learner"])
+
+    @cached_property
+    def own_learners(self) -> tuple[Spec, ...]:
+        """A spec for each of the user's learner classes. Saved agents of these may be opened."""
+        if self.vouched_for is not None:
+            return self.vouched_for
+        return tuple({s.name: s for s in self.learner_specs() if names_code(s)}.values())
+
+    @cached_property
+    def opponent_names(self) -> list[str]:
+        return [*RESERVED, *self.owners]
+
+    def for_job(self, name: str, seed: int) -> "League":
+        """All that one job needs, so that a task's size does not grow with the league."""
+        opponents = self.evaluation_specs(name)
+        evaluation = self.settings.evaluation.model_copy(update={"opponents": opponents})
+        settings = self.settings.model_copy(update={"seeds": [seed], "evaluation": evaluation})
+        return League(settings, {name: self.agents[name]}, self.folder, self.own_learners)
 
     def code_specs(self) -> list[Spec]:
         """Every spec that is, or names, the user's own code."""

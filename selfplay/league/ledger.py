@@ -7,15 +7,15 @@ from selfplay.errors import StorageError
 from selfplay.league.jobs import Outcome
 from selfplay.league.logs import merge_logs, write_game_log
 from selfplay.league.manifest import make_manifest, require_same_league
+from selfplay.league.names import RIVAL
 from selfplay.league.plan import Plan
-from selfplay.league.run import Run, jobs_of
-from selfplay.league.training import CHECKPOINT
-from selfplay.storage.archive import unpack
-from selfplay.storage.files import read_bytes, write_atomically
+from selfplay.league.run import Run
+from selfplay.storage.files import digest, read_bytes, storage_errors, write_atomically
 from selfplay.storage.run_folder import Job, RunFolder
 from selfplay.terminal import note
 
 _MANIFEST_SECONDS = 5
+_WORK_PER_MANIFEST = 50  # a large league's is written less often
 
 
 def require_usable(folder: RunFolder, resume: bool) -> None:
@@ -43,29 +43,46 @@ class Ledger:
 
     def _take_over(self, earlier: Run) -> None:
         require_same_league(earlier.manifest, self.manifest)
-        for agent, seed in zip(earlier.final["agent"], earlier.final["seed"], strict=True):
-            self._mark_done(Job(agent, seed))
+        self.manifest["agent_files"] = earlier.manifest["agent_files"]
+        for job in earlier.finished:
+            if self._is_whole(earlier, job):
+                self._mark_done(job)
         self.manifest["earlier_versions"] = earlier.manifest["earlier_versions"]
         if earlier.manifest["versions"] != self.manifest["versions"]:
             self.manifest["earlier_versions"].append(earlier.manifest["versions"])
             note("This run began under other package versions; its manifest keeps both.")
-        for job in jobs_of(self.manifest["league"]):
-            if checkpoint := self.checkpoint(job):
-                path = self.folder.checkpoint_file(job)
-                try:
-                    unpack(checkpoint, CHECKPOINT, str(path))
-                except StorageError as error:
-                    note(f"{error}, so that seed starts again.")
-                    path.unlink()
+
+    def _is_whole(self, earlier: Run, job: Job) -> bool:
+        """Whether a finished job's files are all there. If not, training it again remakes them."""
+        names = [name for name in (job.agent, job.agent + RIVAL) if name in self.plan.league.owners]
+        faults = []
+        for name in names:
+            try:
+                earlier.agent_bytes(name, job.seed)
+            except StorageError as error:
+                faults.append(error)
+                self.folder.set_aside(self.folder.agent_file(name, job.seed))
+        if self.plan.league.settings.log_games:
+            try:
+                earlier.games_of(job)
+            except StorageError as error:
+                faults.append(error)
+        if faults:
+            note(f"{faults[0]}, so that seed is trained again.")
+            for name in names:
+                self.manifest["agent_files"].get(name, {}).pop(str(job.seed), None)
+        return not faults
 
     def _mark_done(self, job: Job) -> None:
         self.done.add(job)
         self.manifest["jobs"][job.agent][str(job.seed)] = "done"
 
     def _write_manifest(self) -> None:
+        begun = time.monotonic()
         errors = [{**job._asdict(), "error": error} for job, error in self.errors.items()]
         self.folder.write_manifest(self.manifest | {"errors": errors})
-        self._written = time.monotonic()
+        spent = time.monotonic() - begun
+        self._manifest_due = begun + max(_MANIFEST_SECONDS, _WORK_PER_MANIFEST * spent)
 
     def inputs(self, job: Job) -> dict[str, bytes]:
         return {
@@ -77,6 +94,11 @@ class Ledger:
         path = self.folder.checkpoint_file(job)
         return read_bytes(path) if path.exists() else None
 
+    def drop_checkpoint(self, job: Job) -> None:
+        path = self.folder.checkpoint_file(job)
+        with storage_errors("remove", path):
+            path.unlink()
+
     def record(self, job: Job, outcome: Outcome) -> None:
         if outcome.error is not None:
             self.errors[job] = outcome.error
@@ -86,12 +108,13 @@ class Ledger:
         elif outcome.logs is not None:
             for name, agent in outcome.agents.items():
                 write_atomically(self.folder.agent_file(name, job.seed), agent)
+                self.manifest["agent_files"].setdefault(name, {})[str(job.seed)] = digest(agent)
             if outcome.game_log:
                 write_game_log(self.folder, job, outcome.game_log, outcome.opponents)
             write_atomically(self.folder.logs_file(job), outcome.logs)
             self.folder.checkpoint_file(job).unlink(missing_ok=True)
             self._mark_done(job)
-        if time.monotonic() > self._written + _MANIFEST_SECONDS:
+        if time.monotonic() > self._manifest_due:
             self._write_manifest()
 
     def close(self) -> None:

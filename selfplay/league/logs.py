@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import is_numeric_dtype
 
+from selfplay.arrays import damage_errors
 from selfplay.errors import StorageError
 from selfplay.evaluation.scores import MEASURES, with_intervals
 from selfplay.league.assessor import EVALUATION_COLUMNS
@@ -16,6 +18,7 @@ from selfplay.league.game_log import NO_SNAPSHOT
 from selfplay.league.jobs import LOGS
 from selfplay.league.names import RIVAL
 from selfplay.league.scheduler import TRAINING_COLUMNS
+from selfplay.options import located
 from selfplay.storage.archive import unpack
 from selfplay.storage.files import read_bytes, write_atomically
 from selfplay.storage.run_folder import Job, RunFolder
@@ -95,25 +98,58 @@ def _read_parts(folder: RunFolder) -> list[dict[str, Any]]:
     return parts
 
 
+def _read_merged(path: Path, like: pd.DataFrame) -> pd.DataFrame:
+    table = read_parquet(path, like.columns)
+    for column in like:
+        is_text = _DTYPES.get(str(column)) == "str"
+        if is_numeric_dtype(table[column]) == is_text:
+            raise StorageError(f"{path} is damaged: its {column} holds {table[column].dtype}")
+    return table
+
+
+def _require_whole_jobs(
+    folder: RunFolder, logs: dict[str, pd.DataFrame], ancestors: dict[str, list[str]]
+) -> None:
+    """Each finished job has rows in every log, and so have those that went into its training."""
+    jobs = {name: set(_jobs_of(table).unique()) for name, table in logs.items()}
+    wanted = {
+        (each, seed) for agent, seed in jobs["final"] for each in ancestors.get(agent, [agent])
+    }
+    for name, found in jobs.items():
+        if strangers := {agent for agent, _ in found} - ancestors.keys():
+            fault = f"has rows of {min(map(str, strangers))}, which is not in this league"
+        elif lost := wanted - found:
+            fault = "has lost the rows of {}, seed {}".format(*min(lost))
+        else:
+            continue
+        raise StorageError(
+            f"{folder.table_file(name)} {fault}; restore it, and keep edited logs in other files"
+        )
+
+
 def read_logs(folder: RunFolder, ancestors: dict[str, list[str]]) -> dict[str, pd.DataFrame]:
     """`ancestors` has the league's agents in order, each with all whose training went into it."""
     parts = _read_parts(folder)
     unmerged = [(part["agent"], part["seed"]) for part in parts]
     logs = {}
-    for name in _COLUMNS:
-        table = log_table(name, parts)
-        if folder.table_file("final").exists():
-            merged = read_parquet(folder.table_file(name), table.columns)
+    has_merged = folder.table_file("final").exists()
+    for name in reversed(_COLUMNS):  # against the order of writing, as a run may be under way
+        with located(str(folder.work)), damage_errors():
+            table = log_table(name, parts)
+        if has_merged:
+            merged = _read_merged(folder.table_file(name), table)
             merged = merged[~_jobs_of(merged).isin(unmerged)]
             table = pd.concat([merged, table]) if parts else merged
         logs[name] = _in_order(table, ancestors)
+    _require_whole_jobs(folder, logs, ancestors)
     logs["final"] = _with_total_games(logs["final"], ancestors)
     return logs
 
 
 def merge_logs(folder: RunFolder, ancestors: dict[str, list[str]]) -> None:
-    for name, table in read_logs(folder, ancestors).items():
-        write_parquet(folder.table_file(name), table)
+    logs = read_logs(folder, ancestors)
+    for name in _COLUMNS:
+        write_parquet(folder.table_file(name), logs[name])
     for path in folder.logs_files():
         path.unlink()
 

@@ -1,6 +1,5 @@
 """What a run folder records about its league, and whether a resumed league is the same one."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -9,6 +8,7 @@ from typing import Any
 from selfplay.errors import SpecError
 from selfplay.league.plan import Plan
 from selfplay.league.run import jobs_of, number_ranges
+from selfplay.storage.files import digest
 
 _PACKAGES = ("selfplay-league", "pettingzoo", "numpy", "numba", "pandas", "scipy")
 # More seeds add jobs, and the table limit can only stop a job; neither changes a result.
@@ -26,7 +26,8 @@ def make_manifest(plan: Plan) -> dict[str, Any]:
         "league": json.loads(json.dumps(league.plain())),
         "folder": str(league.folder),
         "unimportable": league.unimportable(),
-        "inputs": {path: hashlib.sha256(file).hexdigest() for path, file in plan.files.items()},
+        "inputs": {path: digest(file) for path, file in plan.files.items()},
+        "agent_files": {},
         "ancestors": {name: sorted(league.ancestors(name)) for name in league.agents},
         "jobs": {
             name: dict.fromkeys(map(str, league.settings.seeds), "pending")
@@ -53,8 +54,8 @@ def require_same_league(old: dict[str, Any], new: dict[str, Any]) -> None:
     changes = list(_differences(old["league"], new["league"], ""))
     changes += [
         f"the file {path} has changed"
-        for path, digest in old["inputs"].items()
-        if new["inputs"].get(path, digest) != digest
+        for path, before in old["inputs"].items()
+        if new["inputs"].get(path, before) != before
     ]
     old_seeds, new_seeds = ({job.seed for job in jobs_of(m["league"])} for m in (old, new))
     if dropped := sorted(old_seeds - new_seeds):

@@ -31,13 +31,13 @@ def make_plan(league: League) -> Plan:
     needed = set().union(*map(league.needs, order))
     stand_ins: dict[str, bytes] = {}
     for name in order:
-        inputs = league.inputs(name)
-        with located(f"agents.{name}"):
-            for path in inputs - league.owners.keys() - plan.files.keys():
-                plan.files[path] = read_bytes(league.folder / as_path(path))
-        known = plan.files | stand_ins
-        seed = league.settings.seeds[0]
-        training = Training(league, name, seed, plan.game, {each: known[each] for each in inputs})
+        inputs = {}
+        for source in league.inputs(name):
+            if source not in stand_ins and source not in plan.files:
+                with located(f"agents.{name}"):
+                    plan.files[source] = read_bytes(league.folder / as_path(source))
+            inputs[source] = stand_ins.get(source) or plan.files[source]
+        training = Training(league, name, league.settings.seeds[0], plan.game, inputs)
         plan.engines[name] = training.engine_choice
         for remark in _remarks(training):
             plan.remarks.setdefault(remark, []).append(name)

@@ -8,13 +8,12 @@ from selfplay.evaluation.judge import Judge
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.league import League
-from selfplay.league.opponents import OPPONENTS
 from selfplay.league.opponents.opponent import Trainee
 from selfplay.learners.learner import Learner
 from selfplay.notation import Spec
 from selfplay.options import Options, located
 from selfplay.specs.agents import reading
-from selfplay.specs.imports import load_code, names_code, names_file
+from selfplay.specs.imports import load_code, names_file
 from selfplay.specs.learners import make_learner
 from selfplay.specs.players import Cast
 
@@ -23,8 +22,8 @@ def make_trainee(
     league: League, name: str, seed: int, game: Game, inputs: Mapping[str, bytes]
 ) -> Trainee:
     agent = league.agents[name]
-    classes = {spec.name: load_code(spec) for spec in league.learner_specs() if names_code(spec)}
-    cast = Cast(game, inputs, classes, other_names=[*OPPONENTS, *league.owners])
+    classes = {spec.name: load_code(spec) for spec in league.own_learners}
+    cast = Cast(game, inputs, classes, other_names=league.opponent_names)
     with located("learner"):
         learner = make_learner(agent.learner, game, Random(seed, name, "learner"))
     if agent.start_from:

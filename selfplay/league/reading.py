@@ -12,6 +12,7 @@ from selfplay.league.league import League
 from selfplay.league.names import check_names
 from selfplay.league.schema import Agent, Settings, Stage
 from selfplay.league.sweeps import expand, varies_games
+from selfplay.numerals import read_float
 from selfplay.options import located
 from selfplay.specs.imports import look_for_modules_in
 from selfplay.specs.learners import resolve_learner
@@ -27,7 +28,7 @@ def default_text() -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=read_float)
     except OSError as error:
         raise SpecError(f"cannot read the league file {path}: {error.strerror}") from None
     except UnicodeDecodeError:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from selfplay.arrays import checked, require
 from selfplay.engines.arena import Arena
 from selfplay.engines.roster import RETURNS
 from selfplay.errors import GameError, SpecError
@@ -179,5 +180,9 @@ class Scheduler:
         self._totals = {(index, at): np.array(value) for index, at, value in facts["totals"]}
         for index, opponent in enumerate(self.opponents):
             opponent.restore(within(str(index), arrays))
-            opponent.roster.tally = arrays[f"tally/{index}"]
+            shape = opponent.roster.tally.shape
+            opponent.roster.tally = tally = checked(arrays, f"tally/{index}", np.float64, shape)
+            counts = tally[:, :RETURNS]
+            require((counts == counts.clip(0, self.arena.games).round()).all(), "a tally is wrong")
         self._line_up()
+        require(all(self.opponents[i].roster.members for i in self._live), "a pool is empty")

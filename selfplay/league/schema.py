@@ -11,6 +11,7 @@ from selfplay.engines.selection import EngineName
 from selfplay.errors import unknown
 from selfplay.games.turn import TOLERANCE
 from selfplay.notation import Spec, SpecOption, parse_spec
+from selfplay.numerals import unambiguous
 from selfplay.options import Count, Number, Options, Share, Whole
 from selfplay.players.registry import PLAYERS
 from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec
@@ -136,7 +137,7 @@ class Settings(GameOptions):
         seeds = seeds.tolist() if hasattr(seeds, "tolist") else seeds
         if isinstance(seeds, list | tuple | range):
             return seeds
-        if isinstance(seeds, bool) or seeds not in range(1, MOST_SEEDS + 1):
+        if isinstance(seeds, bool) or unambiguous(seeds) not in range(1, MOST_SEEDS + 1):
             raise ValueError(
                 f"should be a count from 1 to {MOST_SEEDS:,} or a list of seeds, not {seeds!r}"
             )

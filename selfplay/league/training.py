@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Mapping
+from operator import index
 from typing import Any
 
 import numpy as np
 
+from selfplay.arrays import checked, damage_errors, require
 from selfplay.engines.arena import Arena
 from selfplay.engines.selection import ENGINES, choose_engine
 from selfplay.errors import SpecError
 from selfplay.games.game import Game
-from selfplay.league.assessor import Assessor, ExploiterTrial
+from selfplay.league.assessor import EVALUATION_COLUMNS, Assessor, ExploiterTrial
 from selfplay.league.game_log import GameLog
 from selfplay.league.league import League
 from selfplay.league.mixtures import Mixture
@@ -19,7 +21,7 @@ from selfplay.league.opponents.learning import Rival
 from selfplay.league.opponents.opponent import next_multiple
 from selfplay.league.opponents.pools import Exploiters
 from selfplay.league.preparation import make_trainee
-from selfplay.league.scheduler import Scheduler
+from selfplay.league.scheduler import TRAINING_COLUMNS, Scheduler
 from selfplay.league.schema import Stage
 from selfplay.learners.learner import Learner
 from selfplay.notation import Spec
@@ -154,7 +156,14 @@ class Training:
     def _rival_seats(self) -> tuple[int, ...]:
         return tuple(sorted(1 - seat for seat in self.trainee.seats))
 
+    def _require_finite(self) -> None:
+        """NaN never leaves a learner's values, so it is enough to look before each saving."""
+        for actor in self.actors:
+            if isinstance(actor, Learner):
+                actor.require_finite()
+
     def _conclude(self) -> None:
+        self._require_finite()
         self.final = self._evaluate(last=True) | {
             "games": self.games,
             "exploitability_lower_bound": self.assessor.lower_bound(self._policy(), self.games),
@@ -185,8 +194,10 @@ class Training:
         return saved.pack()
 
     def checkpoint(self) -> bytes:
+        self._require_finite()
         schedule, opponents = self.scheduler.export()
         facts = {"games": self.games, "stage_start": self.stage_start, "schedule": schedule}
+        facts["job"] = [self.trainee.name, self.trainee.seed]
         arrays = {"play": self.arena.random.words, "chance": self.engine.chance.words}
         arrays |= nested("learner", self.trainee.learner.export())
         arrays |= nested("opponents", opponents) | nested("log", self.game_log.export())
@@ -194,11 +205,32 @@ class Training:
 
     def resume(self, checkpoint: bytes) -> None:
         """In place of `start`."""
-        label = f"the checkpoint of {self.trainee.name}, seed {self.trainee.seed},"
-        facts, arrays = unpack(checkpoint, CHECKPOINT, label)
-        self.arena.games, self.stage_start = facts["games"], facts["stage_start"]
-        self.arena.random.words, self.engine.chance.words = arrays["play"], arrays["chance"]
-        self.trainee.learner.restore(within("learner", arrays))
-        self.scheduler.restore(facts["schedule"], within("opponents", arrays))
-        self.game_log.restore(within("log", arrays))
-        self.assessor.rows = facts["evaluation"]
+        label = f"the checkpoint of {self.trainee.name}, seed {self.trainee.seed}"
+        facts, arrays = unpack(checkpoint, CHECKPOINT, f"{label},")
+        with located(label), damage_errors():
+            self._check_progress(facts)
+            self.arena.games, self.stage_start = facts["games"], facts["stage_start"]
+            for name, random in ("play", self.arena.random), ("chance", self.engine.chance):
+                random.words = checked(arrays, name, np.int64, random.words.shape)
+            self.trainee.learner.restore(within("learner", arrays))
+            self.scheduler.restore(facts["schedule"], within("opponents", arrays))
+            self.game_log.restore(within("log", arrays), self.games if self.arena.recording else 0)
+            self.assessor.rows = facts["evaluation"]
+
+    def _check_progress(self, facts: dict[str, Any]) -> None:
+        job, schedule = [self.trainee.name, self.trainee.seed], facts["schedule"]
+        require(facts.get("job", job) == job, "it is another job's")
+        stages, stage, start = (
+            self.agent.stages,
+            index(schedule["stage"]),
+            index(facts["stage_start"]),
+        )
+        require(
+            stage in range(len(stages))
+            and start in range(sum(earlier.games for earlier in stages[:stage]) + 1)
+            and index(facts["games"]) in range(start, start + stages[stage].games),
+            "its count of games does not fit its stages",
+        )
+        logs = (facts["evaluation"], EVALUATION_COLUMNS), (schedule["rows"], TRAINING_COLUMNS)
+        for rows, columns in logs:
+            require(all(len(row) == len(columns) for row in rows), "a row of its logs is cut")

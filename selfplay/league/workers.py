@@ -1,19 +1,25 @@
 """Where jobs run: in this process, in local workers, or on an executor of the user's."""
 
+import asyncio
+import contextlib
+import multiprocessing
 import os
 import signal
 import threading
-import time
-from concurrent.futures import Executor, Future
+from collections.abc import Iterable
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from multiprocessing.connection import Connection
 from typing import Any
 
 import loky
 
-from selfplay.errors import SpecError
+from selfplay.errors import JobError, SpecError
 from selfplay.league.jobs import Outcome, Task, perform
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _MOST_IN_FLIGHT = 1024
+_QUIET_SECONDS = 5  # with no result for so long, a Dask scheduler is asked whether it is there
+_ANSWER_SECONDS = 25
 
 
 class Workers:
@@ -26,15 +32,21 @@ class Workers:
         future.set_result(perform(task))
         return future
 
+    def wait(self, running: Iterable[Future[Outcome]]) -> set[Future[Outcome]]:
+        """Those that are done, once there is one."""
+        return wait(running, return_when=FIRST_COMPLETED).done
+
     def close(self, unfinished: list[Future[Outcome]]) -> None:
         for future in unfinished:
             future.cancel()
 
 
-def _follow_parent(parent: int) -> None:
+def _follow_parent(lifeline: Connection) -> None:
+    """Nothing is sent down this pipe. Any system closes its other end when the parent dies."""
+
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv_bytes()
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -42,9 +54,9 @@ def _follow_parent(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _new_pool() -> Any:
+def _new_pool(lifeline: Connection) -> Any:
     return loky.ProcessPoolExecutor(
-        1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+        1, initializer=_follow_parent, initargs=(lifeline,), env=_ONE_THREAD
     )
 
 
@@ -57,10 +69,11 @@ class LocalWorkers(Workers):
     def __init__(self, processes: int) -> None:
         self.capacity = processes
         self._latest: dict[Any, Future[Outcome]] = {}  # each pool's last task
+        self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
 
     def submit(self, task: Task) -> Future[Outcome]:
         idle = (pool for pool, future in self._latest.items() if future.done())
-        pool = next(idle, None) or _new_pool()
+        pool = next(idle, None) or _new_pool(self._lifeline)
         try:
             self._latest[pool] = pool.submit(perform, task)
         except loky.BrokenProcessPool:
@@ -74,19 +87,50 @@ class LocalWorkers(Workers):
 
 
 class BorrowedWorkers(Workers):
-    """The user's executor or Dask client, which is left running."""
+    """The user's executor, which is left running."""
 
     capacity = _MOST_IN_FLIGHT
 
     def __init__(self, executor: Any) -> None:
-        if hasattr(executor, "get_executor"):
-            executor = executor.get_executor(pure=False)
         if not isinstance(executor, Executor):
             raise SpecError(f"executor: give a Dask client or an Executor, not {executor!r}")
         self._executor = executor
 
     def submit(self, task: Task) -> Future[Outcome]:
         return self._executor.submit(perform, task)
+
+
+class DaskWorkers(BorrowedWorkers):
+    """A client that has lost its scheduler leaves its futures pending for ever."""
+
+    def __init__(self, client: Any) -> None:
+        super().__init__(client.get_executor(pure=False))
+        self._client = client
+        self._lost = False
+
+    def _require_scheduler(self) -> None:
+        try:
+            self._client.nthreads(callback_timeout=_ANSWER_SECONDS)
+        except (Exception, asyncio.CancelledError):  # a closed client fails in several ways
+            self._lost = True
+            raise JobError(
+                "the Dask scheduler no longer answers. Finished jobs and checkpoints are saved; "
+                "start it again and resume the run"
+            ) from None
+
+    def submit(self, task: Task) -> Future[Outcome]:
+        if self._client.status != "running":
+            self._require_scheduler()
+        return super().submit(task)
+
+    def wait(self, running: Iterable[Future[Outcome]]) -> set[Future[Outcome]]:
+        while not (done := wait(running, _QUIET_SECONDS, FIRST_COMPLETED).done):
+            self._require_scheduler()
+        return done
+
+    def close(self, unfinished: list[Future[Outcome]]) -> None:
+        if not self._lost:  # cancelling waits for the scheduler
+            super().close(unfinished)
 
 
 def cores() -> int:

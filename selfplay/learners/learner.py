@@ -1,5 +1,8 @@
 """What a league needs of any learner."""
 
+import numpy as np
+
+from selfplay.errors import GameError
 from selfplay.players.policy import Actor, Policy
 from selfplay.values.store import Arrays
 
@@ -39,6 +42,15 @@ class Learner(Actor):
     def restore(self, arrays: Arrays) -> None:
         """Go on from exported arrays, taking them over."""
         raise NotImplementedError
+
+    def require_finite(self) -> None:
+        """Values of NaN make no move at all, which exact evaluation would score as a draw."""
+        for array in self.freeze().values():
+            if array.dtype.kind == "f" and not np.isfinite(array).all():
+                raise GameError(
+                    "a learner diverged: its values hold NaN or infinity; "
+                    "give it smaller rewards or smaller steps"
+                )
 
     def inherit(self, arrays: Arrays) -> None:
         """Take over another learner's knowledge, but keep this one's own schedules."""

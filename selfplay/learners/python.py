@@ -104,6 +104,9 @@ class PythonLearner(Learner):
     def restore(self, arrays: Arrays) -> None:
         self.plain.restore(arrays)
 
+    def require_finite(self) -> None:
+        """NaN may mean something in a user's state. Each of its answers is checked instead."""
+
     def _teach(self, turn: Turn, next_view: View | None) -> None:
         if turn.moves:
             self.plain.learn(*self._last_moves[turn.seat], turn.reward, next_view)

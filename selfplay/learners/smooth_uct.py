@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from selfplay.arrays import require
 from selfplay.games.game import Game
 from selfplay.games.index import ABSENT
 from selfplay.games.random import Random
@@ -135,13 +136,19 @@ class SmoothUCTLearner(Learner):
         return self.export()
 
     def thaw(self, arrays: Arrays) -> Policy:
-        return VisitShares(self.tree.table.restored(arrays))
+        return VisitShares(self._restored(arrays))
 
     def export(self) -> Arrays:
         return self.tree.table.export()
 
     def restore(self, arrays: Arrays) -> None:
-        self.tree.table = self.tree.table.restored(arrays)
+        self.tree.table = self._restored(arrays)
+
+    def _restored(self, arrays: Arrays) -> Table:
+        table = self.tree.table.restored(arrays)
+        visits = table.values[_VISITS::_PER_ACTION]
+        require((visits == visits.clip(0, 2**53).round()).all(), "its visits are not counts")
+        return table
 
     @inline
     def _find_or_grow(self, turn: Turn) -> int:

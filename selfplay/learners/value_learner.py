@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from selfplay.arrays import checked
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
@@ -72,11 +73,11 @@ class ValueLearner(Learner):
         return self.store.export() | {"epsilon": np.array(self.epsilon)}
 
     def restore(self, arrays: Arrays) -> None:
-        self.inherit(arrays)
-        self.epsilon = float(arrays["epsilon"])
+        self.store.restore(arrays)
+        self.epsilon = float(checked(arrays, "epsilon", np.float64, (), 0, 1))
 
     def inherit(self, arrays: Arrays) -> None:
-        self.store.restore(arrays)
+        self.store.inherit(arrays)
 
     @virtual
     def learn(self, turn: Turn, trail: Trail, choice: int) -> None:

@@ -2,6 +2,9 @@
 
 from typing import Self
 
+import numpy as np
+
+from selfplay.arrays import checked, require, require_distributions
 from selfplay.games.graph import Graph
 from selfplay.games.index import ABSENT, Index
 from selfplay.games.random import Random
@@ -27,11 +30,15 @@ class StrategyPolicy(Policy):
         return {"keys": self.index.keys, "first_edge": self.first_edge, "strategy": self.strategy}
 
     @classmethod
-    def restored(cls, arrays: Arrays) -> Self:
-        """The policy in exported arrays, with no need of its graph."""
-        policy = cls.__new__(cls)
-        policy.index = Index(arrays["keys"])
-        policy.first_edge, policy.strategy = arrays["first_edge"], arrays["strategy"]
+    def restored(cls, arrays: Arrays, graph: Graph) -> Self:
+        """The policy in exported arrays, whose edges may lie in another order than the graph's."""
+        policy = cls(graph, checked(arrays, "strategy", np.float64, graph.uniform.shape, 0))
+        keys = checked(arrays, "keys", np.int64, (None,))
+        require(np.array_equal(keys, policy.index.keys), "its keys are not those of its game")
+        policy.first_edge = checked(arrays, "first_edge", np.int64, keys.shape)
+        require(len(np.unique(policy.first_edge)) == len(keys), "two keys share their edges")
+        moves = np.diff(graph.first_edge)[graph.decisions[1]]
+        require_distributions(policy.strategy, policy.first_edge, moves)
         return policy
 
     @kernel

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from selfplay.arrays import damage_errors, require
 from selfplay.errors import SpecError, StorageError
+from selfplay.games.enumeration import enumerate_game
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.learners.learner import Learner
@@ -14,21 +16,24 @@ from selfplay.players.tabulated import StrategyPolicy
 from selfplay.specs.games import restore_game
 from selfplay.specs.learners import make_learner, saved_learner_spec
 from selfplay.storage.agents import SavedAgent
+from selfplay.values.store import Arrays
 
 
 @contextmanager
 def reading(saved: SavedAgent) -> Iterator[None]:
     """Report a file whose parts do not fit together as damaged."""
-    with located(f"the saved agent {saved.facts.name}"):
-        try:
-            yield
-        except (KeyError, TypeError, IndexError) as error:
-            raise StorageError(f"it is damaged ({type(error).__name__}: {error})") from None
+    with located(f"the saved agent {saved.facts.name}"), damage_errors():
+        yield
 
 
 def home_game(saved: SavedAgent, limits: Limits) -> Game:
     with reading(saved):
-        return restore_game(saved.facts.game, saved.game, limits, None)
+        game = restore_game(saved.facts.game, saved.game, limits, None)
+        require(
+            game.description.get("map") == saved.facts.game.get("map"),
+            "its map of the game is not the one that it was saved with",
+        )
+    return game
 
 
 def revive(saved: SavedAgent, game: Game, random: Random, learner: type | None) -> Learner:
@@ -44,12 +49,22 @@ def revive(saved: SavedAgent, game: Game, random: Random, learner: type | None) 
     return revived
 
 
+def _mixture(arrays: Arrays, game: Game) -> Policy:
+    # It may have trained under a higher limit. A graph has at most one node more than edges.
+    graph = game.graph
+    if graph is None and game.has_model:
+        graph = enumerate_game(game.rules, arrays["strategy"].size + 1)
+    if graph is None:
+        raise StorageError("it is damaged: its mixture does not fit its game")
+    return StrategyPolicy.restored(arrays, graph)
+
+
 def saved_player(saved: SavedAgent, game: Game, seed: int, learner: type | None) -> Player:
     """`game` is the agent's own."""
     policy: Policy
     if saved.mixture:
         with reading(saved):
-            policy = StrategyPolicy.restored(saved.mixture)
+            policy = _mixture(saved.mixture, game)
     else:
         policy = revive(saved, game, Random(seed, "revive"), learner).policy()
     return Player(saved.facts.name, policy, game, seed, saved.facts.seats)

@@ -10,7 +10,7 @@ from selfplay.games.random import Random
 from selfplay.learners.learner import Learner
 from selfplay.learners.python import PlainLearner, PythonLearner
 from selfplay.learners.registry import LEARNERS
-from selfplay.notation import Spec, parse_spec
+from selfplay.notation import Spec, parse_spec, plain
 from selfplay.specs.imports import load_code, names_code
 from selfplay.storage.agents import SavedAgent
 
@@ -67,7 +67,7 @@ def resolve_learner(spec: Spec) -> Spec:
     if names_code(spec):
         return Spec(spec.name, _own_options(_own_class(spec), spec.options), spec.target)
     model = LEARNERS.find(spec.name).Options
-    options = model.check(spec.options).model_dump(mode="json")
+    options = plain(model.check(spec.options).model_dump())
     stated = {
         name: value
         for name, value in options.items()

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from selfplay.errors import StorageError
-from selfplay.options import Limits
+from selfplay.options import Count, Limits, Whole
 from selfplay.storage.archive import nested, pack, unpack, within
 from selfplay.values.store import Arrays
 
@@ -14,14 +14,43 @@ _KIND = "agent"
 _PARTS = ("learner", "game", "mixture")
 
 
+class _GameFacts(BaseModel):
+    """What is relied on in any game's description."""
+
+    kind: str
+    env: dict[str, Any]
+    actions: Count = Field(strict=True, lt=2**31)
+    observation: Any
+    action_ranges: list[tuple[int, int]] = []
+
+    @model_validator(mode="after")
+    def _actions_fit(self) -> Self:
+        if not all(0 < stop - start <= self.actions for start, stop in self.action_ranges):
+            raise ValueError("a seat has more actions than its game")
+        return self
+
+
 class AgentFacts(BaseModel):
     name: str
-    seed: int
-    games: int
+    seed: Whole
+    games: Whole
     seats: tuple[Literal[0, 1], ...]
     game: dict[str, Any]
     learner: str | dict[str, Any]
     layout: str
+
+    @field_validator("seats")
+    @classmethod
+    def _distinct(cls, seats: tuple[int, ...]) -> tuple[int, ...]:
+        if not 0 < len(seats) == len(set(seats)):
+            raise ValueError("there is no seat, or one is there twice")
+        return seats
+
+    @field_validator("game")
+    @classmethod
+    def _described(cls, game: dict[str, Any]) -> dict[str, Any]:
+        _GameFacts.model_validate(game)
+        return game
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, ValidationInfo, field_validator
 
 from selfplay.errors import StorageError
 from selfplay.storage.archive import FORMAT, check_format
-from selfplay.storage.files import PARTIAL, read_bytes, storage_errors, write_atomically
+from selfplay.storage.files import PARTIAL, digest, read_bytes, storage_errors, write_atomically
 
 _KIND = "run"
 _LOCK = ".lock"
@@ -38,6 +38,14 @@ class _Manifest(BaseModel):
     inputs: dict[str, str]
     ancestors: dict[str, list[str]]
     jobs: dict[str, dict[str, str]]
+    agent_files: dict[str, dict[str, str]] = {}  # digests, by name and seed
+
+    @field_validator("ancestors", "jobs")
+    @classmethod
+    def _covers_the_agents(cls, table: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        if "league" in info.data and table.keys() != info.data["league"].agents.keys():
+            raise ValueError("its agents are not the league's")
+        return table
 
 
 class Job(NamedTuple):
@@ -70,6 +78,12 @@ class RunFolder:
 
     def logs_files(self) -> list[Path]:
         return sorted(self.work.glob("*/seed-*.logs.npz"))
+
+    def set_aside(self, path: Path) -> None:
+        """Keep a wrong file, which may be someone's only copy, from being overwritten."""
+        with storage_errors("rename", path):
+            if path.exists():
+                path.replace(path.with_name(f"{path.name}.{digest(read_bytes(path))[:8]}.wrong"))
 
     def clear_work(self) -> None:
         shutil.rmtree(self.work, ignore_errors=True)
@@ -109,7 +123,7 @@ class RunFolder:
         except ValidationError as error:
             key = ".".join(map(str, error.errors()[0]["loc"]))
             raise StorageError(f"{self.manifest_file} is damaged at {key}") from None
-        return manifest | {"earlier_versions": checked.earlier_versions}
+        return manifest | checked.model_dump(include={"earlier_versions", "agent_files"})
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         text = json.dumps({"format": FORMAT, "kind": _KIND, **manifest}, indent=1)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.errors import LimitError, StorageError
+from selfplay.arrays import checked, require
+from selfplay.errors import LimitError
 from selfplay.games.turn import Turn
 from selfplay.values.features import Features
 from selfplay.values.payoffs import Payoffs
@@ -98,12 +99,13 @@ class Network(StateStore):
         return self.freeze() | {"errors": self.errors.copy()}
 
     def restore(self, arrays: Arrays) -> None:
-        # Zeros that are never written take no memory, so a thawed network pays nothing for these.
-        blank = np.zeros(self.errors.shape, np.float32)
-        weights, errors = arrays["weights"], arrays.get("errors", blank)
-        if (weights.shape, errors.shape) != (self.weights.shape, blank.shape):
-            raise StorageError("its weights do not fit its game")
-        self.weights, self.errors = weights, errors
+        self.weights = checked(arrays, "weights", np.float32, self.weights.shape)
+        if "errors" in arrays:
+            self.errors = checked(arrays, "errors", np.float32, self.errors.shape)
+            require((abs(self.errors[::2]) <= self.errors[1::2]).all(), "errors do not add up")
+        else:
+            # Zeros that are never written take no memory, so a thawed network pays nothing.
+            self.errors = np.zeros(self.errors.shape, np.float32)
 
     @inline
     def _squash(self, total: float) -> float:

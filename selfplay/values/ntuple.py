@@ -5,7 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from selfplay.errors import StorageError
+from selfplay.arrays import checked, require
+from selfplay.errors import SpecError
 from selfplay.games.random import Random
 from selfplay.options import Count, Options
 from selfplay.values.features import CONTENTS, Features, Pattern, cell_maps, stones_fall
@@ -42,10 +43,8 @@ def draw_tuples(rules: Rules, options: NTupleOptions, random: Random) -> IntGrid
 
 
 def _could_be_drawn(tuples: np.ndarray, cells: int) -> bool:
-    if tuples.ndim != 2 or tuples.dtype != np.int64 or not tuples.size:
-        return False
     rising = (np.diff(tuples, prepend=-1, append=cells) > 0).all()
-    return bool(rising and len(tuples) <= _MOST_TUPLES and tuples.shape[1] <= _LONGEST)
+    return bool(rising and 0 < len(tuples) <= _MOST_TUPLES and 0 < tuples.shape[1] <= _LONGEST)
 
 
 def _stack_digits(heights: list[int]) -> tuple[IntGrid, int]:
@@ -104,10 +103,18 @@ class NTupleNetwork(Network):
         return super().freeze() | {"tuples": self.tuples.copy()}
 
     def restore(self, arrays: Arrays) -> None:
-        tuples = arrays["tuples"]
+        tuples = checked(arrays, "tuples", np.int64, (None, None), 0, len(self.board) - 1)
         if not np.array_equal(tuples, self.tuples):
-            if not _could_be_drawn(tuples, len(self.board)):
-                raise StorageError("its tuples do not fit its game")
+            require(_could_be_drawn(tuples, len(self.board)), "its tuples do not fit its game")
             self.adopt(_features(self.settings, tuples))
             self.tuples = tuples
         super().restore(arrays)
+
+    def inherit(self, arrays: Arrays) -> None:
+        theirs, own = checked(arrays, "tuples", np.int64, (None, None)).shape, self.tuples.shape
+        if theirs != own:
+            raise SpecError(
+                f"it has {theirs[0]} tuples of length {theirs[1]}, but this learner has {own[0]} "
+                f"of length {own[1]}; use value=ntuple(tuples={theirs[0]}, length={theirs[1]})"
+            )
+        self.restore(arrays)

@@ -32,6 +32,10 @@ class Store(Native):
         """Take over arrays from `export` or `freeze`, leaving the present ones untouched."""
         raise NotImplementedError
 
+    def inherit(self, arrays: Arrays) -> None:
+        """As `restore`, from a store that may have had other options."""
+        self.restore(arrays)
+
     def freeze(self) -> Arrays:
         """A copy of only what play needs."""
         return self.export()

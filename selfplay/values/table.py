@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from selfplay.errors import LimitError, StorageError
+from selfplay.arrays import checked, require
+from selfplay.errors import LimitError
 from selfplay.games.index import ABSENT, Index, enlarged
 from selfplay.games.random import unit_interval
 from selfplay.values.store import Arrays
@@ -53,12 +54,12 @@ class Table(Index):
 
     def restored(self, arrays: Arrays) -> Self:
         """A table with these settings that takes over exported arrays."""
-        if arrays["values"].shape != (len(arrays["keys"]), self.width):
-            raise StorageError("its table does not fit its game")
+        keys = checked(arrays, "keys", np.int64, (None,))
         table = copy.copy(self)
-        Index.__init__(table, arrays["keys"])
-        table.values = arrays["values"].reshape(-1)
-        table.salt = int(arrays["salt"])
+        Index.__init__(table, keys)
+        require(np.count_nonzero(table.buckets != ABSENT) == len(keys), "a key is there twice")
+        table.values = checked(arrays, "values", np.float64, (len(keys), self.width)).reshape(-1)
+        table.salt = int(checked(arrays, "salt", np.int64, ()))
         return table
 
     @inline

@@ -1,4 +1,8 @@
 import os
+import pickle
+import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,11 +12,25 @@ import tomli_w
 from distributed import Client, LocalCluster
 
 import selfplay
+from selfplay.league import workers
 from selfplay.league.ledger import Ledger
 from tests.runs import assert_same_run, busy_agents
 
 AGENTS = busy_agents(20_000)
 SEEDS = 4
+ONE_PROCESS_CLUSTER = """
+import asyncio
+from distributed import Scheduler, Worker
+
+async def serve():
+    local = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    async with Scheduler(port=0, **local) as scheduler:
+        async with Worker(scheduler.address, nthreads=1, local_directory=".", **local):
+            print(scheduler.address, flush=True)
+            await scheduler.finished()
+
+asyncio.run(serve())
+"""
 
 
 @pytest.fixture
@@ -78,6 +96,46 @@ def test_a_cluster_gives_the_same_run_though_a_worker_is_killed(
         assert status == 0 and not pending
         assert_same_run(alone, selfplay.load_run("far"))
         assert_same_run(alone, train(AGENTS, seeds=SEEDS, executor=client))
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_run_whose_scheduler_dies_ends_and_can_be_resumed(
+    train, after_first_job, tmp_path, monkeypatch, fate
+):
+    monkeypatch.setattr(workers, "_QUIET_SECONDS", 0.5)
+    agents = {"a": {"games": 50, "opponents": "self"}, "b": {"games": 50, "opponents": "a"}}
+    command = [sys.executable, "-c", ONE_PROCESS_CLUSTER]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as cluster:
+
+        def strike():
+            monkeypatch.setattr(workers, "_ANSWER_SECONDS", 1)
+            cluster.send_signal(fate)
+
+        try:
+            with Client(cluster.stdout.readline().strip(), timeout=3) as client:
+                after_first_job(strike)
+                with pytest.raises(selfplay.SelfplayError, match="scheduler no longer answers"):
+                    train(agents, tmp_path / "run", executor=client)
+                cluster.kill()
+        finally:
+            cluster.kill()
+    assert selfplay.load_run(tmp_path / "run").missing == [("b", 0)]
+    assert_same_run(train(agents), train(agents, tmp_path / "run", resume=True))
+
+
+def test_a_task_does_not_grow_with_the_league(train):
+    sizes = []
+
+    class Measuring(ThreadPoolExecutor):
+        def submit(self, function, task):
+            sizes.append(len(pickle.dumps(task)))
+            return super().submit(function, task)
+
+    agents = {f"a{number}": {"games": 1, "opponents": "random"} for number in range(10, 30)}
+    with Measuring(1) as executor:
+        train({"a10": agents["a10"]}, executor=executor)
+        train(agents, seeds=2, executor=executor)
+    assert len(sizes) == 41 and max(sizes) < 1.05 * sizes[0]
 
 
 def test_a_job_that_keeps_losing_its_worker_fails_alone(train):

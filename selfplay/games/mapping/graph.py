@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.errors import StorageError
+from selfplay.arrays import checked, require
 from selfplay.games.graph import Graph, Nodes
 from selfplay.games.mapping.observations import decode
 from selfplay_envs.rules import OVER, Position
@@ -20,9 +20,7 @@ class MappedGraph(Graph):
 
     def __init__(self, arrays: dict[str, np.ndarray], actions: int) -> None:
         super().__init__(words=1, actions=actions, longest=0, observation_shape=())
-        if not _is_sound(arrays, actions):
-            raise StorageError("its map of the game is damaged")
-        self.arrays = arrays
+        self.arrays = arrays = _checked_map(arrays, actions)
         movers = arrays["movers"]
         keys = arrays["keys"][:, None] ^ np.where(movers[:, None] == (0, 1), 0, _WAITING)
         stored = {
@@ -58,16 +56,34 @@ class MappedGraph(Graph):
         return decode(self._lines[self._line_of[position.state[0]]])
 
 
-def _is_sound(arrays: dict[str, np.ndarray], actions: int) -> bool:
-    """Kernels follow these numbers unchecked, and they may come from a file."""
-    movers, first_edge, children = arrays["movers"], arrays["first_edge"], arrays["children"]
-    nodes, degrees, moves = len(movers), np.diff(first_edge), arrays["edge_actions"]
-    return bool(
-        (len(degrees), len(arrays["keys"]), *arrays["scores"].shape) == (nodes, nodes, nodes, 2)
-        and first_edge[0] == 0
-        and first_edge[-1] == len(children) == len(moves)
-        and np.isin(movers, (0, 1, OVER)).all()
-        and np.where(movers == OVER, degrees == 0, (degrees > 0) & (degrees <= actions)).all()
-        and ((children > 0) & (children < nodes)).all()
-        and ((moves >= 0) & (moves < actions)).all()
+def _checked_map(arrays: dict[str, np.ndarray], actions: int) -> dict[str, np.ndarray]:
+    movers = checked(arrays, "movers", np.int64, (None,))
+    nodes = len(movers)
+    children = checked(arrays, "children", np.int32, (None,), 1, nodes - 1)
+    sound = {
+        "movers": movers,
+        "children": children,
+        "keys": checked(arrays, "keys", np.int64, (nodes,)),
+        "scores": checked(arrays, "scores", np.float64, (nodes, len(_WAITING))),
+        "first_edge": checked(arrays, "first_edge", np.int64, (nodes + 1,), 0, len(children)),
+        "edge_actions": checked(arrays, "edge_actions", np.int32, children.shape, 0, actions - 1),
+        "observations": checked(arrays, "observations", np.uint8, (None,)),
+    }
+    degrees = np.diff(sound["first_edge"])
+    deciding = (movers >= 0) & (movers < len(_WAITING)) & (degrees > 0)
+    require(
+        deciding[:1].any()
+        and degrees.sum() == len(children)
+        and (deciding | ((movers == OVER) & (degrees == 0))).all(),
+        "the movers and the moves of its map disagree",
     )
+    ranks = np.repeat(np.arange(nodes), degrees) * actions + sound["edge_actions"]
+    require((np.diff(ranks) > 0).all(), "its map has a move twice, or out of order")
+    _, first, alike = np.unique(sound["keys"][deciding], return_index=True, return_inverse=True)
+    require(
+        (degrees[deciding][first][alike] == degrees[deciding]).all(),
+        "its map gives one key to unlike positions",
+    )
+    lines = np.count_nonzero(sound["observations"] == ord("\n")) + 1
+    require(lines == nodes, "its map lacks an observation for each position")
+    return sound

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from selfplay.arrays import checked, require_distributions
 from selfplay.errors import GameError
 from selfplay.league.opponents.opponent import Opponent, Trainee, next_multiple
 from selfplay.options import Count, Options
@@ -50,4 +51,7 @@ class BestResponse(Opponent):
         return {"strategy": self._policy.strategy}
 
     def restore(self, arrays: Arrays) -> None:
-        self._policy.strategy = arrays["strategy"]
+        strategy = checked(arrays, "strategy", np.float64, self._graph.uniform.shape, 0)
+        moves = np.diff(self._graph.first_edge)
+        require_distributions(strategy, self._graph.first_edge[:-1][moves > 0], moves[moves > 0])
+        self._policy.strategy = strategy

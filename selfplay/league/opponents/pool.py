@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from selfplay.arrays import checked, require
 from selfplay.engines.roster import running_shares
 from selfplay.evaluation.judge import Entrant
 from selfplay.games.turn import DRAW, LOSS, WIN
@@ -154,7 +155,20 @@ class Pool(Opponent):
             arrays |= nested(str(place), member.arrays)
         return arrays
 
+    def _check(self, arrays: Arrays) -> None:
+        size = len(checked(arrays, "joined", np.int64, (None,), 0, self.trainee.budget))
+        shares = checked(arrays, "shares", np.float64, (size,), 0, 1)
+        require((np.diff(shares) >= 0).all() and (shares[-1:] == 1).all(), "shares do not sum to 1")
+        checked(arrays, "results", np.float64, (size, 3), 0, self.trainee.budget)
+        checked(arrays, "fresh", np.float64, (size, 3), -self.trainee.budget, self.trainee.budget)
+        payoffs = checked(arrays, "payoffs", np.float64, (None, None))
+        require(np.array_equal(payoffs, -payoffs.T), "payoffs are not those of a zero-sum game")
+        require(len(payoffs) <= size <= self.keep, "a pool has too many members")
+        weighed_at = checked(arrays, "counts", np.int64, (2,), 0)[0]
+        require(weighed_at <= self.trainee.budget, "a pool is ahead of its agent")
+
     def restore(self, arrays: Arrays) -> None:
+        self._check(arrays)
         for place, joined in enumerate(arrays["joined"].tolist()):
             frozen = within(str(place), arrays)
             self.members.append(Member(joined, frozen, self.learner.thaw(frozen)))
