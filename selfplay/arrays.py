@@ -29,7 +29,7 @@ def checked(
     None in `shape` is any length.
     """
     require(name in arrays, f"{name} is missing")
-    array = arrays[name]
+    array = np.asarray(arrays[name])
     require(
         np.can_cast(array.dtype, dtype, "equiv"),
         f"{name} holds {array.dtype}, not {np.dtype(dtype)}",

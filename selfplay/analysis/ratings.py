@@ -12,7 +12,8 @@ from selfplay_envs.native import FloatGrid, Floats
 
 _ELO_PER_LOGIT = 400 / np.log(10)
 _DRAWS_ADDED = 0.01  # for each game played
-_NEGLIGIBLE = 1e-7  # of the largest payoff; also the linear program's own tolerance
+_NEGLIGIBLE = 1e-7  # of the largest payoff
+_TOLERANCE = 1e-10  # any looser, and the linear program gives weight to players just short of a tie
 
 
 def elo(scores: FloatGrid) -> Floats:
@@ -68,6 +69,7 @@ def _widest_equilibrium(payoffs: FloatGrid) -> Floats:
     ones = np.ones((size, 1))
     solution = cheapest(
         np.append(np.zeros(size), -1),
+        _TOLERANCE,
         A_ub=np.block([[payoffs, 0 * ones], [payoffs - np.eye(size), ones]]),
         b_ub=np.zeros(2 * size),
         A_eq=np.append(ones, 0)[None],

@@ -1,5 +1,6 @@
 """Zero-sum matrix games, solved as linear programs."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -7,21 +8,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from selfplay.errors import GameError
 
-# On near-ties the simplex method can give up, or call a feasible program infeasible.
-_ATTEMPTS: tuple[dict[str, Any], ...] = (
-    {"method": "highs-ds"},
-    {"method": "highs-ipm"},
-    {"method": "highs-ds", "options": {"presolve": False}},
-    {"method": "highs-ds", "options": {"primal_feasibility_tolerance": 1e-5}},
-)
+# On near-ties a method can give up. Then the other is tried, and then a looser tolerance.
+_METHODS = ("highs-ds", "highs-ipm")
+_LOOSENINGS = tuple(10**power for power in range(6))
 
 
-def cheapest(costs: NDArray[np.float64], **constraints: Any) -> NDArray[np.float64]:
+def cheapest(
+    costs: NDArray[np.float64], tolerance: float = 1e-7, **constraints: Any
+) -> NDArray[np.float64]:
     """The x >= 0 that solves a linear program, given as to `scipy.optimize.linprog`."""
     from scipy.optimize import linprog
 
-    for attempt in _ATTEMPTS:
-        solution = linprog(costs, **constraints, **attempt)
+    for loosening, method in product(_LOOSENINGS, _METHODS):
+        options = {"primal_feasibility_tolerance": tolerance * loosening}
+        settings: dict[str, Any] = {"method": method, "options": options}
+        solution = linprog(costs, **constraints, **settings)
         if solution.success:
             return np.maximum(np.asarray(solution.x), 0.0)
     raise GameError(f"no equilibrium of these payoffs was found: {solution.message}")

@@ -32,7 +32,7 @@ def test_both_players_guarantee_the_same_value(payoffs):
     assert (row @ payoffs).min() == pytest.approx((payoffs @ column).max(), abs=1e-7)
 
 
-BEYOND_SIMPLEX = (384, 832, 840)  # seeds on which the first method fails
+HARD_SEEDS = (277, 384, 832, 840, 962)  # on these a first attempt fails, or is too coarse
 
 
 def near_ties(seed):
@@ -47,7 +47,7 @@ def near_ties(seed):
 
 @pytest.mark.parametrize("solve", [equilibrium, lambda payoffs: nash_average(payoffs).weights])
 def test_near_ties_have_an_equilibrium(solve):
-    for payoffs in map(near_ties, [*range(30), *BEYOND_SIMPLEX]):
+    for payoffs in map(near_ties, [*range(30), *HARD_SEEDS]):
         weights = solve(payoffs)
         assert weights.sum() == pytest.approx(1) and (payoffs @ weights).max() < 1e-5
 

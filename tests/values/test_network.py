@@ -165,7 +165,7 @@ def test_a_snapshot_holds_only_what_play_needs_and_stays_as_it_was(value):
 )
 def test_arrays_that_do_not_fit_are_refused(damage):
     learner = td(CONNECT_FOUR, value=VALUES[1])
-    with pytest.raises(StorageError, match="do not fit"):
+    with pytest.raises(StorageError, match=r"damaged: .*(tuples|weights|errors)"):
         learner.restore(learner.export() | damage)
 
 
