@@ -10,6 +10,7 @@ from experiments.benchmarks.figures import Figure, rates
 from selfplay.engines.aec import AecEngine
 from selfplay.engines.arena import Arena
 from selfplay.engines.roster import Roster
+from selfplay.games.episode import Episode, without_guards
 from selfplay.games.game import Game
 from selfplay.games.mapping.mapper import map_game
 from selfplay.games.random import Random
@@ -51,7 +52,7 @@ def _learning(game: Game) -> Callable[[], int]:
 
 
 def _map_once(game: Game) -> int:
-    map_game(game, game.limits.states)
+    map_game(Episode(game, without_guards(game.env), copies=False), game.limits.states)
     return 1
 
 

@@ -70,8 +70,8 @@ def evaluate(
     """Results against the random player, the best response and any further `opponents`.
 
     They are exact where the game can be enumerated and both players give their probabilities.
-    Otherwise `games` are played against each. `game_options` are a league's `mapped`, `max_moves`
-    and `limits`.
+    Otherwise `games` are played against each. `game_options` are a league's `mapped`, `max_moves`,
+    `rewards`, `mask` and `limits`.
     """
     arguments = _Arguments.check({"games": games, "seed": seed})
     further = [spec for spec in map(parse_spec, as_list(opponents)) if spec not in _ALWAYS_MET]

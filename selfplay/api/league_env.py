@@ -3,17 +3,21 @@
 import inspect
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import gymnasium
 import numpy as np
 import pandas as pd
+from pettingzoo import AECEnv
 
 from selfplay.engines.arena import Seating
-from selfplay.errors import GameError, SpecError
+from selfplay.errors import GameError, SelfplayError, SpecError, unknown
 from selfplay.games.episode import SEEDS
 from selfplay.games.flat import Flattener, View
+from selfplay.games.game import Game
+from selfplay.games.preflight import vetted
 from selfplay.league.logs import log_table
 from selfplay.league.opponents import OPPONENTS
 from selfplay.league.outside import AGENT, OutsideTraining
@@ -25,6 +29,8 @@ from selfplay.players.python import ViewPolicy
 from selfplay.players.sb3 import FrozenModel, is_model
 from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec, make_game
 from selfplay.specs.players import Cast
+
+_RENDER_MODES = ["ansi", "human", "rgb_array"]
 
 
 class _Arguments(Mix):
@@ -44,12 +50,31 @@ def _ask(snapshot: Callable[[np.ndarray, np.ndarray], Any], view: View) -> Any:
     return snapshot(view.observation, view.mask)
 
 
+def _environment(game: Game, render_mode: str | None) -> AECEnv:
+    """A mode that it lacks is only a warning, since `make_vec_env` asks every game for one."""
+    if render_mode is None:
+        return game.make_env()
+    offered = getattr(game.env, "metadata", {}).get("render_modes") or ()
+    if render_mode not in (*_RENDER_MODES, *offered):
+        raise SpecError(unknown("render_mode", render_mode, {*_RENDER_MODES, *offered}))
+    if render_mode in offered:
+        with suppress(SelfplayError):  # its factory may take no render_mode
+            return game.make_env(render_mode=render_mode)
+    env = game.make_env()
+    if getattr(env, "render_mode", None) != render_mode:
+        gymnasium.logger.warn(f"{game.name} takes no render_mode {render_mode!r}, so none is used")
+    return env
+
+
 class LeagueEnv(gymnasium.Env[np.ndarray, Any]):
     """Each episode is one game against an opponent that is drawn as in a league.
 
     `opponents` and `seat` are an agent's keys in a league file, and `game_options` a league's
-    `mapped`, `history`, `max_moves` and `limits`. An illegal action forfeits the game.
+    `mapped`, `history`, `max_moves`, `rewards`, `mask` and `limits`. An illegal action forfeits
+    the game. `render_mode` is passed on to the game.
     """
+
+    metadata = {"render_modes": _RENDER_MODES, "render_fps": 2}  # noqa: RUF012
 
     def __init__(
         self,
@@ -58,14 +83,18 @@ class LeagueEnv(gymnasium.Env[np.ndarray, Any]):
         *,
         seat: Seating = "random",
         seed: int | None = None,
+        render_mode: str | None = None,
         **game_options: Any,
     ) -> None:
         given = _Arguments.check({"opponents": opponents, "seat": seat, "seed": seed})
-        game = make_game(env_spec(env), GameOptions.check(game_options))
+        game = vetted(make_game(env_spec(env), GameOptions.check(game_options)))
+        live = _environment(game, render_mode)
+        if getattr(live, "render_mode", None) == render_mode:
+            self.render_mode = render_mode
         self._flattener = Flattener(game)
         self._cast = Cast(game, other_names=OPPONENTS)
         seed = secrets.randbelow(SEEDS) if given.seed is None else given.seed
-        self._training = OutsideTraining(self._cast, given.opponents, given.seat, seed)
+        self._training = OutsideTraining(self._cast, live, given.opponents, given.seat, seed)
         self._paid = 0.0
         self.observation_space = self._flattener.space()
         self.action_space = gymnasium.spaces.Discrete(game.rules.actions)
@@ -140,6 +169,10 @@ class LeagueEnv(gymnasium.Env[np.ndarray, Any]):
         tables = {"training": {"columns": TRAINING_COLUMNS, "rows": scheduler.rows}}
         part = {"agent": AGENT, "seed": self._training.seed, "tables": tables}
         return log_table("training", [part] if scheduler.rows else [])
+
+    def render(self) -> Any:
+        """The game's own drawing, which may show what the agent cannot see."""
+        return self._training.episode.env.render() if self.render_mode else None
 
     def close(self) -> None:
         self._training.episode.env.close()

@@ -33,7 +33,7 @@ def match(
     """A row for each game, from a's side: seat, result, reward and the number of moves.
 
     The first `opening` moves of each game are random. `keep_moves` adds each game's `actions`.
-    `game_options` are a league's `mapped`, `max_moves` and `limits`.
+    `game_options` are a league's `mapped`, `max_moves`, `rewards`, `mask` and `limits`.
     """
     given = _Arguments.check({"games": games, "seed": seed, "seat": seat, "opening": opening})
     game, players = gather([a, b], env, game_options)

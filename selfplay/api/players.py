@@ -1,13 +1,14 @@
 """Players from specs, and the game that they meet in."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from selfplay.games.built_in import BuiltInGame
-from selfplay.games.game import Game
+from selfplay.games.game import Description, Game
+from selfplay.games.preflight import vetted
 from selfplay.notation import Spec, parse_spec
-from selfplay.options import Count, Options, Whole
+from selfplay.options import Count, Limits, Options, Whole
 from selfplay.players.player import Player
 from selfplay.specs.agents import home_game, saved_player
 from selfplay.specs.games import DEFAULT_ENV, GameOptions, adapt_game, env_spec, make_game
@@ -29,11 +30,22 @@ class Meeting(Seeded):
     opening: Whole
 
 
+def _homes(specs: Sequence[Spec], limits: Limits) -> Iterator[Description]:
+    """The games of the trained or ready-made players."""
+    for spec in (inner for outer in specs for inner in specs_within(outer, (), limits)):
+        if isinstance(spec.target, Player):
+            yield spec.target.game.description
+        elif names_file(spec):
+            yield read_agent(spec.name, limits).facts.game
+
+
 def choose_game(env: Any, specs: Sequence[Spec], game_options: Mapping[str, Any]) -> Game:
     """`env`, or without one the game of the first trained or ready-made player, or tic-tac-toe."""
     options = GameOptions.check(game_options)
+    if isinstance(env, Game):
+        return env
     if env is not None:
-        return make_game(env_spec(env), options)
+        return make_game(env_spec(env), options, homes=_homes(specs, options.limits))
     for spec in (inner for outer in specs for inner in specs_within(outer, (), options.limits)):
         if isinstance(spec.target, Player):
             game = spec.target.game
@@ -51,7 +63,7 @@ def gather(
 ) -> tuple[Game, list[Player]]:
     """The game, and each player made ready for it."""
     specs = [parse_spec(given) for given in players]
-    cast = Cast(choose_game(env, specs, game_options))
+    cast = Cast(vetted(choose_game(env, specs, game_options)))
     return cast.game, [cast.player(spec) for spec in specs]
 
 
@@ -61,7 +73,7 @@ def player(
     """A built-in player, a saved agent or a function, ready for anybody's PettingZoo loop.
 
     An agent of your own learner needs `learner=TheClass`. `game_options` are a league's `mapped`,
-    `max_moves` and `limits`.
+    `max_moves`, `rewards`, `mask` and `limits`.
     """
     seed, parsed = Seeded.check({"seed": seed}).seed, parse_spec(spec)
     if learner is not None and names_file(parsed):

@@ -51,7 +51,8 @@ def run_league(
         require_usable(folder, resume)
     checked = _read(league, overrides, folder)
     workers = _choose_workers(checked, _Arguments.check({"jobs": jobs}).jobs, executor)
-    plan = make_plan(checked)
+    earlier = folder.read_manifest() if folder and not folder.is_unused() else None
+    plan = make_plan(checked, earlier and earlier.get("reading", {}))
     folder = folder or _new_folder()
     with folder.locked():
         ledger = Ledger(folder, plan, resume)

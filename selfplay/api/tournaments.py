@@ -11,6 +11,7 @@ from selfplay.api.players import ENOUGH_TO_VARY, Meeting, choose_game
 from selfplay.errors import SpecError
 from selfplay.evaluation.judge import DEFAULT_GAMES
 from selfplay.games.game import Game
+from selfplay.games.preflight import vetted
 from selfplay.league.run import Run
 from selfplay.league.schema import as_list
 from selfplay.notation import Spec, parse_spec, unused_name
@@ -34,8 +35,8 @@ def tournament(
 
     `players` is a list, or a dict that names them. A run, or its folder, enters each of its agents
     with all its seeds. A pair is computed exactly where it can be, and otherwise plays `games`,
-    whose first `opening` moves are random. `game_options` are a league's `mapped`, `max_moves`
-    and `limits`.
+    whose first `opening` moves are random. `game_options` are a league's `mapped`, `max_moves`,
+    `rewards`, `mask` and `limits`.
     """
     given = Meeting.check({"games": games, "seed": seed, "opening": opening})
     game, lineup = line_up(players, env, game_options)
@@ -60,7 +61,7 @@ def line_up(
         parse_spec(entry.agent(next(iter(labels[entry])))) if isinstance(entry, Run) else entry
         for _, entry in entries
     ]
-    cast = Cast(choose_game(env, specs, game_options))
+    cast = Cast(vetted(choose_game(env, specs, game_options)))
 
     lineup: dict[str, Versions] = {}
     for name, entry in entries:

@@ -28,17 +28,38 @@ Mapped = Annotated[
     typer.Option("--mapped", help="Map someone else's small, deterministic game into a model."),
 ]
 MaxMoves = Annotated[int | None, typer.Option(help="End a live game after this many moves.")]
+Rewards = Annotated[
+    str | None,
+    typer.Option(
+        metavar="last|step", help="In a live game, believe last(), or env.rewards after each move."
+    ),
+]
+Mask = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The key or method that gives a live game's legal actions."),
+]
 Limit = Annotated[
     list[str] | None, typer.Option(metavar="NAME=N", help="Raise a limit, as in states=5000000.")
 ]
 Seed = Annotated[int, typer.Option(help="The seed of all sampling.")]
 
 
-def game_options(mapped: bool, max_moves: int | None, limit: list[str] | None) -> dict[str, Any]:
+def game_options(
+    mapped: bool,
+    max_moves: int | None,
+    limit: list[str] | None,
+    rewards: str | None = None,
+    mask: str | None = None,
+) -> dict[str, Any]:
     """Those that were given, as keyword arguments for the API."""
     for setting in limit or ():
         if "=" not in setting:
             raise SpecError(f"--limit takes NAME=N, as in states=5000000, not {setting!r}")
     limits = dict(setting.split("=", 1) for setting in limit or ())
-    given = {"mapped": mapped or None, "max_moves": max_moves, "limits": limits or None}
+    given: dict[str, Any] = {
+        "mapped": mapped or None,
+        "max_moves": max_moves,
+        "limits": limits or None,
+    }
+    given |= {"rewards": rewards, "mask": mask}
     return {name: value for name, value in given.items() if value is not None}

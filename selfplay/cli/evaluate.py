@@ -10,7 +10,9 @@ from selfplay.cli.arguments import (
     Format,
     Limit,
     Mapped,
+    Mask,
     MaxMoves,
+    Rewards,
     Seed,
     TableFormat,
     game_options,
@@ -64,6 +66,8 @@ def command(
     seed: Seed = 0,
     mapped: Mapped = False,
     max_moves: MaxMoves = None,
+    rewards: Rewards = None,
+    mask: Mask = None,
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
@@ -71,7 +75,7 @@ def command(
     import selfplay
     from selfplay.cli.drawing import draw_loss
 
-    own = selfplay.player(player, env, **game_options(mapped, max_moves, limit))
+    own = selfplay.player(player, env, **game_options(mapped, max_moves, limit, rewards, mask))
     result = selfplay.evaluate(own, opponents=opponent or (), games=games, seed=seed)
     print_table(_for_reading(result.table) if form is TableFormat.table else result.table, form)
     has_stakes = own.game.rules.has_stakes

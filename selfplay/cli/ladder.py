@@ -10,7 +10,9 @@ from selfplay.cli.arguments import (
     Format,
     Limit,
     Mapped,
+    Mask,
     MaxMoves,
+    Rewards,
     Seed,
     TableFormat,
     game_options,
@@ -28,13 +30,15 @@ def command(
     opening: Annotated[int, typer.Option(help="Random moves at the start of each game.")] = 2,
     mapped: Mapped = False,
     max_moves: MaxMoves = None,
+    rewards: Rewards = None,
+    mask: Mask = None,
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
     """Rate players by Elo against a fixed ladder of opponents, where nothing is exact."""
     from selfplay.api.ladder import ladder
 
-    options = game_options(mapped, max_moves, limit)
+    options = game_options(mapped, max_moves, limit, rewards, mask)
     table = ladder(players, env, games, seed, opening=opening, **options)
     if form is not TableFormat.table:
         print_table(table, form)

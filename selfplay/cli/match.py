@@ -13,7 +13,9 @@ from selfplay.cli.arguments import (
     Format,
     Limit,
     Mapped,
+    Mask,
     MaxMoves,
+    Rewards,
     Seed,
     TableFormat,
     game_options,
@@ -108,6 +110,8 @@ def command(
     ] = None,
     mapped: Mapped = False,
     max_moves: MaxMoves = None,
+    rewards: Rewards = None,
+    mask: Mask = None,
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
@@ -121,7 +125,7 @@ def command(
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise SpecError(f"--plot: end the file's name in one of {', '.join(_PLOT_SUFFIXES)}")
     table = _choose_table(table, set_size, keep_moves, bool(plot), form)
-    options = game_options(mapped, max_moves, limit)
+    options = game_options(mapped, max_moves, limit, rewards, mask)
     game = choose_game(env, [parse_spec(a), parse_spec(b)], options)
     needs_moves = bool(plot) or table in (Table.first_moves, Table.winning_lines)
     if table is Table.winning_lines:
@@ -131,7 +135,7 @@ def command(
 
     seating: Any = {"0": 0, "1": 1}.get(seat, seat)
     options |= {"seat": seating, "opening": opening, "keep_moves": keep_moves or needs_moves}
-    played = selfplay.match(a, b, env, games, seed, **options)
+    played = selfplay.match(a, b, game, games, seed, **options)
     shown = _tabulate(played, table, game, set_size)
     print_table(shown if keep_moves else shown.drop(columns="actions", errors="ignore"), form)
     if plot:

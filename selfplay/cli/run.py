@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from selfplay.cli.arguments import Limit, Mapped, game_options
+from selfplay.cli.arguments import Limit, Mapped, Mask, Rewards, game_options
 from selfplay.errors import SpecError
 from selfplay.terminal import note
 
@@ -50,6 +50,8 @@ def command(
     env: Annotated[str | None, typer.Option(help="A registry id or module:factory.")] = None,
     engine: Annotated[str | None, typer.Option(help="auto, aec or compiled.")] = None,
     mapped: Mapped = False,
+    rewards: Rewards = None,
+    mask: Mask = None,
     limit: Limit = None,
     jobs: Annotated[int | None, typer.Option(help="Processes. By default one a core.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
@@ -63,7 +65,7 @@ def command(
 
     given = {"seeds": seeds, "games": games, "env": env, "engine": engine}
     overrides: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    overrides |= game_options(mapped, None, limit)
+    overrides |= game_options(mapped, None, limit, rewards, mask)
     with _dask_client(cluster) as client:
         run = run_league(league, out, jobs, resume, executor=client, **overrides)
     print_summary(run)

@@ -10,7 +10,9 @@ from selfplay.cli.arguments import (
     Format,
     Limit,
     Mapped,
+    Mask,
     MaxMoves,
+    Rewards,
     Seed,
     TableFormat,
     game_options,
@@ -33,13 +35,15 @@ def command(
     ] = False,
     mapped: Mapped = False,
     max_moves: MaxMoves = None,
+    rewards: Rewards = None,
+    mask: Mask = None,
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
     """Play every pair in both seats, and rate the players by Elo and Nash averaging."""
     import selfplay
 
-    options = game_options(mapped, max_moves, limit)
+    options = game_options(mapped, max_moves, limit, rewards, mask)
     result = selfplay.tournament(players, env, games, seed, opening=opening, **options)
     table = result.pairs if pairs else result.ratings
     if form is TableFormat.table and not pairs:

@@ -1,5 +1,6 @@
-"""Random games of a live environment, with a note of all that `selfplay check` asks about."""
+"""Random games of a live environment, with a note of all that may be wrong with them."""
 
+import math
 import time
 import warnings
 from dataclasses import dataclass, field
@@ -8,29 +9,47 @@ from typing import Any
 
 import numpy as np
 from pettingzoo import AECEnv
-from pettingzoo.utils.wrappers import BaseWrapper
 
-from selfplay.games.episode import SEEDS, Episode
+from selfplay.games.episode import SEEDS, Episode, without_guards
 from selfplay.games.game import Game
+from selfplay.games.hashing import as_bytes
+from selfplay.games.masks import suggest_mask
+from selfplay.games.plain import plain_values
 from selfplay.games.readers import action_mask
 from selfplay.games.replay import Played
+from selfplay.terminal import note
+
+NO_MASK = "none, so every action counts as legal"
+UNFINISHED = "the time limit"
+
+_PROGRESS_SECONDS = 3
 
 
-class _Bookkeeper(BaseWrapper):
-    """Adds up `rewards` after each move: a second account of what `last` should report."""
+class OutOfTime(Exception):
+    pass
 
-    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self.env.reset(seed=seed)
-        # Whatever is paid before the first move never appears in `rewards`.
-        self.paid = [float(self._cumulative_rewards.get(a, 0)) for a in self.possible_agents]
 
-    def last(self, observe: bool = True) -> Any:
-        return self.env.last()
+class TimedEpisode(Episode):
+    """It raises OutOfTime after `seconds`. With an `activity`, it tells of slow progress."""
 
-    def step(self, action: Any) -> None:
-        self.env.step(action)
-        for seat, agent in enumerate(self.possible_agents if action is not None else ()):
-            self.paid[seat] += float(self.env.rewards.get(agent, 0))
+    def __init__(self, game: Game, env: AECEnv, seconds: float, activity: str = "") -> None:
+        super().__init__(game, without_guards(env), copies=False)
+        self.seconds, self.steps, self._activity = seconds, 0, activity
+        self._began, self._next_note = time.monotonic(), float(_PROGRESS_SECONDS)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
+
+    def step(self, action: int) -> bool:
+        elapsed = self.elapsed
+        if elapsed > self.seconds:
+            raise OutOfTime
+        if self._activity and elapsed > self._next_note:
+            note(f"{self._activity}: {self.steps:,} moves in {elapsed:.0f} s")
+            self._next_note = elapsed + _PROGRESS_SECONDS
+        self.steps += 1
+        return super().step(action)
 
 
 @dataclass
@@ -38,51 +57,88 @@ class Sample:
     played: Played
     movers: list[int] = field(default_factory=list)
     mask_places: set[str] = field(default_factory=set)
+    likely_mask: str | None = None
     pays_midgame: bool = False
     stray: str | None = None  # an agent whose observation was outside its space
-    returns: tuple[float, ...] = ()  # by `last`
+    survivor: str | None = None  # an agent that played on alone
+    lost_already: bool = False  # the move that left it alone paid a winner and a loser
+    forfeited: bool = False  # the last move looks like an illegal one, punished
+    vanished: bool = False  # an agent left without its last turn
+    told: tuple[float, ...] = ()  # by `last`
     paid: tuple[float, ...] = ()  # by `rewards`
     ending: str = "termination"
 
     @property
     def accounts_agree(self) -> bool:
-        return np.allclose(self.returns, self.paid, rtol=1e-5)
+        return np.allclose(self.told, self.paid, rtol=1e-5)
 
 
-def sample_games(game: Game, games: int, seconds: float = np.inf) -> list[Sample]:
-    """Fewer, though at least one, if time runs out."""
-    episode, random = Episode(game, _Bookkeeper(game.env), copies=False), Random(0)
-    deadline = time.process_time() + seconds
+def sample_games(episode: TimedEpisode, games: int, seconds: float = math.inf) -> list[Sample]:
+    """Fewer after `seconds`. The first may go on to the episode's limit, and be unfinished."""
+    random = Random(0)
     samples = [_sample(episode, random)]
-    while len(samples) < games and time.process_time() < deadline:
-        samples.append(_sample(episode, random))
+    episode.seconds = min(episode.seconds, seconds)
+    while len(samples) < games and episode.elapsed < episode.seconds:
+        if (sample := _sample(episode, random)).ending != UNFINISHED:
+            samples.append(sample)
+        if episode.capped and episode.game.max_moves is None:
+            break
     return samples
 
 
-def _sample(episode: Episode, random: Random) -> Sample:
+def _sample(episode: TimedEpisode, random: Random) -> Sample:
     playing, position = episode.start(random.randrange(SEEDS)), episode.position
     sample = Sample(Played(episode.seed, episode.moves))
-    while playing:
-        _note_turn(sample, episode)
-        playing = episode.step(position.legal.item(random.randrange(position.count)))
-    sample.returns, sample.paid = tuple(episode.scores), tuple(episode.env.paid)
-    if any(episode.truncated):
-        sample.ending = "the cap" if episode.capped else "truncation"
+    try:
+        while playing:
+            _note_turn(sample, episode)
+            mover, before = episode.mover, episode.paid.copy()
+            seen = as_bytes(episode.views[mover][0]) if NO_MASK in sample.mask_places else None
+            playing = episode.step(position.legal.item(random.randrange(position.count)))
+            gains = np.subtract(episode.paid, before)
+            if playing:
+                _note_survivor(sample, episode, gains)
+            elif seen is not None and gains[mover] < 0 and not episode.capped:
+                unmoved = seen == as_bytes(episode.views[mover][0])
+                sample.forfeited = unmoved or np.count_nonzero(gains) == 1
+    except OutOfTime:
+        sample.ending = UNFINISHED
+    else:
+        sample.vanished = not episode.capped and not all(episode.finished)
+        if any(episode.truncated):
+            sample.ending = "the cap" if episode.capped else "truncation"
+    sample.told, sample.paid = episode.totals_told(), tuple(episode.paid)
     return sample
 
 
 def _note_turn(sample: Sample, episode: Episode) -> None:
     observation, info = episode.views[episode.mover]
     agent = episode.env.possible_agents[episode.mover]
+    place = _mask_place(observation, info, episode.game.description.get("mask"))
+    if place == NO_MASK and not sample.movers:
+        sample.likely_mask = suggest_mask(observation, info, episode.env)
+    sample.mask_places.add(place)
     sample.movers.append(episode.mover)
-    sample.pays_midgame |= any(episode.totals())
-    holders = {"in the observation": (observation, None), "in info": (None, info)}
-    places = (place for place, holder in holders.items() if action_mask(*holder) is not None)
-    sample.mask_places.add(next(places, "none, so every action counts as legal"))
+    sample.pays_midgame |= any(episode.told + episode.paid)
     if not _is_in_space(observation, episode.env, agent):
         sample.stray = agent
 
 
+def _mask_place(observation: Any, info: Any, name: str | None) -> str:
+    if name:
+        return f"from {name}"
+    holders = {"in the observation": (observation, None), "in info": (None, info)}
+    places = (place for place, holder in holders.items() if action_mask(*holder) is not None)
+    return next(places, NO_MASK)
+
+
+def _note_survivor(sample: Sample, episode: Episode, gains: np.ndarray) -> None:
+    if sample.survivor is None and episode.is_alone():
+        sample.survivor = episode.env.possible_agents[episode.mover]
+        sample.lost_already = bool(gains.min() < 0 < gains.max())
+
+
 def _is_in_space(observation: Any, env: AECEnv, agent: str) -> bool:
+    space = env.observation_space(agent)
     with warnings.catch_warnings(action="ignore"):  # a Box warns of what is not yet an array
-        return bool(env.observation_space(agent).contains(observation))
+        return bool(space.contains(observation) or space.contains(plain_values(observation)))

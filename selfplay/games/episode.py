@@ -1,7 +1,6 @@
 """One game of a live environment, from one decision to the next."""
 
 import math
-import traceback
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -11,8 +10,11 @@ from pettingzoo import AECEnv
 from pettingzoo.utils import wrappers
 
 from selfplay.errors import GameError
+from selfplay.games.advice import DEAD_STEP, END_FOR_ALL, broken_contract, traceback_of
 from selfplay.games.copying import can_pickle, copies_whole
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
+from selfplay.games.masks import MaskFetcher, Masks, suggest_mask
+from selfplay.games.readers import action_mask
 from selfplay.terminal import note
 
 SEEDS = 2**31  # every game is seeded, with a Python int below this
@@ -41,13 +43,7 @@ def _copied(value: Any) -> Any:
         return {name: _copied(item) for name, item in value.items()}
     if type(value) in (tuple, list):
         return type(value)(map(_copied, value))
-    return value.copy() if isinstance(value, np.ndarray) else value
-
-
-def traceback_of(error: BaseException) -> str:
-    """Without the frame that caught it."""
-    below = error.__traceback__ and error.__traceback__.tb_next
-    return "".join(traceback.format_exception(type(error), error, below)).rstrip()
+    return value.copy() if isinstance(value, np.ndarray | set) else value
 
 
 @cache
@@ -72,16 +68,24 @@ class Episode:
     views: list[tuple[Any, Any]]  # [seat]: its latest observation and info
     truncated: list[bool]  # [seat]: its game was cut short, by the environment or by the cap
     capped: bool
+    finished: list[bool]  # [seat]: it has taken its dead step
+    # There are two accounts of the rewards. The description's `rewards` says which is believed.
+    told: list[float]  # [seat]: the sum of what `last` has reported to it
+    paid: list[float]  # [seat]: the sum of `env.rewards` after each move
 
     def __init__(self, game: Game, env: AECEnv, copies: bool = True) -> None:
         """Without `copies`, a view may be a buffer that the environment's next step reuses."""
         self.game, self.env, self.copies = game, env, copies
         self.reader = game.reader()
+        self.reader.doubts = False
         self.position = self.reader.position
+        self.masks = Masks(game.description, game.action_ranges)
+        self._fetcher = MaskFetcher(self.masks.name) if self.masks.name else None
         self._agents = list(env.possible_agents)
         self._seats = {agent: seat for seat, agent in enumerate(self._agents)}
         self._first_actions = [actions.start for actions in game.action_ranges]
         self._cap = game.max_moves or DEFAULT_MAX_MOVES
+        self._believes_step = game.description.get("rewards") == "step"
         self._turns: Iterator[Any] | None = None  # while a game is under way
 
     def __getstate__(self) -> dict[str, Any]:
@@ -114,12 +118,20 @@ class Episode:
         self._turns = again._turns
 
     def start(self, seed: int) -> bool:
-        self.seed, self.mover, self.moves, self.scores = seed, 0, [], [0.0, 0.0]
-        self.views = [(None, {}), (None, {})]
-        self.truncated, self.capped, self._finished = [False, False], False, [False, False]
+        seats = len(self._agents)
+        self.seed, self.mover, self.moves, self.capped = seed, 0, [], False
+        self.scores, self.told, self.paid = [0.0] * seats, [0.0] * seats, [0.0] * seats
+        self.views = [(None, {})] * seats
+        self.truncated, self.finished = [False] * seats, [False] * seats
+        self._account = self.paid if self._believes_step else self.told
+        self._paid_after = [0] * seats  # [seat]: the moves made when `env.rewards` last paid it
+        self._told_after = [0] * seats  # and when `last` last reported to it
+        self._over = self._in_dead_step = False
         self.reader.reset()
         try:
             self.env.reset(seed=seed)
+            # Whatever is paid before the first move need not appear in `rewards`.
+            self._tally(getattr(self.env, "_cumulative_rewards", None))
             self._turns = iter(self.env.agent_iter())
             return self._advance()
         except Exception as error:
@@ -132,30 +144,69 @@ class Episode:
         self.moves.append(action)
         try:
             self.env.step(action)
+            self._tally(getattr(self.env, "rewards", None))
             return self._advance()
         except Exception as error:
             raise self._failure(error) from error
 
-    def totals(self) -> tuple[float, float]:
-        """The scores, with what a waiting agent has been paid and `last` has yet to tell it."""
-        totals, waiting = self.scores.copy(), 1 - self.mover
-        if not self._finished[waiting]:
-            totals[waiting] += float(self.env._cumulative_rewards.get(self._agents[waiting], 0))
-        return totals[0], totals[1]
+    def totals(self) -> tuple[float, ...]:
+        """The scores, with what the waiting agents have been paid since their turns."""
+        if self._over:
+            return tuple(self.scores)
+        return tuple(self.paid) if self._believes_step else self.totals_told()
+
+    def totals_told(self) -> tuple[float, ...]:
+        """The totals by `last`, with what it has yet to tell the waiting agents."""
+        totals = self.told.copy()
+        for seat in () if self._over else self._waiting():
+            # `parallel_to_aec` leaves what it has reported in place until the round ends.
+            if not 0 < self._paid_after[seat] <= self._told_after[seat]:
+                totals[seat] += float(self.env._cumulative_rewards.get(self._agents[seat], 0))
+        return tuple(totals)
+
+    def is_alone(self) -> bool:
+        """Whether every agent but the mover has terminated."""
+        ended = getattr(self.env, "terminations", {})
+        others = [seat for seat in range(len(self._agents)) if seat != self.mover]
+        return not ended.get(self._agents[self.mover]) and all(
+            self.finished[seat] or ended.get(self._agents[seat]) for seat in others
+        )
+
+    def _waiting(self) -> list[int]:
+        return [seat for seat, done in enumerate(self.finished) if not done and seat != self.mover]
+
+    def _tally(self, rewards: Any) -> None:
+        if isinstance(rewards, dict) and any(rewards.values()):
+            for seat, agent in enumerate(self._agents):
+                if reward := rewards.get(agent):
+                    self.paid[seat] += float(reward)
+                    self._paid_after[seat] = len(self.moves)
 
     def _advance(self) -> bool:
-        env = self.env
+        env, made = self.env, len(self.moves)
         # The loop runs on past the last move: each agent's last reward comes with its dead step.
         for agent in self._turns or ():
-            self.mover = seat = self._seats[agent]
+            seat = self._seats[agent]
             observation, reward, terminated, truncated, info = env.last()
-            self.scores[seat] += float(reward)
+            if self.finished[seat]:
+                if not (terminated or truncated):
+                    self._revive()
+                elif all(self.finished):  # they stay in `agents`, so the loop would never end
+                    break
+                elif self._told_after[seat] == made:
+                    raise GameError(
+                        f"{agent} has finished and taken step(None), yet it is selected again; "
+                        + DEAD_STEP
+                    )
+            self.mover, self._told_after[seat] = seat, made
+            self.told[seat] += float(reward)
+            self.scores[seat] = self._account[seat]
+            if self._fetcher and not (terminated or truncated):
+                info = self._fetcher.completed(env, observation, info, agent)
             self.views[seat] = _copied((observation, info)) if self.copies else (observation, info)
             if terminated or truncated:
                 self._retire(seat, not terminated)
-                if self._finished[1 - seat]:
-                    break
-            elif len(self.moves) < self._cap:
+            elif made < self._cap:
                 self.reader.read(observation, info, seat)
                 return True
             else:
@@ -163,34 +214,51 @@ class Episode:
                 break
         return self._close()
 
+    def _revive(self) -> None:
+        """A wrapper has brought finished agents back, as MultiEpisodeEnv does."""
+        for seat in map(self._seats.__getitem__, self.env.agents):
+            self.finished[seat] = self.truncated[seat] = False
+
     def _retire(self, seat: int, truncated: bool) -> None:
-        if self._finished[seat]:
-            raise GameError(
-                f"{self._agents[seat]} has finished and taken step(None), yet it is selected "
-                "again; step must call _was_dead_step for a finished agent"
-            )
-        self._finished[seat], self.truncated[seat] = True, truncated
+        self.finished[seat], self.truncated[seat], self._in_dead_step = True, truncated, True
         self.env.step(None)
+        self._in_dead_step = False
 
     def _stop(self) -> None:
-        self.scores, waiting = list(self.totals()), 1 - self.mover
-        if not self._finished[waiting]:
-            agent = self._agents[waiting]
-            self.views[waiting] = _copied((self.env.observe(agent), self.env.infos.get(agent, {})))
-        self.truncated = [self.truncated[seat] or not self._finished[seat] for seat in (0, 1)]
+        self.told[:] = self.totals_told()
+        for seat in self._waiting():
+            agent = self._agents[seat]
+            self.views[seat] = _copied((self.env.observe(agent), self.env.infos.get(agent, {})))
+        self.truncated = [
+            cut or not done for cut, done in zip(self.truncated, self.finished, strict=True)
+        ]
         self.capped = True
         if self.game.max_moves is None:
             _warn_of_cap(self.game.name)
 
     def _close(self) -> bool:
-        self._finished, self._turns = [True, True], None
-        if not math.isfinite(self.scores[0] + self.scores[1]):
+        self.scores[:], self._over, self._turns = self._account, True, None
+        if not all(map(math.isfinite, self.scores)):
             raise GameError(f"rewards must be finite, and this game's came to {self.scores}")
         return False
 
     def _failure(self, error: Exception) -> GameError:
         self._turns = None
-        where = f"with reset(seed={self.seed}) and the moves {self.moves}"
+        name, where = self.game.name, f"with reset(seed={self.seed}) and the moves {self.moves}"
         if isinstance(error, GameError):
-            return GameError(f"in {self.game.name}, {where}: {error}")
-        return GameError(f"{self.game.name} failed {where}:\n{traceback_of(error)}")
+            return GameError(f"in {name}, {where}: {error}{self._suspicion(error)}")
+        if fix := broken_contract(error) or (self._in_dead_step and DEAD_STEP):
+            return GameError(f"in {name}, {where}: {fix} ({type(error).__name__}: {error})")
+        return GameError(f"{name} failed {where}:\n{traceback_of(error)}{self._suspicion(error)}")
+
+    def _suspicion(self, error: Exception) -> str:
+        """A line on what may lie behind a failure in the middle of a game."""
+        if not self.moves or self._over:
+            return ""
+        if self.is_alone():
+            return f"\nOnly some agents had finished; {END_FOR_ALL}."
+        view = self.views[self.mover]
+        if isinstance(error, GameError) or self.masks.name or action_mask(*view) is not None:
+            return ""
+        likely = suggest_mask(*view, self.env)
+        return f"\nThere is no action_mask. {likely}" if likely else ""

@@ -8,6 +8,7 @@ from pettingzoo import AECEnv
 
 from selfplay.errors import GameError
 from selfplay.games.game import Game
+from selfplay.games.plain import plain_values
 from selfplay.games.turn import Turn
 
 
@@ -69,7 +70,7 @@ def describe_spaces(env: AECEnv) -> list[Any]:
 
 
 class Flattener:
-    """Flattens as Gymnasium does, and pads with zeros if one seat sees less than the other."""
+    """Flattens as Gymnasium does, and pads with zeros if one seat sees less than another."""
 
     def __init__(self, game: Game) -> None:
         self._game = game
@@ -83,10 +84,15 @@ class Flattener:
         vector[: len(values)] = values
         return vector
 
+    def _values(self, observation: Any, seat: int) -> Any:
+        try:
+            return spaces.flatten(self._spaces[seat], observation)
+        except TypeError:  # it holds enums, or the like
+            return spaces.flatten(self._spaces[seat], plain_values(observation))
+
     def flatten(self, observation: Any, seat: int) -> np.ndarray:
         try:
-            values: Any = spaces.flatten(self._spaces[seat], observation)
-            return self._padded(values.reshape(self._sizes[seat]))
+            return self._padded(self._values(observation, seat).reshape(self._sizes[seat]))
         except (ValueError, TypeError, LookupError) as error:
             raise GameError(
                 f"an observation does not fit the observation_space of {self._game.name} "
@@ -101,5 +107,5 @@ class Flattener:
     def space(self) -> spaces.Box:
         """With the bounds that the environment declares."""
         boxes: list[Any] = [spaces.flatten_space(space) for space in _seen_spaces(self._game.env)]
-        low = np.minimum(*(self._padded(box.low) for box in boxes))
-        return spaces.Box(low, np.maximum(*(self._padded(box.high) for box in boxes)))
+        low = np.min([self._padded(box.low) for box in boxes], axis=0)
+        return spaces.Box(low, np.max([self._padded(box.high) for box in boxes], axis=0))

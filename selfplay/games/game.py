@@ -93,6 +93,11 @@ class Game:
     def require_fit(self, other: "Game", player: str) -> None:
         """Refuse a player made for this game unless it can read the other's observations."""
         ours, theirs = self.description, other.description
+        if ours["env"] == theirs["env"] and ours.get("mask") != theirs.get("mask"):
+            raise GameError(
+                f"{player} knows {self.name} by other legal actions; "
+                f'set mask = "{ours.get("mask", "none")}", as it was made with'
+            )
         both_built_in = ours["kind"] == theirs["kind"] == "built_in"
         same_actions = self.action_ranges == other.action_ranges
         if both_built_in or not same_actions or ours["observation"] != theirs["observation"]:

@@ -13,10 +13,14 @@ from selfplay.errors import GameError
 from selfplay.games.flat import describe_spaces
 from selfplay.games.game import Description, Game
 from selfplay.games.hashing import NEEDS_SEAT, HashingReader
+from selfplay.games.masks import Masks
 from selfplay.games.readers import Reader, RulesReader
 from selfplay.options import Limits
 from selfplay_envs.catalog import GAMES
 from selfplay_envs.rules import Rules
+
+# The parts of a description that say where the environment keeps its rewards and legal actions.
+READING = ("rewards", "mask", "mask_lists")
 
 
 def describe_env(env: AECEnv) -> Description:
@@ -25,9 +29,10 @@ def describe_env(env: AECEnv) -> Description:
     actions = max(stop - start for start, stop in ranges)
     facts = {"actions": actions, "observation": _observation_shape(env)}
     facts["spaces"] = describe_spaces(env)
-    if ranges != [[0, actions]] * 2:
+    if ranges != [[0, actions]] * len(ranges):
         facts["action_ranges"] = ranges
     # The registry's "classic/tictactoe-v3" calls itself "tictactoe_v3", however it was made.
+    # So does a subclass or wrapper, which may have other rules; `specs.twins` tells them apart.
     own_name = str(getattr(env, "metadata", {}).get("name")).replace("_v", "-v")
     for name, entry in GAMES.items():
         if entry.twin == f"classic/{own_name}":
@@ -52,11 +57,15 @@ def _observation_shape(env: AECEnv) -> Any:
     return list(map(int, space.shape)) if space.shape is not None else str(space)
 
 
+def reading_of(description: Description) -> Description:
+    return {name: description[name] for name in READING if name in description}
+
+
 def keyed_alike(one: Description, other: Description) -> bool:
     """Whether they are one environment with the same keys, be it live or mapped."""
     # As JSON, since that is how a saved agent's description comes back.
     first, second = (
-        json.dumps(each | {"kind": "", "map": ""}, sort_keys=True, default=str)
+        json.dumps(each | {"kind": "", "map": "", "rewards": ""}, sort_keys=True, default=str)
         for each in (one, other)
     )
     return first == second
@@ -66,6 +75,7 @@ class LiveGame(Game):
     """A game with no model. Its `rules` hold the number of actions and nothing else."""
 
     has_model = False
+    is_vetted = False  # its sample games have been looked at
 
     def __init__(
         self,
@@ -82,16 +92,30 @@ class LiveGame(Game):
     def graph(self) -> None:
         return None
 
+    def read_as(self, **reading: Any) -> "LiveGame":
+        """With these parts of its description changed, or taken out where they are None."""
+        changed = self.description | reading
+        description = {
+            name: part for name, part in changed.items() if part is not None or name not in reading
+        }
+        if description == self.description:
+            return self
+        game = LiveGame(description, self.make_env, self.limits, self.max_moves)
+        game._per_thread = self._per_thread
+        return game
+
     def is_same(self, other: Game) -> bool:
         return keyed_alike(self.description, other.description)
 
     def reader(self) -> Reader:
-        history = self.description["history"]
-        return HashingReader(self.rules, self.action_ranges, history, self._find_seat)
+        masks = Masks(self.description, self.action_ranges)
+        return HashingReader(self.rules, masks, self.description["history"], self._find_seat)
 
     @cached_property
     def _twin_reader(self) -> Reader:
-        return RulesReader(resolve_name(GAMES[self.description["twin"]].rules)())
+        reader = RulesReader(resolve_name(GAMES[self.description["twin"]].rules)())
+        reader.doubts = False  # it only counts the stones, so a variant's masks are welcome
+        return reader
 
     def _find_seat(self, observation: Any, info: Any) -> int:
         if self.description.get("twin") not in GAMES:

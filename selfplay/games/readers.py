@@ -10,9 +10,16 @@ from selfplay.errors import GameError
 from selfplay_envs.native import Bytes, Native, kernel
 from selfplay_envs.rules import Position, Rules
 
+_NOT_SHOWN = (
+    "this observation holds values that the game never shows, such as NaN or a fraction; "
+    "pass it as env.last() gives it"
+)
+
 
 class Reader:
     """Fills `position` with the mover, legal actions and key, and with a model the state."""
+
+    doubts = True  # whether what it reads may come from anywhere but the game's own environment
 
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
@@ -62,12 +69,32 @@ class RulesReader(Reader):
                 f"this player's game has observations of shape {self.rules.observation_shape}, "
                 f"not {planes.shape}; use it on the game that it was made for"
             )
+        if planes.dtype.kind not in "biu" and not (
+            planes.dtype.kind == "f" and (np.abs(planes) < 128).all()
+        ):
+            raise GameError(_NOT_SHOWN)
         self._recaller.planes[:] = planes.ravel()
         if not self._recaller.recall():
             raise GameError(
                 "this observation is not one of a player to move: the game is over, it is the "
                 "other player's turn, or it comes from another game"
             )
+        if self.doubts:
+            self._confirm(planes, observation, info)
+
+    def _confirm(self, planes: np.ndarray, *holders: Any) -> None:
+        """The rules must show the very same in the state that they have recalled."""
+        shown = self.rules.observation(self.position, self.position.mover)
+        if shown["observation"].ravel().tolist() != planes.ravel().tolist():
+            raise GameError(_NOT_SHOWN)
+        legal = shown["action_mask"]
+        for holder in holders:
+            mask = action_mask(holder, None)
+            if mask is not None and np.asarray(mask).ravel().tolist() != legal.tolist():
+                raise GameError(
+                    f"the action_mask is {np.asarray(mask).tolist()}, but this player plays by "
+                    f"its game's rules, which give {legal.tolist()}; pass the mask unchanged"
+                )
 
 
 def action_mask(observation: Any, info: Any) -> Any:

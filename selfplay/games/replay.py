@@ -14,7 +14,7 @@ class Played(NamedTuple):
 class Sight(NamedTuple):
     mover: int | None  # None once the game is over
     key: int
-    totals: tuple[float, float]
+    totals: tuple[float, ...]
 
 
 def _sight(episode: Episode, playing: bool) -> Sight:

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from selfplay.errors import SpecError
+from selfplay.games.live import reading_of
 from selfplay.league.plan import Plan
 from selfplay.league.run import jobs_of, number_ranges
 from selfplay.storage.files import digest
@@ -23,6 +24,7 @@ def make_manifest(plan: Plan) -> dict[str, Any]:
         "engine": "+".join(sorted({engine.name for engine in engines})),
         "engines": {name: engine._asdict() for name, engine in plan.engines.items()},
         "has_stakes": plan.game.rules.has_stakes,
+        "reading": reading_of(plan.game.description),
         "league": json.loads(json.dumps(league.plain())),
         "folder": str(league.folder),
         "unimportable": league.unimportable(),

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from pettingzoo import AECEnv
+
 from selfplay.engines.aec import new_episode
 from selfplay.engines.arena import Arena, Seating, seats_of
 from selfplay.errors import GameError, SpecError
@@ -46,7 +48,9 @@ def _refuse_unworkable(entries: Sequence[Entry]) -> None:
 class OutsideTraining:
     """`start`, then `play` while `playing`. Between those calls it is always the agent's turn."""
 
-    def __init__(self, cast: Cast, entries: Sequence[Entry], seating: Seating, seed: int) -> None:
+    def __init__(
+        self, cast: Cast, env: AECEnv, entries: Sequence[Entry], seating: Seating, seed: int
+    ) -> None:
         _refuse_unworkable(entries)
         self.game = game = cast.game
         self._proxy, self._alternates = _Proxy(), seating == "alternate"
@@ -55,7 +59,7 @@ class OutsideTraining:
         )
         self.arena = Arena(self._proxy, seating, trainee.random("play"))
         self.scheduler = Scheduler(trainee, self.arena, [entries], OUTSIDE_OPPONENTS)
-        self.episode = new_episode(game, game.make_env())
+        self.episode = new_episode(game, env)
         self.arena.attach(game.rules, self.episode.position)
         self.scheduler.begin(0)
         self.playing = False

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from selfplay.engines.selection import EngineChoice
-from selfplay.games.game import Game
+from selfplay.games.game import Description, Game
+from selfplay.games.preflight import vetted
 from selfplay.league.league import League
 from selfplay.league.training import Training
 from selfplay.options import located
@@ -21,13 +22,17 @@ class Plan:
     remarks: dict[str, list[str]] = field(default_factory=dict)  # remark -> the agents it is about
 
 
-def make_plan(league: League) -> Plan:
-    """Builds every agent for one seed, with untrained agents standing in for those it needs."""
+def make_plan(league: League, recorded: Description | None = None) -> Plan:
+    """Builds every agent for one seed, with untrained agents standing in for those it needs.
+
+    A run that resumes reads its environment as it has `recorded`.
+    """
     order = league.order
     for spec in league.code_specs():
         require_own_module(spec, league.folder)
     with located("env"):
-        plan = Plan(league, make_game(league.settings.env, league.settings))
+        game = make_game(league.settings.env, league.settings, recorded=recorded)
+        plan = Plan(league, vetted(game))
     needed = set().union(*map(league.needs, order))
     stand_ins: dict[str, bytes] = {}
     for name in order:

@@ -1,19 +1,25 @@
 """What an environment is, and what looks wrong with it, from sample games."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.games.audit import Sample, sample_games
-from selfplay.games.episode import Episode, without_guards
+from selfplay.games.audit import OutOfTime, Sample, TimedEpisode, sample_games
+from selfplay.games.faults import Fault, example, find_faults, only_account
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
+from selfplay.games.live import LiveGame
+from selfplay.games.mapping.mapper import map_game
 from selfplay.games.mapping.refusals import CannotMap, TooLargeToMap
 from selfplay.games.replay import find_chance
-from selfplay.specs.games import GameOptions, adapt_game
+from selfplay.options import Limits
+
+DEFAULT_SECONDS = 30
 
 _SAMPLING_SECONDS = 3
 _REPLAY_SECONDS = 1
@@ -25,31 +31,44 @@ class Checkup(NamedTuple):
     problems: list[str]
 
 
-def check_game(game: Game, games: int, options: GameOptions) -> Checkup:
-    samples = sample_games(game, games, _SAMPLING_SECONDS)
-    episode = Episode(game, without_guards(game.env), copies=False)
-    unseeded, speed = _replay(episode, samples, 0)
-    chance = unseeded or _replay(episode, samples, 1)[0]
+def check_game(game: Game, games: int, limits: Limits, seconds: float | None = None) -> Checkup:
+    """Sampling may take half of the time, each replay an eighth, and mapping what is left."""
+    began, budget = time.monotonic(), seconds or DEFAULT_SECONDS
+    episode = TimedEpisode(game, game.env, budget / 2, "Playing random games")
+    samples = sample_games(episode, games, _SAMPLING_SECONDS)
+    faults = find_faults(game, samples)
+    if isinstance(game, LiveGame) and "rewards" not in game.description:
+        game = game.read_as(rewards=only_account(samples))
+    unseeded = _replay(game, samples, 0, budget / 8)
+    other = unseeded if unseeded.chance else _replay(game, samples, 1, budget / 8)
+
     facts = _declared(game) | _observed(game, samples)
-    facts["deterministic"] = f"no: {chance}" if chance else "yes, in these games"
-    facts["speed"] = f"about {speed:,.0f} moves a second, live"
-    facts["can be mapped"] = _mapping(game, options)
-    problems = list(_problems(samples))
-    if unseeded:
-        problems.append(f"reset(seed=...) does not fix the game, so no run can repeat: {unseeded}")
+    same = "yes, in these games" if other.games else "unknown: no game was replayed in time"
+    facts["deterministic"] = f"no: {other.chance}" if other.chance else same
+    facts["speed"] = f"about {unseeded.speed:,.0f} moves a second, live"
+    waits = seconds is None and "states" in limits.model_fields_set
+    left = math.inf if waits else budget - (time.monotonic() - began)
+    facts["can be mapped"] = _mapping(game, limits, faults, left)
+    problems = [*(fault.text for fault in faults), *_lesser_problems(samples, unseeded.chance)]
     return Checkup(facts, problems)
 
 
-def _replay(episode: Episode, samples: list[Sample], shift: int) -> tuple[str | None, float]:
-    """Any evidence that the games change when their seeds are shifted, and the moves a second."""
-    started, moves = time.process_time(), 0
-    for sample in samples:
-        found = find_chance(episode, sample.played, [sample.played.seed ^ shift])
-        moves += len(sample.played.moves) + len(episode.moves)
-        seconds = max(time.process_time() - started, 1e-9)
-        if found or seconds > _REPLAY_SECONDS:
-            break
-    return found, moves / seconds
+class _Replays(NamedTuple):
+    chance: str | None  # evidence that the games changed
+    games: int
+    speed: float  # moves a second
+
+
+def _replay(game: Game, samples: list[Sample], shift: int, seconds: float) -> _Replays:
+    """The sample's moves again, with their seeds shifted."""
+    episode, found, games = TimedEpisode(game, game.env, seconds, "Replaying them"), None, 0
+    with suppress(OutOfTime):
+        for sample in samples:
+            found = find_chance(episode, sample.played, [sample.played.seed ^ shift])
+            games += 1
+            if found or episode.elapsed > _REPLAY_SECONDS:
+                break
+    return _Replays(found, games, episode.steps / max(episode.elapsed, 1e-9))
 
 
 def _each_seat(values: Iterable[object]) -> str:
@@ -77,69 +96,57 @@ def _observed(game: Game, samples: list[Sample]) -> dict[str, str]:
     agents = game.env.possible_agents
     lengths = [len(sample.movers) for sample in samples]
     doubles = any(one == other for sample in samples for one, other in pairwise(sample.movers))
-    one_sided = np.mean([len(set(sample.movers)) < 2 for sample in samples])
+    one_sided = np.mean([len(set(sample.movers)) < len(agents) for sample in samples])
+    turns = ["a player can move twice in a row" if doubles else "alternate"]
+    if one_sided:
+        turns.append(f"{one_sided:.0%} of games end before all have moved")
+    if any(sample.survivor for sample in samples):
+        turns.append("one may play on alone")
+    by_step = game.description.get("rewards") == "step"
     return {
-        "sample": f"{len(samples)} random games",
+        "sample": f"{len(samples)} random game(s)",
         "mask": _each_seat(sorted(set().union(*(sample.mask_places for sample in samples)))),
         "opener": _shares(agents[sample.movers[0]] for sample in samples if sample.movers),
-        "turns": ("a player can move twice in a row" if doubles else "alternate")
-        + f"; {one_sided:.0%} of games end before both have moved" * bool(one_sided),
+        "turns": "; ".join(turns),
         "length": f"{min(lengths)} to {max(lengths)} moves, {np.mean(lengths):.1f} on average",
         "ends by": _shares(sample.ending for sample in samples),
         "rewards": "also mid-game" if any(s.pays_midgame for s in samples) else "only at the end",
-        "zero-sum": _sum_of_returns(np.array([sum(sample.returns) for sample in samples])),
+        "zero-sum": _sum_of_returns(np.array([s.paid if by_step else s.told for s in samples])),
     }
 
 
-def _sum_of_returns(sums: np.ndarray) -> str:
+def _sum_of_returns(returns: np.ndarray) -> str:
+    if not returns.any():
+        return "unknown: every return was 0"
+    sums = returns.sum(axis=1)
     if not np.allclose(sums, sums[0], atol=1e-6):
-        return f"no: the two returns add up to between {sums.min():g} and {sums.max():g}"
+        return f"no: the returns add up to between {sums.min():g} and {sums.max():g}"
     return "yes" if abs(sums[0]) < 1e-6 else f"no, but constant-sum: they add up to {sums[0]:g}"
 
 
-def _mapping(game: Game, options: GameOptions) -> str:
+def _mapping(game: Game, limits: Limits, faults: list[Fault], seconds: float) -> str:
     if game.has_model:
         return "no need: it is one of our games, and has a model"
-    limits = options.limits
-    if "states" not in limits.model_fields_set:
-        limits = limits.model_copy(update={"states": _TRIAL_STATES})
+    if any(fault.is_fatal for fault in faults):
+        return "not until its problems are mended"
+    states = limits.states if "states" in limits.model_fields_set else _TRIAL_STATES
     try:
-        mapped = adapt_game(game, GameOptions(mapped=True, limits=limits))
+        arrays = map_game(TimedEpisode(game, game.env, seconds, "Trying to map it"), states)
+    except OutOfTime:
+        return "not within this check's time (--seconds N gives more)"
     except TooLargeToMap as error:
         return f"not within this check's limit: {error.reason} (--limit states=N tries further)"
     except CannotMap as error:
         return f"no: {error.reason}"
-    return f"yes, with {len(mapped.require_graph('check').movers):,} positions; set mapped = true"
+    return f"yes, with {len(arrays['movers']):,} positions; set mapped = true"
 
 
-def _problems(samples: list[Sample]) -> Iterator[str]:
-    """The first example of each kind."""
-    found = set()
-    for sample in samples:
-        for kind, problem in enumerate(_faults(sample)):
-            if problem and kind not in found:
-                found.add(kind)
-                yield f"{problem} (seed {sample.played.seed}, moves {_shortened(sample)})"
-    if not any(any(sample.returns) for sample in samples):
-        yield "no game paid any reward, so there is nothing to learn from"
-
-
-def _shortened(sample: Sample) -> str:
-    moves = list(map(str, sample.played.moves))
-    return f"[{', '.join(moves[:40])}{', ...' * (len(moves) > 40)}]"
-
-
-def _faults(sample: Sample) -> list[str | None]:
-    disagreement = (
-        f"last() reports returns of {list(sample.returns)}, but env.rewards add up to "
-        f"{list(sample.paid)}: a reward is counted twice or lost, and learners go by last()"
-    )
-    moves = len(sample.movers)
-    early = sample.ending == "truncation" and len(set(sample.movers)) < 2
-    endless = sample.ending == "the cap" and moves == DEFAULT_MAX_MOVES
-    return [
-        None if sample.accounts_agree else disagreement,
-        f"a game is truncated after {moves} move(s), before both have moved" if early else None,
-        f"a game had not ended after {moves:,} moves" if endless else None,
-        sample.stray and f"an observation of {sample.stray} is outside its observation_space",
-    ]
+def _lesser_problems(samples: list[Sample], unseeded: str | None) -> Iterator[str]:
+    """Those that leave a run's figures true, with the first example of each."""
+    capped = (s for s in samples if s.ending == "the cap" and len(s.movers) == DEFAULT_MAX_MOVES)
+    if endless := next(capped, None):
+        yield f"a game had not ended after {DEFAULT_MAX_MOVES:,} moves {example(endless)}"
+    if odd := next((sample for sample in samples if sample.stray), None):
+        yield f"an observation of {odd.stray} is outside its observation_space {example(odd)}"
+    if unseeded:
+        yield f"reset(seed=...) does not fix the game, so no run can repeat: {unseeded}"

@@ -6,11 +6,22 @@ from functools import partial
 from typing import Any
 
 import pettingzoo
+from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 
 from selfplay.errors import GameError, SelfplayError, SpecError, unknown
-from selfplay.games.episode import traceback_of
+from selfplay.games.advice import traceback_of
 from selfplay.notation import Spec
 from selfplay.specs.imports import load_code, names_code
+
+
+def as_registered(spec: Spec) -> Spec:
+    """`pettingzoo.make` also takes `name_v3` for `name-v3`, and `name` for its latest version."""
+    if names_code(spec):
+        return spec
+    try:
+        return Spec(pettingzoo.spec("aec", spec.name).id, spec.options)
+    except PettingZooRegistryError:
+        return spec
 
 
 class EnvFactory:

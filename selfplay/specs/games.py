@@ -1,26 +1,33 @@
 """From an environment's spec, or a saved description, to a game."""
 
 import json
+from collections.abc import Iterable
 from functools import lru_cache, partial
-from typing import Any
+from typing import Annotated, Any
 
 import pettingzoo
+from pydantic import StringConstraints
 
 from selfplay.errors import GameError, SpecError, StorageError
+from selfplay.games.advice import traceback_of
 from selfplay.games.built_in import BuiltInGame
-from selfplay.games.episode import traceback_of
+from selfplay.games.episode import Episode, without_guards
+from selfplay.games.faults import Account
 from selfplay.games.game import Description, Game
 from selfplay.games.live import LiveGame, describe_env
 from selfplay.games.mapping.game import MappedGame
 from selfplay.games.mapping.graph import MappedGraph
 from selfplay.games.mapping.mapper import map_game
+from selfplay.games.preflight import UNNAMED, resumed, vetted, with_mask
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import Count, Limits, Options
-from selfplay.specs.environments import EnvFactory
+from selfplay.specs.environments import EnvFactory, as_registered
 from selfplay.values.store import Arrays
 from selfplay_envs.catalog import GAMES
 
 DEFAULT_ENV = "selfplay/tictactoe-v0"
+
+_IDENTITY = ("env", "actions", "spaces")
 
 
 class GameOptions(Options):
@@ -29,13 +36,15 @@ class GameOptions(Options):
     mapped: bool = False
     history: bool = False
     max_moves: Count | None = None
+    rewards: Account | None = None
+    mask: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None = None
     limits: Limits = Limits()
 
 
 def env_spec(env: Any) -> Spec:
     """As `parse_spec`, but an environment that is already made will also do."""
     if not isinstance(env, pettingzoo.AECEnv | pettingzoo.ParallelEnv):
-        return parse_spec(env)
+        return as_registered(parse_spec(env))
     name = str(env) if hasattr(env, "metadata") else type(env).__name__
     if env is env.unwrapped and name in GAMES:
         return Spec(name, env.metadata["options"])
@@ -47,7 +56,18 @@ def _itself(env: pettingzoo.AECEnv) -> pettingzoo.AECEnv:
     return env
 
 
-def make_game(spec: Spec, options: GameOptions) -> Game:
+def make_game(
+    spec: Spec,
+    options: GameOptions,
+    *,
+    homes: Iterable[Description] = (),
+    recorded: Description | None = None,
+) -> Game:
+    """Before any figure is taken from a live game, it must be `vetted`.
+
+    It is read as the options say, or else as in the first of the players' `homes` that is this
+    environment. A run that resumes gives the reading that it has `recorded`.
+    """
     if spec.target is None and spec.name in GAMES:
         return adapt_game(_built_in(spec, options.limits), options)
     make_env = EnvFactory(spec)
@@ -56,7 +76,16 @@ def make_game(spec: Spec, options: GameOptions) -> Game:
     description |= _describe(env, spec) | {"history": options.history}
     game = LiveGame(description, make_env, options.limits, options.max_moves)
     game.env = env
-    return adapt_game(game, options)
+    if recorded is not None:
+        unread = options.model_copy(update={"rewards": None, "mask": None})
+        return adapt_game(resumed(game.read_as(**recorded)), unread)
+    alike = (home for home in homes if all(home.get(k) == description[k] for k in _IDENTITY))
+    if home := next(alike, None):
+        rewards, mask = home.get("rewards"), home.get("mask", UNNAMED)
+        options = options.model_copy(
+            update={"rewards": options.rewards or rewards, "mask": options.mask or mask}
+        )
+    return adapt_game(game if options.mask else with_mask(game, None), options)
 
 
 def _describe(env: pettingzoo.AECEnv, spec: Spec) -> Description:
@@ -73,23 +102,40 @@ def _describe(env: pettingzoo.AECEnv, spec: Spec) -> Description:
 
 def adapt_game(game: Game, options: GameOptions) -> Game:
     """The game as the options would have it. One that has a model needs no map."""
-    if not game.has_model:
+    if isinstance(game, LiveGame):
         if options.max_moves not in (None, game.max_moves):
             game = LiveGame(game.description, game.make_env, game.limits, options.max_moves)
+        if options.mask not in (None, game.description.get("mask", UNNAMED)):
+            game = with_mask(game, options.mask)
+        if options.rewards:
+            game = game.read_as(rewards=options.rewards)
         if not options.mapped:
             return game
+    else:
+        _require_same_reading(game, options)
     if options.history or game.description.get("history"):
         raise SpecError(
             f"history is for a live game whose observations forget; with a model, {game.name} "
             "shows a player all that it may know. Leave out history"
         )
-    game = game if game.has_model else _mapped(game, options.limits)
+    game = game if game.has_model else _mapped(vetted(game), options.limits)
     if options.max_moves is not None and options.max_moves < game.rules.longest:
         raise SpecError(
             f"max_moves cuts short only a live game; {game.name} has a model, and always ends "
             f"within {game.rules.longest} moves. Leave out max_moves"
         )
     return game
+
+
+def _require_same_reading(game: Game, options: GameOptions) -> None:
+    """Where no account is recorded, the two agree."""
+    rewards, mask = game.description.get("rewards"), game.description.get("mask")
+    masks = (None, mask) if mask else (None, UNNAMED, "action_mask")
+    if options.mask not in masks or (rewards and options.rewards not in (None, rewards)):
+        raise SpecError(
+            f"rewards and mask say how to read a live game, and {game.name} already has a model; "
+            "leave them out, or to map it anew, give it as env"
+        )
 
 
 _MAPS: dict[str, MappedGraph] = {}
@@ -104,7 +150,8 @@ def _mapped(live: Game, limits: Limits) -> Game:
     is_fixed = isinstance(make_env, EnvFactory) and make_env.is_pettingzoos()
     graph = _MAPS.get(settings) if is_fixed else None
     if graph is None:
-        graph = MappedGraph(map_game(live, limits.states), live.rules.actions)
+        episode = Episode(live, without_guards(live.env), copies=False)
+        graph = MappedGraph(map_game(episode, limits.states), live.rules.actions)
     game = MappedGame(live.description, graph, make_env, limits)
     game.env = live.env
     game.confirm()

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError, ValidationInfo, field_validator
@@ -32,6 +32,7 @@ class _Manifest(BaseModel):
     earlier_versions: list[dict[str, str]] = []
     engine: str
     has_stakes: bool
+    reading: dict[Literal["rewards", "mask", "mask_lists"], str | bool] = {}
     league: _ResolvedLeague
     folder: str
     unimportable: list[str]

@@ -198,3 +198,21 @@ def test_an_observation_of_another_size_is_refused(length):
     env = LeagueEnv(lambda: toys.Nim(observe=lambda agent: np.zeros(length)))
     with pytest.raises(SelfplayError, match="does not fit the observation_space"):
         env.reset()
+
+
+def test_it_draws_the_game_in_its_render_mode():
+    env = LeagueEnv(TICTACTOE, seat=0, render_mode="ansi")
+    env.reset()
+    empty = env.render()
+    env.step(4)
+    assert "X" in env.render() != empty
+    assert LeagueEnv(TICTACTOE).render() is None
+    with pytest.raises(SelfplayError, match="choose from ansi"):
+        LeagueEnv(TICTACTOE, render_mode="rgb")
+
+
+def test_registered_with_gymnasium_it_takes_a_mode_that_the_game_lacks():
+    spec = gymnasium.envs.registration.EnvSpec("Nim-v0", LeagueEnv, kwargs={"env": toys.Nim})
+    with pytest.warns(UserWarning, match="takes no render_mode"):
+        env = gymnasium.make(spec, render_mode="rgb_array")
+    assert (env.render_mode, env.reset(seed=0)[1]["action_mask"].tolist()) == (None, [1, 1])

@@ -1,6 +1,7 @@
 """`selfplay check`."""
 
 import json
+import time
 
 import numpy as np
 import pytest
@@ -33,7 +34,7 @@ def check(capsys):
             | {"can be mapped": "yes, with 14 positions", "rewards": "only at the end"},
         ),
         ("tests.toys:Coins", {"turns": "twice in a row", "zero-sum": "constant-sum"}),
-        ("tests.toys:Gifts", {"rewards": "mid-game", "zero-sum": "no: the two returns"}),
+        ("tests.toys:Gifts", {"rewards": "mid-game", "zero-sum": "no: the returns"}),
         (
             "classic/leduc_holdem-v4",
             {"opener": "%", "deterministic": "no", "can be mapped": "no: it has chance"},
@@ -77,6 +78,27 @@ class OutOfSpace(toys.Nim):
 def test_other_faults(check, monkeypatch, toy, words):
     monkeypatch.setattr(toys, "Subject", toy, raising=False)
     assert words in check("tests.toys:Subject")[1]
+
+
+class Slow(toys.Endless):
+    def move(self, seat, action):
+        time.sleep(0.02)
+        return 0, 0
+
+
+def test_a_slow_game_is_cut_short_with_progress(shell, monkeypatch):
+    monkeypatch.setattr("selfplay.games.audit._PROGRESS_SECONDS", 0.1)
+    monkeypatch.setattr(toys, "Subject", Slow, raising=False)
+    status, out, notes = shell("check", "tests.toys:Subject", "--seconds", 1)
+    assert status == 1
+    assert "Playing random games: " in notes
+    for finding in ("no random game ended", "this check's time", "unknown: every return was 0"):
+        assert finding in out
+
+
+def test_the_key_rewards_settles_a_disagreement(check):
+    facts, problems = check(OPENSPIEL("tic_tac_toe"), "--limit", "states=10", "--rewards", "step")
+    assert (facts["zero-sum"], problems) == ("yes", "")
 
 
 def test_an_exception_in_the_environment_exits_with_2(capsys):

@@ -194,7 +194,7 @@ def test_an_exception_comes_with_its_traceback_seed_and_moves():
     ("toy", "attributes", "message"),
     [
         (toys.Nim, {"legal": lambda: [0, 0]}, "mask is all zero"),
-        (toys.Nim, {"legal": lambda: [0, 0, 1]}, "allows entry 2, but there are 2"),
+        (toys.Nim, {"legal": lambda: [0, 0, 1]}, "has length 3, but there are 2"),
         (toys.Nim, {"observe": lambda agent: object()}, "of type object"),
         (toys.Endless, {"move": lambda *_: (np.nan, 0)}, "must be finite"),
         (toys.EarlyExit, {"_was_dead_step": lambda action: None}, "selected again"),
@@ -228,7 +228,7 @@ def test_every_game_has_a_python_int_for_its_own_seed():
 
     selfplay.match("random", "random", Strict, games=20)
     assert {type(seed) for seed in seeds} == {int}
-    assert len(set(seeds)) == 20
+    assert len(set(seeds[-20:])) == 20
 
 
 def test_go_can_be_capped():

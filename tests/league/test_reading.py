@@ -30,7 +30,7 @@ BAD = [
     (agent() | {"seeds": [1, 1]}, "seeds: .*none twice"),
     (agent() | {"seeds": [-1]}, "seeds.0: .*greater than or equal to 0"),
     (agent() | {"engine": "fast"}, "engine: .*'compiled'"),
-    (agent() | {"env": "selfplay/tictactoe"}, "env: .*did you mean 'selfplay/tictactoe-v0'"),
+    (agent() | {"env": "selfplay/tictacto"}, "env: .*did you mean 'selfplay/tictactoe-v0'"),
     (agent() | {"env": "selfplay/mnk-v0(k=9)"}, "env: no line of k=9"),
     (agent() | {"env": "selfplay/mnk-v0(m=99, n=99)"}, "raise max_cells"),
     (agent() | {"evaluation": {"evry": 5}}, "evaluation: .*did you mean 'every'"),

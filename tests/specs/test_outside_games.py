@@ -84,7 +84,8 @@ def test_the_cap_makes_no_other_game(tmp_path):
     assert run.final["mean_return"][0] == 3
 
 
-def test_a_failed_job_reports_the_seed_and_moves(tmp_path):
+def test_a_failed_job_reports_the_seed_and_moves(tmp_path, monkeypatch):
+    monkeypatch.setattr("selfplay.league.plan.vetted", lambda game: game)
     with pytest.raises(JobError, match=r"(?s)seed=\d+\) and the moves \[1, 0\].*the rules broke"):
         train(tmp_path, toys.Faulty, 100)
 
@@ -119,7 +120,7 @@ def broken_factory():
         ({"name": broken_factory, "size": 3}, {}, "unexpected keyword argument 'size'$"),
         ("classic/rps-v2(rounds=3)", {}, "^cannot make .*'rounds'; check its options$"),
         ("classic/rps-v2(num_actions=4)", {}, "^cannot make .*odd number"),
-        ("classic/tictactoe", {}, "did you mean 'classic/tictactoe-v3'"),
+        ("classic/tictacto", {}, "did you mean 'classic/tictactoe-v3'"),
         (toys.Nim, {"mapped": True, "history": True}, "Leave out history"),
         ("selfplay/tictactoe-v0", {"history": True}, "Leave out history"),
         ("selfplay/tictactoe-v0", {"max_moves": 8}, "always ends within 9 moves"),

@@ -1,13 +1,14 @@
 """Finds every situation of a live game, and checks each game that it plays against the others.
 
 A *situation* is what the player to move is shown: its seat, observation and legal actions. A game
-can be mapped if a situation and a move decide the next situation and both players' rewards.
+can be mapped if a situation and a move decide the next situation and every seat's reward.
 """
 
 import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, repeat
+from operator import sub
 from random import Random
 from typing import NamedTuple, NoReturn
 
@@ -18,7 +19,7 @@ from selfplay.games.mapping.refusals import cannot_map, too_large
 from selfplay.games.replay import Played, find_chance
 from selfplay_envs.rules import CHANCE, OVER
 
-Pair = tuple[float, float]
+Rewards = tuple[float, ...]  # [seat]
 
 _SINGLE_PRECISION = 1e-6
 _SEEDS_TO_BLAME = 30
@@ -33,7 +34,7 @@ class Outcome(NamedTuple):
     """What a move does, and the game whose first `depth` moves showed it."""
 
     child: "Situation"
-    gains: Pair
+    gains: Rewards
     witness: Played
     depth: int
 
@@ -77,7 +78,7 @@ class Explorer:
         episode, choices = self.episode, list(route)
         playing = episode.start(self.random.randrange(SEEDS))
         totals = episode.totals()
-        here = self._follow(self.origin, 0, playing, (0.0, 0.0), totals)
+        here = self._follow(self.origin, 0, playing, (0.0,) * len(totals), totals)
         path = {here: 0}
         while playing:
             depth = len(episode.moves)
@@ -105,11 +106,11 @@ class Explorer:
         return untried
 
     def _follow(
-        self, parent: Situation, choice: int, playing: bool, before: Pair, after: Pair
+        self, parent: Situation, choice: int, playing: bool, before: Rewards, after: Rewards
     ) -> Situation:
         """Record what the move just made has led to, or check it against the record."""
         episode, known = self.episode, parent.outcomes[choice]
-        gains = (after[0] - before[0], after[1] - before[1])
+        gains = tuple(map(sub, after, before))
         if episode.capped:
             self._refuse(f"a game reached the cap of {len(episode.moves):,} moves (max_moves)")
         if known is None:
@@ -121,7 +122,7 @@ class Explorer:
             self._refuse_conflict(parent, known, playing)
         if gains != known.gains:
             scale = max(map(abs, before + after))
-            if not all(map(nearly, gains, known.gains, (scale, scale))):
+            if not all(map(nearly, gains, known.gains, repeat(scale))):
                 self._refuse_conflict(parent, known, playing)
         return known.child
 
@@ -135,7 +136,7 @@ class Explorer:
             )
         return self.situations[position.key]
 
-    def _ending(self, gains: Pair) -> Situation:
+    def _ending(self, gains: Rewards) -> Situation:
         # Final observations may be stale or blank, so the last rewards tell endings apart too.
         seat = self.episode.mover
         paid = [round(gain, 9) + 0.0 for gain in gains]

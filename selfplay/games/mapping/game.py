@@ -1,6 +1,7 @@
 """Someone else's environment, with a map for its model."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from random import Random
 from typing import Any
@@ -11,12 +12,13 @@ from pettingzoo import AECEnv
 from selfplay.errors import GameError
 from selfplay.games.episode import SEEDS, Episode
 from selfplay.games.game import Description, Game
-from selfplay.games.hashing import NEEDS_SEAT, HashingReader, legal_actions
+from selfplay.games.hashing import NEEDS_SEAT, HashingReader
 from selfplay.games.index import ABSENT
 from selfplay.games.live import keyed_alike
 from selfplay.games.mapping.explorer import nearly
 from selfplay.games.mapping.graph import MappedGraph
-from selfplay.games.readers import Reader, action_mask
+from selfplay.games.masks import Masks
+from selfplay.games.readers import Reader
 from selfplay.options import Limits
 from selfplay_envs.rules import OVER
 
@@ -48,8 +50,8 @@ class MappedGame(Game):
         return self.rules.arrays
 
     def is_same(self, other: Game) -> bool:
-        if other.has_model:
-            return self.description == other.description
+        if other.has_model and self.description["map"] != other.description.get("map"):
+            return False
         return keyed_alike(self.description, other.description)
 
     def confirm(self) -> None:
@@ -67,7 +69,8 @@ class MappedReader(HashingReader):
     """Finds a node by its key. An observation does not say what the scores are."""
 
     def __init__(self, game: MappedGame) -> None:
-        super().__init__(game.rules, game.action_ranges, False, self._only_seat)
+        masks = Masks(game.description, game.action_ranges)
+        super().__init__(game.rules, masks, False, self._only_seat)
         self._index, self._nodes = game.rules.decisions
 
     def read(self, observation: Any, info: Any, seat: int | None) -> None:
@@ -82,14 +85,13 @@ class MappedReader(HashingReader):
         self.rules.enter(self.position)
 
     def _only_seat(self, observation: Any, info: Any) -> int:
-        masked = action_mask(observation, info) is not None
-        counts = [self.rules.actions] * 2 if masked else self._actions
-        keys = (
-            self.key(observation, legal_actions(observation, info, count), seat)
-            for seat, count in enumerate(counts)
-        )
-        seats = [seat for seat, key in enumerate(keys) if self._index.find(key) != ABSENT]
-        if len(seats) == 2:
+        seats = []
+        for seat in range(self.masks.seats):
+            with suppress(GameError):  # the mask may fit only another seat's actions
+                key = self.key(observation, self.masks.legal(observation, info, seat), seat)
+                if self._index.find(key) != ABSENT:
+                    seats.append(seat)
+        if len(seats) > 1:
             raise GameError(NEEDS_SEAT)
         return max(seats, default=0)
 
@@ -113,7 +115,7 @@ class MappedEpisode(Episode):
         position.state[0] = self._state[0]
         graph.enter(position)
         agrees = shown == (position.mover, position.key) and not self.capped
-        for seat in (self.mover,) if playing else (0, 1):
+        for seat in (self.mover,) if playing else range(len(self.scores)):
             agrees &= nearly(self.scores[seat], position.score(seat), graph.greatest_return)
             self.scores[seat] = position.score(seat)
         if not agrees:

@@ -1,13 +1,12 @@
 """From a live game to the arrays of its map."""
 
 from collections.abc import Iterator
+from operator import add
 
 import numpy as np
 
-from selfplay.games.audit import sample_games
-from selfplay.games.episode import Episode, without_guards
-from selfplay.games.game import Game
-from selfplay.games.mapping.explorer import Explorer, Pair, Situation
+from selfplay.games.episode import Episode
+from selfplay.games.mapping.explorer import Explorer, Rewards, Situation
 from selfplay.games.mapping.refusals import cannot_map, too_large
 from selfplay.games.mapping.size import estimate_size
 from selfplay.games.turn import TOLERANCE
@@ -16,12 +15,11 @@ from selfplay_envs.rules import OVER
 
 _CHECKED_MOVES = 8_000
 _ALL_GAMES_MOVES = 40_000  # if every possible game fits in so many moves, all are played
-_AUDITED_GAMES = 20
 _SLOW_POSITIONS = 30_000
 
 
-def map_game(game: Game, limit: int) -> dict[str, np.ndarray]:
-    explorer = Explorer(Episode(game, without_guards(game.env), copies=False), limit)
+def map_game(episode: Episode, limit: int) -> dict[str, np.ndarray]:
+    game, explorer = episode.game, Explorer(episode, limit)
     if (estimate := estimate_size(explorer)) > _SLOW_POSITIONS:
         note(f"Mapping {game.name}, which has {estimate:,} positions or more, may take minutes.")
     explorer.explore()
@@ -34,16 +32,7 @@ def map_game(game: Game, limit: int) -> dict[str, np.ndarray]:
     moves = 0
     while moves < _CHECKED_MOVES:
         moves += len(explorer.play())
-    _warn_of_wrong_rewards(game)
     return _arrays(_nodes(start.child, start.gains, game.name, limit))
-
-
-def _warn_of_wrong_rewards(game: Game) -> None:
-    if not all(sample.accounts_agree for sample in sample_games(game, _AUDITED_GAMES)):
-        note(
-            f"In {game.name}, last() and env.rewards disagree. The map and its exact figures go "
-            "by last(); `selfplay check` shows an example."
-        )
 
 
 def _routes_to_check(explorer: Explorer, start: Situation) -> Iterator[list[int]]:
@@ -77,17 +66,17 @@ def _route(here: Situation, number: int, games: dict[Situation, int]) -> list[in
 
 
 # A situation, the scores so far, and the node that each move leads to.
-_Node = tuple[Situation, Pair, list[int]]
+_Node = tuple[Situation, Rewards, list[int]]
 
 
-def _nodes(start: Situation, scores: Pair, name: str, limit: int) -> list[_Node]:
+def _nodes(start: Situation, scores: Rewards, name: str, limit: int) -> list[_Node]:
     """A node for each situation and scores with which it can be reached, breadth first."""
     nodes: list[_Node] = [(start, scores, [])]
-    numbers: dict[tuple[Situation, int, int], int] = {}
-    for situation, (first, second), children in nodes:
+    numbers: dict[tuple[object, ...], int] = {}
+    for situation, before, children in nodes:
         for child, gains, *_ in situation.known():
-            scores = (first + gains[0], second + gains[1])
-            identity = (child, round(scores[0] / TOLERANCE), round(scores[1] / TOLERANCE))
+            scores = tuple(map(add, before, gains))
+            identity = (child, *[round(score / TOLERANCE) for score in scores])
             children.append(numbers.setdefault(identity, len(nodes)))
             if children[-1] == len(nodes):
                 nodes.append((child, scores, []))

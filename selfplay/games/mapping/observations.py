@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from selfplay.games.plain import plain_values
+
 
 def encode(observation: Any) -> str:
     """One line of ASCII."""
-    return json.dumps(_tagged(observation))
+    return json.dumps(_tagged(plain_values(observation)))
 
 
 def decode(line: str | bytes) -> Any:
@@ -18,8 +20,6 @@ def decode(line: str | bytes) -> Any:
 
 def _tagged(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.number | np.bool_):
-        if value.dtype.hasobject:
-            return _tagged(value.tolist())
         shape = value.shape if isinstance(value, np.ndarray) else None
         return ["array", value.dtype.str, shape, value.tobytes().hex()]
     if isinstance(value, Mapping):
