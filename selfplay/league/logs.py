@@ -130,12 +130,12 @@ def _require_whole_jobs(
 def read_logs(folder: RunFolder, ancestors: dict[str, list[str]]) -> dict[str, pd.DataFrame]:
     """`ancestors` has the league's agents in order, each with all whose training went into it."""
     parts = _read_parts(folder)
-    unmerged = [(part["agent"], part["seed"]) for part in parts]
     logs = {}
     has_merged = folder.table_file("final").exists()
     for name in reversed(_COLUMNS):  # against the order of writing, as a run may be under way
         with located(str(folder.work)), damage_errors():
             table = log_table(name, parts)
+            unmerged = [(part["agent"], part["seed"]) for part in parts]
         if has_merged:
             merged = _read_merged(folder.table_file(name), table)
             merged = merged[~_jobs_of(merged).isin(unmerged)]

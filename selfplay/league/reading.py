@@ -1,6 +1,7 @@
 """Reads a league from a file or a dict, and refuses what is wrong with its text."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
@@ -28,13 +29,17 @@ def default_text() -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=read_float)
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text, parse_float=read_float)
     except OSError as error:
         raise SpecError(f"cannot read the league file {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise SpecError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SpecError(f"{path} is not valid TOML: {error}") from None
+        # As a literal, the line shows what cannot be seen, such as a non-breaking space.
+        place, lines = re.search(r"at line (\d+)", str(error)), text.split("\n")
+        line = f": {lines[int(place[1]) - 1][:200]!r}" if place else ""
+        raise SpecError(f"{path} is not valid TOML: {error}{line}") from None
 
 
 def read_league(source: Source, overrides: Mapping[str, Any], folder: Path | None = None) -> League:

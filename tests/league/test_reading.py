@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import selfplay
+from selfplay.league.league import League
 from selfplay.league.reading import default_text, read_league
 from tests.runs import busy_agents
 
@@ -192,3 +193,25 @@ def test_a_second_league_is_not_given_the_first_ones_module(tmp_path):
     selfplay.run_league(tmp_path / "first/league.toml", tmp_path / "a", report=False)
     with pytest.raises(selfplay.SelfplayError, match=r"would come from .*first"):
         selfplay.run_league(tmp_path / "second/league.toml", tmp_path / "b", report=False)
+
+
+def test_a_line_that_is_not_toml_is_shown_with_what_is_invisible(tmp_path):
+    (tmp_path / "league.toml").write_text("# é\nseeds =\xa03\n", encoding="utf-8")
+    with pytest.raises(selfplay.SelfplayError, match=r"line 2.*'seeds =\\xa03'"):
+        read_league(tmp_path / "league.toml", {})
+
+
+def test_twice_the_agents_are_looked_at_twice_as_often(train, monkeypatch):
+    looks, training_specs = [], League.training_specs
+
+    def counted(league, name):
+        looks[-1] += 1
+        return training_specs(league, name)
+
+    monkeypatch.setattr(League, "training_specs", counted)
+    for size in (10, 20):
+        looks.append(0)
+        chain = {f"a{n}": {"games": 1, "opponents": f"a{n - 1}"} for n in range(1, size)}
+        agents = chain | {"a0": {"games": 1, "opponents": "random"}}
+        train(agents, env="selfplay/kuhn_poker-v0", evaluation={"opponents": "a5"})
+    assert 0 < looks[1] <= 2 * looks[0]

@@ -42,10 +42,11 @@ def test_a_run_opens_whole(folder):
 
 
 @pytest.mark.parametrize("folder", FORMATS)
-def test_an_unfinished_run_resumes(folder, tmp_path):
+def test_an_unfinished_run_resumes(folder, tmp_path, capsys):
     shutil.copytree(folder / "unfinished", tmp_path / "run")
     assert selfplay.load_run(tmp_path / "run").missing == [("second", 1)]
     assert (tmp_path / "run/work/second/seed-1.checkpoint.npz").exists()
     run = selfplay.run_league(out=tmp_path / "run", resume=True, jobs=1, report=False)
+    assert " again" not in capsys.readouterr().err, "nothing is taken for damaged"
     finished = selfplay.load_run(folder / "finished")
     pd.testing.assert_frame_equal(run.final, finished.final, check_dtype=False)
