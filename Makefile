@@ -10,7 +10,7 @@ test: .venv-test/ready
 	.venv-test/bin/pytest -n auto --maxprocesses 4 $(ARGS)
 
 # The tests that reach the most kernels in the least time, with every index checked.
-BOUNDS_TESTS = tests/native/test_objects.py tests/envs/test_rules.py tests/games/test_graph.py \
+BOUNDS_TESTS = tests/native/test_objects.py tests/envs/test_models.py tests/games/test_graph.py \
 	tests/learners/test_both_engines.py tests/players tests/solvers/test_cfr.py \
 	tests/solvers/test_mixture.py tests/storage/test_fixtures.py tests/test_testing.py
 

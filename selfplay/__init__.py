@@ -1,4 +1,4 @@
-"""Self-play leagues for two-player PettingZoo games. Importing this registers our environments."""
+"""Self-play leagues for PettingZoo games. Importing this registers our environments."""
 
 from pkgutil import resolve_name as _resolve_name
 from typing import TYPE_CHECKING, Any
@@ -16,14 +16,16 @@ if TYPE_CHECKING:
     from selfplay.api.running import load_run, run_league
     from selfplay.api.solving import convergence
     from selfplay.api.tournaments import tournament
-    from selfplay.league.run import Run
+    from selfplay.league.runs.run import Run
+    from selfplay.players.batched import batched
     from selfplay.players.player import Player
 
 # Imported on first use, since numba and pandas take seconds to load.
 _HOMES = {
     "LeagueEnv": "api.league_env",
     "Player": "players.player",
-    "Run": "league.run",
+    "Run": "league.runs.run",
+    "batched": "players.batched",
     "compare": "api.comparing",
     "convergence": "api.solving",
     "evaluate": "api.evaluating",
@@ -40,6 +42,7 @@ __all__ = [
     "Player",
     "Run",
     "SelfplayError",
+    "batched",
     "compare",
     "convergence",
     "evaluate",

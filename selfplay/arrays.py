@@ -1,4 +1,4 @@
-"""Checks on stored arrays. Kernels follow their numbers unchecked, so each `restore` uses these."""
+"""Stored arrays. Kernels follow their numbers unchecked, so each `restore` checks them here."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from selfplay.errors import SelfplayError, StorageError
+
+Arrays = dict[str, np.ndarray]
 
 _ROUNDING = 1e-8
 

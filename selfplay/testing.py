@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.engines.engine import Engine
-from selfplay.engines.selection import duel
+from selfplay.arrays import Arrays
+from selfplay.engines.selection import arena_for
 from selfplay.errors import GameError
 from selfplay.evaluation.judge import Judge
 from selfplay.evaluation.scores import average
@@ -21,7 +21,6 @@ from selfplay.players.python import PythonPolicy
 from selfplay.players.uniform import Uniform
 from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec, make_game
 from selfplay.specs.learners import make_learner
-from selfplay.values.store import Arrays
 
 __all__ = ["check_learner"]
 
@@ -37,11 +36,11 @@ class _Probe(PythonPolicy):
 
     def __init__(self, policy: Policy) -> None:
         super().__init__("probe")
-        self.policy = policy
+        self.policy, self.needs_past = policy, policy.needs_past
         self.answers: list[float] = []
 
     def answer(self, turn: Turn) -> int:
-        self.policy.weigh(turn)
+        self.policy.weigh_now(turn)
         self.answers += turn.weights[: turn.position.count].tolist()
         return turn.legal[turn.random.below(turn.position.count)]
 
@@ -65,17 +64,17 @@ class _Trial:
         return make_learner(self.spec, self.game, Random(0, "learner"))
 
     def train(self, learner: Learner, games: int, *purpose: object) -> None:
-        """Half of the games in both seats, and half against the random player."""
+        """Half of the games in every seat, and half against the random player."""
         for opponent, share in ((learner, games // 2), (Uniform(), games - games // 2)):
-            self._duel(learner, opponent, *purpose).play(share)
+            self._play(learner, opponent, share, *purpose)
 
-    def _duel(self, own: Any, other: Any, *purpose: object) -> Engine:
-        return duel(self.game, own, other, "alternate", Random(0, *purpose), recording=False)
+    def _play(self, own: Any, other: Any, games: int, *purpose: object) -> None:
+        arena_for(self.game, own, [other], "alternate", Random(0, *purpose), games).play(games)
 
     def answers(self, policy: Policy) -> np.ndarray:
         """Its probabilities in the same situations each time."""
         probe = _Probe(policy)
-        self._duel(probe, probe, "probe").play(_PROBE_GAMES)
+        self._play(probe, probe, _PROBE_GAMES, "probe")
         return np.array(probe.answers)
 
     def plays_as(self, policy: Policy, answers: np.ndarray) -> bool:
@@ -87,7 +86,7 @@ class _Trial:
         own = judge.enter(policy)
         if own.strategy is None:
             return None
-        scores = judge.scores(own, judge.enter(Uniform()), (0, 1), 0, Random(0))
+        scores = judge.scores(own, judge.enter(Uniform()), self.game.every_seat, 0, Random(0))
         return average(scores, "mean_return")
 
 

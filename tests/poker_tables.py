@@ -6,18 +6,17 @@ import numpy as np
 import pyspiel
 import pytest
 
-from selfplay.games.built_in import BuiltInGame
+from selfplay.games.built_in import built_in_game
 from selfplay.options import Limits
 from selfplay.solvers.best_response import best_response
 from selfplay.solvers.game_value import game_values
-from selfplay_envs.rules import CHANCE
 
 both_games = pytest.mark.parametrize("name", ["kuhn_poker", "leduc_poker"])
 
 
 @cache
 def built_in(name):
-    return BuiltInGame(f"selfplay/{name}-v0", {}, Limits())
+    return built_in_game(f"selfplay/{name}-v0", {}, Limits())
 
 
 def edges(graph, node):
@@ -47,7 +46,7 @@ def information_states(name):
     return {
         state.information_state_string(): (state, node)
         for state, node in histories(name)
-        if movers[node] < CHANCE
+        if movers[node] >= 0
     }
 
 
@@ -64,7 +63,7 @@ def as_openspiel(name, strategy):
 def random_strategy(graph, seed, pure_share=0.0):
     """The same in all nodes of an information state. Pure play leaves some states unreached."""
     random, strategy, by_key = np.random.default_rng(seed), graph.uniform.copy(), {}
-    for node in np.flatnonzero(graph.movers < CHANCE):
+    for node in np.flatnonzero(graph.movers >= 0):
         key, span = graph.keys[node, graph.movers[node]], edges(graph, node)
         if key not in by_key:
             shares = random.dirichlet(np.ones(span.stop - span.start))

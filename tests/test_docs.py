@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from selfplay.league.reading import read_league
+from selfplay.league.file.reading import read_league
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

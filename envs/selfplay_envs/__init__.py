@@ -1,4 +1,4 @@
-"""Two-player games for PettingZoo. Importing this package registers them."""
+"""Games for PettingZoo. Importing this package registers them."""
 
 from selfplay_envs.registration import register_games
 

@@ -8,10 +8,9 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from selfplay_envs.rules import CHANCE, OVER, Rules
-from selfplay_envs.view import View
+from selfplay_envs.display import Display
+from selfplay_envs.model import CHANCE, OVER, Model
 
-AGENTS = ("player_0", "player_1")
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 
 
@@ -19,10 +18,14 @@ def _bits(*shape: int) -> spaces.Box:
     return spaces.Box(0, 1, shape, np.int8)
 
 
-class RulesEnv(AECEnv):
+def _floats(*shape: int) -> spaces.Box:
+    return spaces.Box(-np.inf, np.inf, shape, np.float32)
+
+
+class ModelEnv(AECEnv):
     """An illegal move forfeits the game. A returned frame shows what the selected agent knows."""
 
-    def __init__(self, name: str, rules: Rules, view: View, render_mode: str | None) -> None:
+    def __init__(self, name: str, model: Model, display: Display, render_mode: str | None) -> None:
         super().__init__()
         if render_mode not in (None, *RENDER_MODES):
             raise ValueError(f"render_mode must be one of {RENDER_MODES}, not {render_mode!r}")
@@ -32,17 +35,20 @@ class RulesEnv(AECEnv):
             "is_parallelizable": False,
             "render_fps": 2,
         }
-        self.rules, self.view, self.render_mode = rules, view, render_mode
-        self.possible_agents = list(AGENTS)
-        self.action_spaces = {agent: spaces.Discrete(rules.actions) for agent in AGENTS}
+        self.model, self.display, self.render_mode = model, display, render_mode
+        self.possible_agents = [f"player_{seat}" for seat in range(model.seats)]
+        planes = _bits if model.observes_bits else _floats
+        self.action_spaces = {
+            agent: spaces.Discrete(model.actions) for agent in self.possible_agents
+        }
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=_bits(*rules.observation_shape), action_mask=_bits(rules.actions)
+                observation=planes(*model.observation_shape), action_mask=_bits(model.actions)
             )
-            for agent in AGENTS
+            for agent in self.possible_agents
         }
-        self.state_space = _bits(2 * int(np.prod(rules.observation_shape)))
-        self.position = rules.position()
+        self.state_space = planes(model.seats * int(np.prod(model.observation_shape)))
+        self.position = model.position()
         self._dealer = np.random.default_rng()
         self.reset()
 
@@ -53,22 +59,28 @@ class RulesEnv(AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        if seed is not None and self.rules.has_chance:
+        if seed is not None and self.model.has_chance:
             self._dealer = np.random.default_rng(seed)
-        self.agents = list(AGENTS)
-        self.rewards = dict.fromkeys(AGENTS, 0.0)
-        self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
-        self.terminations = dict.fromkeys(AGENTS, False)
-        self.truncations = dict.fromkeys(AGENTS, False)
-        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in AGENTS}
+        self.agents = list(self.possible_agents)
+        self.rewards = dict.fromkeys(self.possible_agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.possible_agents, 0.0)
+        self.terminations = dict.fromkeys(self.possible_agents, False)
+        self.truncations = dict.fromkeys(self.possible_agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.possible_agents}
         self._skip_agent_selection = None
-        self.rules.begin(self.position)
+        self.model.begin(self.position)
         self._deal()
-        self.agent_selection = AGENTS[self.position.mover]
+        self.agent_selection = self.possible_agents[self.position.mover]
 
     def _deal(self) -> None:
-        while self.position.mover == CHANCE:
-            self.rules.play(self.position, int(self._dealer.integers(self.position.count)))
+        model, position = self.model, self.position
+        while position.mover == CHANCE:
+            outcomes = position.legal[: position.count]
+            if model.has_odds:
+                choice = model.deal(position.state, outcomes, position.odds, self._dealer.random())
+            else:
+                choice = int(self._dealer.integers(len(outcomes)))
+            model.play(position, choice)
 
     def step(self, action: int | None) -> None:
         agent = self.agent_selection
@@ -77,47 +89,52 @@ class RulesEnv(AECEnv):
             return
         if action is None:
             raise ValueError(f"{agent} is still playing, so its action cannot be None")
-        seat = AGENTS.index(agent)
+        seat = self.possible_agents.index(agent)
         self._cumulative_rewards[agent] = 0.0
-        self.rewards = dict(zip(AGENTS, self._play(seat, operator.index(action)), strict=True))
+        self.rewards = dict(
+            zip(self.possible_agents, self._play(seat, operator.index(action)), strict=True)
+        )
         self._accumulate_rewards()
         if self.position.mover == OVER:
-            self.terminations = dict.fromkeys(AGENTS, True)
-            self.agent_selection = AGENTS[1 - seat]
+            self.terminations = dict.fromkeys(self.possible_agents, True)
+            self.agent_selection = self.possible_agents[(seat + 1) % self.model.seats]
         else:
-            self.agent_selection = AGENTS[self.position.mover]
+            self.agent_selection = self.possible_agents[self.position.mover]
         if self.render_mode == "human":
             self.render()
 
-    def _play(self, seat: int, action: int) -> tuple[float, float]:
+    def _play(self, seat: int, action: int) -> list[float]:
         """Make the move, and return what it pays each seat."""
         position = self.position
         legal = position.legal[: position.count].tolist()
         if action not in legal:
             position.mover, position.count = OVER, 0
-            stake = self.rules.greatest_return
-            return (stake, -stake) if seat else (-stake, stake)
-        before_0, before_1 = position.score_0, position.score_1
-        self.rules.play(position, legal.index(action))
+            stake = self.model.greatest_return
+            gain = -stake if self.model.paid_alike else stake / (self.model.seats - 1)
+            return [-stake if each == seat else gain for each in range(self.model.seats)]
+        before = position.returns()
+        self.model.play(position, legal.index(action))
         self._deal()
-        return position.score_0 - before_0, position.score_1 - before_1
+        return (position.returns() - before).tolist()
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
-        return self.rules.observation(self.position, AGENTS.index(agent))
+        return self.model.observation(self.position, self.possible_agents.index(agent))
 
     def state(self) -> np.ndarray:
-        """Both agents' observations, flattened and joined."""
-        return np.concatenate([self.observe(agent)["observation"].ravel() for agent in AGENTS])
+        """Every agent's observation, flattened and joined."""
+        return np.concatenate(
+            [self.observe(agent)["observation"].ravel() for agent in self.possible_agents]
+        )
 
     def render(self) -> str | np.ndarray | None:
-        seat = AGENTS.index(self.agent_selection)
+        seat = self.possible_agents.index(self.agent_selection)
         if self.render_mode == "rgb_array":
-            return self.view.picture(self.position, seat)
+            return self.display.picture(self.position, seat)
         if self.render_mode == "ansi":
-            return self.view.text(self.position, seat)
+            return self.display.text(self.position, seat)
         if self.render_mode == "human":
-            # Both players can see the screen.
-            print(self.view.text(self.position, None), end="\n\n")
+            # Every player can see the screen.
+            print(self.display.text(self.position, None), end="\n\n")
         else:
             gymnasium.logger.warn("render() draws nothing unless a render_mode is given")
         return None

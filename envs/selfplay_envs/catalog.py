@@ -7,48 +7,48 @@ if TYPE_CHECKING:
     from pettingzoo import AECEnv
 
 
-class Entry(NamedTuple):
+class Listing(NamedTuple):
     summary: str
-    rules: str  # "module:factory", which takes the game's options
-    view: str  # "module:Class", which takes the rules
+    model: str  # "module:factory", which takes the game's options
+    display: str  # "module:Class", which takes the rules
     twin: str | None = None  # an environment with the same observations and actions
 
 
 GAMES = {
-    "selfplay/tictactoe-v0": Entry(
+    "selfplay/tictactoe-v0": Listing(
         "Three in a row on a 3 by 3 board.",
         "selfplay_envs.mnk:tictactoe",
-        "selfplay_envs.board_view:BoardView",
+        "selfplay_envs.board_display:BoardDisplay",
         twin="classic/tictactoe-v3",
     ),
-    "selfplay/mnk-v0": Entry(
+    "selfplay/mnk-v0": Listing(
         "k in a row on m rows of n cells.",
         "selfplay_envs.mnk:MNK",
-        "selfplay_envs.board_view:BoardView",
+        "selfplay_envs.board_display:BoardDisplay",
     ),
-    "selfplay/connect_four-v0": Entry(
+    "selfplay/connect_four-v0": Listing(
         "Four in a row, with stones that fall.",
         "selfplay_envs.connect_four:ConnectFour",
-        "selfplay_envs.board_view:BoardView",
+        "selfplay_envs.board_display:BoardDisplay",
         twin="classic/connect_four-v3",
     ),
-    "selfplay/kuhn_poker-v0": Entry(
-        "Poker with three cards and one round of betting.",
+    "selfplay/kuhn_poker-v0": Listing(
+        "Poker with a card more than players, and one round of betting.",
         "selfplay_envs.kuhn_poker:KuhnPoker",
-        "selfplay_envs.poker_view:PokerView",
+        "selfplay_envs.poker_display:PokerDisplay",
     ),
-    "selfplay/leduc_poker-v0": Entry(
+    "selfplay/leduc_poker-v0": Listing(
         "Poker with six cards, a public card and two rounds of betting.",
         "selfplay_envs.leduc_poker:LeducPoker",
-        "selfplay_envs.poker_view:PokerView",
+        "selfplay_envs.poker_display:PokerDisplay",
     ),
 }
 
 
 def make_env(game: str, render_mode: str | None = None, **options: Any) -> "AECEnv":
     entry = GAMES[game]
-    rules = resolve_name(entry.rules)(**options)
-    adapter = resolve_name("selfplay_envs.adapter:RulesEnv")
-    env = adapter(game, rules, resolve_name(entry.view)(rules), render_mode)
+    model = resolve_name(entry.model)(**options)
+    adapter = resolve_name("selfplay_envs.adapter:ModelEnv")
+    env = adapter(game, model, resolve_name(entry.display)(model), render_mode)
     env.metadata["options"] = options
     return env

@@ -12,9 +12,9 @@ word 2   the mover, or OVER     4 11 18 25 32 39 46
 import numpy as np
 
 from selfplay_envs.bits import scramble
-from selfplay_envs.lines import winning_lines
-from selfplay_envs.native import Bytes, Ints, inline, kernel
-from selfplay_envs.rules import OVER, Position, Rules
+from selfplay_envs.board import Board, winning_lines
+from selfplay_envs.model import OVER, Model, Position
+from selfplay_envs.native import Bytes, Ints, Singles, inline, kernel
 
 MOVER = 2
 _LINE = 4
@@ -28,11 +28,15 @@ def _fours(stones: int, step: int) -> int:
     return pairs & pairs >> step >> step
 
 
-class ConnectFour(Rules):
+class ConnectFour(Model):
+    rows: int
+    columns: int
     stride: int  # bits a column
     floor: int  # each column's lowest bit
-    board: int  # every bit that is a cell
+    cell_mask: int  # every bit that is a cell
     cell_bits: Ints  # [cell] -> its bit's number
+
+    zero_sum = True
 
     def __init__(self, rows: int = 6, columns: int = 7) -> None:
         for name, value in {"rows": rows, "columns": columns}.items():
@@ -47,13 +51,17 @@ class ConnectFour(Rules):
                 f"(rows + 1) * columns can be at most {_BITS}"
             )
         super().__init__(
-            words=3, actions=columns, longest=rows * columns, observation_shape=(rows, columns, 2)
+            seats=2,
+            words=3,
+            actions=columns,
+            longest=rows * columns,
+            observation_shape=(rows, columns, 2),
         )
         self.rows, self.columns, self.stride = rows, columns, rows + 1
         self.floor = sum(1 << column * self.stride for column in range(columns))
-        self.board = self.floor * ((1 << rows) - 1)
+        self.cell_mask = self.floor * ((1 << rows) - 1)
         self.cell_bits = (np.arange(rows)[::-1, None] + np.arange(columns) * self.stride).ravel()
-        self.lines = winning_lines(rows, columns, _LINE)
+        self.board = _Columns(self)
         self.action_maps = np.array([np.arange(columns), np.arange(columns)[::-1]])
 
     @inline
@@ -63,11 +71,11 @@ class ConnectFour(Rules):
         return straight | _fours(stones, across - 1) | _fours(stones, across + 1) != 0
 
     @inline
-    def _playable(self, state: Ints) -> int:
-        return ((state[0] | state[1]) + self.floor) & self.board
+    def playable(self, state: Ints) -> int:
+        return ((state[0] | state[1]) + self.floor) & self.cell_mask
 
     @inline
-    def _column(self, bits: int, column: int) -> int:
+    def column_bits(self, bits: int, column: int) -> int:
         return bits >> column * self.stride & (1 << self.stride) - 1
 
     @inline
@@ -84,7 +92,7 @@ class ConnectFour(Rules):
         seat, taken = state[MOVER], state[0] | state[1]
         stone = (taken + (1 << column * self.stride)) & ~taken
         first, second = state[0] | stone & seat - 1, state[1] | stone & -seat
-        over = self._has_line(second if seat else first) | (taken | stone == self.board)
+        over = self._has_line(second if seat else first) | (taken | stone == self.cell_mask)
         after[0], after[1], after[MOVER] = first, second, OVER if over else 1 - seat
         return stone
 
@@ -125,14 +133,14 @@ class ConnectFour(Rules):
     def canonical(self, state: Ints, seat: int) -> tuple[int, int]:
         code, mirrored = self._code(state), 0
         for column in range(self.columns):
-            mirrored = mirrored << self.stride | self._column(code, column)
+            mirrored = mirrored << self.stride | self.column_bits(code, column)
         key, image = self._key(code, seat), self._key(mirrored, seat)
         return min(key, image), int(image < key)
 
     @inline
     def _end(self, position: Position, lead: int) -> None:
         position.mover, position.count, position.key = OVER, 0, 0
-        position.score_0, position.score_1 = lead, -lead
+        position.is_paid, position.scores[0], position.scores[1] = True, lead, -lead
 
     @kernel
     def enter(self, position: Position) -> None:
@@ -142,7 +150,7 @@ class ConnectFour(Rules):
             return
         position.mover, position.key = state[MOVER], self._key(self._code(state), state[MOVER])
         position.count = self._open_columns(state, position.legal)
-        position.score_0 = position.score_1 = 0.0
+        position.is_paid = False
 
     @kernel
     def play(self, position: Position, choice: int) -> None:
@@ -154,17 +162,17 @@ class ConnectFour(Rules):
         # Past the branch, the next move need not wait for the search for a line.
         state[MOVER] = position.mover = 1 - seat
         position.key = self._key(self._code(state), 1 - seat)
-        if stone << 1 & ~self.board:
+        if stone << 1 & ~self.cell_mask:
             position.count = self._open_columns(state, position.legal)
 
     @kernel
-    def observe(self, state: Ints, seat: int, observation: Bytes) -> None:
+    def observe(self, state: Ints, seat: int, observation: Singles) -> None:
         for cell in range(self.longest):
             observation[2 * cell] = state[seat] >> self.cell_bits[cell] & 1
             observation[2 * cell + 1] = state[1 - seat] >> self.cell_bits[cell] & 1
 
     @kernel
-    def recall(self, observation: Bytes, state: Ints) -> bool:
+    def recall(self, observation: Singles, state: Ints) -> bool:
         own, other, seat = 0, 0, 0  # the second player moves when one stone behind
         for cell in range(self.longest):
             holds, faces = int(observation[2 * cell] != 0), int(observation[2 * cell + 1] != 0)
@@ -173,23 +181,33 @@ class ConnectFour(Rules):
             seat += faces - holds
         taken = own | other
         floating = (taken + self.floor) & taken
-        if seat < 0 or seat > 1 or own & other or floating or taken == self.board:
+        if seat < 0 or seat > 1 or own & other or floating or taken == self.cell_mask:
             return False
         state[seat], state[1 - seat], state[MOVER] = own, other, seat
         return not (self._has_line(own) or self._has_line(other))
 
+
+class _Columns(Board):
+    model: ConnectFour
+
+    def __init__(self, model: ConnectFour) -> None:
+        rows, columns = model.rows, model.columns
+        super().__init__(rows, columns, winning_lines(rows, columns, _LINE))
+        self.model = model
+
     @kernel
     def cells(self, state: Ints, cells: Bytes) -> None:
         # The two bits of each cell's code: seat 0 is 00, seat 1 01, PLAYABLE 10, UNREACHABLE 11.
-        empty = ~(state[0] | state[1])
-        odd = ~(state[0] | self._playable(state))
-        for cell in range(self.longest):
-            bit = self.cell_bits[cell]
+        empty, cell_bits = ~(state[0] | state[1]), self.model.cell_bits
+        odd = ~(state[0] | self.model.playable(state))
+        for cell in range(len(cell_bits)):
+            bit = cell_bits[cell]
             cells[cell] = (empty >> bit & 1) << 1 | odd >> bit & 1
 
     @kernel
     def cell_taken(self, state: Ints, action: int) -> int:
-        stones, cell = self._column(state[0] | state[1], action), self.longest - self.columns
+        stones = self.model.column_bits(state[0] | state[1], action)
+        cell = (self.rows - 1) * self.columns
         while stones:
             stones >>= 1
             cell -= self.columns

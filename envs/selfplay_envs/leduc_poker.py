@@ -8,6 +8,7 @@ class LeducPoker(Poker):
 
     def __init__(self) -> None:
         super().__init__(
+            seats=2,
             suits=2,
             raise_sizes=[2, 4],
             meanings=[[ILLEGAL, CALL, RAISE], [FOLD, CALL, RAISE], [FOLD, CALL, ILLEGAL]],

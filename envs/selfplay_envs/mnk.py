@@ -8,17 +8,21 @@ words 2...   seat 0's stones, then seat 1's: cell c is bit c % 64 of word c // 6
 import numpy as np
 
 from selfplay_envs.bits import copy_words, scramble
-from selfplay_envs.lines import board_symmetries, winning_lines
-from selfplay_envs.native import Bytes, Ints, inline, kernel
-from selfplay_envs.rules import OVER, PLAYABLE, Rules
+from selfplay_envs.board import PLAYABLE, Board, board_symmetries, winning_lines
+from selfplay_envs.model import OVER, Model
+from selfplay_envs.native import Bytes, Ints, Singles, inline, kernel
 
 MOVES, WON, STONES = 0, 1, 2
 
 
-class MNK(Rules):
+class MNK(Model):
+    rows: int
+    columns: int
     k: int
     side_words: int
     stone_keys: Ints  # [2 * cell + seat]; a key is their exclusive or (Zobrist hashing)
+
+    zero_sum = True
 
     def __init__(self, m: int = 3, n: int = 3, k: int = 3, max_cells: int = 1024) -> None:
         for name, value in {"m": m, "n": n, "k": k, "max_cells": max_cells}.items():
@@ -31,18 +35,19 @@ class MNK(Rules):
             raise ValueError(f"a {m} by {n} board has over {max_cells} cells; raise max_cells")
         self.side_words = -(-cells // 64)
         super().__init__(
+            seats=2,
             words=STONES + 2 * self.side_words,
             actions=cells,
             longest=cells,
             observation_shape=(m, n, 2),
         )
         self.rows, self.columns, self.k = m, n, k
-        self.lines = winning_lines(m, n, k)
+        self.board = _Cells(self)
         self.action_maps = board_symmetries(m, n)
         self.stone_keys = np.array([scramble(2 + stone) for stone in range(2 * cells)])
 
     @inline
-    def _holds(self, state: Ints, seat: int, cell: int) -> int:
+    def holds(self, state: Ints, seat: int, cell: int) -> int:
         return state[STONES + seat * self.side_words + (cell >> 6)] >> (cell & 63) & 1
 
     @inline
@@ -58,7 +63,7 @@ class MNK(Rules):
                 row = cell // self.columns + sign * down
                 column = cell % self.columns + sign * across
                 while 0 <= row < self.rows and 0 <= column < self.columns:
-                    if not self._holds(state, seat, row * self.columns + column):
+                    if not self.holds(state, seat, row * self.columns + column):
                         break
                     run += 1
                     row += sign * down
@@ -76,7 +81,7 @@ class MNK(Rules):
         count = 0
         for cell in range(self.actions):
             actions[count] = cell
-            count += 1 - (self._holds(state, 0, cell) | self._holds(state, 1, cell))
+            count += 1 - (self.holds(state, 0, cell) | self.holds(state, 1, cell))
         return count
 
     @kernel
@@ -97,8 +102,8 @@ class MNK(Rules):
         key = scramble(seat)
         for cell in range(self.actions):
             image = 2 * self.action_maps[symmetry, cell]
-            key ^= self.stone_keys[image] & -self._holds(state, 0, cell)
-            key ^= self.stone_keys[image + 1] & -self._holds(state, 1, cell)
+            key ^= self.stone_keys[image] & -self.holds(state, 0, cell)
+            key ^= self.stone_keys[image + 1] & -self.holds(state, 1, cell)
         return key
 
     @kernel
@@ -115,13 +120,13 @@ class MNK(Rules):
         return least, chosen
 
     @kernel
-    def observe(self, state: Ints, seat: int, observation: Bytes) -> None:
+    def observe(self, state: Ints, seat: int, observation: Singles) -> None:
         for cell in range(self.actions):
-            observation[2 * cell] = self._holds(state, seat, cell)
-            observation[2 * cell + 1] = self._holds(state, 1 - seat, cell)
+            observation[2 * cell] = self.holds(state, seat, cell)
+            observation[2 * cell + 1] = self.holds(state, 1 - seat, cell)
 
     @kernel
-    def recall(self, observation: Bytes, state: Ints) -> bool:
+    def recall(self, observation: Singles, state: Ints) -> bool:
         seat = 0  # the second player moves when one stone behind
         for cell in range(self.actions):
             own, other = observation[2 * cell], observation[2 * cell + 1]
@@ -139,10 +144,20 @@ class MNK(Rules):
                     return False
         return state[MOVES] < self.actions
 
+
+class _Cells(Board):
+    model: MNK
+
+    def __init__(self, model: MNK) -> None:
+        rows, columns = model.rows, model.columns
+        super().__init__(rows, columns, winning_lines(rows, columns, model.k))
+        self.model = model
+
     @kernel
     def cells(self, state: Ints, cells: Bytes) -> None:
-        for cell in range(self.actions):
-            cells[cell] = PLAYABLE - 2 * self._holds(state, 0, cell) - self._holds(state, 1, cell)
+        model = self.model
+        for cell in range(model.actions):
+            cells[cell] = PLAYABLE - 2 * model.holds(state, 0, cell) - model.holds(state, 1, cell)
 
 
 def tictactoe() -> MNK:

@@ -1,13 +1,14 @@
-"""Two-player limit poker with one private card each, which Kuhn and Leduc poker both are.
+"""Limit poker with one private card each, which Kuhn and Leduc poker both are.
 
-words 0, 1   each seat's card      (a card c is held as the bit 1 << c, so 0 is "not dealt")
-word 2       the public card, dealt before the second round
-words 3, 4   each seat's chips in the pot
-words 5...   the round, its moves and raises so far, who folded, and the betting as observed
+word 0       the public card, dealt before the second round
+words 1-6    the round, its moves and raises so far, how many seats have yet to answer, who has
+             folded, and the betting as observed
+words 7...   each seat's card, then each seat's chips in the pot
 
-An observation is OpenSpiel's information state tensor, and a key is the same bits in one word:
+A card c is held as the bit 1 << c, so 0 is "not dealt". An observation is OpenSpiel's information
+state tensor, and a key is the same bits in one word:
 
-    | seat (2) | own card (deck) | public card (deck, if any) | 2 for each move of each round |
+    | seat (seats) | own card (deck) | public card (deck, if any) | 2 for each move of each round |
 """
 
 from typing import ClassVar
@@ -15,21 +16,24 @@ from typing import ClassVar
 import numpy as np
 
 from selfplay_envs.bits import copy_words
-from selfplay_envs.native import Bytes, IntGrid, Ints, inline, kernel
-from selfplay_envs.rules import CHANCE, OVER, Rules
+from selfplay_envs.model import CHANCE, OVER, Model
+from selfplay_envs.native import IntGrid, Ints, Singles, inline, kernel
 
-CARDS, PUBLIC, STAKES, ROUND, MOVES, RAISES, FOLDED, BETTING = 0, 2, 3, 5, 6, 7, 8, 9
+PUBLIC, ROUND, MOVES, RAISES, UNANSWERED, FOLDED, BETTING, CARDS = range(8)
 
 # What an action can mean. To check is to call nothing.
 ILLEGAL, FOLD, CALL, RAISE = 0, 1, 2, 3
 
 ANTE = 1
-RANKS = "JQK"
 
 
-class Poker(Rules):
-    """Seat 0 opens every round. Card c has the rank c // suits."""
+class Poker(Model):
+    """Seat 0 opens every round. There is a rank more than seats; card c has the rank c // suits.
 
+    The turn never skips a seat, so over two seats there must be one round, with one raise.
+    """
+
+    stakes: int  # the word of seat 0's chips
     suits: int
     deck: int
     raise_sizes: Ints  # [round]
@@ -38,24 +42,29 @@ class Poker(Rules):
     first_shown: int  # this action and the next have a bit in each move's pair
     betting_start: int  # in the observation
 
-    has_stakes: ClassVar[bool] = True
+    zero_sum = True
+    has_stakes = True
     action_names: ClassVar[tuple[str, ...]]
 
-    def __init__(self, suits: int, raise_sizes: list[int], meanings: list[list[int]]) -> None:
+    def __init__(
+        self, seats: int, suits: int, raise_sizes: list[int], meanings: list[list[int]]
+    ) -> None:
         rounds, most_raises = len(raise_sizes), len(meanings) - 1
-        self.suits, self.deck = suits, suits * len(RANKS)
+        self.suits, self.deck = suits, suits * (seats + 1)
+        self.stakes = CARDS + seats
         self.raise_sizes, self.meanings = np.array(raise_sizes), np.array(meanings)
-        self.round_moves = most_raises + 2
+        self.round_moves = seats + most_raises * (seats - 1)
         self.first_shown = len(self.action_names) - 2
-        self.betting_start = 2 + rounds * self.deck
+        self.betting_start = seats + rounds * self.deck
         super().__init__(
-            words=BETTING + 1,
+            seats=seats,
+            words=CARDS + 2 * seats,
             actions=len(self.action_names),
-            longest=rounds * self.round_moves + rounds + 1,  # deals included
+            longest=rounds * self.round_moves + rounds - 1 + seats,  # deals included
             observation_shape=(self.betting_start + 2 * rounds * self.round_moves,),
         )
         self.width = self.deck
-        self.greatest_return = ANTE + most_raises * sum(raise_sizes)
+        self.greatest_return = (seats - 1) * (ANTE + most_raises * sum(raise_sizes))
         self.perfect_information = False
         self.has_chance = True
 
@@ -77,19 +86,34 @@ class Poker(Rules):
     def start(self, state: Ints) -> None:
         for word in range(self.words):
             state[word] = 0
-        state[STAKES] = state[STAKES + 1] = ANTE
+        for seat in range(self.seats):
+            state[self.stakes + seat] = ANTE
+        state[UNANSWERED] = self.seats
 
     @kernel
     def mover(self, state: Ints) -> int:
-        if state[FOLDED] or state[ROUND] == len(self.raise_sizes):
+        if self._one_is_left(state) or state[ROUND] == len(self.raise_sizes):
             return OVER
-        return state[MOVES] & 1 if state[CARDS + 1 + state[ROUND]] else CHANCE
+        last_dealt = state[PUBLIC] if state[ROUND] else state[CARDS + self.seats - 1]
+        return state[MOVES] % self.seats if last_dealt else CHANCE
+
+    @inline
+    def _one_is_left(self, state: Ints) -> bool:
+        playing = ~state[FOLDED] & (1 << self.seats) - 1
+        return playing & playing - 1 == 0
+
+    @inline
+    def _dealt(self, state: Ints) -> int:
+        dealt = state[PUBLIC]
+        for seat in range(self.seats):
+            dealt |= state[CARDS + seat]
+        return dealt
 
     @kernel
     def legal(self, state: Ints, actions: Ints) -> int:
         count = 0
         if self.mover(state) == CHANCE:
-            dealt = state[CARDS] | state[CARDS + 1] | state[PUBLIC]
+            dealt = self._dealt(state)
             for card in range(self.deck):
                 actions[count] = card
                 count += 1 - (dealt >> card & 1)
@@ -103,27 +127,36 @@ class Poker(Rules):
     def advance(self, state: Ints, action: int, after: Ints) -> None:
         copy_words(state, after, self.words)
         if self.mover(after) == CHANCE:
-            after[CARDS + (after[CARDS] != 0) + (after[CARDS + 1] != 0)] = 1 << action
+            word = PUBLIC if after[ROUND] else CARDS
+            while after[word]:
+                word += 1
+            after[word] = 1 << action
         else:
             self._bet(after, action)
 
     @inline
     def _bet(self, state: Ints, action: int) -> None:
-        seat, meaning = state[MOVES] & 1, self.meanings[state[RAISES], action]
+        seat, meaning = state[MOVES] % self.seats, self.meanings[state[RAISES], action]
         if action >= self.first_shown:
             move = state[ROUND] * self.round_moves + state[MOVES]
             state[BETTING] |= 1 << 2 * move + action - self.first_shown
         state[MOVES] += 1
+        state[UNANSWERED] -= 1
         if meaning == FOLD:
-            state[FOLDED] = 1 << seat
-            return
-        state[STAKES + seat] = state[STAKES + 1 - seat]
+            state[FOLDED] |= 1 << seat
+        else:
+            for other in range(self.seats):
+                state[self.stakes + seat] = max(
+                    state[self.stakes + seat], state[self.stakes + other]
+                )
         if meaning == RAISE:
-            state[STAKES + seat] += self.raise_sizes[state[ROUND]]
+            state[self.stakes + seat] += self.raise_sizes[state[ROUND]]
             state[RAISES] += 1
-        elif state[MOVES] > 1:
+            state[UNANSWERED] = self.seats - 1
+        elif not state[UNANSWERED] and not self._one_is_left(state):
             state[ROUND] += 1
             state[MOVES] = state[RAISES] = 0
+            state[UNANSWERED] = self.seats
 
     @inline
     def _strength(self, state: Ints, seat: int) -> int:
@@ -139,40 +172,50 @@ class Poker(Rules):
     def score(self, state: Ints, seat: int) -> float:
         if self.mover(state) != OVER:
             return 0.0
-        lead = self._strength(state, seat) - self._strength(state, 1 - seat)
-        return state[STAKES + 1 - seat] * (lead > 0) - state[STAKES + seat] * (lead < 0)
+        own, pot, equals, is_beaten = self._strength(state, seat), 0, 0, False
+        for other in range(self.seats):
+            strength = self._strength(state, other)
+            pot += state[self.stakes + other]
+            equals += strength == own
+            is_beaten |= strength > own
+        return (0.0 if is_beaten else pot / equals) - state[self.stakes + seat]
 
     @kernel
     def key(self, state: Ints, seat: int) -> int:
         cards = state[CARDS + seat] | state[PUBLIC] << self.deck
-        return 1 << seat | cards << 2 | state[BETTING] << self.betting_start
+        return 1 << seat | cards << self.seats | state[BETTING] << self.betting_start
 
     @kernel
-    def observe(self, state: Ints, seat: int, observation: Bytes) -> None:
+    def observe(self, state: Ints, seat: int, observation: Singles) -> None:
         key = self.key(state, seat)
         for bit in range(len(observation)):
             observation[bit] = key >> bit & 1
 
     @kernel
-    def recall(self, observation: Bytes, state: Ints) -> bool:
-        """The other seat is given the lowest card that the mover cannot see."""
+    def recall(self, observation: Singles, state: Ints) -> bool:
+        """The other seats are given the lowest cards that the mover cannot see."""
         key = 0
         for bit in range(len(observation)):
             key |= int(observation[bit] != 0) << bit
-        seat, cards = key >> 1 & 1, (key & (1 << self.betting_start) - 1) >> 2
+        seat, cards = 0, (key & (1 << self.betting_start) - 1) >> self.seats
+        while seat < self.seats - 1 and not key >> seat & 1:
+            seat += 1
         own, public = cards & (1 << self.deck) - 1, cards >> self.deck
         if not own or own & own - 1 or public & public - 1 or own == public:
             return False
         self.start(state)
         state[CARDS + seat] = own
-        state[CARDS + 1 - seat] = ~(own | public) & (own | public) + 1
+        for other in range(self.seats):
+            if other != seat:
+                taken = self._dealt(state) | public
+                state[CARDS + other] = ~taken & taken + 1
         self._replay(state, key >> self.betting_start, public)
         return self.mover(state) == seat and self.key(state, seat) == key
 
     @inline
     def _replay(self, state: Ints, betting: int, public: int) -> None:
         """Follow the betting for as long as it is legal."""
-        while self.mover(state) < CHANCE:
+        while self.mover(state) >= 0:
             pair = self._pair(betting, state[ROUND], state[MOVES])
             action = self.first_shown + (pair >> 1)
             if not pair or self.meanings[state[RAISES], action] == ILLEGAL:

@@ -7,11 +7,11 @@ from functools import partial
 from pettingzoo import AECEnv
 
 from experiments.benchmarks.figures import Figure, rates
-from selfplay.engines.aec import AecEngine
 from selfplay.engines.arena import Arena
 from selfplay.engines.roster import Roster
-from selfplay.games.episode import Episode, without_guards
+from selfplay.engines.selection import choose_engine, equip
 from selfplay.games.game import Game
+from selfplay.games.live.episode import Episode, without_guards
 from selfplay.games.mapping.mapper import map_game
 from selfplay.games.random import Random
 from selfplay.notation import Spec
@@ -40,13 +40,13 @@ def _bare_loop(env: AECEnv) -> int:
 def _learning(game: Game) -> Callable[[], int]:
     """Two Q-learners. Games shorten or lengthen as they learn, so moves are what is counted."""
     agent, rival = (make_learner(Spec("q"), game, Random(seed, "learner")) for seed in (0, 1))
-    arena = Arena(agent, "random", Random(0, "play"), recording=True)
-    arena.line_up([Roster(rival)], [1])
-    engine = AecEngine(game, arena, Random(0, "chance"))
+    arena = Arena(game, agent, "random", Random(0, "play"), Random(0, "chance"), recording=True)
+    arena.line_up([Roster(game.seats, rival)], [1])
+    equip(arena, choose_engine(game, [agent, rival], "aec"), [agent, rival])
 
     def play() -> int:
-        engine.play(GAMES)
-        return int(arena.records.take()["moves"].sum())
+        arena.play(GAMES)
+        return int(arena.recorder.take()["moves"].sum())
 
     return play
 

@@ -7,23 +7,23 @@ import numpy as np
 import pettingzoo
 
 from experiments.benchmarks.figures import Figure, rates
-from selfplay.engines.selection import duel
-from selfplay.games.built_in import BuiltInGame
+from selfplay.engines.selection import arena_for
+from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.learners.td import TDLearner, TDOptions
 from selfplay.options import Limits
 from selfplay.players.policy import Actor
 from selfplay.players.uniform import Uniform
 
-GAME = BuiltInGame("selfplay/connect_four-v0", {}, Limits())
+GAME = built_in_game("selfplay/connect_four-v0", {}, Limits())
 SNAPSHOTS = 20
 
 
 def _self_play(actor: Actor, games: int) -> Callable[[], float]:
-    engine = duel(GAME, actor, actor, 0, Random(0), recording=False)
+    arena = arena_for(GAME, actor, [actor], 0, Random(0))
 
     def play() -> float:
-        engine.play(games)
+        arena.play(games)
         return games
 
     return play

@@ -3,8 +3,8 @@
 import pyspiel
 
 from experiments.benchmarks.figures import Figure, rates
-from selfplay.engines.selection import duel
-from selfplay.games.built_in import BuiltInGame
+from selfplay.engines.selection import arena_for
+from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.learners.smooth_uct import SmoothUCTLearner, SmoothUCTOptions
 from selfplay.options import Limits
@@ -14,11 +14,11 @@ OUR_ITERATIONS, THEIR_ITERATIONS, GAMES = 2000, 20, 1_000_000
 
 
 def measure() -> list[Figure]:
-    game = BuiltInGame("selfplay/leduc_poker-v0", {}, Limits())
+    game = built_in_game("selfplay/leduc_poker-v0", {}, Limits())
     graph, peer = game.require_graph("this benchmark"), pyspiel.load_game("leduc_poker")
     their_solver, our_solver = pyspiel.CFRPlusSolver(peer), CFR(graph, plus=True)
     learner = SmoothUCTLearner(game, SmoothUCTOptions(), Random(0, "learner"))
-    engine = duel(game, learner, learner, "random", Random(0, "play"), recording=False)
+    arena = arena_for(game, learner, [learner], "random", Random(0, "play"))
 
     def our_cfr() -> int:
         our_solver.run(OUR_ITERATIONS)
@@ -30,7 +30,7 @@ def measure() -> list[Figure]:
         return THEIR_ITERATIONS
 
     def smooth_uct() -> int:
-        engine.play(GAMES)
+        arena.play(GAMES)
         return GAMES
 
     ours, theirs, games = rates(our_cfr, their_cfr, smooth_uct)

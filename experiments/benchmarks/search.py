@@ -7,23 +7,23 @@ import numpy as np
 import pyspiel
 
 from experiments.benchmarks.figures import Figure, rates
-from selfplay.games.built_in import BuiltInGame
+from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.options import Limits
-from selfplay.players.alphabeta import AlphaBeta
 from selfplay.players.uct import UCT
+from selfplay.search.alphabeta import AlphaBeta
 
 # Pascal Pons's test sets. A line is the columns played, from 1, and the mover's score.
 SOLVED = Path(__file__).parents[3] / "shared" / "data" / "connect_four"
-GAME = BuiltInGame("selfplay/connect_four-v0", {}, Limits())
+GAME = built_in_game("selfplay/connect_four-v0", {}, Limits())
 
 
 def _turn_after(columns: str) -> Turn:
-    position = GAME.rules.position()
+    position = GAME.model.position()
     for column in columns:
-        GAME.rules.play(position, position.legal.tolist().index(int(column) - 1))
-    return Turn(position.mover, GAME.rules, position, Random(0))
+        GAME.model.play(position, position.legal.tolist().index(int(column) - 1))
+    return Turn(position.mover, GAME.model, position, Random(0))
 
 
 def _uct(simulations: int) -> list[Figure]:

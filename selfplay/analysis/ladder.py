@@ -11,7 +11,7 @@ from selfplay.analysis.tournament import Tournament, Versions, play_tournament
 from selfplay.games.game import Game
 from selfplay.notation import parse_spec
 from selfplay.players.policy import Policy
-from selfplay.players.search import require_searchable
+from selfplay.search.minimax import require_searchable
 from selfplay.specs.players import Cast
 
 ANCHOR = "random"
@@ -25,8 +25,8 @@ def rungs_of(game: Game) -> list[str]:
     require_searchable(game, "the ladder")
     return [
         ANCHOR,
-        *(["tactical"] if len(game.rules.lines) else []),
-        *(f"alphabeta(depth={d})" for d in _DEPTHS if game.rules.width**d <= _MOST_LINES),
+        *(["tactical"] if game.model.has_lines else []),
+        *(f"alphabeta(depth={d})" for d in _DEPTHS if game.model.width**d <= _MOST_LINES),
         *(f"uct(simulations={simulations})" for simulations in _SIMULATIONS),
     ]
 

@@ -12,7 +12,7 @@ from selfplay.analysis.metrics import Metric, areas, find_metric, leading_metric
 from selfplay.analysis.tables import agent_table
 from selfplay.analysis.verdict import cost, counted, listed
 from selfplay.errors import SpecError, unknown
-from selfplay.league.run import Run
+from selfplay.league.runs.run import Run
 from selfplay.notation import parse_spec
 
 

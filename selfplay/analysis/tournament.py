@@ -1,4 +1,4 @@
-"""Every player against every other, in both seats."""
+"""Every player against every other, in every seat."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,18 +11,16 @@ import numpy as np
 import pandas as pd
 
 from selfplay.evaluation.judge import Entrant, Judge
-from selfplay.evaluation.sampling import play_games, repeats_itself
 from selfplay.games.game import Game
 from selfplay.games.random import Random
-from selfplay.league.run import Run
-from selfplay.players.opening import with_opening
+from selfplay.league.runs.run import Run
 from selfplay.players.policy import Policy
-from selfplay.solvers.outcomes import outcome
+from selfplay.players.random_moves import with_opening
 
 # A player's policies, made when their turn comes. A run's agent has one for each seed.
 Versions = Sequence[Callable[[], Policy]]
 
-# What is kept of a meeting, from the opener's side.
+# What is kept of a meeting, from the side of the player that sits alone.
 _FACTS = ("win", "draw", "loss", "mean_return", "games", "samples")
 
 
@@ -56,25 +54,28 @@ def play_tournament(
     game: Game, players: Mapping[str, Versions], games: int, seed: int, opening: int
 ) -> Tournament:
     """`games` is for each pair that cannot be computed, shared among seats and versions."""
+    game.require_winners("a tournament")
+    # With two seats, a's games in the second are b's in the first.
+    seats = (0,) if game.seats == 2 else game.every_seat
     judge, lineup = Judge(game), list(players.values())
     entries = [_entry(judge, versions, opening) for versions in lineup]
-    totals = np.zeros((len(_FACTS), len(lineup), len(lineup)))  # [fact, opener, second]
+    totals = np.zeros((len(_FACTS), len(lineup), len(lineup)))  # [fact, alone, the others]
     repeated = set()
     for number, (share, turns) in enumerate(_rounds([len(versions) for versions in lineup])):
-        each = math.ceil(games * share / 2)
+        each = math.ceil(games * share / (2 * len(seats)))
         openers = [enter(turn) for enter, turn in zip(entries, turns, strict=True)]
         # Agents of one seed may have trained against each other, so each meets the next seed.
         seconds = [enter(turn + 1) for enter, turn in zip(entries, turns, strict=True)]
         for a, b in permutations(range(len(lineup)), 2):
             # Every pair has the same luck, so copies of a player have the same results.
             random = Random(seed, "tournament", number)
-            *means, played, samples = _meet(judge, openers[a], seconds[b], each, random)
+            *means, played, samples = _meet(judge, openers[a], seconds[b], seats, each, random)
             if samples < played:
                 meeting = (a, turns[a], b, turns[b])
-                samples = meeting not in repeated
+                samples *= meeting not in repeated
                 repeated.add(meeting)
             totals[:, a, b] += [*(float(share) * mean for mean in means), played, samples]
-    return _tabulate(list(players), totals, game.rules.has_stakes)
+    return _tabulate(list(players), totals, game)
 
 
 def _rounds(counts: list[int]) -> Iterator[tuple[Fraction, list[int]]]:
@@ -98,20 +99,19 @@ def _entry(judge: Judge, versions: Versions, opening: int) -> Callable[[int], En
 
 
 def _meet(
-    judge: Judge, opener: Entrant, second: Entrant, games: int, random: Random
+    judge: Judge, own: Entrant, other: Entrant, seats: tuple[int, ...], games: int, random: Random
 ) -> list[float]:
-    """The return is half the opener's lead, which in a zero-sum game is its own return."""
-    if judge.graph and opener.strategy is not None and second.strategy is not None:
-        win, draw, loss, own = outcome(judge.graph, opener.strategy, second.strategy, 0)
-        other = outcome(judge.graph, second.strategy, opener.strategy, 1).mean_return
-        return [win, draw, loss, (own - other) / 2, 0, 0]
-    records = play_games(judge.game, opener.policy, second.policy, 0, games, random)
-    shares = np.bincount(records["result"], minlength=3) / games
-    lead = (records["reward"] - records["other_reward"]).mean()
-    return [*shares, lead / 2, games, 1 if repeats_itself(records) else games]
+    """The return is the lead over the table's mean, which in a zero-sum game is its own return."""
+    met = [judge.meet(own, [other], seat, games, random) for seat in seats]
+    means = np.mean([[m.score.win, m.score.draw, m.score.loss, m.lead] for m in met], axis=0)
+    return [*means, sum(m.games for m in met), sum(m.score.samples for m in met)]
 
 
-def _tabulate(names: list[str], totals: np.ndarray, has_stakes: bool) -> Tournament:
+def _tabulate(names: list[str], totals: np.ndarray, game: Game) -> Tournament:
+    """A pair has two tables, with either player alone among copies of the other.
+
+    At the second, a's side wins if b loses.
+    """
     win, draw, loss, returns, games, samples = totals
     payoffs = (returns - returns.T) / 2
     payoffs[np.abs(payoffs) < 1e-12] = 0.0
@@ -129,7 +129,7 @@ def _tabulate(names: list[str], totals: np.ndarray, has_stakes: bool) -> Tournam
     pairs = pairs.assign(**{name: matrix[apart] for name, matrix in cells.items()})
     ratings = _ratings(pairs, payoffs, cells["win"] + cells["draw"] / 2)
     # Elo counts games won, and a player can win most hands and still lose chips.
-    order = ["nash", "mean_return"] if has_stakes else ["elo"]
+    order = ["nash", "mean_return"] if game.has_stakes else ["elo"]
     ratings = ratings.sort_values(order, ascending=False, kind="stable", ignore_index=True)
     return Tournament(pd.DataFrame(payoffs, pd.Index(names, name="player"), names), ratings, pairs)
 

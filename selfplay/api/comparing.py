@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from selfplay.analysis.comparison import Comparison
 from selfplay.analysis.results import Results
 from selfplay.errors import SpecError
-from selfplay.league.run import Run
-from selfplay.league.schema import as_list
+from selfplay.league.file.schema import as_list
+from selfplay.league.runs.run import Run
 from selfplay.storage.files import as_path
 
 RunOrPath = Run | str | os.PathLike[str]

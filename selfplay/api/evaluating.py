@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 
 from selfplay.api.players import Seeded, gather
+from selfplay.engines.seating import seats_facing
 from selfplay.evaluation.judge import DEFAULT_GAMES, Judge
 from selfplay.evaluation.scores import MEASURES, Score, average, with_intervals
 from selfplay.games.game import Game
 from selfplay.games.random import Random
-from selfplay.league.schema import as_list
+from selfplay.league.file.schema import as_list
 from selfplay.notation import Spec, parse_spec, unused_name
 from selfplay.options import Count
 from selfplay.solvers.shortest_loss import shortest_loss
@@ -36,6 +37,8 @@ class Evaluation:
     exploitability: float  # NaN unless it is exact
     exact: bool
     unseen: float  # the share of sampled moves made in states never met in training; else NaN
+    nash_conv: float  # NaN unless it is exact
+    self_play: float  # its return with itself, where all are paid alike; else NaN
     _scores: dict[str, list[Score]] = field(repr=False)
     _game: Game = field(repr=False)
     _strategy: Floats | None = field(repr=False, compare=False)
@@ -77,17 +80,20 @@ def evaluate(
     further = [spec for spec in map(parse_spec, as_list(opponents)) if spec not in _ALWAYS_MET]
     game, (own, *others) = gather([player, "random", *further], env, game_options)
     judge = Judge(game)
-    entrant = judge.enter(own.policy, own.seats)
+    entrant = judge.enter(own.policy, None if game.paid_alike else own.seats)
     scores: dict[str, list[Score]] = {}
     for other in others:
         label = unused_name(other.name, scores)
         random = Random(arguments.seed, "evaluate", label)
-        facing = judge.enter(other.policy, tuple(1 - seat for seat in own.seats))
+        facing = judge.enter(other.policy, seats_facing(own.seats, game))
         scores[label] = judge.scores(entrant, facing, own.seats, arguments.games, random)
+    scores["self"] = judge.with_itself(entrant, arguments.games, Random(arguments.seed, "self"))
     scores["best_response"] = judge.against_best_response(entrant, own.seats)
     return Evaluation(
         **{measure: average(scores["random"], measure) for measure in (*MEASURES, "unseen")},
         exploitability=average(scores["best_response"], "exploitability"),
+        nash_conv=average(scores["best_response"], "nash_conv"),
+        self_play=average(scores["self"], "mean_return"),
         exact=all(score.exact for score in scores["random"]),
         _scores=scores,
         _game=game,

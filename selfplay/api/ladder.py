@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from selfplay.analysis.ladder import Ladder
-from selfplay.api.players import Meeting
+from selfplay.api.players import MeetingArguments
 from selfplay.api.tournaments import line_up
-from selfplay.league.run import Run
+from selfplay.league.runs.run import Run
 
 
 def ladder(
@@ -25,6 +25,6 @@ def ladder(
     `players` and `game_options` are as for `tournament`. Each player, and each seed of a run's
     agent, plays `games` against every rung, over both seats; the first `opening` moves are random.
     """
-    given = Meeting.check({"games": games, "seed": seed, "opening": opening})
+    given = MeetingArguments.check({"games": games, "seed": seed, "opening": opening})
     game, lineup = line_up(players, env, game_options)
     return Ladder(game, given.games, given.seed, given.opening).table(lineup)

@@ -12,17 +12,17 @@ import numpy as np
 import pandas as pd
 from pettingzoo import AECEnv
 
-from selfplay.engines.arena import Seating
+from selfplay.engines.seating import Seating
 from selfplay.errors import GameError, SelfplayError, SpecError, unknown
-from selfplay.games.episode import SEEDS
 from selfplay.games.flat import Flattener, View
 from selfplay.games.game import Game
-from selfplay.games.preflight import vetted
-from selfplay.league.logs import log_table
-from selfplay.league.opponents import OPPONENTS
-from selfplay.league.outside import AGENT, OutsideTraining
-from selfplay.league.scheduler import TRAINING_COLUMNS
-from selfplay.league.schema import Mix
+from selfplay.games.live.episode import SEEDS
+from selfplay.games.live.preflight import vetted
+from selfplay.league.file.schema import Mix
+from selfplay.league.runs.logs import log_table
+from selfplay.league.schedule.opponents import OPPONENTS
+from selfplay.league.schedule.scheduler import TRAINING_COLUMNS
+from selfplay.league.training.outside import AGENT, OutsideTraining
 from selfplay.notation import parse_spec
 from selfplay.options import Whole
 from selfplay.players.python import ViewPolicy
@@ -94,10 +94,10 @@ class LeagueEnv(gymnasium.Env[np.ndarray, Any]):
         self._flattener = Flattener(game)
         self._cast = Cast(game, other_names=OPPONENTS)
         seed = secrets.randbelow(SEEDS) if given.seed is None else given.seed
-        self._training = OutsideTraining(self._cast, live, given.opponents, given.seat, seed)
-        self._paid = 0.0
+        self._training = OutsideTraining(self._cast, [live], given.opponents, given.seat, seed)
+        (self._lane,), self._paid = self._training.lanes, 0.0
         self.observation_space = self._flattener.space()
-        self.action_space = gymnasium.spaces.Discrete(game.rules.actions)
+        self.action_space = gymnasium.spaces.Discrete(game.actions)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -105,41 +105,37 @@ class LeagueEnv(gymnasium.Env[np.ndarray, Any]):
         super().reset(seed=seed)
         if seed is not None:
             self._training.reseed(seed)
-        self._training.start()
+        self._training.start([self._lane])
         self._paid = 0.0
         return self._observation(), self._info()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """The reward is the agent's own, up to its next turn."""
-        training, number = self._training, np.asarray(action)
-        if not training.playing:
+        lane, number = self._lane, np.asarray(action)
+        if not lane.playing:
             raise GameError("no game is under way; call reset")
         if number.size != 1 or number.dtype.kind not in "iu":
             raise GameError(f"an action is one integer, not {action!r}")
-        is_legal = number.item() in training.turn.legal
-        if is_legal:
-            training.play(number.item())
-        else:
-            training.forfeit()
-        reward, self._paid = training.score - self._paid, training.score
-        over = not training.playing
-        truncated = over and is_legal and training.episode.truncated[training.arena.seat]
+        turn = lane.turns[lane.seat]
+        is_legal = number.item() in turn.legal
+        self._training.play([(lane, number.item())])
+        reward, self._paid = turn.score - self._paid, turn.score
+        over = not lane.playing
+        truncated = over and is_legal and lane.episode.truncated[lane.seat]
         return self._observation(), reward, over and not truncated, truncated, self._info()
 
     def action_masks(self) -> np.ndarray:
         """True for each legal action; none is once the game is over."""
-        mask = np.zeros(self._cast.game.rules.actions, bool)
-        mask[self._training.turn.legal] = self._training.playing
-        return mask
+        return self._lane.turns[self._lane.seat].mask.view(bool) & self._lane.playing
 
     def _observation(self) -> np.ndarray:
-        seat = self._training.arena.seat
-        return self._flattener.flatten(self._training.episode.views[seat][0], seat)
+        seat = self._lane.seat
+        return self._flattener.flatten(self._lane.episode.views[seat][0], seat)
 
     def _info(self) -> dict[str, Any]:
         # Gymnasium's `sample(mask=...)` takes only int8.
         mask = self.action_masks().astype(np.int8)
-        return {"action_mask": mask, "seat": self._training.arena.seat}
+        return {"action_mask": mask, "seat": self._lane.seat}
 
     @staticmethod
     def freeze(model: Any) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
@@ -172,7 +168,7 @@ class LeagueEnv(gymnasium.Env[np.ndarray, Any]):
 
     def render(self) -> Any:
         """The game's own drawing, which may show what the agent cannot see."""
-        return self._training.episode.env.render() if self.render_mode else None
+        return self._lane.episode.env.render() if self.render_mode else None
 
     def close(self) -> None:
-        self._training.episode.env.close()
+        self._lane.episode.env.close()

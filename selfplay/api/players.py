@@ -4,9 +4,8 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from selfplay.games.built_in import BuiltInGame
 from selfplay.games.game import Description, Game
-from selfplay.games.preflight import vetted
+from selfplay.games.live.preflight import vetted
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import Count, Limits, Options, Whole
 from selfplay.players.player import Player
@@ -23,7 +22,7 @@ class Seeded(Options):
     seed: Whole
 
 
-class Meeting(Seeded):
+class MeetingArguments(Seeded):
     """How two players meet in a match, a tournament or a ladder."""
 
     games: Count
@@ -49,7 +48,7 @@ def choose_game(env: Any, specs: Sequence[Spec], game_options: Mapping[str, Any]
     for spec in (inner for outer in specs for inner in specs_within(outer, (), options.limits)):
         if isinstance(spec.target, Player):
             game = spec.target.game
-            if isinstance(game, BuiltInGame) and "limits" in game_options:
+            if game.description["kind"] == "built_in" and "limits" in game_options:
                 return make_game(parse_spec(game.description["env"]), options)
             return adapt_game(game, options)
         if names_file(spec):

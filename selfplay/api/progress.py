@@ -7,7 +7,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import Progress, TextColumn, TimeElapsedColumn
 
-from selfplay.league.plan import Plan
+from selfplay.league.jobs.plan import Plan
 from selfplay.storage.run_folder import Job
 from selfplay.terminal import note
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_any_real_numeric_dtype, is_list_like
 
-from selfplay.analysis import records
+from selfplay.analysis import game_tables
 from selfplay.api.players import choose_game
 from selfplay.errors import SpecError
 from selfplay.games.game import Game
@@ -40,7 +40,7 @@ def _check(games: Any, with_moves: bool) -> None:
         raise SpecError("actions should hold lists; CSV turns them into text, so use JSON")
     if not games.columns.is_unique:
         raise SpecError("games has a column twice; drop one")
-    _require(games["result"], games["result"].isin(records.RESULTS), "win, draw or loss")
+    _require(games["result"], games["result"].isin(game_tables.RESULTS), "win, draw or loss")
     _require(games["reward"], np.isfinite(_numbers(games["reward"])), "numbers")
     _require_indices(games["seat"])
     if with_moves:
@@ -72,7 +72,7 @@ def _game(env: Any) -> Game:
 
 def require_line_game(game: Game) -> Game:
     game = require_ours(game, "a table of winning lines")
-    if not len(game.rules.lines):
+    if not game.model.has_lines:
         raise SpecError(f"{game.name} has no winning lines; ask for first moves or sets")
     return game
 
@@ -81,19 +81,19 @@ def sets(games: pd.DataFrame, size: int | None = None) -> pd.DataFrame:
     """a's results in each run of `size` games; by default there are about twenty sets."""
     _check(games, with_moves=False)
     size = _Arguments.check({"size": size}).size
-    return records.sets(games, size or -(-len(games) // _DEFAULT_SETS))
+    return game_tables.sets(games, size or -(-len(games) // _DEFAULT_SETS))
 
 
 def first_moves(games: pd.DataFrame, env: Any = None) -> pd.DataFrame:
     """How often each player made each first move in each seat, and its own results after it."""
     _check(games, with_moves=True)
-    return records.first_moves(games, require_ours(_game(env), "a table of first moves").rules)
+    return game_tables.first_moves(games, require_ours(_game(env), "a table of first moves").model)
 
 
 def winning_lines(games: pd.DataFrame, env: Any = None) -> pd.DataFrame:
     """How often each player won on each line in each seat. A double line counts for both."""
     _check(games, with_moves=True)
-    return records.winning_lines(games, require_line_game(_game(env)).rules)
+    return game_tables.winning_lines(games, require_line_game(_game(env)).model)
 
 
 def plot(games: pd.DataFrame, env: Any = None, size: int | None = None) -> "Figure":
@@ -104,5 +104,5 @@ def plot(games: pd.DataFrame, env: Any = None, size: int | None = None) -> "Figu
     game = ours(_game(env)) if "actions" in games else None
     if game is None:
         return records_figure(by_set, None, None, None)
-    lines = winning_lines(games, game) if len(game.rules.lines) else None
-    return records_figure(by_set, first_moves(games, game), lines, game.view)
+    lines = winning_lines(games, game) if game.model.has_lines else None
+    return records_figure(by_set, first_moves(games, game), lines, game.display)

@@ -9,13 +9,13 @@ from typing import Any
 
 from selfplay.api.progress import TrainingBar, print_remarks
 from selfplay.errors import JobError, SpecError
-from selfplay.league.dispatch import Dispatcher
-from selfplay.league.league import League
-from selfplay.league.ledger import Ledger, require_usable
-from selfplay.league.plan import make_plan
-from selfplay.league.reading import Source, read_league
-from selfplay.league.run import Run
-from selfplay.league.workers import BorrowedWorkers, DaskWorkers, LocalWorkers, Workers, cores
+from selfplay.league.file.league import League
+from selfplay.league.file.reading import Source, read_league
+from selfplay.league.jobs.dispatch import Dispatcher
+from selfplay.league.jobs.ledger import Ledger, require_usable
+from selfplay.league.jobs.plan import make_plan
+from selfplay.league.jobs.workers import BorrowedWorkers, DaskWorkers, LocalWorkers, Workers, cores
+from selfplay.league.runs.run import Run
 from selfplay.options import Count, Options
 from selfplay.storage.files import as_path, storage_errors
 from selfplay.storage.run_folder import RunFolder

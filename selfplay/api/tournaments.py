@@ -7,13 +7,13 @@ from typing import Any
 from selfplay.analysis.results import agent_labels
 from selfplay.analysis.tournament import Tournament, Versions, play_tournament, seeds_of
 from selfplay.api.comparing import open_run
-from selfplay.api.players import ENOUGH_TO_VARY, Meeting, choose_game
+from selfplay.api.players import ENOUGH_TO_VARY, MeetingArguments, choose_game
 from selfplay.errors import SpecError
 from selfplay.evaluation.judge import DEFAULT_GAMES
 from selfplay.games.game import Game
-from selfplay.games.preflight import vetted
-from selfplay.league.run import Run
-from selfplay.league.schema import as_list
+from selfplay.games.live.preflight import vetted
+from selfplay.league.file.schema import as_list
+from selfplay.league.runs.run import Run
 from selfplay.notation import Spec, parse_spec, unused_name
 from selfplay.players.policy import Policy
 from selfplay.players.registry import PLAYERS
@@ -38,7 +38,7 @@ def tournament(
     whose first `opening` moves are random. `game_options` are a league's `mapped`, `max_moves`,
     `rewards`, `mask` and `limits`.
     """
-    given = Meeting.check({"games": games, "seed": seed, "opening": opening})
+    given = MeetingArguments.check({"games": games, "seed": seed, "opening": opening})
     game, lineup = line_up(players, env, game_options)
     if len(lineup) < 2:
         raise SpecError("a tournament needs at least two players; add one, such as random")

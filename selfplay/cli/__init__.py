@@ -29,7 +29,7 @@ _COMMANDS = {
 
 def make_app() -> typer.Typer:
     app = typer.Typer(
-        help="Self-play leagues for two-player PettingZoo games.",
+        help="Self-play leagues for PettingZoo games.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

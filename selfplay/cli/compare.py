@@ -9,7 +9,7 @@ from selfplay.cli.arguments import Format, TableFormat
 from selfplay.cli.output import print_table, print_text
 
 if TYPE_CHECKING:
-    from selfplay.league.run import Run
+    from selfplay.league.runs.run import Run
 
 
 def print_summary(run: "Run") -> None:

@@ -3,7 +3,6 @@
 import shutil
 from itertools import zip_longest
 
-from selfplay.games.built_in import BuiltInGame
 from selfplay.games.game import Game
 
 _GAP = "   "
@@ -23,13 +22,15 @@ def _side_by_side(panels: list[list[str]]) -> str:
 
 
 def draw_loss(game: Game, seat: int, actions: list[int]) -> str:
-    if not isinstance(game, BuiltInGame):
+    if game.display is None:
         return f"A shortest game that it loses, in seat {seat}, has the actions {actions}."
-    view, position = game.view, game.rules.position()
+    display, position = game.display, game.model.position()
     panels = []
     for action in actions:
-        move = f"{view.seat_names[position.mover]}: {view.action_name(action)}"
-        game.rules.play(position, position.legal.tolist().index(action))
+        move = f"{display.seat_names[position.mover]}: {display.action_name(action)}"
+        game.model.play(position, position.legal.tolist().index(action))
         position.count = 0  # with no legal actions, empty cells are drawn plain
-        panels.append([move, *view.text(position, seat).splitlines()])
-    return f"A shortest game that it loses, as {view.seat_names[seat]}:\n\n{_side_by_side(panels)}"
+        panels.append([move, *display.text(position, seat).splitlines()])
+    return (
+        f"A shortest game that it loses, as {display.seat_names[seat]}:\n\n{_side_by_side(panels)}"
+    )

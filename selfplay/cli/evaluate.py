@@ -78,7 +78,7 @@ def command(
     own = selfplay.player(player, env, **game_options(mapped, max_moves, limit, rewards, mask))
     result = selfplay.evaluate(own, opponents=opponent or (), games=games, seed=seed)
     print_table(_for_reading(result.table) if form is TableFormat.table else result.table, form)
-    has_stakes = own.game.rules.has_stakes
+    has_stakes = own.game.has_stakes
     print_text("\n" + _verdict(result, has_stakes), form)
     # With cards, even a perfect player loses some games.
     if form is TableFormat.table and not has_stakes and result.shortest_loss:

@@ -18,5 +18,5 @@ def command(
     with storage_errors("write", path):
         if path.exists():
             raise StorageError(f"{path} already exists; name another file")
-    write_atomically(path, files("selfplay.league").joinpath("default.toml").read_bytes())
+    write_atomically(path, files("selfplay.league.file").joinpath("default.toml").read_bytes())
     note(f"Wrote {path}. Edit it, then pass it to `selfplay run`.")

@@ -70,7 +70,7 @@ def _tabulate(
 
     match table:
         case Table.seats:
-            return _by_seat(played, game.rules.has_stakes)
+            return _by_seat(played, game.has_stakes)
         case Table.sets:
             return records.sets(played, set_size)
         case Table.first_moves:
@@ -133,7 +133,7 @@ def command(
     elif table is Table.first_moves:
         require_ours(game, "a table of first moves")
 
-    seating: Any = {"0": 0, "1": 1}.get(seat, seat)
+    seating: Any = int(seat) if seat.isdecimal() else seat
     options |= {"seat": seating, "opening": opening, "keep_moves": keep_moves or needs_moves}
     played = selfplay.match(a, b, game, games, seed, **options)
     shown = _tabulate(played, table, game, set_size)

@@ -10,7 +10,7 @@ from selfplay.errors import SpecError
 
 if TYPE_CHECKING:
     from selfplay.games.game import Game
-    from selfplay.league.run import Run
+    from selfplay.league.runs.run import Run
 
 
 def command(

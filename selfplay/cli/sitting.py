@@ -15,7 +15,7 @@ from rich.text import Text
 from selfplay.cli.arguments import TableFormat
 from selfplay.cli.output import print_table, print_text
 from selfplay.errors import SpecError, unknown
-from selfplay.games.built_in import BuiltInGame
+from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import DRAW, LOSS, WIN, Turn, result_of
 from selfplay.players.player import Player
@@ -30,8 +30,10 @@ _SEEDS = 2**31
 class Sitting:
     """Both the person and the player are shown only what their own seat may know."""
 
-    def __init__(self, game: BuiltInGame, player: Player, seating: str | None) -> None:
-        self.game, self.view, self.player = game, game.view, player
+    def __init__(self, game: Game, player: Player, seating: str | None) -> None:
+        assert game.display
+        game.require_two_seats("play")
+        self.game, self.display, self.player = game, game.display, player
         self.env = game.make_env()
         self.random = Random(player.seed, "sitting")
         self.seats = self._seats(seating)
@@ -46,7 +48,7 @@ class Sitting:
             "alternate": itertools.cycle((0, 1)),
             "random": (self.random.below(2) for _ in itertools.count()),
         }
-        for seat, name in enumerate(self.view.seat_names):
+        for seat, name in enumerate(self.display.seat_names):
             seatings[str(seat)] = seatings[name.lower()] = itertools.repeat(seat)
         if seating.lower() not in seatings:
             raise SpecError(unknown("seat", seating, seatings))
@@ -65,7 +67,7 @@ class Sitting:
 
     def _play_game(self, own_seat: int) -> None:
         env, returns = self.env, [0.0, 0.0]
-        print(f"\nGame {self.results.total() + 1}. You are {self.view.seat_names[own_seat]}.")
+        print(f"\nGame {self.results.total() + 1}. You are {self.display.seat_names[own_seat]}.")
         env.reset(seed=self.random.below(_SEEDS))
         self.player.reset()
         self.last_seen = None
@@ -81,20 +83,20 @@ class Sitting:
             else:
                 self.last_seen = observation
                 action = self.player.act(observation, info, seat)
-                print(f"{self.view.seat_names[seat]} plays {self.view.action_name(action)}.")
+                print(f"{self.display.seat_names[seat]} plays {self.display.action_name(action)}.")
             env.step(action)
         self._draw(own_seat)
         self._settle(returns[own_seat], returns[1 - own_seat])
 
     def _draw(self, seat: int) -> None:
-        board = Text(self.view.text(self.env.position, seat))
-        for name, style in zip(self.view.seat_names, _SEAT_STYLES, strict=True):
+        board = Text(self.display.text(self.env.position, seat))
+        for name, style in zip(self.display.seat_names, _SEAT_STYLES, strict=True):
             board.highlight_words([name], style)
         Console(soft_wrap=True).print(Text("\n") + board + Text("\n"))
 
     def _ask(self, observation: Any, seat: int) -> int:
         legal = np.flatnonzero(observation["action_mask"]).tolist()
-        names = [self.view.action_name(action) for action in legal]
+        names = [self.display.action_name(action) for action in legal]
         actions = dict(zip([*names, *map(str, legal)], legal * 2, strict=True))
         offer = ", ".join(names) if len(names) <= _MOST_LISTED else "a number on the board"
         while (entry := input(f"Your move ({offer}): ").strip().lower()) not in actions:
@@ -112,7 +114,7 @@ class Sitting:
             return
         print("It never trained in your seat, so it has no view of your moves.")
         # Where something is hidden, the player's own values would give it away.
-        if self.last_seen is not None and self.game.rules.perfect_information:
+        if self.last_seen is not None and self.game.model.perfect_information:
             print("Its view of its own last turn:")
             print_table(self._opinion(self.last_seen, 1 - seat), TableFormat.table)
 
@@ -121,13 +123,13 @@ class Sitting:
         reader = self.game.reader()
         reader.read(observation, {}, seat)
         # A stream of its own, so that asking changes neither the deals nor the player's moves.
-        turn = Turn(seat, self.game.rules, reader.position, Random(self.player.seed, "opinion"))
+        turn = Turn(seat, self.game.model, reader.position, Random(self.player.seed, "opinion"))
         turn.values[:] = np.nan  # and so they stay, for a player that has none
-        self.player.policy.weigh(turn)
+        self.player.policy.weigh_now(turn)
         count = turn.position.count
         table = pd.DataFrame(
             {
-                "move": [self.view.action_name(action) for action in turn.legal],
+                "move": [self.display.action_name(action) for action in turn.legal],
                 "probability": turn.weights[:count],
                 "value": turn.values[:count],
             }
@@ -139,10 +141,10 @@ class Sitting:
         result = result_of(own_return, other_return)
         self.results[result] += 1
         self.total_return += own_return
-        stake = f" Chips: {own_return:+zg}." if self.game.rules.has_stakes else ""
+        stake = f" Chips: {own_return:+zg}." if self.game.has_stakes else ""
         print(f"{_VERDICTS[result]}{stake} Score: {self._score()}")
 
     def _score(self) -> str:
         results = self.results
-        chips = f", {self.total_return:+zg} chips in all" if self.game.rules.has_stakes else ""
+        chips = f", {self.total_return:+zg} chips in all" if self.game.has_stakes else ""
         return f"{results[WIN]} won, {results[DRAW]} drawn, {results[LOSS]} lost{chips}."

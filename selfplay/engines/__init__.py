@@ -1,1 +1,1 @@
-"""The two loops that play games, and the arena that both of them drive."""
+"""The one loop that plays games: lanes, line-ups, and the tally of results."""

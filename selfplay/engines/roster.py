@@ -6,7 +6,7 @@ import numpy as np
 
 from selfplay.games.random import Random
 from selfplay.players.policy import Actor
-from selfplay_envs.native import FloatGrid, Floats, Native, inline
+from selfplay_envs.native import FloatGrid, Floats, Ints, Native, inline
 
 # A tally's columns are WIN, DRAW and LOSS, then the sum of the agent's returns.
 RETURNS = 3
@@ -32,21 +32,49 @@ def draw(shares: Floats, random: Random) -> int:
 
 
 class Roster(Native):
-    members: tuple[Actor, ...]
-    shares: Floats
-    tally: FloatGrid  # [2 * member + the agent's seat, column]
+    """A *place* is one of the other seats, counted round the table from the agent's, from 0."""
 
-    def __init__(self, *members: Actor) -> None:
+    members: tuple[Actor, ...]
+    is_team: bool  # member p always takes place p, and all count as one opponent
+    shares: Floats
+    tally: FloatGrid  # [member * seats + the agent's seat, column], since the member joined
+    held: Ints  # [place] -> the member last drawn
+    held_for: Ints  # [place] -> how many more games it gets before the next draw
+
+    def __init__(self, seats: int, *members: Actor, is_team: bool = False) -> None:
+        self.seats, self.is_team = seats, is_team
+        self.held, self.held_for = np.zeros(seats - 1, np.int64), np.zeros(seats - 1, np.int64)
         self.enlist(members)
 
     def enlist(self, members: Sequence[Actor]) -> None:
         """Replace the members, with equal weights and no results."""
         self.members = tuple(members)
         self.shares = np.arange(1, len(members) + 1) / len(members)
-        self.tally = np.zeros((2 * len(members), TALLY_COLUMNS))
+        self.tally = np.zeros((self.seats * len(members), TALLY_COLUMNS))
 
-    def take_tally(self) -> np.ndarray:
-        """The results since they were last taken: [member, seat, column]."""
-        tally = self.tally.reshape(-1, 2, TALLY_COLUMNS).copy()
-        self.tally[:] = 0
-        return tally
+    def admit(self, member: Actor) -> None:
+        """The others keep their numbers. The caller then sets `shares`."""
+        self.members = (*self.members, member)
+        self.tally = np.concatenate([self.tally, np.zeros((self.seats, TALLY_COLUMNS))])
+        self.held_for[:] = 0
+
+    def dismiss(self, count: int) -> None:
+        """Drop the oldest members, whose shares must be zero. The others' numbers fall."""
+        self.members, self.shares = self.members[count:], self.shares[count:]
+        self.tally = self.tally[count * self.seats :]
+        self.held_for[:] = 0
+
+    @property
+    def results(self) -> np.ndarray:
+        """The tally as [member, seat, column]."""
+        return self.tally.reshape(-1, self.seats, TALLY_COLUMNS)
+
+    @inline
+    def pick(self, place: int, games: int, random: Random) -> int:
+        """One draw serves so many `games`, which keeps batches whole and the long-run shares."""
+        if self.is_team or len(self.members) == 1:
+            return place if self.is_team else 0
+        if not self.held_for[place]:
+            self.held[place], self.held_for[place] = draw(self.shares, random), games
+        self.held_for[place] -= 1
+        return self.held[place]

@@ -1,46 +1,60 @@
-"""Which engine plays."""
+"""Whether games are played by their rules or live, and in how many lanes."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from selfplay.engines.aec import AecEngine
-from selfplay.engines.arena import Arena, Seating
-from selfplay.engines.compiled import CompiledEngine
-from selfplay.engines.engine import Engine
+from selfplay.engines.arena import Arena
 from selfplay.engines.roster import Roster
+from selfplay.engines.seating import Seating
 from selfplay.errors import SpecError
 from selfplay.games.game import Game
+from selfplay.games.live.following import new_episode
 from selfplay.games.random import Random
-from selfplay.players.policy import Actor
+from selfplay.players.policy import MOST_LANES, Actor
 
 EngineName = Literal["auto", "aec", "compiled"]
-ENGINES: dict[str, type[Engine]] = {"aec": AecEngine, "compiled": CompiledEngine}
 
 
-class EngineChoice(NamedTuple):
+class Engine(NamedTuple):
     name: str
     reason: str  # why it is the slow one
+    lanes: int
 
 
-def choose_engine(game: Game, actors: Iterable[Actor], wanted: EngineName = "auto") -> EngineChoice:
-    if wanted == "aec":
-        return EngineChoice("aec", "it was asked for")
-    if not game.has_model:
-        reason = f"{game.name} has no model"
-    elif any(actor.is_python for actor in actors):
-        reason = "a learner or player is written in Python"
-    else:
-        return EngineChoice("compiled", "")
+def choose_engine(
+    game: Game, actors: Sequence[Actor], wanted: EngineName = "auto", most_lanes: int = MOST_LANES
+) -> Engine:
+    lanes = min(max(each.lanes for each in actors), *(each.most_lanes for each in actors))
+    lanes = min(lanes, most_lanes)
+    if game.has_model and wanted != "aec":
+        return Engine("compiled", "", lanes)
+    reason = "it was asked for" if wanted == "aec" else f"{game.name} has no model"
     if wanted == "compiled":
         raise SpecError(f"the compiled engine cannot run this, since {reason}; use engine 'auto'")
-    return EngineChoice("aec", reason)
+    return Engine("aec", reason, len(game.envs(lanes)))
 
 
-def duel(
-    game: Game, first: Actor, second: Actor, seating: Seating, random: Random, recording: bool
-) -> Engine:
-    """An engine in which `first` is the agent and `second` its only opponent."""
-    arena = Arena(first, seating, random, recording)
-    arena.line_up([Roster(second)], [1])
-    engine = ENGINES[choose_engine(game, (first, second)).name]
-    return engine(game, arena, Random(random.below(2**53), "chance"))
+def equip(arena: Arena, engine: Engine, actors: Sequence[Actor]) -> None:
+    """`actors` has an example of each sort that will play."""
+    game = arena.game
+    envs = game.envs(engine.lanes) if engine.name == "aec" else []
+    arena.lay_out(engine.lanes, [new_episode(game, env) for env in envs])
+    arena.expect(actors)
+
+
+def arena_for(
+    game: Game,
+    agent: Actor,
+    others: Sequence[Actor],
+    seating: Seating,
+    random: Random,
+    most_lanes: int = MOST_LANES,
+    recording: bool = False,
+) -> Arena:
+    """`others` take the seats after the agent's in turn; one takes them all."""
+    chance = Random(random.below(2**53), "chance")
+    arena = Arena(game, agent, seating, random, chance, recording)
+    arena.line_up([Roster(game.seats, *others, is_team=len(others) > 1)], [1])
+    actors = [agent, *others]
+    equip(arena, choose_engine(game, actors, most_lanes=max(1, most_lanes)), actors)
+    return arena

@@ -1,21 +1,22 @@
 """Chooses between exact and sampled results."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.evaluation.sampling import play_games, sampled_score
-from selfplay.evaluation.scores import Score
+from selfplay.evaluation.sampling import sample_encounter
+from selfplay.evaluation.scores import Encounter, Score
 from selfplay.games.game import Game
+from selfplay.games.graph import Graph
 from selfplay.games.random import Random
 from selfplay.players.policy import Policy
 from selfplay.players.tabulated import Tabulator
 from selfplay.players.uniform import Uniform
 from selfplay.solvers.best_response import best_response
 from selfplay.solvers.game_value import game_values
-from selfplay.solvers.outcomes import outcome
+from selfplay.solvers.outcomes import outcome, total_return
 from selfplay_envs.native import Floats
 
 DEFAULT_GAMES = 1000
@@ -36,7 +37,8 @@ class Judge:
         self.graph = game.graph
         self._tabulate = Tabulator(self.graph) if self.graph else None
 
-    def enter(self, policy: Policy, seats: tuple[int, ...] = (0, 1)) -> Entrant:
+    def enter(self, policy: Policy, seats: tuple[int, ...] | None = None) -> Entrant:
+        """For the given seats, or all."""
         if self._tabulate is None or not policy.is_exact:
             return Entrant(policy, None)
         if type(policy) is Uniform:
@@ -50,46 +52,79 @@ class Judge:
                     return Entrant(policy, None)
         return Entrant(policy, strategy)
 
-    def scores(
-        self, own: Entrant, other: Entrant, seats: tuple[int, ...], games: int, random: Random
-    ) -> list[Score]:
-        """A score for each seat of `own`. If they must be sampled, the seats share `games`."""
-        if self.graph and own.strategy is not None and other.strategy is not None:
-            return [
-                Score(seat, *outcome(self.graph, own.strategy, other.strategy, seat))
-                for seat in seats
-            ]
-        each = math.ceil(games / len(seats))
-        return [
-            sampled_score(self.game, own.policy, other.policy, seat, each, random) for seat in seats
-        ]
+    def meet(
+        self, own: Entrant, others: Sequence[Entrant], seat: int, games: int, random: Random
+    ) -> Encounter:
+        """`others` take the seats after `seat` in turn; one takes them all.
 
-    def lead(self, own: Entrant, other: Entrant, games: int, random: Callable[[], Random]) -> float:
-        """Half of the lead in return that `own` has, over both seats."""
-        if self.graph and own.strategy is not None and other.strategy is not None:
-            returns = [
-                outcome(self.graph, first, second, seat).mean_return
-                for first, second in (
-                    (own.strategy, other.strategy),
-                    (other.strategy, own.strategy),
-                )
-                for seat in ((0,) if self.graph.constant_sum else (0, 1))
-            ]
-            half = len(returns) // 2
-            lead = (sum(returns[:half]) - sum(returns[half:])) / len(returns)
-            return lead if abs(lead) > _ROUNDING else 0.0
-        records = play_games(self.game, own.policy, other.policy, "alternate", games, random())
-        return float((records["reward"] - records["other_reward"]).mean() / 2)
+        The result is computed if everyone has a strategy. Otherwise `games` are played.
+        """
+        strategies = [each.strategy for each in others if each.strategy is not None]
+        if self.graph and own.strategy is not None and len(strategies) == len(others):
+            table = _around(self.graph, seat, strategies)
+            result = outcome(self.graph, own.strategy, table, seat)
+            lead = result.lead if abs(result.lead) > _ROUNDING else 0.0
+            encounter = Encounter(Score(seat, *result[:-1]), lead, 0)
+        else:
+            policies = [each.policy for each in others]
+            encounter = sample_encounter(self.game, own.policy, policies, seat, games, random)
+        return encounter._replace(score=self._telling(encounter.score))
+
+    def _telling(self, score: Score) -> Score:
+        """Where all are paid alike, every game is a draw, which says nothing."""
+        if self.game.paid_alike and score.draw == 1:
+            return score._replace(win=math.nan, draw=math.nan, loss=math.nan)
+        return score
+
+    def in_seats(
+        self,
+        own: Entrant,
+        others: Sequence[Entrant],
+        seats: Sequence[int],
+        games: int,
+        random: Random,
+    ) -> list[Encounter]:
+        """A meeting in each of the seats, which share `games`."""
+        each = math.ceil(games / len(seats))
+        return [self.meet(own, others, seat, each, random) for seat in seats]
+
+    def scores(
+        self, own: Entrant, other: Entrant, seats: Sequence[int], games: int, random: Random
+    ) -> list[Score]:
+        return [each.score for each in self.in_seats(own, [other], seats, games, random)]
+
+    def with_itself(self, own: Entrant, games: int, random: Random) -> list[Score]:
+        """Only where all are paid alike: elsewhere this says nothing of its strength."""
+        return self.scores(own, own, (0,), games, random) if self.game.paid_alike else []
 
     def against_best_response(self, own: Entrant, seats: tuple[int, ...]) -> list[Score]:
-        """Exact scores with exploitability, or none at all."""
+        """Exact scores, or none at all. The responder sits next; `own` holds every other seat."""
         graph = self.graph
         if graph is None or own.strategy is None:
             return []
+        strategy = own.strategy if len(seats) == graph.seats else self.enter(own.policy).strategy
+        if strategy is None:
+            return []
+        responses = [best_response(graph, strategy, seat) for seat in range(graph.seats)]
+        nash_conv = _gain(sum(earned for _, earned in responses) - total_return(graph, strategy))
         scores = []
         for seat in seats:
-            response, earned = best_response(graph, own.strategy, 1 - seat)
-            gain = earned - game_values(graph)[1 - seat] if graph.constant_sum else math.nan
-            results = outcome(graph, own.strategy, response, seat)
-            scores.append(Score(seat, *results, exploitability=0.0 if gain < _ROUNDING else gain))
+            responder = (seat + 1) % graph.seats
+            response, earned = responses[responder]
+            gain = _gain(earned - game_values(graph)[responder]) if graph.has_value else math.nan
+            results = outcome(graph, strategy, response, seat)[:-1]
+            score = Score(seat, *results, exploitability=gain, nash_conv=nash_conv)
+            scores.append(self._telling(score))
         return scores
+
+
+def _gain(difference: float) -> float:
+    return 0.0 if difference < _ROUNDING else difference
+
+
+def _around(graph: Graph, seat: int, strategies: Sequence[Floats]) -> Floats:
+    """One strategy for the seats after `seat`."""
+    table = strategies[0]
+    for place, strategy in enumerate(strategies[1:], 2):
+        table = np.where(graph.edge_movers == (seat + place) % graph.seats, strategy, table)
+    return table

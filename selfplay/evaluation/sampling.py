@@ -1,12 +1,13 @@
 """Results from playing games."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from selfplay.engines.arena import Seating
-from selfplay.engines.selection import duel
-from selfplay.evaluation.scores import Score
+from selfplay.engines.seating import Seating
+from selfplay.engines.selection import arena_for
+from selfplay.evaluation.scores import Encounter, Score
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.players.policy import Policy
@@ -15,12 +16,18 @@ Columns = dict[str, np.ndarray]
 
 
 def play_games(
-    game: Game, own: Policy, other: Policy, seating: Seating, games: int, random: Random
+    game: Game, own: Policy, others: Sequence[Policy], seating: Seating, games: int, random: Random
 ) -> Columns:
-    """Every game's record, from the side of `own`, with the number of moves that it made."""
-    engine = duel(game, own, other, seating, random, recording=True)
-    engine.play(games)
-    return engine.arena.records.take() | {"own_moves": np.array(engine.arena.agent_moves)}
+    """Every game's record, from the side of `own`, with the share of its moves that were unseen."""
+    arena = arena_for(game, own, others, seating, random, games, recording=True)
+    arena.play(games)
+    unseen = arena.agent_unseen / max(arena.agent_moves, 1)
+    return arena.recorder.take() | {"unseen": np.array(unseen)}
+
+
+def leads(records: Columns, seats: int) -> np.ndarray:
+    """Each game's return, less the mean return of all the seats."""
+    return (records["reward"] - records["other_reward"]) * (seats - 1) / seats
 
 
 def repeats_itself(records: Columns) -> bool:
@@ -36,15 +43,13 @@ def repeats_itself(records: Columns) -> bool:
     return True
 
 
-def sampled_score(
-    game: Game, own: Policy, other: Policy, seat: int, games: int, random: Random
-) -> Score:
-    unseen_before = own.unseen
-    records = play_games(game, own, other, 1 if seat else 0, games, random)
+def sample_encounter(
+    game: Game, own: Policy, others: Sequence[Policy], seat: int, games: int, random: Random
+) -> Encounter:
+    records = play_games(game, own, others, seat, games, random)
     win, draw, loss = (np.bincount(records["result"], minlength=3) / games).tolist()
     samples = 1 if repeats_itself(records) else games
-    moves = int(records["moves"].sum() if own is other else records["own_moves"])
-    return Score(
+    score = Score(
         seat,
         win,
         draw,
@@ -53,5 +58,6 @@ def sampled_score(
         exact=False,
         samples=samples,
         return_sd=float(records["reward"].std(ddof=1)) if samples > 1 else math.nan,
-        unseen=(own.unseen - unseen_before) / max(moves, 1),
+        unseen=float(records["unseen"]),
     )
+    return Encounter(score, float(leads(records, game.seats).mean()), games)

@@ -1,4 +1,4 @@
-"""One policy's results against one opponent in one seat, and tables of them."""
+"""One policy's results against one line-up in one seat, and tables of them."""
 
 import math
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,6 +24,13 @@ class Score(NamedTuple):
     samples: int = 0  # games played, or 1 if they were all the same game
     return_sd: float = math.nan
     unseen: float = math.nan  # the share of sampled moves in states never learned about
+    nash_conv: float = math.nan  # only against the best response; of all the seats together
+
+
+class Encounter(NamedTuple):
+    score: Score
+    lead: float  # over the mean return of all the seats; for two, half the difference
+    games: int  # played, or 0 if it is exact
 
 
 def average(scores: list[Score], measure: str) -> float:

@@ -5,33 +5,36 @@ import numpy as np
 from selfplay.games.graph import Graph, Nodes
 from selfplay.games.index import ABSENT, Index, enlarged
 from selfplay_envs.bits import copy_words, digest
+from selfplay_envs.board import Board
+from selfplay_envs.model import CHANCE, OVER, Model
 from selfplay_envs.native import (
     Bytes,
     FloatGrid,
+    Floats,
     IntGrid,
     Ints,
+    Singles,
     SmallInts,
     inline,
     interpreted,
     kernel,
 )
-from selfplay_envs.rules import OVER, Rules
 
 
 class _Explorer(Index):
     """Breadth-first search, with a row for each state found."""
 
-    rules: Rules
+    model: Model
     states: IntGrid
     movers: Ints
     last_edge: Ints
     edge_actions: SmallInts
     children: SmallInts
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, model: Model) -> None:
         super().__init__()
-        self.rules = rules
-        self.states = np.zeros((0, rules.words), np.int64)
+        self.model = model
+        self.states = np.zeros((0, model.words), np.int64)
         self.movers = self.last_edge = np.zeros(0, np.int64)
         self.edge_actions = self.children = np.zeros(0, np.int32)
 
@@ -58,12 +61,12 @@ class _Explorer(Index):
 
     @kernel
     def explore(self, limit: int, after: Ints, legal: Ints) -> bool:
-        self.rules.start(after)
+        self.model.start(after)
         node, edge = self._node(after), 0
         while node < self.count <= limit:
-            self.movers[node] = mover = self.rules.mover(self.states[node])
-            for choice in range(0 if mover == OVER else self.rules.legal(self.states[node], legal)):
-                self.rules.advance(self.states[node], legal[choice], after)
+            self.movers[node] = mover = self.model.mover(self.states[node])
+            for choice in range(0 if mover == OVER else self.model.legal(self.states[node], legal)):
+                self.model.advance(self.states[node], legal[choice], after)
                 child = self._node(after)
                 if edge == len(self.children):
                     self._grow_edges()
@@ -78,36 +81,29 @@ class _Explorer(Index):
         self, scores: FloatGrid, keys: IntGrid, canonical_keys: IntGrid, symmetries: IntGrid
     ) -> None:
         for node in range(self.count):
-            for seat in range(2):
+            for seat in range(self.model.seats):
                 state = self.states[node]
-                scores[node, seat] = self.rules.score(state, seat)
-                keys[node, seat] = self.rules.key(state, seat)
-                least, symmetry = self.rules.canonical(state, seat)
+                scores[node, seat] = self.model.score(state, seat)
+                keys[node, seat] = self.model.key(state, seat)
+                least, symmetry = self.model.canonical(state, seat)
                 canonical_keys[node, seat], symmetries[node, seat] = least, symmetry
 
+    @kernel
+    def write_odds(self, outcomes: Ints, odds: Floats) -> None:
+        for node in range(self.count):
+            if self.movers[node] == CHANCE:
+                count = self.model.legal(self.states[node], outcomes)
+                first = self.last_edge[node] - count
+                self.model.odds(self.states[node], outcomes[:count], odds[first:])
 
-class EnumeratedGraph(Graph):
-    """A graph that leaves observations and boards to the rules that it came from."""
 
-    source: Rules
+class _BoardByNode(Board):
+    source: Board
     states: IntGrid  # [node] -> the source's state
 
-    def __init__(self, source: Rules, nodes: Nodes, states: IntGrid) -> None:
-        super().__init__(
-            words=1,
-            actions=source.actions,
-            longest=source.longest,
-            observation_shape=source.observation_shape,
-        )
-        shared = ("width", "perfect_information", "has_chance", "action_maps", "lines")
-        for name in (*shared, "rows", "columns"):
-            setattr(self, name, getattr(source, name))
-        self.source = source
-        self.states = states[self.arrange(nodes)]
-
-    @kernel
-    def observe(self, state: Ints, seat: int, observation: Bytes) -> None:
-        self.source.observe(self.states[state[0]], seat, observation)
+    def __init__(self, source: Board, states: IntGrid) -> None:
+        super().__init__(source.rows, source.columns, source.lines)
+        self.source, self.states = source, states
 
     @kernel
     def cells(self, state: Ints, cells: Bytes) -> None:
@@ -118,15 +114,42 @@ class EnumeratedGraph(Graph):
         return self.source.cell_taken(self.states[state[0]], action)
 
 
-def enumerate_game(rules: Rules, limit: int) -> EnumeratedGraph | None:
+class EnumeratedGraph(Graph):
+    """A graph that leaves observations and boards to the rules that it came from."""
+
+    source: Model
+    states: IntGrid  # [node] -> the source's state
+
+    def __init__(self, source: Model, nodes: Nodes, states: IntGrid) -> None:
+        super().__init__(
+            seats=source.seats,
+            words=1,
+            actions=source.actions,
+            longest=source.longest,
+            observation_shape=source.observation_shape,
+        )
+        shared = ("width", "perfect_information", "has_chance", "action_maps")
+        for name in (*shared, "has_stakes", "has_planes", "observes_bits"):
+            setattr(self, name, getattr(source, name))
+        self.source = source
+        self.states = states[self.arrange(nodes)]
+        if source.has_board:
+            self.board = _BoardByNode(source.board, self.states)
+
+    @kernel
+    def observe(self, state: Ints, seat: int, observation: Singles) -> None:
+        self.source.observe(self.states[state[0]], seat, observation)
+
+
+def enumerate_game(model: Model, limit: int) -> EnumeratedGraph | None:
     """The game's graph, or None if it has more than `limit` states."""
-    found = _Explorer(rules)
-    if not found.explore(limit, np.zeros(rules.words, np.int64), np.zeros(rules.width, np.int64)):
+    found = _Explorer(model)
+    if not found.explore(limit, np.zeros(model.words, np.int64), np.zeros(model.width, np.int64)):
         return None
     count = found.count
     edges = found.last_edge[count - 1]
-    scores = np.zeros((count, 2))
-    keys, canonical_keys, symmetries = np.zeros((3, count, 2), np.int64)
+    scores = np.zeros((count, model.seats))
+    keys, canonical_keys, symmetries = np.zeros((3, count, model.seats), np.int64)
     found.describe(scores, keys, canonical_keys, symmetries)
     nodes = Nodes(
         movers=found.movers[:count],
@@ -138,4 +161,7 @@ def enumerate_game(rules: Rules, limit: int) -> EnumeratedGraph | None:
         canonical_keys=canonical_keys,
         symmetries=symmetries,
     )
-    return EnumeratedGraph(rules, nodes, found.states)
+    if model.has_odds:
+        nodes.odds = np.zeros(edges)
+        found.write_odds(np.zeros(model.width, np.int64), nodes.odds)
+    return EnumeratedGraph(model, nodes, found.states)

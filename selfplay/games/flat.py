@@ -13,12 +13,12 @@ from selfplay.games.turn import Turn
 
 
 class View(NamedTuple):
-    """What the seat to move knows. The arrays are new for each turn."""
+    """What the seat to move knows. In a batch, each field has a row for each turn."""
 
     observation: np.ndarray  # float32 [observation_size]
     mask: np.ndarray  # bool [actions]: True where legal
-    seat: int
-    key: int  # 64 bits that name this situation, the same in every process
+    seat: Any
+    key: Any  # 64 bits that name this situation, the same in every process
 
 
 def _seen_spaces(env: AECEnv) -> list[Space]:
@@ -100,8 +100,7 @@ class Flattener:
             ) from None
 
     def view(self, turn: Turn) -> View:
-        mask = np.zeros(turn.rules.actions, bool)
-        mask[turn.legal] = True
+        mask = turn.mask.view(bool)
         return View(self.flatten(turn.observation, turn.seat), mask, turn.seat, turn.position.key)
 
     def space(self) -> spaces.Box:

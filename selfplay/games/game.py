@@ -1,7 +1,8 @@
 """One object for an environment and all that is known about it."""
 
+import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any
 
@@ -11,43 +12,68 @@ from pettingzoo import AECEnv
 from selfplay.errors import GameError, LimitError
 from selfplay.games.enumeration import enumerate_game
 from selfplay.games.graph import Graph
-from selfplay.games.readers import Reader, RulesReader
+from selfplay.games.hashing import GraphReader, HashingReader
+from selfplay.games.masks import Masks
+from selfplay.games.readers import ModelReader, Reader
 from selfplay.notation import parse_spec
 from selfplay.options import Limits
-from selfplay_envs.rules import Rules
+from selfplay_envs.display import Display
+from selfplay_envs.model import Model, Position
 
-# JSON that says which game a saved agent plays: kind, env, actions, observation, and more by kind.
+# JSON that says which game a saved agent plays: kind, env, seats, actions, observation and more.
 Description = dict[str, Any]
 
 DEFAULT_MAX_MOVES = 10_000
+MOST_SEATS = 32
+MOST_ACTIONS = 100_000
+_NOT_IN_KEYS = ("kind", "map", "rewards", "paid_alike")
 _MADE_ON_DEMAND = ("_per_thread", "graph")
 
 
 class Game:
-    """A game that has a model. Subclasses cover other people's environments."""
+    """Ours, a user's, a map or a live environment: they differ only in what is known of them."""
 
-    has_model = True
-    max_moves: int | None = None  # the user's cap on a live game; no part of its description
+    is_vetted = False  # its sample games have been looked at
 
     def __init__(
         self,
         description: Description,
-        rules: Rules,
         make_env: Callable[..., AECEnv],
         limits: Limits,
+        model: Model | None = None,
+        *,
+        max_moves: int | None = None,
+        display: Display | None = None,
     ) -> None:
         self.description = description
-        self.rules = rules
         self.make_env = make_env
         self.limits = limits
+        self._model = model
+        self.max_moves = max_moves  # the user's cap on a live game; no part of its description
+        self.display = display
+        self.seats: int = description["seats"]
+        self.actions: int = description["actions"]
+        self.every_seat = tuple(range(self.seats))
         self._per_thread = threading.local()
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy makes its own environment and graph when it needs them."""
+        """A copy makes its own environments and graph when it needs them."""
         return {name: kept for name, kept in vars(self).items() if name not in _MADE_ON_DEMAND}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _per_thread=threading.local())
+
+    def read_as(self, **reading: Any) -> "Game":
+        """A live game with these parts of its description changed, or taken out where None."""
+        changed = self.description | reading
+        description = {
+            name: part for name, part in changed.items() if part is not None or name not in reading
+        }
+        if description == self.description:
+            return self
+        game = Game(description, self.make_env, self.limits, max_moves=self.max_moves)
+        game._per_thread = self._per_thread
+        return game
 
     @property
     def name(self) -> str:
@@ -56,39 +82,93 @@ class Game:
     @cached_property
     def action_ranges(self) -> list[range]:
         """Each seat's actions as the environment numbers them. Our own numbers count from 0."""
-        usual = [(0, self.rules.actions)] * 2
+        usual = [(0, self.actions)] * self.seats
         return [range(*limits) for limits in self.description.get("action_ranges", usual)]
 
     @property
     def env(self) -> AECEnv:
         """One live environment, shared by all that play whole games in this thread."""
-        if not hasattr(self._per_thread, "env"):
-            self.env = self.make_env()
-        return self._per_thread.env
+        return self.envs(1)[0]
 
     @env.setter
     def env(self, env: AECEnv) -> None:
-        self._per_thread.env = env
+        self._per_thread.envs = [env]
+
+    def envs(self, count: int) -> list[AECEnv]:
+        """So many, shared in the same way, or only one if its factory always gives the same."""
+        made = vars(self._per_thread).setdefault("envs", [])
+        while len(made) < count:
+            env = self.make_env()
+            if made and env.unwrapped is made[0].unwrapped:
+                break
+            made.append(env)
+        return made[:count]
+
+    @property
+    def has_model(self) -> bool:
+        return self._model is not None
+
+    @property
+    def model(self) -> Model:
+        return self.require_model("this")
 
     @cached_property
     def graph(self) -> Graph | None:
-        return enumerate_game(self.rules, self.limits.states)
+        if self._model is None or isinstance(self._model, Graph):
+            return self._model
+        return enumerate_game(self._model, self.limits.states)
 
     @property
     def has_afterstates(self) -> bool:
         """Whether a player may look at the true state and try moves on it."""
-        return self.has_model and self.rules.perfect_information
+        return self._model is not None and self._model.perfect_information
+
+    @property
+    def has_symmetries(self) -> bool:
+        return self._model is not None and len(self._model.action_maps) > 1
+
+    @property
+    def has_stakes(self) -> bool:
+        return self._model is not None and self._model.has_stakes
+
+    @property
+    def greatest_return(self) -> float:
+        return 1.0 if self._model is None else self._model.greatest_return
+
+    @cached_property
+    def paid_alike(self) -> bool:
+        """Whether every seat always has the same return, so that nobody wins."""
+        if self._model is None:
+            return bool(self.description.get("paid_alike"))
+        return not self._model.zero_sum and (self.graph or self._model).paid_alike
 
     def reader(self) -> Reader:
-        return RulesReader(self.rules)
+        if self._model is not None and self._model.recalls:
+            return ModelReader(self._model)
+        masks = Masks(self.description, self.action_ranges)
+        if isinstance(self._model, Graph):
+            return GraphReader(self._model, masks)
+        position = Position(0, self.actions, self.seats)
+        return HashingReader(
+            position, masks, self.description["history"], self.description.get("twin")
+        )
 
     def export(self) -> dict[str, np.ndarray]:
         """What a saved agent or a worker needs, besides the description, to have this game."""
-        return {}
+        return {} if self._model is None else self._model.export()
+
+    @cached_property
+    def _keying(self) -> Hashable:
+        """What gives keys and actions their meaning."""
+        # As JSON, since that is how a saved agent's description comes back.
+        keyed = {name: part for name, part in self.description.items() if name not in _NOT_IN_KEYS}
+        own = self._model and self._model.signature
+        return own or json.dumps(keyed, sort_keys=True, default=str)
 
     def is_same(self, other: "Game") -> bool:
         """Whether a policy made for one can take the other's turns as they are."""
-        return self.description == other.description
+        maps = {each.description.get("map") for each in (self, other)} - {None}
+        return self._keying == other._keying and len(maps) <= 1
 
     def require_fit(self, other: "Game", player: str) -> None:
         """Refuse a player made for this game unless it can read the other's observations."""
@@ -109,16 +189,25 @@ class Game:
     def summary(self) -> str:
         facts = self.description
         return (
-            f"{parse_spec(facts['env'])} ({facts['actions']} actions, "
+            f"{parse_spec(facts['env'])} ({self.seats} seats, {self.actions} actions, "
             f"observations {facts['observation']})"
         )
 
-    def require_model(self, user: str) -> None:
-        if not self.has_model:
+    def require_model(self, user: str) -> Model:
+        if self._model is None:
             raise GameError(
                 f"{user} needs a model of the game, and {self.name} has none; "
                 "a small, deterministic game gets one with mapped = true"
             )
+        return self._model
+
+    def require_two_seats(self, user: str) -> None:
+        if self.seats != 2:
+            raise GameError(f"{user} needs two players, and {self.name} has {self.seats}")
+
+    def require_winners(self, user: str) -> None:
+        if self.paid_alike:
+            raise GameError(f"{user} needs winners and losers, and {self.name} pays all alike")
 
     def require_afterstates(self, user: str) -> None:
         self.require_model(user)
@@ -126,7 +215,7 @@ class Game:
             raise GameError(f"{user} would have to see what {self.name} hides; choose another")
 
     def require_lines(self, user: str) -> None:
-        if not len(self.rules.lines):
+        if self._model is None or not self._model.has_lines:
             raise GameError(f"{user} plays only our line games, and {self.name} is not one")
 
     def require_graph(self, user: str) -> Graph:

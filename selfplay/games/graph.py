@@ -9,8 +9,8 @@ from selfplay.errors import GameError
 from selfplay.games.index import Index
 from selfplay.games.turn import TOLERANCE
 from selfplay_envs.bits import scramble
-from selfplay_envs.native import FloatGrid, Floats, IntGrid, Ints, SmallInts, inline, kernel
-from selfplay_envs.rules import CHANCE, OVER, Position, Rules
+from selfplay_envs.model import CHANCE, OVER, Model, Position
+from selfplay_envs.native import Bytes, FloatGrid, Floats, IntGrid, Ints, SmallInts, inline, kernel
 
 
 @dataclass
@@ -25,6 +25,7 @@ class Nodes:
     keys: IntGrid  # [node, seat]
     canonical_keys: IntGrid  # [node, seat]
     symmetries: IntGrid  # [node, seat]
+    odds: Floats | None = None  # [edge]; without them, chance's outcomes are equally likely
 
 
 @kernel
@@ -53,8 +54,8 @@ def _information_sets(nodes: Nodes, perfect_information: bool) -> Ints:
     everyone = np.arange(len(nodes.movers))
     if perfect_information:
         return everyone
-    deciding = nodes.movers < CHANCE
-    names = np.where(deciding, nodes.keys[everyone, nodes.movers & 1], everyone)
+    deciding = nodes.movers >= 0
+    names = np.where(deciding, nodes.keys[everyone, np.maximum(nodes.movers, 0)], everyone)
     return np.unique(np.column_stack([deciding, names]), axis=0, return_inverse=True)[1].ravel()
 
 
@@ -70,7 +71,7 @@ def _rank_groups(nodes: Nodes, group_of: Ints) -> Ints:
     return np.argsort(order)
 
 
-class Graph(Rules):
+class Graph(Model):
     """A state is a node's number. Parents come before children, and the start is node 0.
 
     A *group* is a run of nodes that their mover cannot tell apart; under perfect information each
@@ -85,6 +86,7 @@ class Graph(Rules):
     keys: IntGrid
     canonical_keys: IntGrid
     symmetries: IntGrid
+    uniform: Floats  # the strategy of random play, which also holds chance's probabilities
     first_node: Ints  # group g has the nodes from first_node[g] up to first_node[g + 1]
 
     def arrange(self, nodes: Nodes) -> Ints:
@@ -101,25 +103,32 @@ class Graph(Rules):
         self.children = np.argsort(order).astype(np.int32)[nodes.children[edges]]
         for name in ("movers", "scores", "keys", "canonical_keys", "symmetries"):
             setattr(self, name, getattr(nodes, name)[order])
+        self.uniform = 1.0 / np.repeat(degrees, degrees)
+        self.has_odds = nodes.odds is not None
+        if nodes.odds is not None:
+            np.copyto(self.uniform, nodes.odds[edges], where=self.edge_movers == CHANCE)
         self.pays_midgame = bool(self.scores[self.movers != OVER].any())
+        endings = self.scores[self.movers == OVER]
+        self.constant_sum = bool(np.ptp(endings.sum(axis=1)) <= TOLERANCE)
+        self.zero_sum = self.constant_sum and abs(endings[0].sum()) <= TOLERANCE
+        self.paid_alike = bool(np.ptp(endings, axis=1).max() <= TOLERANCE < np.ptp(endings))
         self.numbered_moves = len(edges)
         self.greatest_return = float(np.abs(self.scores).max())
         return order
 
     @cached_property
-    def uniform(self) -> Floats:
-        """The strategy of random play, which also holds chance's probabilities."""
-        degrees = np.diff(self.first_edge)
-        return 1.0 / np.repeat(degrees, degrees)
+    def edge_movers(self) -> Bytes:
+        return np.repeat(self.movers.astype(np.int8), np.diff(self.first_edge))
 
-    @cached_property
-    def constant_sum(self) -> bool:
-        return bool(np.ptp(self.scores[self.movers == OVER].sum(axis=1)) <= TOLERANCE)
+    @property
+    def has_value(self) -> bool:
+        """Whether each seat can secure one return, from which exploitability is measured."""
+        return self.seats == 2 and self.constant_sum
 
     @cached_property
     def decisions(self) -> tuple[Index, Ints]:
         """An index of the movers' keys, and for each of its rows one node with that key."""
-        deciding = np.flatnonzero(self.movers < CHANCE)
+        deciding = np.flatnonzero(self.movers >= 0)
         keys, first = np.unique(self.keys[deciding, self.movers[deciding]], return_index=True)
         return Index(keys), deciding[first]
 
@@ -138,6 +147,11 @@ class Graph(Rules):
     @kernel
     def legal(self, state: Ints, actions: Ints) -> int:
         return self._list_actions(state[0], actions)
+
+    @kernel
+    def odds(self, state: Ints, outcomes: Ints, odds: Floats) -> None:
+        for choice in range(len(outcomes)):
+            odds[choice] = self.uniform[self.first_edge[state[0]] + choice]
 
     @kernel
     def advance(self, state: Ints, action: int, after: Ints) -> None:
@@ -163,11 +177,12 @@ class Graph(Rules):
         position.state[0] = node
         position.mover = mover = self.movers[node]
         position.count = self._list_actions(node, position.legal)
-        position.key = self.keys[node, mover] if mover < CHANCE else 0
+        position.key = self.keys[node, mover] if mover >= 0 else 0
         position.first_move = self.first_edge[node]
-        paid = mover == OVER or self.pays_midgame
-        position.score_0 = self.scores[node, 0] if paid else 0.0
-        position.score_1 = self.scores[node, 1] if paid else 0.0
+        position.is_paid = mover == OVER or self.pays_midgame
+        if position.is_paid:
+            for seat in range(self.seats):
+                position.scores[seat] = self.scores[node, seat]
 
     @kernel
     def enter(self, position: Position) -> None:

@@ -1,15 +1,22 @@
 """Keys for an environment about which nothing is known."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
 from hashlib import blake2b
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
+from selfplay.errors import GameError
+from selfplay.games.graph import Graph
+from selfplay.games.index import ABSENT
 from selfplay.games.masks import Masks
 from selfplay.games.plain import plain_values
-from selfplay.games.readers import Reader
-from selfplay_envs.rules import Rules
+from selfplay.games.readers import ModelReader, Reader
+from selfplay_envs.catalog import GAMES
+from selfplay_envs.model import Position
 
 NEEDS_SEAT = "this game's observations do not tell the seat; pass seat, such as seat=0"
 
@@ -50,15 +57,16 @@ class HashingReader(Reader):
 
     def __init__(
         self,
-        rules: Rules,
+        position: Position,
         masks: Masks,
         history: bool,
-        find_seat: Callable[[Any, Any], int],
+        twin: str | None,
     ) -> None:
-        super().__init__(rules)
+        """Our `twin` of the game, if it has one, can tell whose turn an observation shows."""
+        super().__init__(position)
         self.masks = masks
         self._seat_marks = [b"%d" % seat for seat in range(masks.seats)]
-        self._history, self._find_seat = history, find_seat
+        self._history, self._twin = history, twin
         self.reset()
 
     def reset(self) -> None:
@@ -74,9 +82,52 @@ class HashingReader(Reader):
         position.count = count = len(legal)
         position.legal[:count] = legal
 
+    @cached_property
+    def _twin_reader(self) -> Reader:
+        if self._twin not in GAMES:
+            raise GameError(NEEDS_SEAT)
+        reader = ModelReader(resolve_name(GAMES[self._twin].model)())
+        reader.doubts = False  # it only counts the stones, so a variant's masks are welcome
+        return reader
+
+    def _find_seat(self, observation: Any, info: Any) -> int:
+        self._twin_reader.read(observation, info, None)
+        return self._twin_reader.position.mover
+
     def key(self, observation: Any, legal: np.ndarray, seat: int) -> int:
         return hashed(self._pasts[seat] + as_bytes(observation) + legal.tobytes())
 
     def acted(self, action: int) -> None:
         if self._history:
             self._pasts[self.position.mover] = b"%d:%d," % (self.position.key, action)
+
+
+class GraphReader(HashingReader):
+    """Finds a map's node by its key. An observation does not say what the scores are."""
+
+    def __init__(self, graph: Graph, masks: Masks) -> None:
+        super().__init__(graph.position(), masks, False, None)
+        self.model = graph
+        self._index, self._nodes = graph.decisions
+
+    def read(self, observation: Any, info: Any, seat: int | None) -> None:
+        super().read(observation, info, seat)
+        row = self._index.find(self.position.key)
+        if row == ABSENT:
+            raise GameError(
+                "the map of the game has no such observation for the player to move: it is the "
+                "other player's, the game is over, or the environment differs from the one mapped"
+            )
+        self.position.state[0] = self._nodes[row]
+        self.model.enter(self.position)
+
+    def _find_seat(self, observation: Any, info: Any) -> int:
+        seats = []
+        for seat in range(self.masks.seats):
+            with suppress(GameError):  # the mask may fit only another seat's actions
+                key = self.key(observation, self.masks.legal(observation, info, seat), seat)
+                if self._index.find(key) != ABSENT:
+                    seats.append(seat)
+        if len(seats) > 1:
+            raise GameError(NEEDS_SEAT)
+        return max(seats, default=0)

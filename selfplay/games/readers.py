@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from selfplay.errors import GameError
-from selfplay_envs.native import Bytes, Native, kernel
-from selfplay_envs.rules import Position, Rules
+from selfplay_envs.model import Model, Position
+from selfplay_envs.native import Native, Singles, kernel
 
 _NOT_SHOWN = (
     "this observation holds values that the game never shows, such as NaN or a fraction; "
@@ -21,9 +21,8 @@ class Reader:
 
     doubts = True  # whether what it reads may come from anywhere but the game's own environment
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
-        self.position = Position(rules.words, rules.width)
+    def __init__(self, position: Position) -> None:
+        self.position = position
 
     def read(self, observation: Any, info: Any, seat: int | None) -> None:
         raise NotImplementedError
@@ -36,26 +35,27 @@ class Reader:
 
 
 class _Recaller(Native):
-    rules: Rules
+    model: Model
     position: Position
-    planes: Bytes
+    planes: Singles
 
     @kernel
     def recall(self) -> bool:
-        if not self.rules.recall(self.planes, self.position.state):
+        if not self.model.recall(self.planes, self.position.state):
             return False
-        self.rules.enter(self.position)
+        self.model.enter(self.position)
         return True
 
 
-class RulesReader(Reader):
+class ModelReader(Reader):
     """For our games and their twins, whose rules know the state behind an observation."""
 
-    def __init__(self, rules: Rules) -> None:
-        super().__init__(rules)
+    def __init__(self, model: Model) -> None:
+        super().__init__(Position(model.words, model.width, model.seats))
+        self.model = model
         self._recaller = recaller = _Recaller()
-        recaller.rules, recaller.position = rules, self.position
-        recaller.planes = np.zeros(math.prod(rules.observation_shape), np.int8)
+        recaller.model, recaller.position = model, self.position
+        recaller.planes = np.zeros(math.prod(model.observation_shape), np.float32)
 
     def read(self, observation: Any, info: Any, seat: int | None) -> None:
         try:
@@ -64,14 +64,12 @@ class RulesReader(Reader):
             raise GameError(
                 "expected the observation as env.last() gives it, a dict with an 'observation'"
             ) from None
-        if planes.shape != self.rules.observation_shape:
+        if planes.shape != self.model.observation_shape:
             raise GameError(
-                f"this player's game has observations of shape {self.rules.observation_shape}, "
+                f"this player's game has observations of shape {self.model.observation_shape}, "
                 f"not {planes.shape}; use it on the game that it was made for"
             )
-        if planes.dtype.kind not in "biu" and not (
-            planes.dtype.kind == "f" and (np.abs(planes) < 128).all()
-        ):
+        if self.doubts and not self._could_show(planes):
             raise GameError(_NOT_SHOWN)
         self._recaller.planes[:] = planes.ravel()
         if not self._recaller.recall():
@@ -82,9 +80,16 @@ class RulesReader(Reader):
         if self.doubts:
             self._confirm(planes, observation, info)
 
+    def _could_show(self, planes: np.ndarray) -> bool:
+        if planes.dtype.kind not in "biuf":
+            return False
+        if self.model.observes_bits:
+            return set(planes.ravel().tolist()) <= {0, 1}
+        return bool(np.isfinite(planes).all())
+
     def _confirm(self, planes: np.ndarray, *holders: Any) -> None:
         """The rules must show the very same in the state that they have recalled."""
-        shown = self.rules.observation(self.position, self.position.mover)
+        shown = self.model.observation(self.position, self.position.mover)
         if shown["observation"].ravel().tolist() != planes.ravel().tolist():
             raise GameError(_NOT_SHOWN)
         legal = shown["action_mask"]

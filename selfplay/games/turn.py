@@ -1,61 +1,166 @@
-"""What a seat is told when it must move, and when the game ends."""
+"""What a seat is told when it must move and when the game ends, and its memory of that game."""
 
-from typing import Any
+import copy
+import itertools
+import math
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from selfplay.games.index import enlarged
 from selfplay.games.random import Random
-from selfplay_envs.native import Floats, Native, inline
-from selfplay_envs.rules import Position, Rules
+from selfplay_envs.model import Model, Position
+from selfplay_envs.native import Floats, Ints, Native, inline, interpreted
 
 WIN, DRAW, LOSS = 0, 1, 2
 TOLERANCE = 1e-9
 
+_ROUNDS = itertools.count(1)
+
 
 @inline
-def result_of(own_return: float, other_return: float) -> int:
-    """The higher return wins."""
-    lead = own_return - other_return
+def result_of(own_return: float, best_other: float) -> int:
+    """A win is the highest return alone, and a draw a share of the highest."""
+    lead = own_return - best_other
     return DRAW - (lead > TOLERANCE) + (lead < -TOLERANCE)
 
 
+@inline
+def result_among(returns: Floats, seat: int) -> int:
+    best = -math.inf
+    for other in range(len(returns)):
+        best = max(best, -math.inf if other == seat else returns[other])
+    return result_of(returns[seat], best)
+
+
+class Served(Protocol):
+    def serve(self) -> None:
+        """Answer all the turns that wait for it."""
+
+
+class Desk(Native):
+    """Knows who has been asked by the turns that wait."""
+
+    round: int  # no two rounds of questions have one number, at any desk
+
+    def __init__(self) -> None:
+        self.asked: list[Served] = []
+        self.round = next(_ROUNDS)
+
+    def serve(self) -> bool:
+        """Have every question answered. False if there was none."""
+        asked, self.asked, self.round = self.asked, [], next(_ROUNDS)
+        for each in asked:
+            each.serve()
+        return bool(asked)
+
+
+class Trail(Native):
+    """A learner's notes. Step t is the seat's move t, and its reward until its next turn."""
+
+    marks: Ints
+    rewards: Floats
+    best_values: Floats  # the greatest value on offer when the move was made
+
+    def __init__(self) -> None:
+        self.marks = np.zeros(16, np.int64)
+        self.rewards = np.zeros(16)
+        self.best_values = np.zeros(16)
+
+    @interpreted
+    def _grow(self) -> None:
+        steps = 2 * len(self.marks)
+        self.marks = enlarged(self.marks, steps)
+        self.rewards = enlarged(self.rewards, steps)
+        self.best_values = enlarged(self.best_values, steps)
+
+    @inline
+    def write(self, step: int, mark: int, best_value: float) -> None:
+        if step == len(self.marks):
+            self._grow()
+        self.marks[step] = mark
+        self.best_values[step] = best_value
+
+
+class Step(NamedTuple):
+    """One of a seat's earlier turns."""
+
+    observation: Any
+    mask: np.ndarray
+    action: int
+
+
 class Turn(Native):
-    """One seat's view, reused from move to move.
+    """One seat of one lane, reused from move to move and from game to game.
 
     A move is given as a *choice*, an index into `position.legal`, so it cannot be illegal.
-    `rules` and `position.state` are only for a player that has called `Game.require_model`.
+    `model` and `position.state` are only for a player that has called `Game.require_model`.
     """
 
+    lane: int
     seat: int
-    rules: Rules
+    actions: int
+    model: Model
+    has_planes: bool  # whether `model.observe` gives what the seat sees
     position: Position
     random: Random
+    desk: Desk
+    waiting: bool  # its actor has asked at the desk, and is called again once that is served
+    ticket: int  # while it waits, its question's row
     moves: int  # this seat's earlier moves in this game
+    ply: int  # every seat's earlier moves in this game
     reward: float  # gathered since this seat last moved
     score: float  # gathered in the whole game
     over: bool
     result: int  # WIN, DRAW or LOSS, once over
+    unseen: int  # a policy adds one for a move in a state about which it has learned nothing
     values: Floats  # [choice]: room for the player's own use
     weights: Floats  # [choice]: where a policy writes its probabilities
+    trail: Trail
 
-    def __init__(self, seat: int, rules: Rules, position: Position, random: Random) -> None:
+    def __init__(
+        self,
+        seat: int,
+        model: Model | None,
+        position: Position,
+        random: Random,
+        desk: Desk | None = None,
+    ) -> None:
         self.seat = seat
-        self.rules = rules
+        self.actions = width = len(position.legal)
+        if model is not None:
+            self.model, self.actions, self.has_planes = model, model.actions, model.has_planes
         self.position = position
         self.random = random
-        self.values = np.zeros(rules.width)
-        self.weights = np.zeros(rules.width)
+        self.desk = desk or Desk()
+        self.values = np.zeros(width)
+        self.weights = np.zeros(width)
+        self.trail = Trail()
         # The observation and info of a live environment; without one, the rules supply them.
         self.live: tuple[Any, Any] | None = None
+        self.past: list[Step] = []  # of this game, kept only if some actor `needs_past`
+        self.memory: dict[Any, Any] = {}  # for Python actors, each under a key of its own
 
     @property
     def observation(self) -> Any:
-        return self.live[0] if self.live else self.rules.observation(self.position, self.seat)
+        return self.live[0] if self.live else self.model.observation(self.position, self.seat)
 
     @property
-    def info(self) -> Any:
-        return self.live[1] if self.live else {}
+    def mask(self) -> np.ndarray:
+        mask = np.zeros(self.actions, np.int8)
+        mask[self.legal] = 1
+        return mask
 
     @property
     def legal(self) -> np.ndarray:
         return self.position.legal[: self.position.count]
+
+    def probabilities(self) -> np.ndarray:
+        """`weights`, by action."""
+        probabilities = np.zeros(self.actions)
+        probabilities[self.legal] = self.weights[: self.position.count]
+        return probabilities
+
+    def remember(self, choice: int) -> None:
+        seen = copy.deepcopy(self.observation)  # an environment may reuse its arrays
+        self.past.append(Step(seen, self.mask, self.position.legal.item(choice)))

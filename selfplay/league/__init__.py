@@ -1,1 +1,1 @@
-"""A league: its file, the training of one agent and seed, and the running of them all."""
+"""A league, from its `file`, through its `schedule`, `training` and `jobs`, to its `runs`."""

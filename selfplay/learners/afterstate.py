@@ -1,8 +1,7 @@
 """The backward sweep of Lorenzo Tozzi and partner's tic-tac-toe project."""
 
-from selfplay.games.turn import Turn
+from selfplay.games.turn import Trail, Turn
 from selfplay.learners.options import ValueOptions
-from selfplay.learners.trail import Trail
 from selfplay.learners.value_learner import ValueLearner
 from selfplay.options import Number, Share
 from selfplay_envs.native import kernel

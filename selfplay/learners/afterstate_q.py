@@ -2,8 +2,7 @@
 
 import math
 
-from selfplay.games.turn import Turn
-from selfplay.learners.trail import Trail
+from selfplay.games.turn import Trail, Turn
 from selfplay.learners.value_learner import ValueLearner
 from selfplay_envs.native import kernel
 

@@ -1,8 +1,7 @@
 """Expected Sarsa (van Seijen, van Hasselt, Whiteson and Wiering 2009)."""
 
-from selfplay.games.turn import Turn
+from selfplay.games.turn import Trail, Turn
 from selfplay.learners.one_step import OneStepLearner
-from selfplay.learners.trail import Trail
 from selfplay_envs.native import kernel
 
 

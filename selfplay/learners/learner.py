@@ -2,17 +2,19 @@
 
 import numpy as np
 
+from selfplay.arrays import Arrays
 from selfplay.errors import GameError
 from selfplay.players.policy import Actor, Policy
-from selfplay.values.store import Arrays
 
 
 class Learner(Actor):
     """An actor that explores in `move`, and learns from its own turns and from `finish`.
 
-    It may hold both seats of one game, so what it remembers within a game is kept by seat.
+    It may hold several seats of one game. If all that it remembers of a game is in the turn, it
+    can raise `most_lanes`.
     """
 
+    most_lanes = 1
     # False if a restored learner would not go on exactly as the exported one.
     resumes_exactly = True
     # What a user should be told about how it will learn this game, if anything.

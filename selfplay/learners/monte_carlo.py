@@ -1,8 +1,7 @@
 """Every-visit, constant-step Monte Carlo control (Sutton and Barto 2018, chapters 5 and 6)."""
 
-from selfplay.games.turn import Turn
+from selfplay.games.turn import Trail, Turn
 from selfplay.learners.options import ValueOptions
-from selfplay.learners.trail import Trail
 from selfplay.learners.value_learner import ValueLearner
 from selfplay.options import Share
 from selfplay_envs.native import kernel

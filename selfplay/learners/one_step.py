@@ -1,8 +1,7 @@
 """One-step control, whose methods differ only in what they take the next turn to be worth."""
 
-from selfplay.games.turn import Turn
+from selfplay.games.turn import Trail, Turn
 from selfplay.learners.options import ValueOptions
-from selfplay.learners.trail import Trail
 from selfplay.learners.value_learner import ValueLearner
 from selfplay.options import Share
 from selfplay_envs.native import inline, kernel

@@ -10,13 +10,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from selfplay.arrays import Arrays
 from selfplay.errors import SpecError
 from selfplay.games.flat import View
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.learners.python import PythonLearner
 from selfplay.options import Count, Number, Options, Share
-from selfplay.values.store import Arrays
 
 Positive = Annotated[Number, Field(gt=0)]
 Several = Annotated[Count, Field(ge=2)]  # advantages are normalised, which takes two

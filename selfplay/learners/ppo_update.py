@@ -11,7 +11,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
 from stable_baselines3.common.logger import Logger
 
-from selfplay.values.store import Arrays
+from selfplay.arrays import Arrays
 
 
 class _Spaces(gymnasium.Env):

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from selfplay.arrays import Arrays
 from selfplay.errors import GameError, SpecError
 from selfplay.games.flat import Flattener, View
 from selfplay.games.game import Game
@@ -13,7 +14,6 @@ from selfplay.games.turn import Turn
 from selfplay.learners.learner import Learner
 from selfplay.players.policy import Policy, sample
 from selfplay.players.python import ViewPolicy, write_weights
-from selfplay.values.store import Arrays
 from selfplay_envs.native import interpreted, kernel
 
 _SEEDS = 2**31  # every library takes a seed below this
@@ -68,7 +68,7 @@ class PythonLearner(Learner):
         self.name = kind.__name__
         self._kind, self._options = kind, options
         self._flattener = Flattener(game)
-        self._arguments = self._flattener.size, game.rules.actions, random.below(_SEEDS)
+        self._arguments = self._flattener.size, game.actions, random.below(_SEEDS)
         self.plain = self._new()
         self.resumes_exactly = bool(getattr(self.plain, "resumes_exactly", False))
         self._last_moves: dict[int, tuple[View, int]] = {}  # by seat

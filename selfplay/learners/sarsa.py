@@ -1,8 +1,7 @@
 """Sarsa (Rummery and Niranjan 1994)."""
 
-from selfplay.games.turn import Turn
+from selfplay.games.turn import Trail, Turn
 from selfplay.learners.one_step import OneStepLearner
-from selfplay.learners.trail import Trail
 from selfplay_envs.native import kernel
 
 

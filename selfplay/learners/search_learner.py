@@ -10,11 +10,11 @@ from selfplay.games.turn import Turn
 from selfplay.learners.options import ValueOptions
 from selfplay.learners.value_learner import ValueLearner
 from selfplay.options import Count
-from selfplay.players.alphabeta import PrunedSearch
 from selfplay.players.greedy import pick_greatest
 from selfplay.players.policy import Policy
-from selfplay.players.search import MAX_NODES, Search, require_searchable
-from selfplay.players.searcher import Searcher
+from selfplay.players.searchers import Searcher
+from selfplay.search.alphabeta import PrunedSearch
+from selfplay.search.minimax import MAX_NODES, Search, require_searchable
 from selfplay.values.store import StateStore, Store
 from selfplay_envs.native import kernel, virtual
 
@@ -41,6 +41,7 @@ class SearchLearner(ValueLearner):
     Options = SearchLearnerOptions
     prefers_afterstates = True
     knows_endings = True
+    plays_in_lanes = False
 
     store: StateStore
     search: Search
@@ -54,7 +55,7 @@ class SearchLearner(ValueLearner):
     ) -> None:
         require_searchable(game, "a learner that searches")
         super().__init__(game, options, random)
-        self.search_settings = game.rules, options.depth, options.max_nodes
+        self.search_settings = game.model, options.depth, options.max_nodes
         self.search = kind(*self.search_settings, self.store)
 
     def policy_over(self, store: Store) -> Policy:

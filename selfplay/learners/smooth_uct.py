@@ -6,17 +6,15 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from selfplay.arrays import require
+from selfplay.arrays import Arrays, require
 from selfplay.games.game import Game
 from selfplay.games.index import ABSENT
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.learners.learner import Learner
-from selfplay.learners.trail import Trail
 from selfplay.options import Number, Options, Share
 from selfplay.players.greedy import pick_greatest
 from selfplay.players.policy import Policy, sample
-from selfplay.values.store import Arrays
 from selfplay.values.table import Table
 from selfplay_envs.native import Ints, inline, kernel
 
@@ -58,8 +56,9 @@ _PUBLISHED = {
 
 
 def _defaults(game: Game) -> _Defaults:
-    scaled = math.sqrt(2) * game.rules.greatest_return
-    return _PUBLISHED.get(game.name, _Defaults(scaled, scaled, 0.002))
+    scaled = math.sqrt(2) * game.greatest_return
+    published = _PUBLISHED.get(game.name) if game.seats == 2 else None
+    return published or _Defaults(scaled, scaled, 0.002)
 
 
 @inline
@@ -94,7 +93,7 @@ class VisitShares(Policy):
     @kernel
     def weigh(self, turn: Turn) -> None:
         row = self.table.find(turn.position.key)
-        self.unseen += row == ABSENT
+        turn.unseen += row == ABSENT
         _as_shares(turn, 0.0 if row == ABSENT else _count_visits(self.table, row, turn))
 
 
@@ -102,12 +101,12 @@ class SmoothUCTLearner(Learner):
     """Self-play tree search over information states, whose average play nears an equilibrium.
 
     Each seat adds at most one state to the tree in a game, and moves at random outside the tree.
+    A mark on its trail is an entry of the table, or ABSENT.
     """
 
     Options = SmoothUCTOptions
 
     tree: VisitShares
-    trails: tuple[Trail, ...]  # [seat]; a mark is an entry of the table, or ABSENT
     has_grown: Ints  # [seat], in this game
     exploration: float
     eta: float
@@ -115,9 +114,8 @@ class SmoothUCTLearner(Learner):
     d: float
 
     def __init__(self, game: Game, options: SmoothUCTOptions, random: Random) -> None:
-        self.tree = VisitShares(Table(_PER_ACTION * game.rules.actions, game.limits.table_mb))
-        self.trails = (Trail(), Trail())
-        self.has_grown = np.zeros(2, np.int64)
+        self.tree = VisitShares(Table(_PER_ACTION * game.actions, game.limits.table_mb))
+        self.has_grown = np.zeros(game.seats, np.int64)
         defaults = _defaults(game)
         default_c = defaults.smooth_c if options.smoothing else defaults.plain_c
         self.exploration = default_c if options.exploration is None else options.exploration
@@ -178,7 +176,7 @@ class SmoothUCTLearner(Learner):
 
     @kernel
     def move(self, turn: Turn) -> int:
-        trail = self.trails[turn.seat]
+        trail = turn.trail
         if turn.moves:
             trail.rewards[turn.moves - 1] = turn.reward
         else:
@@ -193,7 +191,7 @@ class SmoothUCTLearner(Learner):
 
     @kernel
     def finish(self, turn: Turn) -> None:
-        table, trail, later = self.tree.table, self.trails[turn.seat], 0.0
+        table, trail, later = self.tree.table, turn.trail, 0.0
         for step in range(turn.moves - 1, -1, -1):
             later += turn.reward if step == turn.moves - 1 else trail.rewards[step]
             entry = trail.marks[step]

@@ -12,7 +12,7 @@ from selfplay.options import Options, located
 from selfplay.values.action_table import ActionTable
 from selfplay.values.afterstate_table import AfterstateTable
 from selfplay.values.linear import LinearNetwork
-from selfplay.values.network import Settings
+from selfplay.values.network import NetworkPlan
 from selfplay.values.ntuple import NTupleNetwork, NTupleOptions, draw_tuples
 from selfplay.values.payoffs import Payoffs
 from selfplay.values.store import Store
@@ -32,24 +32,24 @@ class StoreRequest:
 def _table(request: StoreRequest, own_options: Options) -> Store:
     game, options = request.game, request.options
     afterstates = request.afterstates and game.has_afterstates
-    width = 1 if afterstates else game.rules.actions
+    width = 1 if afterstates else game.actions
     table = Table(width, game.limits.table_mb, options.initial, request.random.word())
     if not afterstates:
         return ActionTable(table, options.symmetry)
     return AfterstateTable(
-        game.rules, table, options.symmetry, request.payoffs, request.knows_endings
+        game.model, table, options.symmetry, request.payoffs, request.knows_endings
     )
 
 
-def _network_settings(request: StoreRequest) -> Settings:
+def _network_settings(request: StoreRequest) -> NetworkPlan:
     game, options = request.game, request.options
     game.require_lines(options.value.name)
     if not request.afterstates:
         raise SpecError(f"{options.value.name} needs a learner of afterstates, such as td")
     if options.initial[0] != options.initial[1]:
         raise SpecError(f"{options.value.name} starts from one value; give initial as a number")
-    return Settings(
-        game.rules,
+    return NetworkPlan(
+        game.model,
         request.payoffs,
         request.knows_endings,
         options.symmetry,
@@ -64,7 +64,7 @@ def _linear(request: StoreRequest, own_options: Options) -> Store:
 
 def _ntuple(request: StoreRequest, own_options: NTupleOptions) -> Store:
     settings = _network_settings(request)
-    return NTupleNetwork(settings, draw_tuples(settings.rules, own_options, request.random))
+    return NTupleNetwork(settings, draw_tuples(settings.model, own_options, request.random))
 
 
 # Each value function's own options, and its maker.
@@ -76,7 +76,7 @@ STORES: dict[str, tuple[type[Options], Callable[[StoreRequest, Any], Store]]] = 
 
 
 def make_store(request: StoreRequest) -> Store:
-    if request.options.symmetry and len(request.game.rules.action_maps) == 1:
+    if request.options.symmetry and not request.game.has_symmetries:
         raise SpecError(f"symmetry: {request.game.name} declares no symmetries; leave it out")
     spec = request.options.value
     with located("value"):

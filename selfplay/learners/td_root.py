@@ -4,13 +4,12 @@ import numpy as np
 
 from selfplay.errors import GameError
 from selfplay.games.game import Game
-from selfplay.games.graph import Graph
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.learners.search_learner import SearchLearner, SearchLearnerOptions
-from selfplay.players.leaves import lead_so_far
+from selfplay.search.leaves import lead_so_far
+from selfplay_envs.model import OVER
 from selfplay_envs.native import Native, inline, kernel
-from selfplay_envs.rules import OVER
 
 
 class _Prediction(Native):
@@ -24,15 +23,15 @@ class _Prediction(Native):
 
 def _even_share(game: Game) -> float:
     """Half of what every game pays in all: a seat that is told its return then knows its lead."""
-    rules = game.rules
-    if not isinstance(rules, Graph):
-        return 0.0  # the built-in games are zero-sum
-    if not rules.constant_sum:
+    if game.model.zero_sum:
+        return 0.0
+    model = game.graph
+    if model is None or not model.constant_sum:
         raise GameError(
             f"td_root and td_leaf need returns with a constant sum, and {game.name} has none; "
             "use treestrap or td"
         )
-    return float(np.mean(rules.scores[rules.movers == OVER][0]))
+    return float(np.mean(model.scores[model.movers == OVER][0]))
 
 
 class TDRootLearner(SearchLearner):
@@ -61,17 +60,17 @@ class TDRootLearner(SearchLearner):
 
     @kernel
     def back_up(self, turn: Turn, choice: int, root_value: float) -> None:
-        rules = turn.rules
+        model = turn.model
         # The line must be found before any value changes, to be the one that the search saw.
-        ply, seat = self.search.descend(rules, turn.position.legal[choice], self.reach)
+        ply, seat = self.search.descend(model, turn.position.legal[choice], self.reach)
         self._settle(turn.seat, root_value)
         if turn.values[choice] < root_value:
             self.predictions[1 - turn.seat].waiting = False
         state, prediction = self.search.states[ply], self.predictions[turn.seat]
-        if rules.mover(state) != OVER:
+        if model.mover(state) != OVER:
             prediction.waiting, prediction.seat = True, seat
-            prediction.mark = self.store.locate(rules, state, seat)
-            prediction.gained = lead_so_far(rules, state, seat)
+            prediction.mark = self.store.locate(model, state, seat)
+            prediction.gained = lead_so_far(model, state, seat)
 
     @kernel
     def finish(self, turn: Turn) -> None:

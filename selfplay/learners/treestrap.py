@@ -10,9 +10,9 @@ from selfplay.games.index import enlarged
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.learners.search_learner import SearchLearner, SearchLearnerOptions
-from selfplay.players.alphabeta import PrunedSearch
-from selfplay.players.leaves import lead_so_far
-from selfplay.players.search import Search, Watcher
+from selfplay.search.alphabeta import PrunedSearch
+from selfplay.search.leaves import lead_so_far
+from selfplay.search.minimax import Search, Watcher
 from selfplay_envs.bits import copy_words
 from selfplay_envs.native import Floats, IntGrid, Ints, inline, interpreted, kernel
 
@@ -65,29 +65,29 @@ class TreeStrapLearner(SearchLearner):
     def __init__(self, game: Game, options: TreeStrapOptions, random: Random) -> None:
         kind = PrunedSearch if options.search == "alphabeta" else Search
         super().__init__(game, options, random, kind)
-        self.search.watcher = self.findings = _Findings(game.rules.words)
+        self.search.watcher = self.findings = _Findings(game.model.words)
 
     @inline
     def _note_root(self, turn: Turn, choice: int, value: float) -> None:
         """The root's value belongs to whoever moved last, which may be this same seat."""
-        rules, root, seat = turn.rules, self.search.states[0], turn.seat
-        if turn.moves and rules.key(root, seat) == self.left_at:
+        model, root, seat = turn.model, self.search.states[0], turn.seat
+        if turn.moves and model.key(root, seat) == self.left_at:
             self.findings.note(root, seat, value, -math.inf, math.inf)
         else:
             self.findings.note(root, 1 - seat, -value, -math.inf, math.inf)
         self.store.look_ahead(turn, choice)
-        self.left_at = rules.key(self.store.after, seat)
+        self.left_at = model.key(self.store.after, seat)
 
     @kernel
     def back_up(self, turn: Turn, choice: int, root_value: float) -> None:
-        rules, findings = turn.rules, self.findings
+        model, findings = turn.model, self.findings
         self._note_root(turn, choice, root_value)
         for index in range(findings.count):
             state, seat = findings.states[index], findings.seats[index]
-            value = lead_so_far(rules, state, seat) + self.store.worth(rules, state, seat)
+            value = lead_so_far(model, state, seat) + self.store.worth(model, state, seat)
             error = min(max(value, findings.lower[index]), findings.upper[index]) - value
             if error:
-                self.store.shift(self.store.locate(rules, state, seat), error, self.alpha)
+                self.store.shift(self.store.locate(model, state, seat), error, self.alpha)
         findings.count = 0
 
     @kernel

@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from selfplay.arrays import checked
+from selfplay.arrays import Arrays, checked
 from selfplay.games.game import Game
 from selfplay.games.random import Random
-from selfplay.games.turn import Turn
+from selfplay.games.turn import Trail, Turn
 from selfplay.learners.learner import Learner
 from selfplay.learners.options import ValueOptions
 from selfplay.learners.stores import StoreRequest, make_store
-from selfplay.learners.trail import Trail
 from selfplay.players.greedy import Greedy, break_tie, greatest
-from selfplay.players.policy import Policy
+from selfplay.players.policy import MOST_LANES, Policy
 from selfplay.values.payoffs import Payoffs
-from selfplay.values.store import Arrays, Store
+from selfplay.values.store import Store
 from selfplay_envs.native import inline, kernel, virtual
 
 
@@ -27,10 +26,10 @@ class ValueLearner(Learner):
     # Where the game has no afterstates to look at, a table of actions stands in.
     prefers_afterstates = False
     knows_endings = False
+    plays_in_lanes = True  # False if it remembers more of a game than the trail holds
 
     store: Store
     payoffs: Payoffs
-    trails: tuple[Trail, ...]  # [seat]
     alpha: float
     gamma: float
     epsilon: float
@@ -46,7 +45,8 @@ class ValueLearner(Learner):
                 game, options, random, self.payoffs, self.prefers_afterstates, self.knows_endings
             )
         )
-        self.trails = (Trail(), Trail())
+        if self.plays_in_lanes and self.store.marks_outlast_games:
+            self.most_lanes = MOST_LANES
         self.alpha, self.gamma, self.epsilon = options.alpha, options.gamma, options.epsilon
         self.epsilon_decay, self.epsilon_min = options.epsilon_decay, options.epsilon_min
         if self.prefers_afterstates and not game.has_afterstates:
@@ -99,7 +99,7 @@ class ValueLearner(Learner):
             choice = turn.random.below(turn.position.count)
         else:
             choice = break_tie(turn.values, first, ties, turn.random)
-        trail = self.trails[turn.seat]
+        trail = turn.trail
         trail.write(turn.moves, self.store.mark(turn, choice), best_value)
         if turn.moves:
             trail.rewards[turn.moves - 1] = turn.reward + self.payoffs.move
@@ -113,7 +113,7 @@ class ValueLearner(Learner):
     @kernel
     def finish(self, turn: Turn) -> None:
         if turn.moves:
-            trail = self.trails[turn.seat]
+            trail = turn.trail
             trail.rewards[turn.moves - 1] = self.payoffs.final(turn.reward, turn.result)
             self.conclude(turn, trail)
 

@@ -17,7 +17,9 @@ class CFRPlayer(StrategyPolicy):
     plus = False
 
     def __init__(self, game: Game, options: CFROptions) -> None:
-        graph = game.require_graph("cfr_plus" if self.plus else "cfr")
+        name = "cfr_plus" if self.plus else "cfr"
+        game.require_two_seats(name)
+        graph = game.require_graph(name)
         super().__init__(graph, average_strategy(graph, self.plus, options.iterations))
 
 

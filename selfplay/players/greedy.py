@@ -54,10 +54,10 @@ class Greedy(Policy):
 
     @kernel
     def weigh(self, turn: Turn) -> None:
-        self.unseen += not self.store.appraise(turn)
+        turn.unseen += not self.store.appraise(turn)
         weigh_greatest(turn)
 
     @kernel
     def move(self, turn: Turn) -> int:
-        self.unseen += not self.store.appraise(turn)
+        turn.unseen += not self.store.appraise(turn)
         return pick_greatest(turn.values, turn.position.count, turn.random)

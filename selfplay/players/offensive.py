@@ -7,8 +7,8 @@ from selfplay.games.turn import WIN, Turn, result_of
 from selfplay.options import Options
 from selfplay.players.greedy import weigh_greatest
 from selfplay.players.policy import Policy
+from selfplay_envs.model import OVER
 from selfplay_envs.native import Ints, kernel
-from selfplay_envs.rules import OVER
 
 
 class Offensive(Policy):
@@ -20,15 +20,15 @@ class Offensive(Policy):
 
     def __init__(self, game: Game, options: object) -> None:
         game.require_afterstates("offensive")
-        self.after = np.zeros(game.rules.words, np.int64)
+        self.after = np.zeros(game.model.words, np.int64)
 
     @kernel
     def weigh(self, turn: Turn) -> None:
-        rules, after, seat = turn.rules, self.after, turn.seat
+        model, after, seat = turn.model, self.after, turn.seat
         for choice in range(turn.position.count):
-            rules.advance(turn.position.state, turn.position.legal[choice], after)
+            model.advance(turn.position.state, turn.position.legal[choice], after)
             turn.values[choice] = (
-                rules.mover(after) == OVER
-                and result_of(rules.score(after, seat), rules.score(after, 1 - seat)) == WIN
+                model.mover(after) == OVER
+                and result_of(model.score(after, seat), model.best_other_score(after, seat)) == WIN
             )
         weigh_greatest(turn)

@@ -14,6 +14,7 @@ class Perfect(StrategyPolicy):
 
     def __init__(self, game: Game, options: object) -> None:
         game.require_afterstates("perfect")
+        game.require_two_seats("perfect")
         try:
             graph = game.require_graph("perfect")
         except LimitError as error:

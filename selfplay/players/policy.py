@@ -4,6 +4,9 @@ from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay_envs.native import Floats, Native, inline, kernel, virtual
 
+WAIT = -1  # in place of a choice
+MOST_LANES = 65_536
+
 
 @inline
 def sample(weights: Floats, count: int, random: Random) -> int:
@@ -19,12 +22,14 @@ def sample(weights: Floats, count: int, random: Random) -> int:
 
 
 class Actor(Native):
-    # True if it calls back into Python, which puts its games on the aec engine.
-    is_python = False
+    is_python = False  # it runs a user's code, which may keep an observation or answer at random
+    needs_past = False  # it reads `turn.past`
+    lanes = 1  # the games at once with which it is fastest
+    most_lanes = MOST_LANES  # 1 if it keeps a game's memory anywhere but in the turn
 
     @virtual
     def move(self, turn: Turn) -> int:
-        """Return a choice: an index into `turn.position.legal`."""
+        """Return a choice, an index into `turn.position.legal`, or WAIT to be called again."""
         raise NotImplementedError
 
     @virtual
@@ -43,14 +48,31 @@ class Policy(Actor):
     # Such a policy is evaluated by playing games.
     is_exact = True
 
-    unseen: int  # moves made in states about which it had learned nothing
-
     @virtual
     def weigh(self, turn: Turn) -> None:
-        """Write each legal move's probability to `turn.weights`."""
+        """Write each legal move's probability to `turn.weights`, or leave the turn `waiting`."""
         raise NotImplementedError
 
     @kernel
     def move(self, turn: Turn) -> int:
         self.weigh(turn)
-        return sample(turn.weights, turn.position.count, turn.random)
+        return WAIT if turn.waiting else sample(turn.weights, turn.position.count, turn.random)
+
+    def weigh_now(self, turn: Turn) -> None:
+        """With no other turn to wait for."""
+        turn.waiting = False
+        self.weigh(turn)
+        while turn.waiting:
+            turn.desk.serve()
+            self.weigh(turn)
+
+
+class Wrapper(Policy):
+    """Plays through another policy, and needs what that needs."""
+
+    policy: Policy
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        for trait in ("is_exact", "is_python", "needs_past", "lanes", "most_lanes"):
+            setattr(self, trait, getattr(policy, trait))

@@ -11,10 +11,10 @@ from selfplay.games.turn import Turn
 from selfplay.players.policy import Policy
 from selfplay_envs.native import interpreted, kernel
 
-_ROUNDING = 1e-4  # single-precision softmaxes miss 1 by about 1e-7 an action
+ROUNDING = 1e-4  # single-precision softmaxes miss 1 by about 1e-7 an action
 
 
-def _as_array(answer: Any) -> np.ndarray:
+def as_array(answer: Any) -> np.ndarray:
     try:
         return np.asarray(answer)
     except ValueError:  # it is ragged, like the pair that a model's `predict` returns
@@ -23,17 +23,17 @@ def _as_array(answer: Any) -> np.ndarray:
 
 def answer_as_weights(answer: Any, legal: np.ndarray, actions: int) -> np.ndarray:
     """An action, or a probability for every action, as probabilities of the legal ones."""
-    array = _as_array(answer)
+    array = as_array(answer)
     if array.size == 1 and array.dtype.kind in "iu":
         if array.item() not in legal:
             raise GameError(f"chose action {array.item()}, but only {legal.tolist()} are legal")
         return (legal == array.item()).astype(float)
     if array.shape != (actions,) or array.dtype.kind not in "iufb":
         raise GameError(f"must return an action or {actions} probabilities, not {answer!r}")
-    if not (array >= 0).all() or abs(array.sum() - 1) > _ROUNDING:
+    if not (array >= 0).all() or abs(array.sum() - 1) > ROUNDING:
         raise GameError(f"must return probabilities that sum to 1, not {array.tolist()}")
     weights = array[legal].astype(float)
-    if weights.sum() < 1 - _ROUNDING:
+    if weights.sum() < 1 - ROUNDING:
         raise GameError(
             f"gave probability to an illegal action: only {legal.tolist()} are legal, "
             f"and it returned {array.tolist()}"
@@ -44,7 +44,7 @@ def answer_as_weights(answer: Any, legal: np.ndarray, actions: int) -> np.ndarra
 def write_weights(answer: Any, turn: Turn, author: str) -> None:
     legal = turn.legal
     try:
-        turn.weights[: len(legal)] = answer_as_weights(answer, legal, turn.rules.actions)
+        turn.weights[: len(legal)] = answer_as_weights(answer, legal, turn.actions)
     except GameError as error:
         raise GameError(f"{author} {error}") from None
 
@@ -80,7 +80,7 @@ class FunctionPolicy(PythonPolicy):
 
     def answer(self, turn: Turn) -> Any:
         answer = self.function(turn.observation)
-        action = _as_array(answer)
+        action = as_array(answer)
         if action.size == 1 and action.dtype.kind in "iu":
             # The environment's actions need not start at 0, as ours do.
             return action.item() - self._action_ranges[turn.seat].start

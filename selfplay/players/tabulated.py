@@ -1,17 +1,17 @@
 """Between a policy and a strategy over a game's graph, in both directions."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
-from selfplay.arrays import checked, require, require_distributions
+from selfplay.arrays import Arrays, checked, require, require_distributions
 from selfplay.games.graph import Graph
 from selfplay.games.index import ABSENT, Index
 from selfplay.games.random import Random
-from selfplay.games.turn import Turn
+from selfplay.games.turn import Desk, Turn
 from selfplay.players.policy import Policy
-from selfplay.values.store import Arrays
-from selfplay_envs.native import Floats, Ints, kernel
+from selfplay_envs.native import Bytes, Floats, Ints, Native, inline, kernel
 
 
 class StrategyPolicy(Policy):
@@ -51,15 +51,58 @@ class StrategyPolicy(Policy):
             )
 
 
-@kernel
-def _ask_everywhere(policy: Policy, graph: Graph, turn: Turn, strategy: Floats) -> None:
-    for group in range(len(graph.first_node) - 1):
-        if graph.movers[graph.first_node[group]] == turn.seat:
-            graph.visit(turn.position, graph.first_node[group])
-            policy.weigh(turn)
-            for node in range(graph.first_node[group], graph.first_node[group + 1]):
-                for choice in range(turn.position.count):
-                    strategy[graph.first_edge[node] + choice] = turn.weights[choice]
+class _Questioner(Native):
+    """Has a turn for each lane of the policy, so that one that waits is asked in batches."""
+
+    graph: Graph
+    turns: tuple[Turn, ...]
+    groups: Ints  # [lane] -> the group that its turn is about
+    next_group: int
+
+    def __init__(self, graph: Graph, lanes: int) -> None:
+        self.graph, self.desk, random = graph, Desk(), Random(0, "tabulate")
+        self.turns = tuple(
+            Turn(0, graph, graph.position(), random, self.desk) for _ in range(lanes)
+        )
+        for lane, turn in enumerate(self.turns):
+            turn.lane = lane
+        self.groups = np.zeros(lanes, np.int64)
+
+    def ask(self, policy: Policy, seats: Sequence[int], strategy: Floats) -> None:
+        for turn in self.turns:
+            turn.waiting = False
+        self.next_group, wanted = 0, np.zeros(self.graph.seats, np.int8)
+        wanted[list(seats)] = 1
+        self._sweep(policy, wanted, strategy)
+        while self.desk.serve():
+            self._sweep(policy, wanted, strategy)
+
+    @inline
+    def _take_next(self, lane: int, wanted: Bytes) -> bool:
+        graph, turn = self.graph, self.turns[lane]
+        while self.next_group < len(graph.first_node) - 1:
+            node = graph.first_node[self.next_group]
+            self.groups[lane] = self.next_group
+            self.next_group += 1
+            if graph.movers[node] >= 0 and wanted[graph.movers[node]]:
+                turn.seat = graph.movers[node]
+                graph.visit(turn.position, node)
+                return True
+        return False
+
+    @kernel
+    def _sweep(self, policy: Policy, wanted: Bytes, strategy: Floats) -> None:
+        graph = self.graph
+        for lane in range(len(self.turns)):
+            turn = self.turns[lane]
+            while turn.waiting or self._take_next(lane, wanted):
+                policy.weigh(turn)
+                if turn.waiting:
+                    break
+                group = self.groups[lane]
+                for node in range(graph.first_node[group], graph.first_node[group + 1]):
+                    for choice in range(turn.position.count):
+                        strategy[graph.first_edge[node] + choice] = turn.weights[choice]
 
 
 class Tabulator:
@@ -67,12 +110,13 @@ class Tabulator:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self._turn = Turn(0, graph, graph.position(), Random(0, "tabulate"))
+        self._questioners: dict[int, _Questioner] = {}
 
-    def __call__(self, policy: Policy, seats: tuple[int, ...] = (0, 1)) -> Floats:
-        """The policy's strategy. Chance, and any other seat, play uniformly."""
-        strategy = self.graph.uniform.copy()
-        for seat in seats:
-            self._turn.seat = seat
-            _ask_everywhere(policy, self.graph, self._turn, strategy)
+    def __call__(self, policy: Policy, seats: Sequence[int] | None = None) -> Floats:
+        """The policy's strategy, by default in every seat. Any other seat plays at random."""
+        graph, strategy = self.graph, self.graph.uniform.copy()
+        lanes = min(policy.lanes, len(graph.first_node))
+        if lanes not in self._questioners:
+            self._questioners[lanes] = _Questioner(graph, lanes)
+        self._questioners[lanes].ask(policy, seats or range(graph.seats), strategy)
         return strategy

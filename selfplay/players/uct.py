@@ -12,12 +12,12 @@ from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.options import Count, Number, Options
 from selfplay.players.greedy import weigh_greatest
-from selfplay.players.leaves import lead
 from selfplay.players.policy import Policy
-from selfplay.players.search import require_searchable
+from selfplay.search.leaves import lead
+from selfplay.search.minimax import require_searchable
 from selfplay_envs.bits import copy_words
+from selfplay_envs.model import OVER, Model
 from selfplay_envs.native import FloatGrid, IntGrid, Ints, inline, interpreted, kernel
-from selfplay_envs.rules import OVER, Rules
 
 # A node's columns in `links`. Children are listed from the newest; the root ends a list.
 _ACTION, _SEAT, _PARENT, _CHILD, _SIBLING, _UNTRIED, _OFFSET = range(7)
@@ -56,11 +56,11 @@ class UCT(Policy):
                 f"{game.limits.table_mb:,} MB; lower it, or raise limits.table_mb"
             )
         self.simulations = options.simulations
-        self.exploration = options.exploration * game.rules.greatest_return
+        self.exploration = options.exploration * game.model.greatest_return
         self.links = np.zeros((options.simulations + 1, 7), np.int64)
         self.statistics = np.zeros((options.simulations + 1, 3))
-        self.state = np.zeros(game.rules.words, np.int64)
-        self.moves = np.zeros(game.rules.width, np.int64)
+        self.state = np.zeros(game.model.words, np.int64)
+        self.moves = np.zeros(game.model.width, np.int64)
 
     @interpreted
     def _check_in(self) -> None:
@@ -88,21 +88,21 @@ class UCT(Policy):
         return chosen
 
     @inline
-    def _select(self, rules: Rules) -> int:
+    def _select(self, model: Model) -> int:
         """Walk down to a node that has an untried move or ends the game."""
         node = _ROOT
         while self.links[node, _UNTRIED] == 0:
             node = self._most_promising(node)
-            rules.advance(self.state, self.links[node, _ACTION], self.state)
+            model.advance(self.state, self.links[node, _ACTION], self.state)
         return node
 
     @inline
-    def _expand(self, rules: Rules, node: int, random: Random) -> int:
+    def _expand(self, model: Model, node: int, random: Random) -> int:
         """Add a child. Moves are tried in turn from a random one, so that none is favoured."""
-        links, mover = self.links, rules.mover(self.state)
+        links, mover = self.links, model.mover(self.state)
         if mover == OVER:
             return node
-        count = rules.legal(self.state, self.moves)
+        count = model.legal(self.state, self.moves)
         if links[node, _UNTRIED] == _UNLISTED:
             links[node, _UNTRIED], links[node, _OFFSET] = count, random.below(count)
         links[node, _UNTRIED] -= 1
@@ -110,16 +110,16 @@ class UCT(Policy):
         child = self._add_node()
         links[child, _ACTION], links[child, _SEAT], links[child, _PARENT] = action, mover, node
         links[child, _SIBLING], links[node, _CHILD] = links[node, _CHILD], child
-        rules.advance(self.state, action, self.state)
+        model.advance(self.state, action, self.state)
         return child
 
     @inline
-    def _play_out(self, rules: Rules, random: Random) -> float:
+    def _play_out(self, model: Model, random: Random) -> float:
         """Finish the game at random, and return seat 0's lead."""
         state, moves = self.state, self.moves
-        while rules.mover(state) != OVER:
-            rules.advance(state, moves[random.below(rules.legal(state, moves))], state)
-        return lead(rules, state, 0)
+        while model.mover(state) != OVER:
+            model.advance(state, moves[random.below(model.legal(state, moves))], state)
+        return lead(model, state, 0)
 
     @inline
     def _back_up(self, node: int, first_lead: float) -> None:
@@ -142,13 +142,13 @@ class UCT(Policy):
 
     @kernel
     def weigh(self, turn: Turn) -> None:
-        rules, position, random = turn.rules, turn.position, turn.random
+        model, position, random = turn.model, turn.position, turn.random
         self.nodes = 0
         self._add_node()
         for simulation in range(1, self.simulations + 1):
-            copy_words(position.state, self.state, rules.words)
-            node = self._expand(rules, self._select(rules), random)
-            self._back_up(node, self._play_out(rules, random))
+            copy_words(position.state, self.state, model.words)
+            node = self._expand(model, self._select(model), random)
+            self._back_up(node, self._play_out(model, random))
             if simulation % _SIMULATIONS_BETWEEN_CHECKS == 0:
                 self._check_in()
         for choice in range(position.count):

@@ -12,8 +12,9 @@ from selfplay.games.turn import Turn
 from selfplay.options import Count, Number, Options
 from selfplay.players.greedy import weigh_greatest
 from selfplay.players.policy import Policy
+from selfplay_envs.board import PLAYABLE
+from selfplay_envs.model import OVER, Model
 from selfplay_envs.native import Bytes, Floats, IntGrid, Ints, Native, kernel
-from selfplay_envs.rules import OVER, PLAYABLE, Rules
 
 
 class _Census(Native):
@@ -22,40 +23,40 @@ class _Census(Native):
     A game is played in all its symmetric images at once, so that like cells tie exactly.
     """
 
-    rules: Rules
+    model: Model
     random: Random
     states: IntGrid  # [symmetry]
     legal: Ints
     cells: Bytes
     counts: Floats
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
+    def __init__(self, model: Model) -> None:
+        self.model = model
         self.random = Random(0, "weighted")
-        self.states = np.zeros((len(rules.action_maps), rules.words), np.int64)
-        self.legal = np.zeros(rules.width, np.int64)
-        self.cells = np.zeros(rules.rows * rules.columns, np.int8)
+        self.states = np.zeros((len(model.action_maps), model.words), np.int64)
+        self.legal = np.zeros(model.width, np.int64)
+        self.cells = np.zeros(model.board.size, np.int8)
         self.counts = np.zeros(len(self.cells))
 
     @kernel
     def add_game(self) -> None:
-        rules, states, cells = self.rules, self.states, self.cells
+        model, states, cells = self.model, self.states, self.cells
         for image in range(len(states)):
-            rules.start(states[image])
-        while rules.mover(states[0]) != OVER:
-            action = self.legal[self.random.below(rules.legal(states[0], self.legal))]
+            model.start(states[image])
+        while model.mover(states[0]) != OVER:
+            action = self.legal[self.random.below(model.legal(states[0], self.legal))]
             for image in range(len(states)):
-                rules.advance(states[image], rules.action_maps[image, action], states[image])
+                model.advance(states[image], model.action_maps[image, action], states[image])
         for image in range(len(states)):
-            rules.cells(states[image], cells)
+            model.board.cells(states[image], cells)
             for cell in range(len(cells)):
-                if cells[cell] < PLAYABLE and rules.score(states[image], cells[cell]) > 0.0:
+                if cells[cell] < PLAYABLE and model.score(states[image], cells[cell]) > 0.0:
                     self.counts[cell] += 1
 
 
-def learn_weights(rules: Rules, games: int) -> Floats:
+def learn_weights(model: Model, games: int) -> Floats:
     """Each cell's share of the winners' stones. The games are the same on every call."""
-    census = _Census(rules)
+    census = _Census(model)
     for _ in range(games):
         census.add_game()
     return census.counts / max(census.counts.sum(), 1)
@@ -82,13 +83,13 @@ class Weighted(Policy):
 
     def __init__(self, game: Game, options: WeightedOptions) -> None:
         game.require_lines("weighted")
-        rules, cells = game.rules, game.rules.rows * game.rules.columns
+        model, cells = game.model, game.model.board.size
         if options.weights is None:
-            self.weights = learn_weights(rules, options.games)
-        elif len(options.weights) in (cells, rules.actions):
+            self.weights = learn_weights(model, options.games)
+        elif len(options.weights) in (cells, model.actions):
             self.weights = np.array(options.weights, np.float64)
         else:
-            by_action = f", or {rules.actions}, one for each action" * (cells != rules.actions)
+            by_action = f", or {model.actions}, one for each action" * (cells != model.actions)
             raise SpecError(
                 f"weights: give {cells} numbers, one for each cell, row by row{by_action}; "
                 f"got {len(options.weights)}"
@@ -100,6 +101,6 @@ class Weighted(Policy):
         position = turn.position
         for choice in range(position.count):
             action = position.legal[choice]
-            place = turn.rules.cell_taken(position.state, action) if self.by_cell else action
+            place = turn.model.board.cell_taken(position.state, action) if self.by_cell else action
             turn.values[choice] = self.weights[place]
         weigh_greatest(turn)

@@ -8,7 +8,7 @@ from selfplay.analysis.tournament import Tournament, play_tournament, seeds_of
 from selfplay.analysis.verdict import counted, listed
 from selfplay.errors import SelfplayError
 from selfplay.games.game import Game
-from selfplay.league.run import Run
+from selfplay.league.runs.run import Run
 
 _SMALL_GRAPH = 50_000  # states
 _GAMES = 1200  # among all pairs, where they have to be played

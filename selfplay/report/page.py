@@ -19,7 +19,7 @@ from selfplay.analysis.results import Results, env_of
 from selfplay.analysis.verdict import counted
 from selfplay.errors import SelfplayError
 from selfplay.games.game import Game
-from selfplay.league.run import Run
+from selfplay.league.runs.run import Run
 from selfplay.report import plots
 from selfplay.report.cross_play import bounded_tournament
 from selfplay.storage.files import write_atomically

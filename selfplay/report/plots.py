@@ -18,7 +18,7 @@ from selfplay.analysis.mix import opponent_shares
 from selfplay.analysis.results import Results
 from selfplay.analysis.tables import agent_table, samples_of
 from selfplay.analysis.tournament import Tournament
-from selfplay.league.run import Run
+from selfplay.league.runs.run import Run
 from selfplay.report import style
 
 __all__ = ["cross_play", "exploitability", "final_results", "learning_curves", "opponent_mix"]

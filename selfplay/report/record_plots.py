@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from selfplay.report import style
-from selfplay_envs.view import View
+from selfplay_envs.display import Display
 
 _PANEL_HEIGHT = 2.5
 _MOST_BARS = 12
@@ -19,19 +19,22 @@ _SIDE_COLOURS = {"a": ("#0072b2", "#56b4e9"), "b": ("#b36b00", "#f2c14e")}
 
 
 def records_figure(
-    sets: pd.DataFrame, moves: pd.DataFrame | None, lines: pd.DataFrame | None, view: View | None
+    sets: pd.DataFrame,
+    moves: pd.DataFrame | None,
+    lines: pd.DataFrame | None,
+    display: Display | None,
 ) -> Figure:
     panels = 1 + (moves is not None) + (lines is not None)
     figure = style.new_figure(panels * _PANEL_HEIGHT)
     column = iter(figure.subplots(panels, squeeze=False)[:, 0])
     _draw_sets(next(column), sets)
-    if view and moves is not None:
-        named = moves.assign(action=moves["action"].map(view.action_name))
-        order = [view.action_name(action) for action in sorted(set(moves["action"]))]
-        _draw_sides(next(column), named, view, "action", order, "games", "first move")
-    if view and lines is not None:
+    if display and moves is not None:
+        named = moves.assign(action=moves["action"].map(display.action_name))
+        order = [display.action_name(action) for action in sorted(set(moves["action"]))]
+        _draw_sides(next(column), named, display, "action", order, "games", "first move")
+    if display and lines is not None:
         order = lines["line"].unique().tolist()
-        _draw_sides(next(column), lines, view, "line", order, "wins", "winning line")
+        _draw_sides(next(column), lines, display, "line", order, "wins", "winning line")
     return figure
 
 
@@ -52,7 +55,7 @@ def _draw_sets(axes: Axes, sets: pd.DataFrame) -> None:
 def _draw_sides(
     axes: Axes,
     table: pd.DataFrame,
-    view: View,
+    display: Display,
     key: str,
     order: Sequence[str],
     count: str,
@@ -68,7 +71,7 @@ def _draw_sides(
     for (player, seat), heights in zip(counts.columns.to_numpy(), counts.to_numpy().T, strict=True):
         colour = _SIDE_COLOURS[player][seat]
         bars.append(axes.bar(counts.index, heights, bottom=floor, color=colour)[0])
-        names.append(f"{player} as {view.seat_names[seat]}")
+        names.append(f"{player} as {display.seat_names[seat]}")
         floor = floor + heights
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     _label(axes, what, count)

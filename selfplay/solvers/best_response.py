@@ -4,8 +4,8 @@ import numpy as np
 
 from selfplay.games.graph import Graph
 from selfplay.solvers.outcomes import spread_reach
+from selfplay_envs.model import OVER
 from selfplay_envs.native import Floats, inline, kernel
-from selfplay_envs.rules import OVER
 
 _TIE = 1e-12
 

@@ -7,8 +7,8 @@ import numpy as np
 from selfplay.games.graph import Graph
 from selfplay.solvers.best_response import expected_value
 from selfplay.solvers.outcomes import spread_reach
+from selfplay_envs.model import CHANCE, OVER
 from selfplay_envs.native import FloatGrid, Floats, Native, inline, kernel
-from selfplay_envs.rules import CHANCE, OVER
 
 
 class CFR(Native):

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from selfplay.games.graph import Graph
 from selfplay.solvers.minimax import minimax
-from selfplay_envs.rules import OVER
+from selfplay_envs.model import OVER
 
 
 def _lead(graph: Graph) -> float:

@@ -6,8 +6,8 @@ import numpy as np
 
 from selfplay.games.graph import Graph
 from selfplay.solvers.best_response import expected_value, share_among_best
+from selfplay_envs.model import CHANCE, OVER
 from selfplay_envs.native import Floats, kernel
-from selfplay_envs.rules import CHANCE, OVER
 
 
 @kernel

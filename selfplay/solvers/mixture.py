@@ -6,16 +6,16 @@ import numpy as np
 
 from selfplay.games.graph import Graph
 from selfplay.solvers.outcomes import spread_reach
+from selfplay_envs.model import CHANCE
 from selfplay_envs.native import Floats
-from selfplay_envs.rules import CHANCE
 
 
 def _own_reach(graph: Graph, strategy: Floats) -> Floats:
     """For each node, how often its mover comes to its information state against random play."""
-    reach = np.zeros((2, len(graph.movers)))
-    for seat in (0, 1):
+    reach = np.zeros((graph.seats, len(graph.movers)))
+    for seat in range(graph.seats):
         spread_reach(graph, seat, strategy, graph.uniform, reach[seat])
-    by_node = np.where(graph.movers == 0, reach[0], reach[1])
+    by_node = np.take_along_axis(reach, np.maximum(graph.movers, 0)[None], axis=0)[0]
     return np.repeat(np.add.reduceat(by_node, graph.first_node[:-1]), np.diff(graph.first_node))
 
 
@@ -37,4 +37,4 @@ def mix(graph: Graph, strategies: Iterable[Floats], weights: Iterable[float]) ->
         plain += weight * strategy
         total += weight
     mixture = np.divide(weighted, reached, out=plain / total, where=reached > 0)
-    return np.where(np.repeat(graph.movers == CHANCE, degrees), graph.uniform, mixture)
+    return np.where(graph.edge_movers == CHANCE, graph.uniform, mixture)

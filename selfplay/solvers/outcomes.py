@@ -1,15 +1,15 @@
-"""How often each result comes about when two strategies meet."""
+"""How often each result comes about when one seat's strategy meets the others'."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from selfplay.games.graph import Graph
-from selfplay.games.turn import result_of
+from selfplay.games.turn import result_among
+from selfplay_envs.model import OVER
 from selfplay_envs.native import Floats, kernel
-from selfplay_envs.rules import OVER
 
-_RETURN = 3
+_RETURN, _LEAD = 3, 4
 
 
 class Outcome(NamedTuple):
@@ -17,6 +17,7 @@ class Outcome(NamedTuple):
     draw: float
     loss: float
     mean_return: float
+    lead: float  # over the mean return of all the seats
 
 
 @kernel
@@ -34,15 +35,27 @@ def spread_reach(graph: Graph, seat: int, own: Floats, other: Floats, reach: Flo
 def _add_up(graph: Graph, seat: int, reach: Floats, totals: Floats) -> None:
     for node in range(len(reach)):
         if reach[node] > 0.0 and graph.movers[node] == OVER:
-            own_return = graph.scores[node, seat]
-            totals[result_of(own_return, graph.scores[node, 1 - seat])] += reach[node]
-            totals[_RETURN] += reach[node] * own_return
+            returns = graph.scores[node]
+            totals[result_among(returns, seat)] += reach[node]
+            totals[_RETURN] += reach[node] * returns[seat]
+            for other in range(len(returns)):
+                totals[_LEAD] += reach[node] * (returns[seat] - returns[other]) / len(returns)
 
 
 def outcome(graph: Graph, own: Floats, other: Floats, seat: int) -> Outcome:
-    """The results of `own`, playing in `seat`, against `other`."""
+    """The results of `own`, playing in `seat`, against `other` in all the rest."""
     reach, totals = np.zeros(len(graph.movers)), np.zeros(len(Outcome._fields))
     spread_reach(graph, seat, own, other, reach)
     _add_up(graph, seat, reach, totals)
     # Dividing out the rounding error makes a certain result exactly 1.
     return Outcome(*(totals / totals[:_RETURN].sum()).tolist())
+
+
+def total_return(graph: Graph, strategy: Floats) -> float:
+    """What all the seats together earn when the strategy holds every one."""
+    endings = np.flatnonzero(graph.movers == OVER)
+    if graph.constant_sum:
+        return float(graph.scores[endings[0]].sum())
+    reach = np.zeros(len(graph.movers))
+    spread_reach(graph, 0, strategy, strategy, reach)
+    return float(reach[endings] @ graph.scores[endings].sum(axis=1))

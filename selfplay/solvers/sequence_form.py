@@ -12,7 +12,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 
 from selfplay.errors import GameError
 from selfplay.games.graph import Graph
-from selfplay_envs.rules import CHANCE, OVER
+from selfplay_envs.model import CHANCE, OVER
 
 _Pair = tuple[int, int]  # a sequence of each seat
 _Entries = dict[tuple[int, int], float]  # of a sparse matrix
@@ -54,17 +54,18 @@ def _walk(graph: Graph, seats: tuple[_Sequences, _Sequences]) -> _Entries:
     leads: _Entries = defaultdict(float)
     for first, last in zip(graph.first_node[:-1], graph.first_node[1:], strict=True):
         mover, moves = graph.movers[first], graph.first_edge[first + 1] - graph.first_edge[first]
-        if mover < CHANCE:
+        if mover >= 0:
             parents = {pair[mover] for node in range(first, last) for pair in arrivals[node]}
             added = seats[mover].extend(parents, moves)
         for node in range(first, last):
-            children = graph.children[graph.first_edge[node] : graph.first_edge[node + 1]]
+            edges = slice(graph.first_edge[node], graph.first_edge[node + 1])
+            children = graph.children[edges]
             for pair, chance in arrivals[node].items():
                 if mover == OVER:
                     leads[pair] += chance * (graph.scores[node, 0] - graph.scores[node, 1]) / 2
                 elif mover == CHANCE:
-                    for child in children:
-                        arrivals[child][pair] += chance / moves
+                    for child, odds in zip(children, graph.uniform[edges], strict=True):
+                        arrivals[child][pair] += chance * odds
                 else:
                     for child, move in zip(children, added, strict=True):
                         arrivals[child][(pair[0], move) if mover else (move, pair[1])] += chance

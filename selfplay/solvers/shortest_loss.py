@@ -3,9 +3,9 @@
 import numpy as np
 
 from selfplay.games.graph import Graph
-from selfplay.games.turn import LOSS, result_of
+from selfplay.games.turn import LOSS, result_among
+from selfplay_envs.model import OVER
 from selfplay_envs.native import Floats, Ints, kernel
-from selfplay_envs.rules import OVER
 
 _NEVER = 1 << 40
 
@@ -14,7 +14,7 @@ _NEVER = 1 << 40
 def _measure(graph: Graph, strategy: Floats, seat: int, distances: Ints, choices: Ints) -> None:
     for node in range(len(distances) - 1, -1, -1):
         mover, first = graph.movers[node], graph.first_edge[node]
-        result = result_of(graph.scores[node, seat], graph.scores[node, 1 - seat])
+        result = result_among(graph.scores[node], seat)
         distances[node] = 0 if mover == OVER and result == LOSS else _NEVER
         for edge in range(first, graph.first_edge[node + 1]):
             distance = 1 + distances[graph.children[edge]]

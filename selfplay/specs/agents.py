@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from selfplay.arrays import damage_errors, require
+from selfplay.arrays import Arrays, damage_errors, require
 from selfplay.errors import SpecError, StorageError
 from selfplay.games.enumeration import enumerate_game
 from selfplay.games.game import Game
@@ -16,7 +16,6 @@ from selfplay.players.tabulated import StrategyPolicy
 from selfplay.specs.games import restore_game
 from selfplay.specs.learners import make_learner, saved_learner_spec
 from selfplay.storage.agents import SavedAgent
-from selfplay.values.store import Arrays
 
 
 @contextmanager
@@ -53,7 +52,7 @@ def _mixture(arrays: Arrays, game: Game) -> Policy:
     # It may have trained under a higher limit. A graph has at most one node more than edges.
     graph = game.graph
     if graph is None and game.has_model:
-        graph = enumerate_game(game.rules, arrays["strategy"].size + 1)
+        graph = enumerate_game(game.model, arrays["strategy"].size + 1)
     if graph is None:
         raise StorageError("it is damaged: its mixture does not fit its game")
     return StrategyPolicy.restored(arrays, graph)

@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.games.audit import OutOfTime, Sample, TimedEpisode, sample_games
-from selfplay.games.faults import Fault, example, find_faults, only_account
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
-from selfplay.games.live import LiveGame
+from selfplay.games.live.audit import OutOfTime, Sample, TimedEpisode, sample_games
+from selfplay.games.live.faults import Fault, example, find_faults, only_account
+from selfplay.games.live.replay import find_chance
 from selfplay.games.mapping.mapper import map_game
 from selfplay.games.mapping.refusals import CannotMap, TooLargeToMap
-from selfplay.games.replay import find_chance
 from selfplay.options import Limits
 
 DEFAULT_SECONDS = 30
@@ -37,7 +36,7 @@ def check_game(game: Game, games: int, limits: Limits, seconds: float | None = N
     episode = TimedEpisode(game, game.env, budget / 2, "Playing random games")
     samples = sample_games(episode, games, _SAMPLING_SECONDS)
     faults = find_faults(game, samples)
-    if isinstance(game, LiveGame) and "rewards" not in game.description:
+    if not game.has_model and "rewards" not in game.description:
         game = game.read_as(rewards=only_account(samples))
     unseeded = _replay(game, samples, 0, budget / 8)
     other = unseeded if unseeded.chance else _replay(game, samples, 1, budget / 8)

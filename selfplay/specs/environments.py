@@ -9,7 +9,7 @@ import pettingzoo
 from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 
 from selfplay.errors import GameError, SelfplayError, SpecError, unknown
-from selfplay.games.advice import traceback_of
+from selfplay.games.live.advice import traceback_of
 from selfplay.notation import Spec
 from selfplay.specs.imports import load_code, names_code
 

@@ -1,28 +1,28 @@
 """From an environment's spec, or a saved description, to a game."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from typing import Annotated, Any
 
 import pettingzoo
 from pydantic import StringConstraints
 
+from selfplay.arrays import Arrays
 from selfplay.errors import GameError, SpecError, StorageError
-from selfplay.games.advice import traceback_of
-from selfplay.games.built_in import BuiltInGame
-from selfplay.games.episode import Episode, without_guards
-from selfplay.games.faults import Account
+from selfplay.games.built_in import built_in_game
 from selfplay.games.game import Description, Game
-from selfplay.games.live import LiveGame, describe_env
-from selfplay.games.mapping.game import MappedGame
-from selfplay.games.mapping.graph import MappedGraph
+from selfplay.games.live.advice import traceback_of
+from selfplay.games.live.description import describe_env
+from selfplay.games.live.episode import Episode, without_guards
+from selfplay.games.live.faults import Account
+from selfplay.games.live.following import confirm
+from selfplay.games.live.preflight import UNNAMED, resumed, vetted, with_mask
+from selfplay.games.mapping.graph import MappedGraph, fingerprint
 from selfplay.games.mapping.mapper import map_game
-from selfplay.games.preflight import UNNAMED, resumed, vetted, with_mask
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import Count, Limits, Options
 from selfplay.specs.environments import EnvFactory, as_registered
-from selfplay.values.store import Arrays
 from selfplay_envs.catalog import GAMES
 
 DEFAULT_ENV = "selfplay/tictactoe-v0"
@@ -74,7 +74,7 @@ def make_game(
     env = make_env()
     description: Description = {"kind": "live", "env": {"name": spec.name, **spec.options}}
     description |= _describe(env, spec) | {"history": options.history}
-    game = LiveGame(description, make_env, options.limits, options.max_moves)
+    game = Game(description, make_env, options.limits, max_moves=options.max_moves)
     game.env = env
     if recorded is not None:
         unread = options.model_copy(update={"rewards": None, "mask": None})
@@ -102,9 +102,9 @@ def _describe(env: pettingzoo.AECEnv, spec: Spec) -> Description:
 
 def adapt_game(game: Game, options: GameOptions) -> Game:
     """The game as the options would have it. One that has a model needs no map."""
-    if isinstance(game, LiveGame):
+    if not game.has_model:
         if options.max_moves not in (None, game.max_moves):
-            game = LiveGame(game.description, game.make_env, game.limits, options.max_moves)
+            game = Game(game.description, game.make_env, game.limits, max_moves=options.max_moves)
         if options.mask not in (None, game.description.get("mask", UNNAMED)):
             game = with_mask(game, options.mask)
         if options.rewards:
@@ -119,10 +119,10 @@ def adapt_game(game: Game, options: GameOptions) -> Game:
             "shows a player all that it may know. Leave out history"
         )
     game = game if game.has_model else _mapped(vetted(game), options.limits)
-    if options.max_moves is not None and options.max_moves < game.rules.longest:
+    if options.max_moves is not None and options.max_moves < game.model.longest:
         raise SpecError(
             f"max_moves cuts short only a live game; {game.name} has a model, and always ends "
-            f"within {game.rules.longest} moves. Leave out max_moves"
+            f"within {game.model.longest} moves. Leave out max_moves"
         )
     return game
 
@@ -151,13 +151,20 @@ def _mapped(live: Game, limits: Limits) -> Game:
     graph = _MAPS.get(settings) if is_fixed else None
     if graph is None:
         episode = Episode(live, without_guards(live.env), copies=False)
-        graph = MappedGraph(map_game(episode, limits.states), live.rules.actions)
-    game = MappedGame(live.description, graph, make_env, limits)
+        graph = MappedGraph(map_game(episode, limits.states), live.seats, live.actions)
+    game = _with_map(live.description, graph, make_env, limits)
     game.env = live.env
-    game.confirm()
+    confirm(game)
     if is_fixed:
         _MAPS[settings] = graph
     return game
+
+
+def _with_map(
+    description: Description, graph: MappedGraph, make_env: Callable[..., Any], limits: Limits
+) -> Game:
+    description = description | {"kind": "mapped", "map": fingerprint(graph.export())}
+    return Game(description, make_env, limits, graph, max_moves=graph.longest)
 
 
 def restore_game(
@@ -176,10 +183,10 @@ def restore_game(
     if kind == "built_in" and named.name in GAMES:
         return _built_in(named, limits)
     if kind == "live":
-        return LiveGame(description, make_env, limits, max_moves)
+        return Game(description, make_env, limits, max_moves=max_moves)
     if kind == "mapped":
-        graph = MappedGraph(arrays, description["actions"])
-        return MappedGame(description, graph, make_env, limits)
+        graph = MappedGraph(arrays, description["seats"], description["actions"])
+        return _with_map(description, graph, make_env, limits)
     raise StorageError(f"this release does not know the game {named}; upgrade selfplay-league")
 
 
@@ -190,4 +197,4 @@ def _built_in(spec: Spec, limits: Limits) -> Game:
 # A game keeps its graph, which is slow to build.
 @lru_cache(maxsize=8)
 def _cached_built_in(name: str, spec: str, limits: Limits) -> Game:
-    return BuiltInGame(name, parse_spec(json.loads(spec)).options, limits)
+    return built_in_game(name, parse_spec(json.loads(spec)).options, limits)

@@ -11,10 +11,11 @@ from selfplay.errors import LimitError, SpecError, unknown
 from selfplay.games.game import Game
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import NESTED_PLAYER, Limits, Options, Share, located
-from selfplay.players.blunder import Blunder
+from selfplay.players.batched import BatchFunctionPolicy
 from selfplay.players.player import Player
 from selfplay.players.policy import Policy
 from selfplay.players.python import FunctionPolicy
+from selfplay.players.random_moves import Blunder
 from selfplay.players.registry import PLAYERS
 from selfplay.specs.agents import home_game, saved_player
 from selfplay.specs.imports import load_code, names_code, names_file
@@ -83,7 +84,7 @@ class Cast:
         epsilon = _AnyPlayerOptions.check(shared).epsilon
         own = spec.without(*shared)
         name = str(spec)
-        seats: tuple[int, ...] = (0, 1)
+        seats = self.game.every_seat
         if source := self._ready_made(own, seed):
             Options.check(own.options)
             policy, seats = source.policy_in(self.game), source.seats
@@ -104,12 +105,15 @@ class Cast:
         function = load_code(spec)
         if isinstance(function, type) or not callable(function):
             raise SpecError(f"{spec.name} is not a function from an observation to an action")
+        lanes = getattr(function, "batch_lanes", None)
         if spec.options or inspect.isfunction(function):
             try:
                 inspect.signature(function).bind("observation", **spec.options)
             except (TypeError, ValueError) as error:
                 raise SpecError(f"cannot call {spec.name} with an observation: {error}") from None
         bound = update_wrapper(partial(function, **spec.options), function)
+        if lanes:
+            return BatchFunctionPolicy(spec.name, bound, self.game, lanes)
         return FunctionPolicy(bound, self.game.action_ranges)
 
     def _built_in(self, spec: Spec) -> Policy:

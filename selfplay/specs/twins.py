@@ -1,20 +1,20 @@
 """Our own game in place of a PettingZoo game that has the same rules, observations and actions."""
 
 from selfplay.errors import GameError, SpecError
-from selfplay.games.built_in import BuiltInGame
-from selfplay.games.episode import without_guards
+from selfplay.games.built_in import built_in_game
 from selfplay.games.game import Game
+from selfplay.games.live.episode import without_guards
 from selfplay_envs.catalog import GAMES
 
 _CLASSICS = "pettingzoo.classic."
 
 
-def ours(game: Game) -> BuiltInGame | None:
+def ours(game: Game) -> Game | None:
     """The game itself if it is ours, or the one of ours whose twin it is."""
-    if isinstance(game, BuiltInGame):
+    if game.display:
         return game
     twin = game.description.get("twin")
-    return BuiltInGame(twin, {}, game.limits) if twin and _is_unaltered(game, twin) else None
+    return built_in_game(twin, {}, game.limits) if twin and _is_unaltered(game, twin) else None
 
 
 def _is_unaltered(game: Game, twin: str) -> bool:
@@ -27,7 +27,7 @@ def _is_unaltered(game: Game, twin: str) -> bool:
         return False
 
 
-def require_ours(game: Game, user: str) -> BuiltInGame:
+def require_ours(game: Game, user: str) -> Game:
     if found := ours(game):
         return found
     twin = game.description.get("twin")

@@ -1,14 +1,15 @@
 """A trained agent as a file."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
+from selfplay.arrays import Arrays
 from selfplay.errors import StorageError
+from selfplay.games.game import MOST_SEATS
 from selfplay.options import Count, Limits, Whole
 from selfplay.storage.archive import nested, pack, unpack, within
-from selfplay.values.store import Arrays
 
 _KIND = "agent"
 _PARTS = ("learner", "game", "mixture")
@@ -19,6 +20,7 @@ class _GameFacts(BaseModel):
 
     kind: str
     env: dict[str, Any]
+    seats: int = Field(strict=True, ge=2, le=MOST_SEATS)
     actions: Count = Field(strict=True, lt=2**31)
     observation: Any
     action_ranges: list[tuple[int, int]] = []
@@ -34,7 +36,7 @@ class AgentFacts(BaseModel):
     name: str
     seed: Whole
     games: Whole
-    seats: tuple[Literal[0, 1], ...]
+    seats: tuple[Whole, ...]
     game: dict[str, Any]
     learner: str | dict[str, Any]
     layout: str
@@ -51,6 +53,12 @@ class AgentFacts(BaseModel):
     def _described(cls, game: dict[str, Any]) -> dict[str, Any]:
         _GameFacts.model_validate(game)
         return game
+
+    @model_validator(mode="after")
+    def _seats_fit(self) -> Self:
+        if max(self.seats) >= self.game["seats"]:
+            raise ValueError("its game has no such seat")
+        return self
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,6 @@ class SavedAgent:
         try:
             facts = AgentFacts.model_validate(meta)
         except ValidationError as error:
-            fact = error.errors()[0]["loc"][0]
+            fact = next(iter(error.errors()[0]["loc"]), "seats")
             raise StorageError(f"{label} is damaged: its {fact} is missing or wrong") from None
         return cls(facts, *(within(part, arrays) for part in _PARTS))

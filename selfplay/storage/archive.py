@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
+from selfplay.arrays import Arrays
 from selfplay.errors import LimitError, StorageError
-from selfplay.values.store import Arrays
+from selfplay.storage.migrations import migrated
 
-FORMAT = 1
+FORMAT = 2
 _META = "meta"
 _GREATEST_DEFLATE_RATIO = 1032
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
-    *(EOFError, KeyError, OSError, RuntimeError, SyntaxError, ValueError),
+    *(EOFError, LookupError, OSError, RuntimeError, SyntaxError, TypeError, ValueError),
 )
 
 
@@ -65,7 +66,8 @@ def unpack(
             meta = json.loads(_read(archive, f"{_META}.npy").tobytes())
             check_format(meta, kind, label)
             names = [name for name in archive.namelist() if name != f"{_META}.npy"]
-            return meta, {name.removesuffix(".npy"): _read(archive, name) for name in names}
+            arrays = {name.removesuffix(".npy"): _read(archive, name) for name in names}
+            return migrated(meta, arrays)
     except _DAMAGE:
         raise StorageError(
             f"{label} is not a selfplay {kind}, or is cut short or damaged"

@@ -14,6 +14,7 @@ from selfplay.errors import StorageError
 from selfplay.storage.archive import FORMAT, check_format
 from selfplay.storage.files import PARTIAL, digest, read_bytes, storage_errors, write_atomically
 
+LOGS = "job log"  # the kind of a `logs_file`
 _KIND = "run"
 _LOCK = ".lock"
 
@@ -31,7 +32,9 @@ class _Manifest(BaseModel):
     versions: dict[str, str]
     earlier_versions: list[dict[str, str]] = []
     engine: str
+    seats: int = 2
     has_stakes: bool
+    paid_alike: bool = False
     reading: dict[Literal["rewards", "mask", "mask_lists"], str | bool] = {}
     league: _ResolvedLeague
     folder: str
@@ -124,7 +127,9 @@ class RunFolder:
         except ValidationError as error:
             key = ".".join(map(str, error.errors()[0]["loc"]))
             raise StorageError(f"{self.manifest_file} is damaged at {key}") from None
-        return manifest | checked.model_dump(include={"earlier_versions", "agent_files"})
+        return manifest | checked.model_dump(
+            include={"earlier_versions", "agent_files", "seats", "paid_alike"}
+        )
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         text = json.dumps({"format": FORMAT, "kind": _KIND, **manifest}, indent=1)

@@ -1,8 +1,9 @@
 """A value for each action in each information state. It needs no model."""
 
+from selfplay.arrays import Arrays
 from selfplay.games.index import ABSENT
 from selfplay.games.turn import Turn
-from selfplay.values.store import Arrays, Store
+from selfplay.values.store import Store
 from selfplay.values.table import Table
 from selfplay_envs.native import inline, kernel, virtual
 
@@ -32,13 +33,13 @@ class ActionTable(Store):
     @inline
     def _column(self, turn: Turn, choice: int) -> int:
         action = turn.position.legal[choice]
-        return turn.rules.action_maps[self.symmetry, action] if self.symmetric else action
+        return turn.model.action_maps[self.symmetry, action] if self.symmetric else action
 
     @kernel
     def appraise(self, turn: Turn) -> bool:
         key = turn.position.key
         if self.symmetric:
-            key, self.symmetry = turn.rules.canonical(turn.position.state, turn.seat)
+            key, self.symmetry = turn.model.canonical(turn.position.state, turn.seat)
         row = self.table.find(key)
         self.key, self.row = key, row
         if row == ABSENT or self.symmetric:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from selfplay.arrays import Arrays
 from selfplay.games.index import ABSENT
 from selfplay.games.turn import Turn
 from selfplay.values.payoffs import Payoffs
-from selfplay.values.store import Arrays, StateStore
+from selfplay.values.store import StateStore
 from selfplay.values.table import Table
+from selfplay_envs.model import Model
 from selfplay_envs.native import Ints, SmallInts, inline, interpreted, kernel, virtual
-from selfplay_envs.rules import Rules
 
 _LONGEST_MEMO = 1 << 18
 
@@ -22,12 +23,12 @@ class AfterstateTable(StateStore):
     keys: Ints  # known only if some row is ABSENT
 
     def __init__(
-        self, rules: Rules, table: Table, symmetric: bool, payoffs: Payoffs, knows_endings: bool
+        self, model: Model, table: Table, symmetric: bool, payoffs: Payoffs, knows_endings: bool
     ) -> None:
-        super().__init__(rules, payoffs, knows_endings)
+        super().__init__(model, payoffs, knows_endings)
         self.table = table
         self.symmetric = symmetric
-        self.rows, self.keys = np.zeros((2, rules.width), np.int64)
+        self.rows, self.keys = np.zeros((2, model.width), np.int64)
         self._make_memo(0)
 
     @property
@@ -42,8 +43,8 @@ class AfterstateTable(StateStore):
         self._make_memo(0)
 
     @inline
-    def _key(self, rules: Rules, state: Ints, seat: int) -> int:
-        return rules.canonical(state, seat)[0] if self.symmetric else rules.key(state, seat)
+    def _key(self, model: Model, state: Ints, seat: int) -> int:
+        return model.canonical(state, seat)[0] if self.symmetric else model.key(state, seat)
 
     @kernel
     def _claim(self, key: int) -> int:
@@ -57,7 +58,7 @@ class AfterstateTable(StateStore):
     def _recall(self, turn: Turn) -> bool:
         """Appraise by the memo alone, if it has a row for every move."""
         first, count = turn.position.first_move, turn.position.count
-        if not turn.rules.numbered_moves or first + count > len(self.memo):
+        if not turn.model.numbered_moves or first + count > len(self.memo):
             return False
         for choice in range(count):
             self.rows[choice] = row = self.memo[first + choice]
@@ -70,15 +71,15 @@ class AfterstateTable(StateStore):
     @virtual
     def _look_up(self, turn: Turn) -> bool:
         first, count = turn.position.first_move, turn.position.count
-        turn.rules.afterstate_keys(turn.position, self.symmetric, self.after, self.keys)
+        turn.model.afterstate_keys(turn.position, self.symmetric, self.after, self.keys)
         known = False
         for choice in range(count):
             self.rows[choice] = row = self.table.find(self.keys[choice])
             turn.values[choice] = self.table.value(row, self.keys[choice], 0)
             known |= row != ABSENT
-        if turn.rules.numbered_moves:
+        if turn.model.numbered_moves:
             if not len(self.memo):
-                self._make_memo(min(turn.rules.numbered_moves, _LONGEST_MEMO))
+                self._make_memo(min(turn.model.numbered_moves, _LONGEST_MEMO))
             for choice in range(min(count, len(self.memo) - first)):
                 self.memo[first + choice] = self.rows[choice]
         return known
@@ -108,13 +109,13 @@ class AfterstateTable(StateStore):
         return self.rows[choice] == self.rows[other]
 
     @kernel
-    def worth(self, rules: Rules, state: Ints, seat: int) -> float:
-        key = self._key(rules, state, seat)
+    def worth(self, model: Model, state: Ints, seat: int) -> float:
+        key = self._key(model, state, seat)
         return self.table.value(self.table.find(key), key, 0)
 
     @kernel
-    def locate(self, rules: Rules, state: Ints, seat: int) -> int:
-        return self._claim(self._key(rules, state, seat))
+    def locate(self, model: Model, state: Ints, seat: int) -> int:
+        return self._claim(self._key(model, state, seat))
 
     @kernel
     def read(self, mark: int) -> float:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selfplay_envs.board import PLAYABLE, UNREACHABLE
+from selfplay_envs.model import Model
 from selfplay_envs.native import Bytes, IntGrid, Ints, Native, SmallInts, inline
-from selfplay_envs.rules import PLAYABLE, UNREACHABLE, Rules
 
 CONTENTS = 4  # of a cell: seat 0, seat 1, PLAYABLE, UNREACHABLE
 
@@ -18,17 +19,17 @@ class Pattern(NamedTuple):
     digits: IntGrid  # [place in `cells`, content]; zero for UNREACHABLE
 
 
-def stones_fall(rules: Rules) -> bool:
-    return rules.actions < rules.rows * rules.columns
+def stones_fall(model: Model) -> bool:
+    return model.actions < model.board.size
 
 
-def cell_maps(rules: Rules, symmetric: bool) -> IntGrid:
+def cell_maps(model: Model, symmetric: bool) -> IntGrid:
     """[symmetry, cell] -> the cell's image."""
-    maps = rules.action_maps if symmetric else rules.action_maps[:1]
-    if not stones_fall(rules):
+    maps = model.action_maps if symmetric else model.action_maps[:1]
+    if not stones_fall(model):
         return maps
-    row, column = np.divmod(np.arange(rules.rows * rules.columns), rules.columns)
-    return row * rules.columns + maps[:, column]
+    row, column = np.divmod(np.arange(model.board.size), model.board.columns)
+    return row * model.board.columns + maps[:, column]
 
 
 class Features(Native):
@@ -46,9 +47,9 @@ class Features(Native):
     digits: SmallInts  # [content * entries + entry]
     jumps: SmallInts  # [seat * entries + entry] -> how far a move to the cell shifts the selection
 
-    def __init__(self, rules: Rules, patterns: list[Pattern], size: int) -> None:
-        cells = rules.rows * rules.columns
-        entries = _entries(patterns, rules.columns if stones_fall(rules) else cells)
+    def __init__(self, model: Model, patterns: list[Pattern], size: int) -> None:
+        cells = model.board.size
+        entries = _entries(patterns, model.board.columns if stones_fall(model) else cells)
         self.size = size
         self.board = np.full(cells, UNREACHABLE, np.int8)
         self.selected = np.array([pattern.first for pattern in patterns], np.int32)

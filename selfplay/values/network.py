@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.arrays import checked, require
+from selfplay.arrays import Arrays, checked, require
 from selfplay.errors import LimitError
 from selfplay.games.turn import Turn
 from selfplay.values.features import Features
 from selfplay.values.payoffs import Payoffs
-from selfplay.values.store import Arrays, StateStore
+from selfplay.values.store import StateStore
+from selfplay_envs.model import Model
 from selfplay_envs.native import Bytes, Ints, Singles, inline, kernel
-from selfplay_envs.rules import Rules
 
 _BYTES_PER_WEIGHT = 24  # for each seat, the weight and its two sums of errors
 _MOST_WEIGHTS = 2**31  # patterns select by 32-bit numbers
@@ -28,8 +28,8 @@ _GAIN = 3.0
 _NEGLIGIBLE = 1e-9
 
 
-class Settings(NamedTuple):
-    rules: Rules
+class NetworkPlan(NamedTuple):
+    model: Model
     payoffs: Payoffs
     knows_endings: bool
     symmetric: bool
@@ -47,11 +47,11 @@ def check_size(weights: int, limit_mb: int) -> None:
         )
 
 
-def _value_range(rules: Rules, payoffs: Payoffs) -> tuple[float, float]:
+def _value_range(model: Model, payoffs: Payoffs) -> tuple[float, float]:
     """The least and the most that a game can be worth, under any discount."""
-    own = rules.greatest_return * np.array([1, 0, -1])
+    own = model.greatest_return * np.array([1, 0, -1])
     results = np.where(np.isnan(payoffs.results), own, payoffs.results)
-    moves = payoffs.move * (rules.longest // 2)
+    moves = payoffs.move * (model.longest // 2)
     return min(results.min(), 0) + min(moves, 0), max(results.max(), 0) + max(moves, 0)
 
 
@@ -61,6 +61,8 @@ class Network(StateStore):
     A mark is a slot that holds a board and a seat. A move's slot is its own for the game; those
     that `locate` gives come round again after `2 * rules.longest` calls.
     """
+
+    marks_outlast_games = False
 
     features: Features
     weights: Singles  # [seat * features.size + weight]
@@ -74,15 +76,15 @@ class Network(StateStore):
     located: int
     ending: float  # the payoff of the move last marked _ENDING
 
-    def __init__(self, settings: Settings, features: Features) -> None:
-        rules = settings.rules
-        super().__init__(rules, settings.payoffs, settings.knows_endings)
+    def __init__(self, settings: NetworkPlan, features: Features) -> None:
+        model = settings.model
+        super().__init__(model, settings.payoffs, settings.knows_endings)
         self.settings = settings
-        low, high = _value_range(rules, settings.payoffs)
+        low, high = _value_range(model, settings.payoffs)
         self.middle, self.reach = (low + high) / 2, (high - low) / 2 or 1.0
         self.bias = math.atanh(np.clip((settings.initial - self.middle) / self.reach, -0.99, 0.99))
         self.board = np.zeros(len(features.board), np.int8)
-        self.slots = np.zeros((3 * rules.longest + 1) * len(self.board), np.int8)
+        self.slots = np.zeros((3 * model.longest + 1) * len(self.board), np.int8)
         self.adopt(features)
 
     def adopt(self, features: Features) -> None:
@@ -142,11 +144,11 @@ class Network(StateStore):
 
     @kernel
     def appraise(self, turn: Turn) -> bool:
-        rules, position = turn.rules, turn.position
-        rules.cells(position.state, self.board)
+        model, position = turn.model, turn.position
+        model.board.cells(position.state, self.board)
         total = self._total(self.board, turn.seat)
         for choice in range(position.count):
-            cell = rules.cell_taken(position.state, position.legal[choice])
+            cell = model.board.cell_taken(position.state, position.legal[choice])
             turn.values[choice] = total + self._gain(cell, turn.seat)
         for choice in range(position.count):
             self.look_ahead(turn, choice)
@@ -157,8 +159,8 @@ class Network(StateStore):
         return True
 
     @kernel
-    def worth(self, rules: Rules, state: Ints, seat: int) -> float:
-        rules.cells(state, self.board)
+    def worth(self, model: Model, state: Ints, seat: int) -> float:
+        model.board.cells(state, self.board)
         return self._squash(self._total(self.board, seat))
 
     @kernel
@@ -167,15 +169,15 @@ class Network(StateStore):
         if self.ends_game(turn):
             self.ending = self.ending_payoff(turn)
             return _ENDING
-        mark = 2 * (2 * turn.rules.longest + 2 * turn.moves + turn.seat) + turn.seat
-        turn.rules.cells(self.after, self.slots[self._slot(mark) :])
+        mark = 2 * (2 * turn.model.longest + 2 * turn.moves + turn.seat) + turn.seat
+        turn.model.board.cells(self.after, self.slots[self._slot(mark) :])
         return mark
 
     @kernel
-    def locate(self, rules: Rules, state: Ints, seat: int) -> int:
-        self.located = self.located + 1 if self.located + 1 < 2 * rules.longest else 0
+    def locate(self, model: Model, state: Ints, seat: int) -> int:
+        self.located = self.located + 1 if self.located + 1 < 2 * model.longest else 0
         mark = 2 * self.located + seat
-        rules.cells(state, self.slots[self._slot(mark) :])
+        model.board.cells(state, self.slots[self._slot(mark) :])
         return mark
 
     @kernel

@@ -5,15 +5,15 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from selfplay.arrays import checked, require
+from selfplay.arrays import Arrays, checked, require
 from selfplay.errors import SpecError
 from selfplay.games.random import Random
 from selfplay.options import Count, Options
 from selfplay.values.features import CONTENTS, Features, Pattern, cell_maps, stones_fall
-from selfplay.values.network import Network, Settings, check_size
-from selfplay.values.store import Arrays
+from selfplay.values.network import Network, NetworkPlan, check_size
+from selfplay_envs.board import PLAYABLE
+from selfplay_envs.model import Model
 from selfplay_envs.native import IntGrid, Ints
-from selfplay_envs.rules import PLAYABLE, Rules
 
 _STEPS = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1) if down or across]
 _MOST_TUPLES = 10_000
@@ -25,21 +25,21 @@ class NTupleOptions(Options):
     length: Annotated[Count, Field(le=_LONGEST)] = 8
 
 
-def random_walk(rules: Rules, length: int, random: Random) -> list[int]:
+def random_walk(model: Model, length: int, random: Random) -> list[int]:
     """The first `length` cells that a king visits, wandering from a random cell."""
-    row, column = random.below(rules.rows), random.below(rules.columns)
-    cells = {row * rules.columns + column}
+    row, column = random.below(model.board.rows), random.below(model.board.columns)
+    cells = {row * model.board.columns + column}
     while len(cells) < length:
         down, across = _STEPS[random.below(len(_STEPS))]
-        if 0 <= row + down < rules.rows and 0 <= column + across < rules.columns:
+        if 0 <= row + down < model.board.rows and 0 <= column + across < model.board.columns:
             row, column = row + down, column + across
-            cells.add(row * rules.columns + column)
+            cells.add(row * model.board.columns + column)
     return sorted(cells)
 
 
-def draw_tuples(rules: Rules, options: NTupleOptions, random: Random) -> IntGrid:
-    length = min(options.length, rules.rows * rules.columns)
-    return np.array([random_walk(rules, length, random) for _ in range(options.tuples)])
+def draw_tuples(model: Model, options: NTupleOptions, random: Random) -> IntGrid:
+    length = min(options.length, model.board.size)
+    return np.array([random_walk(model, length, random) for _ in range(options.tuples)])
 
 
 def _could_be_drawn(tuples: np.ndarray, cells: int) -> bool:
@@ -63,35 +63,35 @@ def _stack_digits(heights: list[int]) -> tuple[IntGrid, int]:
     return digits, size
 
 
-def _number_contents(rules: Rules, cells: Ints) -> tuple[IntGrid, int]:
+def _number_contents(model: Model, cells: Ints) -> tuple[IntGrid, int]:
     """Digits that give each possible content of the cells a number, and how many those are."""
     digits, size = np.zeros((len(cells), CONTENTS), np.int64), 1
-    if not stones_fall(rules):
+    if not stones_fall(model):
         digits[:, :PLAYABLE] = np.outer(3 ** np.arange(len(cells)), [1, 2])
         return digits, 3 ** len(cells)
-    row, column = np.divmod(cells, rules.columns)
+    row, column = np.divmod(cells, model.board.columns)
     for each in np.unique(column):
         stack = np.flatnonzero(column == each)[::-1]
-        stack_digits, stack_size = _stack_digits((rules.rows - 1 - row[stack]).tolist())
+        stack_digits, stack_size = _stack_digits((model.board.rows - 1 - row[stack]).tolist())
         digits[stack] = size * stack_digits
         size *= stack_size
     return digits, size
 
 
-def _features(settings: Settings, tuples: IntGrid) -> Features:
-    maps, patterns, size = cell_maps(settings.rules, settings.symmetric), [], 0
+def _features(settings: NetworkPlan, tuples: IntGrid) -> Features:
+    maps, patterns, size = cell_maps(settings.model, settings.symmetric), [], 0
     for cells in tuples:
-        digits, contents = _number_contents(settings.rules, cells)
+        digits, contents = _number_contents(settings.model, cells)
         patterns += [Pattern(size, image, digits) for image in maps[:, cells]]
         size += contents
     check_size(size, settings.limit_mb)
-    return Features(settings.rules, patterns, size)
+    return Features(settings.model, patterns, size)
 
 
 class NTupleNetwork(Network):
     """A weight for each content of each tuple of cells. A tuple's symmetric images share them."""
 
-    def __init__(self, settings: Settings, tuples: IntGrid) -> None:
+    def __init__(self, settings: NetworkPlan, tuples: IntGrid) -> None:
         super().__init__(settings, _features(settings, tuples))
         self.tuples = tuples  # [tuple, place] -> cell, rising
 

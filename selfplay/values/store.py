@@ -5,12 +5,11 @@ from typing import Self
 
 import numpy as np
 
+from selfplay.arrays import Arrays
 from selfplay.games.turn import Turn, result_of
 from selfplay.values.payoffs import Payoffs
+from selfplay_envs.model import OVER, Model
 from selfplay_envs.native import Ints, Native, inline, kernel, virtual
-from selfplay_envs.rules import OVER, Rules
-
-Arrays = dict[str, np.ndarray]
 
 
 class Store(Native):
@@ -18,6 +17,8 @@ class Store(Native):
 
     A *mark* names one value for later updates. A move's mark holds until the game ends.
     """
+
+    marks_outlast_games = True  # and so several games can be played at once
 
     @property
     def layout(self) -> str:
@@ -89,32 +90,32 @@ class StateStore(Store):
     knows_endings: bool
     after: Ints
 
-    def __init__(self, rules: Rules, payoffs: Payoffs, knows_endings: bool) -> None:
+    def __init__(self, model: Model, payoffs: Payoffs, knows_endings: bool) -> None:
         self.payoffs = payoffs
         self.knows_endings = knows_endings
-        self.after = np.zeros(rules.words, np.int64)
+        self.after = np.zeros(model.words, np.int64)
 
     @virtual
-    def worth(self, rules: Rules, state: Ints, seat: int) -> float:
+    def worth(self, model: Model, state: Ints, seat: int) -> float:
         raise NotImplementedError
 
     @virtual
-    def locate(self, rules: Rules, state: Ints, seat: int) -> int:
+    def locate(self, model: Model, state: Ints, seat: int) -> int:
         """Mark a state's value. The mark holds for at least `2 * rules.longest` such calls."""
         raise NotImplementedError
 
     @inline
     def look_ahead(self, turn: Turn, choice: int) -> None:
-        turn.rules.advance(turn.position.state, turn.position.legal[choice], self.after)
+        turn.model.advance(turn.position.state, turn.position.legal[choice], self.after)
 
     @inline
     def ends_game(self, turn: Turn) -> bool:
-        return self.knows_endings and turn.rules.mover(self.after) == OVER
+        return self.knows_endings and turn.model.mover(self.after) == OVER
 
     @kernel
     def ending_payoff(self, turn: Turn) -> float:
-        own = turn.rules.score(self.after, turn.seat)
-        result = result_of(own, turn.rules.score(self.after, 1 - turn.seat))
+        own = turn.model.score(self.after, turn.seat)
+        result = result_of(own, turn.model.best_other_score(self.after, turn.seat))
         return self.payoffs.final(own - turn.position.score(turn.seat), result)
 
     @kernel
@@ -124,10 +125,10 @@ class StateStore(Store):
             if self.ends_game(turn):
                 turn.values[choice] = self.ending_payoff(turn)
             else:
-                turn.values[choice] = self.worth(turn.rules, self.after, turn.seat)
+                turn.values[choice] = self.worth(turn.model, self.after, turn.seat)
         return True
 
     @kernel
     def mark(self, turn: Turn, choice: int) -> int:
         self.look_ahead(turn, choice)
-        return self.locate(turn.rules, self.after, turn.seat)
+        return self.locate(turn.model, self.after, turn.seat)

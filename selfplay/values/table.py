@@ -5,11 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from selfplay.arrays import checked, require
+from selfplay.arrays import Arrays, checked, require
 from selfplay.errors import LimitError
 from selfplay.games.index import ABSENT, Index, enlarged
 from selfplay.games.random import unit_interval
-from selfplay.values.store import Arrays
 from selfplay_envs.bits import scramble
 from selfplay_envs.native import Floats, inline, kernel
 

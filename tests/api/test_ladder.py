@@ -9,7 +9,7 @@ from selfplay.analysis.ratings import elo, performance
 from selfplay.api.ladder import ladder
 from selfplay.cli import main
 from selfplay.errors import GameError, SpecError
-from selfplay.games.built_in import BuiltInGame
+from selfplay.games.built_in import built_in_game
 from selfplay.options import Limits
 from tests.players.searching import CONNECT_FOUR, Tree
 
@@ -29,7 +29,7 @@ def test_the_rungs_never_change():
 
 
 def test_leaves_out_rungs_that_a_game_cannot_have():
-    wide = BuiltInGame("selfplay/mnk-v0", {"m": 7, "n": 7, "k": 4}, Limits())
+    wide = built_in_game("selfplay/mnk-v0", {"m": 7, "n": 7, "k": 4}, Limits())
     assert set(rungs_of(CONNECT_FOUR)) - set(rungs_of(wide)) == {"alphabeta(depth=6)"}
     assert "tactical" not in rungs_of(Tree({"start": (0, [1, -1])}))
 

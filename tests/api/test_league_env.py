@@ -159,7 +159,7 @@ def test_samplers_find_the_stronger_snapshot(sampler):
         ({"opponents": "past(every=5)"}, "call add_snapshot"),
         ({"opponents": "randon"}, "did you mean 'random'"),
         ({"opponents": []}, "give at least one"),
-        ({"seat": 2}, "seat: should be"),
+        ({"seat": 2}, "seat: .*seats 0 to 1"),
         ({"maped": True}, "did you mean 'mapped'"),
     ],
 )

@@ -87,7 +87,7 @@ class Slow(toys.Endless):
 
 
 def test_a_slow_game_is_cut_short_with_progress(shell, monkeypatch):
-    monkeypatch.setattr("selfplay.games.audit._PROGRESS_SECONDS", 0.1)
+    monkeypatch.setattr("selfplay.games.live.audit._PROGRESS_SECONDS", 0.1)
     monkeypatch.setattr(toys, "Subject", Slow, raising=False)
     status, out, notes = shell("check", "tests.toys:Subject", "--seconds", 1)
     assert status == 1

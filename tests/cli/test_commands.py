@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from selfplay.league.reading import default_text
+from selfplay.league.file.reading import default_text
 
 
 def test_init_then_run_then_evaluate(shell):

@@ -111,13 +111,13 @@ def test_last_gives_each_agent_its_whole_score_and_the_scores_cancel(make):
             returns[agent] += env.last()[1]
             move(env, rng)
         position = env.unwrapped.position
-        assert list(returns.values()) == [position.score_0, position.score_1]
-        assert position.score_0 == -position.score_1
+        assert list(returns.values()) == [position.score(0), position.score(1)]
+        assert position.score(0) == -position.score(1)
 
 
 def test_any_illegal_move_forfeits_the_game_at_the_greatest_cost(make):
     env = make()
-    stake = env.unwrapped.rules.greatest_return
+    stake = env.unwrapped.model.greatest_return
     for agent in moments(env, games=2):
         mask = env.observe(agent)["action_mask"]
         for action in [-1, len(mask), *np.flatnonzero(mask == 0)[:1]] if mask.any() else []:

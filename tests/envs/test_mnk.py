@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from selfplay_envs.board import winning_lines
 from selfplay_envs.catalog import make_env
-from selfplay_envs.lines import winning_lines
 from selfplay_envs.mnk import MNK
 
 
@@ -81,10 +81,10 @@ def test_each_line_is_listed_once(board, count):
 
 
 def test_keys_never_change_since_saved_agents_hold_them():
-    rules = MNK()
-    position = rules.position()
-    rules.play(position, 4)
-    assert [rules.key(position.state, seat) for seat in (0, 1)] == [
+    model = MNK()
+    position = model.position()
+    model.play(position, 4)
+    assert [model.key(position.state, seat) for seat in (0, 1)] == [
         -1538055654692494747,
         -7382174592714247413,
     ]

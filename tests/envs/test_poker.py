@@ -13,31 +13,31 @@ from hypothesis import strategies as st
 
 from selfplay_envs.kuhn_poker import KuhnPoker
 from selfplay_envs.leduc_poker import LeducPoker
-from selfplay_envs.poker_view import PokerView
-from selfplay_envs.rules import CHANCE, OVER
+from selfplay_envs.model import CHANCE, OVER
+from selfplay_envs.poker_display import PokerDisplay
 
 RULES = {"kuhn_poker": KuhnPoker, "leduc_poker": LeducPoker}
 both_games = pytest.mark.parametrize("name", RULES)
 
 
-def after(rules, actions):
-    position = rules.position()
+def after(model, actions):
+    position = model.position()
     for action in actions:
-        rules.play(position, position.legal[: position.count].tolist().index(action))
+        model.play(position, position.legal[: position.count].tolist().index(action))
     return position
 
 
 @cache
 def histories(name):
     """The rules, and each of OpenSpiel's states with our position after the same actions."""
-    rules, states = RULES[name](), [pyspiel.load_game(name).new_initial_state()]
+    model, states = RULES[name](), [pyspiel.load_game(name).new_initial_state()]
     for state in states:
         states.extend(state.child(action) for action in state.legal_actions())
-    return rules, [(state, after(rules, state.history())) for state in states]
+    return model, [(state, after(model, state.history())) for state in states]
 
 
 def decisions(name):
-    return [(theirs, ours) for theirs, ours in histories(name)[1] if ours.mover < CHANCE]
+    return [(theirs, ours) for theirs, ours in histories(name)[1] if ours.mover >= 0]
 
 
 @both_games
@@ -46,21 +46,21 @@ def test_movers_legal_actions_and_returns_are_openspiels(name):
     for theirs, ours in histories(name)[1]:
         assert ours.mover == movers[theirs.current_player()]
         assert ours.legal[: ours.count].tolist() == theirs.legal_actions()
-        assert [ours.score_0, ours.score_1] == theirs.returns()
+        assert [ours.score(0), ours.score(1)] == theirs.returns()
 
 
 @both_games
 def test_declared_bounds_are_reached(name):
-    rules, pairs = histories(name)
-    assert rules.greatest_return == max(max(theirs.returns()) for theirs, _ in pairs)
-    assert rules.longest == max(len(theirs.history()) for theirs, _ in pairs)
+    model, pairs = histories(name)
+    assert model.greatest_return == max(max(theirs.returns()) for theirs, _ in pairs)
+    assert model.longest == max(len(theirs.history()) for theirs, _ in pairs)
 
 
 @both_games
 def test_observations_are_openspiels_information_state_tensors(name):
-    rules, pairs = histories(name)
+    model, pairs = histories(name)
     for (theirs, ours), seat in itertools.product(pairs, (0, 1)):
-        observation = rules.observation(ours, seat)["observation"]
+        observation = model.observation(ours, seat)["observation"]
         assert observation.tolist() == theirs.information_state_tensor(seat)
 
 
@@ -77,21 +77,21 @@ def test_released_keys_never_change():
 
 @both_games
 def test_recall_gives_a_real_state_of_the_same_information_set(name):
-    rules, members = histories(name)[0], defaultdict(list)
+    model, members = histories(name)[0], defaultdict(list)
     for _, ours in decisions(name):
         members[ours.key].append(ours)
     for positions in members.values():
-        seen = rules.observation(positions[0], positions[0].mover)["observation"]
-        state = np.zeros(rules.words, np.int64)
-        assert rules.recall(seen, state)
+        seen = model.observation(positions[0], positions[0].mover)["observation"]
+        state = np.zeros(model.words, np.int64)
+        assert model.recall(np.float32(seen), state)
         assert state.tolist() in [position.state.tolist() for position in positions]
 
 
 def test_recall_accepts_only_kuhns_twelve_observations():
-    rules = KuhnPoker()
-    state = np.zeros(rules.words, np.int64)
-    patterns = np.array(list(itertools.product((0, 1), repeat=11)), np.int8)
-    assert sum(rules.recall(pattern, state) for pattern in patterns) == 12
+    model = KuhnPoker()
+    state = np.zeros(model.words, np.int64)
+    patterns = np.array(list(itertools.product((0, 1), repeat=11)), np.float32)
+    assert sum(model.recall(pattern, state) for pattern in patterns) == 12
 
 
 @cache
@@ -102,38 +102,40 @@ def leduc_keys():
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(st.integers(0, 935), st.sets(st.integers(0, 29), max_size=3))
 def test_recall_accepts_a_damaged_leduc_observation_only_if_it_can_occur(row, flips):
-    rules = histories("leduc_poker")[0]
+    model = histories("leduc_poker")[0]
     key = leduc_keys()[row] ^ sum(1 << bit for bit in flips)
-    observation = (key >> np.arange(30) & 1).astype(np.int8)
-    assert rules.recall(observation, np.zeros(rules.words, np.int64)) == (key in leduc_keys())
+    observation = (key >> np.arange(30) & 1).astype(np.float32)
+    assert model.recall(observation, np.zeros(model.words, np.int64)) == (key in leduc_keys())
 
 
 @both_games
 def test_a_view_does_not_depend_on_the_other_card(name, monkeypatch):
-    monkeypatch.setattr("selfplay_envs.poker_view._DOT_PIXELS", 1)  # enlarging is most of the cost
-    rules, pairs = histories(name)
-    view, shown = PokerView(rules), defaultdict(set)
+    monkeypatch.setattr(
+        "selfplay_envs.poker_display._DOT_PIXELS", 1
+    )  # enlarging is most of the cost
+    model, pairs = histories(name)
+    display, shown = PokerDisplay(model), defaultdict(set)
     for theirs, ours in pairs:
         history = theirs.history()
-        shown[None, len(history), *history[2:]].add(view.text(ours, None))
+        shown[None, len(history), *history[2:]].add(display.text(ours, None))
         for seat in (0, 1):
             known = (seat, len(history), *history[seat : seat + 1], *history[2:])
-            picture = view.picture(ours, seat).tobytes() if known[2:3] == (0,) else b""
-            shown[known].add((view.text(ours, seat), hash(picture)))
+            picture = display.picture(ours, seat).tobytes() if known[2:3] == (0,) else b""
+            shown[known].add((display.text(ours, seat), hash(picture)))
     assert {len(views) for views in shown.values()} == {1}
 
 
 def test_a_view_shows_all_that_the_seat_knows():
-    rules = LeducPoker()
-    view = PokerView(rules)
-    assert view.text(after(rules, [0, 5, 2, 1, 3, 2, 0]), 1).splitlines() == [
+    model = LeducPoker()
+    display = PokerDisplay(model)
+    assert display.text(after(model, [0, 5, 2, 1, 3, 2, 0]), 1).splitlines() == [
         "player_0  card ?   in the pot 7",
         "player_1  card Kh  in the pot 3",
         "round 1   raise, call",
         "public    card Qh",
         "round 2   raise, fold",
     ]
-    pictures = {view.picture(after(rules, [card, 5]), 0).tobytes() for card in range(5)}
+    pictures = {display.picture(after(model, [card, 5]), 0).tobytes() for card in range(5)}
     assert len(pictures) == 5
 
 

@@ -10,8 +10,8 @@ from pettingzoo.utils import wrappers
 
 import selfplay
 from selfplay.errors import GameError
-from selfplay.games.episode import Episode, without_guards
 from selfplay.games.hashing import as_bytes
+from selfplay.games.live.episode import Episode, without_guards
 from selfplay.specs.games import GameOptions, env_spec, make_game
 from tests import toys
 

@@ -7,7 +7,7 @@ from selfplay.games.enumeration import enumerate_game
 from selfplay.games.index import ABSENT, Index
 from selfplay.games.random import Random
 from selfplay_envs.mnk import MNK
-from selfplay_envs.rules import OVER
+from selfplay_envs.model import OVER
 
 
 @pytest.fixture(scope="module")
@@ -33,15 +33,15 @@ def test_the_limit_on_states_is_exact():
 
 @given(st.lists(st.integers(0, 8), min_size=9, max_size=9))
 def test_a_graph_plays_as_its_rules_do(graph, picks):
-    pairs = [(rules, rules.position()) for rules in (graph, graph.source)]
+    pairs = [(model, model.position()) for model in (graph, graph.source)]
     for pick in picks:
         if pairs[0][1].mover == OVER:
             break
-        for rules, position in pairs:
-            rules.play(position, pick % position.count)
+        for model, position in pairs:
+            model.play(position, pick % position.count)
         facts = [
-            (p.mover, p.key, p.legal[: p.count].tolist(), p.score_0, rules.canonical(p.state, 1))
-            for rules, p in pairs
+            (p.mover, p.key, p.legal[: p.count].tolist(), p.score(0), model.canonical(p.state, 1))
+            for model, p in pairs
         ]
         assert facts[0] == facts[1]
 

@@ -96,7 +96,7 @@ def test_blank_endings_are_still_told_apart():
             return 0 if self.done else super().shown(seat)
 
     graph = mapped(Blank).graph
-    assert len(set(graph.keys[graph.movers > 1, 1])) == 2
+    assert len(set(graph.keys[graph.movers < 0, 1])) == 2
 
 
 @pytest.mark.parametrize("learner", ["q", "afterstate"])

@@ -13,7 +13,7 @@ from pettingzoo.utils.wrappers import MultiEpisodeEnv
 import selfplay
 from selfplay.api.players import choose_game
 from selfplay.errors import GameError, SpecError
-from selfplay.games import preflight
+from selfplay.games.live import preflight
 from selfplay.games.masks import is_list
 from selfplay.specs.twins import ours
 from tests import habits, toys

@@ -11,7 +11,7 @@ from selfplay.notation import Spec
 from selfplay.players.registry import PLAYERS
 from selfplay.players.tabulated import Tabulator
 from selfplay.specs.learners import make_learner
-from selfplay_envs.rules import CHANCE, OVER
+from selfplay_envs.model import CHANCE, OVER
 from tests.poker_tables import built_in, edges, exploitability
 
 KUHN, LEDUC = "selfplay/kuhn_poker-v0", "selfplay/leduc_poker-v0"
@@ -37,19 +37,19 @@ def test_a_learner_that_needs_the_true_state_is_refused(learner, tmp_path):
         train(tmp_path / "run", learner=learner, games=1, opponents="random")
 
 
-def play_hand(rules, turn, learner, deal, reward):
+def play_hand(model, turn, learner, deal, reward):
     """The learner opens against a caller, and is paid `reward` whatever the cards."""
     position, cards, choices = turn.position, iter(deal), []
-    rules.begin(position)
+    model.begin(position)
     turn.moves, turn.reward, turn.over = 0, 0.0, False
     while position.mover != OVER:
         if position.mover == 0:
             choices.append(learner.move(turn))
             turn.moves += 1
-            rules.play(position, choices[-1])
+            model.play(position, choices[-1])
         else:
             action = next(cards) if position.mover == CHANCE else 1
-            rules.play(position, turn.legal.tolist().index(action))
+            model.play(position, turn.legal.tolist().index(action))
     turn.reward, turn.score, turn.over, turn.result = reward, reward, True, 0 if reward > 0 else 2
     learner.finish(turn)
     learner.rest()
@@ -62,12 +62,12 @@ def test_a_learner_moves_and_learns_alike_whatever_the_other_card(name):
     game, lives = built_in("leduc_poker"), []
     for other_card in (0, 5):
         learner = make_learner(Spec(name), game, Random(0))
-        turn = Turn(0, game.rules, game.rules.position(), Random(1))
+        turn = Turn(0, game.model, game.model.position(), Random(1))
         dealer, choices = np.random.default_rng(0), []
         for _ in range(200):
             own, public = dealer.permutation([1, 2, 3, 4])[:2]
             deal = (own, other_card, public)
-            choices.append(play_hand(game.rules, turn, learner, deal, dealer.normal()))
+            choices.append(play_hand(game.model, turn, learner, deal, dealer.normal()))
         lives.append((choices, {part: a.tolist() for part, a in learner.export().items()}))
     assert lives[0] == lives[1]
 

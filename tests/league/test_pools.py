@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from selfplay.league.reading import read_league
-from selfplay.league.samplers import SAMPLERS
-from selfplay.league.training import Training
+from selfplay.league.file.reading import read_league
+from selfplay.league.schedule.samplers import SAMPLERS
+from selfplay.league.training.loop import Training
 from selfplay.specs.games import make_game
 
 SCORES = [0.0, 0.5, 0.75, 1.0]
@@ -45,7 +45,7 @@ def test_a_score_is_a_half_until_eight_games_and_fades_back_to_it():
     _, pool = trained("past(sampler=hard, every=100000)", 100_000)
 
     def score_after(games, wins, draws):
-        pool.note(np.array([[[wins, draws, 0, 0], [0, 0, 0, 0]]], float))
+        pool.roster.tally[0, :2] += wins, draws
         pool.update(games)
         return pool.scores().item()
 
@@ -73,8 +73,9 @@ def test_members_are_drawn_by_the_samplers_probabilities():
     training.advance(math.inf)
     expected = np.diff(pool.roster.shares, prepend=0)
     assert np.ptp(expected) > 0.01
-    training.engine.play(20_000)
-    counts = pool.roster.take_tally()[:, :, :3].sum(axis=(1, 2))
+    before = pool.roster.results.copy()
+    training.arena.play(20_000)
+    counts = (pool.roster.results - before)[:, :, :3].sum(axis=(1, 2))
     assert chisquare(counts, expected * 20_000).pvalue > 0.001
 
 

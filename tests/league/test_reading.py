@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import selfplay
-from selfplay.league.league import League
-from selfplay.league.reading import default_text, read_league
+from selfplay.league.file.league import League
+from selfplay.league.file.reading import default_text, read_league
 from tests.runs import busy_agents
 
 
@@ -48,7 +48,7 @@ BAD = [
     (agent(learner="q(initial=[1, 0])"), r"initial: .*\[low, high\]"),
     (agent(games=0), "games: .*greater than or equal to 1"),
     (agent(games=2.5), "games: .*fractional"),
-    (agent(seat=2), "seat: .*'random'"),
+    (agent(seat=2), "seat: .*seats 0 to 1"),
     (agent(seat=True), "seat: .*'random'"),
     (agent(opponents="randon"), "agents.a: opponents.0: .*did you mean 'random'"),
     (agent(opponents="rivl"), "did you mean 'rival'"),
@@ -73,7 +73,7 @@ BAD = [
     (stages({"until": {"every": 1}}), "until: name at least one"),
     (agent(opponents="best_response") | {"limits": {"states": 9}}, r"raise limits\.states"),
     (agent(until={"exploitability": 0}) | {"limits": {"states": 9}}, r"until\.exploitability"),
-    (agent(opponents=lambda seen: 0) | {"engine": "compiled"}, "written in Python"),
+    (agent() | {"engine": "compiled", "env": "classic/tictactoe-v3"}, "has no model"),
     (agent(sweep={"learner.alpha": 0.1}), "sweep: learner.alpha: should be a list"),
     (agent(sweep={"learner.alpha": [0.1, 0.1]}), "sweep: lists a value twice"),
     (agent(sweep={"learner.alpha": [2]}), r"agents.a\[alpha=2\]: learner: alpha"),

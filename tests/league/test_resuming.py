@@ -14,8 +14,8 @@ import pytest
 import tomli_w
 
 import selfplay
-from selfplay.league import dispatch
-from selfplay.league.training import Training
+from selfplay.league.jobs import dispatch
+from selfplay.league.training.loop import Training
 from selfplay.storage.files import write_atomically
 from selfplay.storage.run_folder import Job, RunFolder
 from tests.runs import assert_same_run, busy_agents

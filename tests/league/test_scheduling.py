@@ -174,7 +174,7 @@ def test_a_lambda_runs_in_this_process_and_must_be_given_again(train, capsys):
     agents = {"a": {"games": 20, "opponents": lambda seen: int(seen["action_mask"].argmax())}}
     run = train(agents, jobs=2, seeds=2)
     assert "in this process" in capsys.readouterr().err
-    assert run.manifest["engines"]["a"]["reason"] == "a learner or player is written in Python"
+    assert run.manifest["engines"]["a"]["name"] == "compiled"
     with pytest.raises(selfplay.SelfplayError, match="give the league again"):
         selfplay.run_league(out=run.path, resume=True)
     assert len(train(agents, run.path, resume=True, seeds=3).final) == 3

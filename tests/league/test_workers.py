@@ -12,8 +12,8 @@ import tomli_w
 from distributed import Client, LocalCluster
 
 import selfplay
-from selfplay.league import workers
-from selfplay.league.ledger import Ledger
+from selfplay.league.jobs import workers
+from selfplay.league.jobs.ledger import Ledger
 from tests.runs import assert_same_run, busy_agents
 
 AGENTS = busy_agents(20_000)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from selfplay.games.built_in import BuiltInGame
+from selfplay.games.built_in import built_in_game
 from selfplay.learners.registry import LEARNERS
 from selfplay.options import Limits
 from selfplay.players.uniform import Uniform
@@ -42,7 +42,7 @@ def test_so_it_does_with_every_shared_option_set(name):
 
 @pytest.mark.parametrize("name", ["q", "afterstate"])
 def test_so_it_does_on_a_board_too_big_to_enumerate_where_tables_grow(name):
-    game = BuiltInGame("selfplay/mnk-v0", {"m": 9, "n": 9, "k": 5}, Limits(states=100))
+    game = built_in_game("selfplay/mnk-v0", {"m": 9, "n": 9, "k": 5}, Limits(states=100))
     assert game.graph is None
     compiled = train(name, game, "self", "compiled")
     np.testing.assert_equal(train(name, game, "self", "aec"), compiled)

@@ -31,7 +31,7 @@ def soft_values(game, actions, epsilon, own_epsilon):
     def value(actions):
         position = turn_after(game, *actions).position
         if not position.count:
-            return position.score_0, position.score_1
+            return position.score(0), position.score(1)
         values = move_values(actions)
         own = values[:, position.mover]
         greedy = values[np.isclose(own, own.max())].mean(axis=0)

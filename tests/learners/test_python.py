@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import selfplay
-from selfplay.league import dispatch
-from selfplay.league.training import Training
+from selfplay.league.jobs import dispatch
+from selfplay.league.training.loop import Training
 from tests.own_learners import TableQ, Undeclared
 from tests.runs import assert_same_run
 from tests.trainers.games import Relay

@@ -5,15 +5,16 @@ import pytest
 
 from selfplay.engines.arena import Arena
 from selfplay.engines.roster import Roster
-from selfplay.engines.selection import ENGINES, duel
+from selfplay.engines.selection import arena_for, choose_engine, equip
 from selfplay.errors import GameError, SpecError
-from selfplay.games.built_in import BuiltInGame
+from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.learners.registry import LEARNERS
 from selfplay.options import Limits
 from selfplay.players.tabulated import Tabulator
 from selfplay.solvers.best_response import best_response
-from selfplay_envs.rules import OVER
+from selfplay_envs.model import OVER
+from tests.learners.training import ENGINES
 from tests.players.searching import CONNECT_FOUR, TICTACTOE, Tree, make, turn_at, weights
 
 VARIANTS = [
@@ -154,9 +155,10 @@ def test_a_result_counts_from_the_middle_of_a_constant_sum():
 
 
 def self_play(agent, game, games, engine="compiled"):
-    arena = Arena(agent, "random", Random(1))
-    arena.line_up([Roster(agent)], [1])
-    ENGINES[engine](game, arena, Random(2)).play(games)
+    arena = Arena(game, agent, "random", Random(1), Random(2))
+    arena.line_up([Roster(2, agent)], [1])
+    equip(arena, choose_engine(game, [agent], engine), [agent])
+    arena.play(games)
 
 
 @every_variant
@@ -195,9 +197,11 @@ def test_a_network_learns_to_beat_the_same_search_without_it(name, options):
     agent = learner(name, CONNECT_FOUR, depth=2, value="linear", **options)
     self_play(agent, CONNECT_FOUR, 500)
     blank = make("alphabeta", CONNECT_FOUR, depth=2)
-    engine = duel(CONNECT_FOUR, agent.thaw(agent.freeze()), blank, "alternate", Random(0), True)
-    engine.play(200)
-    assert engine.arena.records.take()["reward"].mean() > 0.3
+    arena = arena_for(
+        CONNECT_FOUR, agent.thaw(agent.freeze()), [blank], "alternate", Random(0), recording=True
+    )
+    arena.play(200)
+    assert arena.recorder.take()["reward"].mean() > 0.3
 
 
 def test_its_policy_searches_and_can_be_an_evaluator():
@@ -215,6 +219,6 @@ def test_refuses_rewards_that_a_search_cannot_back_up(option):
 
 def test_refuses_games_that_it_cannot_learn():
     with pytest.raises(GameError, match="hides"):
-        learner("treestrap", BuiltInGame("selfplay/kuhn_poker-v0", {}, Limits()))
+        learner("treestrap", built_in_game("selfplay/kuhn_poker-v0", {}, Limits()))
     with pytest.raises(GameError, match="constant sum"):
         learner("td_leaf", Tree({"start": (0, ["shared", 1]), "shared": (OVER, [], (1, 1))}))

@@ -3,16 +3,14 @@ import copy
 import numpy as np
 import pytest
 
-from selfplay.engines.arena import Arena
-from selfplay.engines.roster import Roster
-from selfplay.engines.selection import ENGINES
 from selfplay.errors import SpecError
-from selfplay.games.live import LiveGame
+from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.learners.smooth_uct import SmoothUCTLearner, SmoothUCTOptions
 from selfplay.options import Limits
 from selfplay.players.tabulated import Tabulator
+from tests.learners.training import ENGINES, play
 from tests.poker_tables import built_in, exploitability
 
 
@@ -21,9 +19,7 @@ def learner_for(game, **options):
 
 
 def self_play(game, learner, games, seed=0, engine="compiled"):
-    arena = Arena(learner, "random", Random(seed, "play"))
-    arena.line_up([Roster(learner)], [1])
-    ENGINES[engine](game, arena, Random(seed, "chance")).play(games)
+    play(game, learner, learner, games, engine=engine, seed=seed)
     return learner
 
 
@@ -33,11 +29,11 @@ def same(first, second):
 
 def kuhn_turn():
     """The opener's first turn, holding the jack."""
-    rules = built_in("kuhn_poker").rules
-    position = rules.position()
-    rules.play(position, 0)
-    rules.play(position, 0)
-    return Turn(0, rules, position, Random(0))
+    model = built_in("kuhn_poker").model
+    position = model.position()
+    model.play(position, 0)
+    model.play(position, 0)
+    return Turn(0, model, position, Random(0))
 
 
 def knowing(turn, row, **options):
@@ -81,10 +77,10 @@ def test_the_policy_is_the_share_of_visits_and_uniform_where_there_are_none():
     turn = kuhn_turn()
     policy = knowing(turn, [30.0, 5, 10, -5]).policy()
     policy.weigh(turn)
-    assert (turn.weights[:2].tolist(), policy.unseen) == ([0.75, 0.25], 0)
+    assert (turn.weights[:2].tolist(), turn.unseen) == ([0.75, 0.25], 0)
     turn.position.key = 77
     policy.weigh(turn)
-    assert (turn.weights[:2].tolist(), policy.unseen) == ([0.5, 0.5], 1)
+    assert (turn.weights[:2].tolist(), turn.unseen) == ([0.5, 0.5], 1)
 
 
 def test_smoothing_converges_on_kuhn_poker_where_plain_uct_stalls():
@@ -111,8 +107,8 @@ def test_both_engines_give_one_table():
 
 def test_it_learns_without_a_model():
     kuhn = built_in("kuhn_poker")
-    description = {"env": {"name": "unmodelled"}, "actions": 2, "history": False}
-    game = LiveGame(description, kuhn.make_env, Limits())
+    description = {"env": {"name": "unmodelled"}, "seats": 2, "actions": 2, "history": False}
+    game = Game(description, kuhn.make_env, Limits())
     tables = [
         self_play(each, learner_for(each, exploration=2, d=0.01), 300, engine="aec").export()
         for each in (game, kuhn)

@@ -4,7 +4,7 @@ import pytest
 from selfplay.games.turn import DRAW, LOSS, WIN
 from selfplay.players.uniform import Uniform
 from selfplay.solvers.minimax import minimax
-from selfplay_envs.rules import OVER
+from selfplay_envs.model import OVER
 from tests.learners.training import game_of, make_learner, play, turn_after
 
 GAME = game_of("tictactoe")
@@ -15,7 +15,7 @@ CLASSIC |= {"reward_win": 1, "reward_draw": 0.5, "reward_loss": 0}
 
 def mark_of(learner, actions):
     state = turn_after(GAME, *actions).position.state
-    return learner.store.locate(GAME.rules, state, (len(actions) - 1) % 2)
+    return learner.store.locate(GAME.model, state, (len(actions) - 1) % 2)
 
 
 def replay(seats, values, explored=(), **options):

@@ -17,10 +17,10 @@ from selfplay.games.game import Game
 from selfplay.games.graph import Graph, Nodes
 from selfplay.options import Limits
 from selfplay.players.uniform import Uniform
-from selfplay_envs.adapter import RulesEnv
-from selfplay_envs.native import Bytes, Ints, kernel
-from selfplay_envs.rules import OVER
-from selfplay_envs.view import View
+from selfplay_envs.adapter import ModelEnv
+from selfplay_envs.display import Display
+from selfplay_envs.model import OVER
+from selfplay_envs.native import Ints, Singles, kernel
 from tests.learners.training import make_learner, play, turn_after, values_after
 
 ON, OFF = 0, 2
@@ -31,7 +31,7 @@ OWN_REWARDS = {"reward_win": None, "reward_draw": None, "reward_loss": None}
 
 class Fork(Graph):
     def __init__(self):
-        super().__init__(words=1, actions=3, longest=4, observation_shape=(6,))
+        super().__init__(seats=2, words=1, actions=3, longest=4, observation_shape=(6,))
         scores = np.array([0.0, 1, 3, 3, 9, -5])
         keys = np.arange(12).reshape(6, 2)
         self.arrange(
@@ -48,12 +48,12 @@ class Fork(Graph):
         )
 
     @kernel
-    def observe(self, state: Ints, seat: int, observation: Bytes) -> None:
+    def observe(self, state: Ints, seat: int, observation: Singles) -> None:
         for node in range(len(observation)):
             observation[node] = node == state[0]
 
     @kernel
-    def recall(self, observation: Bytes, state: Ints) -> bool:
+    def recall(self, observation: Singles, state: Ints) -> bool:
         for node in range(len(observation)):
             if observation[node]:
                 state[0] = node
@@ -62,9 +62,9 @@ class Fork(Graph):
 
 @cache
 def fork():
-    rules = Fork()
-    make_env = partial(RulesEnv, "fork", rules, View(rules), None)
-    return Game({"env": {"name": "fork"}}, rules, make_env, Limits())
+    model = Fork()
+    make_env = partial(ModelEnv, "fork", model, Display(model), None)
+    return Game({"env": {"name": "fork"}, "seats": 2, "actions": 3}, make_env, Limits(), model)
 
 
 def set_values(learner, actions, values):

@@ -7,7 +7,7 @@ from selfplay.errors import SpecError
 from selfplay.games.turn import DRAW
 from selfplay.players.tabulated import Tabulator
 from selfplay.players.uniform import Uniform
-from tests.learners.training import game_of, make_learner, play, values_after
+from tests.learners.training import arena_of, game_of, make_learner, play, values_after
 
 # One with a table of actions, one with a table of afterstates.
 both_tables = pytest.mark.parametrize("name", ["q", "afterstate"])
@@ -89,7 +89,7 @@ def test_with_symmetry_what_is_learned_in_one_position_holds_in_its_images(game,
     free = np.setdiff1d(np.arange(9), moves)
     values = np.array(values_after(learner, game, *moves))
     assert len(set(values)) == 7
-    for image in game.rules.action_maps:
+    for image in game.model.action_maps:
         assert values_after(learner, game, *image[moves]) == list(values[np.argsort(image[free])])
 
 
@@ -100,8 +100,9 @@ def test_evaluation_adds_no_keys_and_changes_no_values(game, name, engine):
     play(game, learner, Uniform(), 10)
     before, policy = learner.export(), learner.policy()
     Tabulator(game.graph)(policy)
-    play(game, policy, Uniform(), 50, engine=engine, seed=1)
-    assert policy.unseen > 0
+    arena = arena_of(game, policy, Uniform(), engine=engine, seed=1)
+    arena.play(50)
+    assert arena.agent_unseen > 0
     np.testing.assert_equal(learner.export(), before)
 
 

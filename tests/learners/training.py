@@ -4,36 +4,44 @@ from functools import cache
 
 from selfplay.engines.arena import Arena
 from selfplay.engines.roster import Roster
-from selfplay.engines.selection import ENGINES
-from selfplay.games.built_in import BuiltInGame
+from selfplay.engines.selection import choose_engine, equip
+from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.learners.registry import LEARNERS
 from selfplay.options import Limits
 
+ENGINES = ("aec", "compiled")
+
 
 @cache
 def game_of(name, **options):
-    return BuiltInGame(f"selfplay/{name}-v0", options, Limits())
+    return built_in_game(f"selfplay/{name}-v0", options, Limits())
 
 
 def make_learner(name, game, seed=0, **options):
     return LEARNERS[name](game, LEARNERS[name].Options.check(options), Random(seed, "learner"))
 
 
+def arena_of(game, agent, opponent, seat="random", engine="compiled", seed=0):
+    arena = Arena(game, agent, seat, Random(seed, "play"), Random(seed, "chance"), recording=True)
+    arena.line_up([Roster(game.seats, opponent)], [1])
+    equip(arena, choose_engine(game, [agent, opponent], engine), [agent, opponent])
+    return arena
+
+
 def play(game, agent, opponent, games, seat="random", engine="compiled", seed=0):
     """Play, and return the games' records."""
-    arena = Arena(agent, seat, Random(seed, "play"), recording=True)
-    arena.line_up([Roster(opponent)], [1])
-    ENGINES[engine](game, arena, Random(seed, "chance")).play(games)
-    return arena.records.take()
+    arena = arena_of(game, agent, opponent, seat, engine, seed)
+    arena.play(games)
+    return arena.recorder.take()
 
 
 def turn_after(game, *actions):
-    position = game.rules.position()
+    position = game.model.position()
     for action in actions:
-        game.rules.play(position, position.legal[: position.count].tolist().index(action))
-    return Turn(position.mover, game.rules, position, Random(0))
+        game.model.play(position, position.legal[: position.count].tolist().index(action))
+    return Turn(position.mover, game.model, position, Random(0))
 
 
 def values_after(learner, game, *actions):

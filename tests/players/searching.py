@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from selfplay.games.built_in import BuiltInGame
+from selfplay.games.built_in import built_in_game
 from selfplay.games.game import Game
 from selfplay.games.graph import Graph, Nodes
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.options import Limits
 from selfplay.players.registry import PLAYERS
-from selfplay_envs.rules import OVER
+from selfplay_envs.model import OVER
 
-TICTACTOE = BuiltInGame("selfplay/tictactoe-v0", {}, Limits())
-CONNECT_FOUR = BuiltInGame("selfplay/connect_four-v0", {}, Limits(states=1000))
+TICTACTOE = built_in_game("selfplay/tictactoe-v0", {}, Limits())
+CONNECT_FOUR = built_in_game("selfplay/connect_four-v0", {}, Limits(states=1000))
 
 
 class Tree(Game):
@@ -28,7 +28,7 @@ class Tree(Game):
         names = list(nodes)
         movers, children, scores = zip(*[(*row, (0, 0))[:3] for row in nodes.values()], strict=True)
         width = max(map(len, children))
-        graph = Graph(words=1, actions=width, longest=len(names), observation_shape=())
+        graph = Graph(seats=2, words=1, actions=width, longest=len(names), observation_shape=())
         keys = np.arange(2 * len(names)).reshape(-1, 2)
         order = graph.arrange(
             Nodes(
@@ -42,8 +42,8 @@ class Tree(Game):
                 symmetries=np.zeros_like(keys),
             )
         )
-        super().__init__({"env": {"name": "the tree"}}, graph, None, Limits())
-        self.graph = graph
+        description = {"env": {"name": "the tree"}, "seats": 2, "actions": width}
+        super().__init__(description, None, Limits(), graph)
         self.node = {names[old]: new for new, old in enumerate(order)}
 
     def state(self, name):
@@ -60,11 +60,11 @@ def turn_at(graph, node, seed=0):
     return Turn(position.mover, graph, position, Random(seed))
 
 
-def turn_after(rules, actions, seed=0):
-    position = rules.position()
+def turn_after(model, actions, seed=0):
+    position = model.position()
     for action in actions:
-        rules.play(position, position.legal[: position.count].tolist().index(action))
-    return Turn(position.mover, rules, position, Random(seed))
+        model.play(position, position.legal[: position.count].tolist().index(action))
+    return Turn(position.mover, model, position, Random(seed))
 
 
 def weights(policy, turn):

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from selfplay.engines.selection import duel
+from selfplay.engines.selection import arena_for
 from selfplay.errors import GameError, LimitError
 from selfplay.games.random import Random
 from selfplay.players.tabulated import Tabulator
-from selfplay_envs.rules import OVER
+from selfplay_envs.model import OVER
 from tests.players.searching import CONNECT_FOUR, TICTACTOE, Tree, make, turn_after, weights
 
 
@@ -27,16 +27,16 @@ def test_exact_results_against_random():
 
 def test_varies_among_equal_moves():
     player = make("perfect", TICTACTOE)
-    assert weights(player, turn_after(TICTACTOE.rules, [])) == [1 / 9] * 9
-    assert weights(player, turn_after(TICTACTOE.rules, [4])) == [0.25, 0, 0.25, 0, 0, 0.25, 0, 0.25]
+    assert weights(player, turn_after(TICTACTOE.model, [])) == [1 / 9] * 9
+    assert weights(player, turn_after(TICTACTOE.model, [4])) == [0.25, 0, 0.25, 0, 0, 0.25, 0, 0.25]
 
 
 @pytest.mark.parametrize("other", ["perfect", "alphabeta"])
 def test_always_draws_with_exact_play(other):
     players = make("perfect", TICTACTOE), make(other, TICTACTOE)
-    engine = duel(TICTACTOE, *players, "alternate", Random(0), True)
-    engine.play(100)
-    assert engine.arena.records.take()["reward"].tolist() == [0] * 100
+    arena = arena_for(TICTACTOE, players[0], [players[1]], "alternate", Random(0), recording=True)
+    arena.play(100)
+    assert arena.recorder.take()["reward"].tolist() == [0] * 100
 
 
 def test_refuses_a_game_with_no_constant_sum():

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from selfplay.errors import GameError, SpecError
-from selfplay.games.built_in import BuiltInGame
+from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.options import Limits
@@ -17,21 +17,21 @@ from selfplay.players.tabulated import Tabulator
 from selfplay.players.weighted import learn_weights
 from selfplay.solvers.best_response import best_response
 from selfplay.solvers.outcomes import outcome
-from selfplay_envs.rules import OVER
+from selfplay_envs.model import OVER
 
 
 @cache
 def game_of(name, **options):
-    return BuiltInGame(f"selfplay/{name}-v0", options, Limits())
+    return built_in_game(f"selfplay/{name}-v0", options, Limits())
 
 
 def build(name, game, **options):
     return PLAYERS[name](game, PLAYERS[name].Options.check(options))
 
 
-def preferred(policy, rules, position):
+def preferred(policy, model, position):
     """The actions among which the policy splits its probability evenly."""
-    turn = Turn(position.mover, rules, position, Random(0))
+    turn = Turn(position.mover, model, position, Random(0))
     policy.weigh(turn)
     weights = turn.weights[: position.count]
     assert weights[weights > 0] == pytest.approx(1 / np.count_nonzero(weights))
@@ -70,14 +70,14 @@ def test_exact_results_on_tictactoe(name, options, row):
     assert np.mean(by_seat, axis=0) == pytest.approx(row, abs=5e-7)
 
 
-def scores_by_definition(rules, position):
+def scores_by_definition(model, position):
     """For each player, what each legal action scores, found by putting a stone on the board."""
-    cells = np.empty(rules.rows * rules.columns, np.int8)
-    rules.cells(position.state, cells)
+    cells = np.empty(model.board.rows * model.board.columns, np.int8)
+    model.board.cells(position.state, cells)
     me, other = position.mover, 1 - position.mover
     for action in position.legal[: position.count].tolist():
-        taken = np.arange(len(cells)) == rules.cell_taken(position.state, action)
-        mine, theirs = (np.where(taken, seat, cells)[rules.lines] for seat in (me, other))
+        taken = np.arange(len(cells)) == model.board.cell_taken(position.state, action)
+        mine, theirs = (np.where(taken, seat, cells)[model.board.lines] for seat in (me, other))
         wins, blocks = (mine == me).all(axis=1).any(), (theirs == other).all(axis=1).any()
         yield {
             "offensive": wins,
@@ -101,39 +101,39 @@ def scores_by_definition(rules, position):
 @given(seed=st.integers(0, 2**32))
 def test_players_follow_their_definitions_on_any_line_game(name, options, seed):
     game, random = game_of(name, **options), Random(seed)
-    rules, position = game.rules, game.rules.position()
+    model, position = game.model, game.model.position()
     players = {n: build(n, game) for n in ("offensive", "defensive", "tactical", "open_lines")}
     while position.mover != OVER:
-        rows = list(scores_by_definition(rules, position))
+        rows = list(scores_by_definition(model, position))
         for player, policy in players.items():
             scores = np.array([row[player] for row in rows])
             best = position.legal[: position.count][scores == scores.max()]
-            assert preferred(policy, rules, position) == best.tolist(), player
-        rules.play(position, random.below(position.count))
+            assert preferred(policy, model, position) == best.tolist(), player
+        model.play(position, random.below(position.count))
 
 
 def test_connect_four_weights_go_by_cell_or_by_column():
     game = game_of("connect_four")
-    rules, position = game.rules, game.rules.position()
+    model, position = game.model, game.model.position()
     by_cell = np.zeros((6, 7))
     by_cell[5, 1], by_cell[4, 5] = 1, 2
     policy = build("weighted", game, weights=by_cell.ravel().tolist())
-    assert preferred(policy, rules, position) == [1]
-    rules.play(position, 5)
-    assert preferred(policy, rules, position) == [5]
+    assert preferred(policy, model, position) == [1]
+    model.play(position, 5)
+    assert preferred(policy, model, position) == [5]
     by_column = build("weighted", game, weights=[0, 1, 3, 2, 3, 1, 0])
-    assert preferred(by_column, rules, position) == [2, 4]
+    assert preferred(by_column, model, position) == [2, 4]
 
 
 def test_learned_weights_share_the_boards_symmetry():
-    weights = learn_weights(game_of("connect_four").rules, 2000).reshape(6, 7)
+    weights = learn_weights(game_of("connect_four").model, 2000).reshape(6, 7)
     assert np.array_equal(weights, weights[:, ::-1])
     assert weights.argmax() == 5 * 7 + 3
     assert weights.sum() == pytest.approx(1)
 
 
 def test_weights_learned_from_no_won_game_are_all_zero():
-    assert not learn_weights(game_of("mnk", m=1, n=3, k=3).rules, 10).any()
+    assert not learn_weights(game_of("mnk", m=1, n=3, k=3).model, 10).any()
 
 
 @pytest.mark.parametrize(

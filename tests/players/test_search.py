@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from selfplay.errors import GameError, LimitError, SpecError
-from selfplay.games.built_in import BuiltInGame
+from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.learners.registry import LEARNERS
 from selfplay.options import Limits
 from selfplay.players.tabulated import Tabulator
 from selfplay.solvers.minimax import minimax
-from selfplay_envs.rules import OVER
+from selfplay_envs.model import OVER
 from tests.players.searching import (
     CONNECT_FOUR,
     TICTACTOE,
@@ -66,14 +66,14 @@ def test_alphabeta_gives_minimax_probabilities_everywhere(depth, learned):
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.integers(0, 2**32), st.integers(0, 34), st.integers(1, 5), st.booleans())
 def test_alphabeta_gives_minimax_probabilities_in_connect_four(seed, moves, depth, learned):
-    rules, random = CONNECT_FOUR.rules, Random(seed)
-    turn, ahead = turn_after(rules, []), rules.position()
+    model, random = CONNECT_FOUR.model, Random(seed)
+    turn, ahead = turn_after(model, []), model.position()
     for _ in range(moves):
         choice = random.below(ahead.count)
-        rules.play(ahead, choice)
+        model.play(ahead, choice)
         if ahead.mover == OVER:
             break
-        rules.play(turn.position, choice)
+        model.play(turn.position, choice)
     evaluator = agent(CONNECT_FOUR, initial=[-1, 1]) if learned else None
     plain, pruned = (
         make(name, CONNECT_FOUR, depth=depth, evaluator=evaluator)
@@ -151,8 +151,8 @@ def test_earlier_turns_change_nothing():
     used = make("alphabeta", CONNECT_FOUR, depth=7)
     fresh = copy.deepcopy(used)
     for actions in ([], [3], [3, 3], [3, 3, 2]):
-        used.weigh(turn_after(CONNECT_FOUR.rules, actions))
-    turn = turn_after(CONNECT_FOUR.rules, [3, 3, 2])
+        used.weigh(turn_after(CONNECT_FOUR.model, actions))
+    turn = turn_after(CONNECT_FOUR.model, [3, 3, 2])
     assert weights(used, turn) == weights(fresh, turn)
     assert used.search.nodes == fresh.search.nodes
 
@@ -163,7 +163,7 @@ def test_solved_connect_four_positions(file):
     player = make("alphabeta", CONNECT_FOUR)
     for line in np.random.default_rng(0).choice((SOLVED / file).read_text().splitlines(), 200):
         columns, score = line.split()
-        turn = turn_after(CONNECT_FOUR.rules, [int(column) - 1 for column in columns])
+        turn = turn_after(CONNECT_FOUR.model, [int(column) - 1 for column in columns])
         assert np.sign(player.search.appraise(turn)) == np.sign(int(score)), line
 
 
@@ -172,17 +172,17 @@ def test_solved_connect_four_positions(file):
 def test_stops_at_the_node_limit_and_can_go_on(name, depth, fix):
     player = make(name, CONNECT_FOUR, depth=depth, max_nodes=5000)
     with pytest.raises(LimitError, match=f"more than 5,000 nodes; {fix}, or raise max_nodes"):
-        player.weigh(turn_after(CONNECT_FOUR.rules, []))
+        player.weigh(turn_after(CONNECT_FOUR.model, []))
     assert player.search.nodes <= 5007
     if depth is None:
-        turn = turn_after(CONNECT_FOUR.rules, [2, 2, 3, 3])
+        turn = turn_after(CONNECT_FOUR.model, [2, 2, 3, 3])
         assert weights(player, turn) == [0, 0.5, 0, 0, 0.5, 0, 0]
 
 
 @pytest.mark.parametrize("name", ["minimax", "alphabeta", "uct", "perfect"])
 def test_refuses_hidden_information(name):
     with pytest.raises(GameError, match=f"{name} would have to see what .*kuhn.* hides"):
-        make(name, BuiltInGame("selfplay/kuhn_poker-v0", {}, Limits()))
+        make(name, built_in_game("selfplay/kuhn_poker-v0", {}, Limits()))
 
 
 @both

@@ -3,7 +3,7 @@ import pytest
 
 from selfplay.errors import LimitError
 from selfplay.solvers.minimax import minimax
-from selfplay_envs.rules import OVER
+from selfplay_envs.model import OVER
 from tests.players.searching import (
     CONNECT_FOUR,
     TICTACTOE,
@@ -46,7 +46,7 @@ def test_visits_follow_the_upper_confidence_bound():
 
 def test_draws_only_from_the_turns_randomness():
     def visits(player, seed):
-        turn = turn_after(CONNECT_FOUR.rules, [3], seed)
+        turn = turn_after(CONNECT_FOUR.model, [3], seed)
         player.weigh(turn)
         return turn.values.tolist()
 
@@ -57,7 +57,7 @@ def test_draws_only_from_the_turns_randomness():
 
 
 def test_one_simulation_plays_any_move():
-    player, turn = make("uct", TICTACTOE, simulations=1), turn_after(TICTACTOE.rules, [])
+    player, turn = make("uct", TICTACTOE, simulations=1), turn_after(TICTACTOE.model, [])
     assert {player.move(turn) for _ in range(200)} == set(range(9))
 
 

@@ -3,7 +3,7 @@ import pyspiel
 import pytest
 
 from selfplay.errors import LimitError
-from selfplay.games.built_in import BuiltInGame
+from selfplay.games.built_in import built_in_game
 from selfplay.options import Limits
 from selfplay.players.cfr import CFROptions, CFRPlayer, CFRPlusPlayer
 from selfplay.players.tabulated import Tabulator
@@ -55,6 +55,6 @@ def test_a_process_solves_a_game_once():
 
 
 def test_a_game_too_large_to_enumerate_is_refused():
-    game = BuiltInGame("selfplay/leduc_poker-v0", {}, Limits(states=100))
+    game = built_in_game("selfplay/leduc_poker-v0", {}, Limits(states=100))
     with pytest.raises(LimitError, match=r"cfr_plus needs every state.*limits\.states"):
         CFRPlusPlayer(game, CFROptions())

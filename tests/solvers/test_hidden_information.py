@@ -14,7 +14,7 @@ from selfplay.solvers.best_response import best_response
 from selfplay.solvers.game_value import game_values
 from selfplay.solvers.outcomes import outcome
 from selfplay.solvers.shortest_loss import shortest_loss
-from selfplay_envs.rules import CHANCE, OVER
+from selfplay_envs.model import OVER
 from tests.poker_tables import (
     as_openspiel,
     both_games,
@@ -47,7 +47,7 @@ def test_groups_are_openspiels_information_states(name):
     pairs = {
         (state.information_state_string(), np.searchsorted(graph.first_node, node, "right"))
         for state, node in histories(name)
-        if graph.movers[node] < CHANCE
+        if graph.movers[node] >= 0
     }
     assert len(pairs) == len(dict(pairs)) == len({group for _, group in pairs})
 
@@ -81,7 +81,7 @@ def test_each_seats_best_response_earns_what_openspiels_does(seat):
 def test_a_users_function_is_as_exploitable_as_openspiel_finds(name):
     game = built_in(name)
     layer = np.random.default_rng(0).normal(
-        size=(game.rules.actions, *game.rules.observation_shape)
+        size=(game.model.actions, *game.model.observation_shape)
     )
 
     def softmax(observation):
@@ -129,7 +129,7 @@ def test_the_shortest_loss_includes_the_deal():
 
 def small_game(movers, keys, children, scores):
     """Decisions between two actions, then endings with these scores."""
-    graph = Graph(words=1, actions=2, longest=2, observation_shape=())
+    graph = Graph(seats=2, words=1, actions=2, longest=2, observation_shape=())
     graph.perfect_information = False
     movers = np.array(movers + [OVER] * len(scores))
     keys = np.column_stack([keys + [0] * len(scores)] * 2)

@@ -1,7 +1,7 @@
 import pytest
 
 import selfplay
-from selfplay.league.reading import read_league
+from selfplay.league.file.reading import read_league
 from selfplay.notation import parse_spec
 
 AGENT = '[agents.a]\nopponents = "random"\n'

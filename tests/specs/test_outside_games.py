@@ -85,7 +85,7 @@ def test_the_cap_makes_no_other_game(tmp_path):
 
 
 def test_a_failed_job_reports_the_seed_and_moves(tmp_path, monkeypatch):
-    monkeypatch.setattr("selfplay.league.plan.vetted", lambda game: game)
+    monkeypatch.setattr("selfplay.league.jobs.plan.vetted", lambda game: game)
     with pytest.raises(JobError, match=r"(?s)seed=\d+\) and the moves \[1, 0\].*the rules broke"):
         train(tmp_path, toys.Faulty, 100)
 
@@ -111,7 +111,7 @@ def broken_factory():
 @pytest.mark.parametrize(
     ("env", "options", "message"),
     [
-        (partial(toys.Nim, possible_agents=["a", "b", "c"]), {}, "two players.* has 3"),
+        (partial(toys.Nim, possible_agents=["a"]), {}, "2 to 32 players.* has 1"),
         (partial(toys.Nim, action_spaces=[spaces.Box(0, 1)] * 2), {}, "needs Discrete actions"),
         (lambda: 3, {}, "must give a PettingZoo AECEnv, not int"),
         (partial(pettingzoo.make, "parallel", "classic/rps-v2"), {}, "parallel_to_aec"),

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import selfplay
 from selfplay.errors import JobError, SelfplayError, StorageError
-from selfplay.league.reading import read_league
-from selfplay.league.training import CHECKPOINT, Training
+from selfplay.league.file.reading import read_league
+from selfplay.league.training.loop import CHECKPOINT, Training
 from selfplay.specs.games import make_game
 from selfplay.storage.archive import pack, unpack
 from tests.fixtures.make import behaviour

@@ -49,4 +49,7 @@ def test_an_unfinished_run_resumes(folder, tmp_path, capsys):
     run = selfplay.run_league(out=tmp_path / "run", resume=True, jobs=1, report=False)
     assert " again" not in capsys.readouterr().err, "nothing is taken for damaged"
     finished = selfplay.load_run(folder / "finished")
-    pd.testing.assert_frame_equal(run.final, finished.final, check_dtype=False)
+    stored = pd.read_parquet(folder / "finished/final.parquet").columns
+    pd.testing.assert_frame_equal(run.final[stored], finished.final[stored], check_dtype=False)
+    for log in ("training", "games"):
+        pd.testing.assert_frame_equal(getattr(run, log), getattr(finished, log), check_dtype=False)

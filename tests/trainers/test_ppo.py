@@ -80,7 +80,7 @@ def test_every_opponent_kind_gives_one_result_whatever_the_global_state(train, m
     np.random.seed(1)
     before = states()
     for limit in ("SHORTEST_SLICE", "LONGEST_SLICE"):
-        monkeypatch.setattr(f"selfplay.league.dispatch.{limit}", 0)
+        monkeypatch.setattr(f"selfplay.league.jobs.dispatch.{limit}", 0)
     assert_same_run(whole, train(agents, **KUHN))
     assert states() == before
     saved = selfplay.player(whole.path / "agents/b/seed-0.npz")

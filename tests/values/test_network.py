@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from selfplay.engines.selection import duel
+from selfplay.engines.selection import arena_for
 from selfplay.errors import GameError, LimitError, SpecError, StorageError
-from selfplay.games.built_in import BuiltInGame
+from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.games.turn import WIN, Turn
 from selfplay.learners.q import QLearner
@@ -15,12 +15,12 @@ from selfplay.learners.td import TDLearner, TDOptions
 from selfplay.options import Limits
 from selfplay.players.uniform import Uniform
 from selfplay.values.features import cell_maps
-from selfplay_envs.rules import OVER
+from selfplay_envs.model import OVER
 
 UNENUMERATED = Limits(states=1)
-CONNECT_FOUR = BuiltInGame("selfplay/connect_four-v0", {}, UNENUMERATED)
-MNK = BuiltInGame("selfplay/mnk-v0", {"m": 5, "n": 5, "k": 4}, UNENUMERATED)
-TICTACTOE = BuiltInGame("selfplay/tictactoe-v0", {}, Limits())
+CONNECT_FOUR = built_in_game("selfplay/connect_four-v0", {}, UNENUMERATED)
+MNK = built_in_game("selfplay/mnk-v0", {"m": 5, "n": 5, "k": 4}, UNENUMERATED)
+TICTACTOE = built_in_game("selfplay/tictactoe-v0", {}, Limits())
 VALUES = ["linear", "ntuple(tuples=12, length=5)"]
 
 every_network = pytest.mark.parametrize("value", VALUES)
@@ -32,38 +32,38 @@ def td(game, seed=0, **options):
 
 
 def train(game, learner, games, seed=0):
-    duel(game, learner, learner, 0, Random(seed), False).play(games)
+    arena_for(game, learner, [learner], 0, Random(seed)).play(games)
     return learner
 
 
-def positions(rules, seed):
+def positions(model, seed):
     """The unfinished positions of a random game."""
-    position, random = rules.position(), Random(seed)
+    position, random = model.position(), Random(seed)
     while position.mover != OVER:
         yield position
-        rules.play(position, random.below(position.count))
+        model.play(position, random.below(position.count))
 
 
-def state_after(rules, actions):
-    state = rules.position().state
+def state_after(model, actions):
+    state = model.position().state
     for action in actions:
-        rules.advance(state, action, state)
+        model.advance(state, action, state)
     return state
 
 
 @every_network
 @every_board
 def test_appraising_moves_agrees_with_valuing_their_afterstates(game, value):
-    rules, store = game.rules, train(game, td(game, value=value, symmetry=True), 200).store
-    after, seen = np.zeros(rules.words, np.int64), set()
-    for position in (position for seed in range(10) for position in positions(rules, seed)):
-        turn = Turn(position.mover, rules, position, Random(0))
+    model, store = game.model, train(game, td(game, value=value, symmetry=True), 200).store
+    after, seen = np.zeros(model.words, np.int64), set()
+    for position in (position for seed in range(10) for position in positions(model, seed)):
+        turn = Turn(position.mover, model, position, Random(0))
         store.appraise(turn)
         for choice, action in enumerate(turn.legal):
-            rules.advance(position.state, action, after)
-            expected = store.worth(rules, after, turn.seat)
-            if rules.mover(after) == OVER:
-                expected = rules.score(after, turn.seat)
+            model.advance(position.state, action, after)
+            expected = store.worth(model, after, turn.seat)
+            if model.mover(after) == OVER:
+                expected = model.score(after, turn.seat)
             assert turn.values[choice] == pytest.approx(expected, abs=1e-9)
             assert store.read(store.mark(turn, choice)) == expected
             seen.add(expected)
@@ -74,9 +74,9 @@ def test_appraising_moves_agrees_with_valuing_their_afterstates(game, value):
 @every_board
 @pytest.mark.parametrize("symmetry", [True, False])
 def test_images_share_a_value_only_with_symmetry(game, value, symmetry):
-    rules, store = game.rules, train(game, td(game, value=value, symmetry=symmetry), 200).store
-    images = rules.action_maps[:, [1, 2, 0, 6, 3]]
-    worths = [store.worth(rules, state_after(rules, actions), 0) for actions in images]
+    model, store = game.model, train(game, td(game, value=value, symmetry=symmetry), 200).store
+    images = model.action_maps[:, [1, 2, 0, 6, 3]]
+    worths = [store.worth(model, state_after(model, actions), 0) for actions in images]
     assert (np.ptp(worths) < 1e-9) == symmetry
 
 
@@ -84,10 +84,10 @@ def test_images_share_a_value_only_with_symmetry(game, value, symmetry):
 @given(st.sampled_from([CONNECT_FOUR, MNK]), st.integers(1, 9), st.integers(0, 2**32))
 def test_each_content_of_a_tuple_has_a_weight_of_its_own(game, length, seed):
     store = td(game, seed, value=f"ntuple(tuples=4, length={length})", symmetry=True).store
-    images = cell_maps(game.rules, True)[:, store.tuples].swapaxes(0, 1)
+    images = cell_maps(game.model, True)[:, store.tuples].swapaxes(0, 1)
     found = set()
-    for position in (p for offset in range(20) for p in positions(game.rules, seed + offset)):
-        store.worth(game.rules, position.state, 0)
+    for position in (p for offset in range(20) for p in positions(game.model, seed + offset)):
+        store.worth(game.model, position.state, 0)
         selected = store.features.selected.reshape(images.shape[:2])
         for number, image in np.ndindex(selected.shape):
             contents = number, store.board[images[number, image]].tobytes()
@@ -99,16 +99,16 @@ def test_each_content_of_a_tuple_has_a_weight_of_its_own(game, length, seed):
 
 @every_network
 def test_marks_of_moves_outlast_any_number_of_locates(value):
-    rules = CONNECT_FOUR.rules
+    model = CONNECT_FOUR.model
     store = train(CONNECT_FOUR, td(CONNECT_FOUR, value=value), 100).store
     held = {}
-    for ply, position in enumerate(positions(rules, 0)):
-        turn = Turn(position.mover, rules, position, Random(0))
+    for ply, position in enumerate(positions(model, 0)):
+        turn = Turn(position.mover, model, position, Random(0))
         turn.moves = ply // 2
         mark = store.mark(turn, 0)
         held[mark] = store.read(mark)
         for _ in range(100):
-            store.locate(rules, position.state, 1 - position.mover)
+            store.locate(model, position.state, 1 - position.mover)
     assert len(held) == ply + 1
     assert {mark: store.read(mark) for mark in held} == held
 
@@ -116,7 +116,7 @@ def test_marks_of_moves_outlast_any_number_of_locates(value):
 @every_network
 def test_values_start_at_initial_and_span_the_payoffs(value):
     store = td(TICTACTOE, value=value, initial=0.5, reward_win=10, reward_loss=-2).store
-    mark = store.locate(TICTACTOE.rules, state_after(TICTACTOE.rules, [4]), 0)
+    mark = store.locate(TICTACTOE.model, state_after(TICTACTOE.model, [4]), 0)
     assert store.read(mark) == pytest.approx(0.5)
     assert [store.improve(mark, 9.0, 0.5) for _ in range(500)][-1] == pytest.approx(9.0, abs=1e-3)
 
@@ -125,9 +125,9 @@ def test_values_start_at_initial_and_span_the_payoffs(value):
 @every_board
 def test_default_settings_learn_to_beat_random(game, value):
     learner = train(game, td(game, value=value.partition("(")[0]), 5000)
-    engine = duel(game, learner.policy(), Uniform(), "alternate", Random(1), False)
-    engine.play(400)
-    assert engine.arena.rosters[0].tally[:, WIN].sum() > 0.9 * 400
+    arena = arena_for(game, learner.policy(), [Uniform()], "alternate", Random(1))
+    arena.play(400)
+    assert arena.rosters[0].tally[:, WIN].sum() > 0.9 * 400
 
 
 @every_network
@@ -143,12 +143,12 @@ def test_a_restored_learner_goes_on_exactly_whatever_its_seed(value):
 
 @every_network
 def test_a_snapshot_holds_only_what_play_needs_and_stays_as_it_was(value):
-    rules, learner = CONNECT_FOUR.rules, train(CONNECT_FOUR, td(CONNECT_FOUR, value=value), 50)
-    state, arrays = state_after(rules, [3, 3, 2]), learner.freeze()
-    before = learner.store.worth(rules, state, 0)
+    model, learner = CONNECT_FOUR.model, train(CONNECT_FOUR, td(CONNECT_FOUR, value=value), 50)
+    state, arrays = state_after(model, [3, 3, 2]), learner.freeze()
+    before = learner.store.worth(model, state, 0)
     snapshot = learner.store.thaw(arrays)
     train(CONNECT_FOUR, learner, 50, seed=1)
-    assert snapshot.worth(rules, state, 0) == before != learner.store.worth(rules, state, 0)
+    assert snapshot.worth(model, state, 0) == before != learner.store.worth(model, state, 0)
     assert set(arrays) - {"tuples"} == {"weights"}
 
 
@@ -188,14 +188,14 @@ def test_bad_options_are_refused(options, error, message):
 
 def test_networks_need_a_line_game_and_afterstates():
     with pytest.raises(GameError, match="only our line games"):
-        td(BuiltInGame("selfplay/kuhn_poker-v0", {}, Limits()), value="ntuple")
+        td(built_in_game("selfplay/kuhn_poker-v0", {}, Limits()), value="ntuple")
     with pytest.raises(SpecError, match="such as td"):
         QLearner(TICTACTOE, QLearner.Options.check({"value": "linear"}), Random(0))
 
 
 def test_a_weights_step_shrinks_as_its_errors_cancel_and_again_as_they_mount():
     store = td(TICTACTOE, value="ntuple(tuples=1, length=9)").store
-    mark = store.locate(TICTACTOE.rules, state_after(TICTACTOE.rules, [4]), 0)
+    mark = store.locate(TICTACTOE.model, state_after(TICTACTOE.model, [4]), 0)
 
     def step(error):
         before = store.weights.sum()

@@ -5,11 +5,13 @@ docs/architecture.md says why, and lists the rules for writing a kernel.
 
 import selfplay_envs.native.lowering  # noqa: F401  (teaches numba our types)
 from selfplay_envs.native.annotations import (
+    ByteGrid,
     Bytes,
     FloatGrid,
     Floats,
     IntGrid,
     Ints,
+    SingleGrid,
     Singles,
     SmallInts,
 )
@@ -17,12 +19,14 @@ from selfplay_envs.native.kernels import inline, interpreted, kernel, virtual
 from selfplay_envs.native.objects import Native
 
 __all__ = [
+    "ByteGrid",
     "Bytes",
     "FloatGrid",
     "Floats",
     "IntGrid",
     "Ints",
     "Native",
+    "SingleGrid",
     "Singles",
     "SmallInts",
     "inline",

@@ -30,10 +30,12 @@ class Span(types.Array):
 
 
 Bytes = Annotated[NDArray[np.int8], Span(types.int8)]
+ByteGrid = Annotated[NDArray[np.int8], Span(types.int8, 2)]
 SmallInts = Annotated[NDArray[np.int32], Span(types.int32)]
 Ints = Annotated[NDArray[np.int64], Span(types.int64)]
 IntGrid = Annotated[NDArray[np.int64], Span(types.int64, 2)]
 Singles = Annotated[NDArray[np.float32], Span(types.float32)]
+SingleGrid = Annotated[NDArray[np.float32], Span(types.float32, 2)]
 Floats = Annotated[NDArray[np.float64], Span(types.float64)]
 FloatGrid = Annotated[NDArray[np.float64], Span(types.float64, 2)]
 

@@ -12,25 +12,20 @@ from operator import sub
 from random import Random
 from typing import NamedTuple, NoReturn
 
-from selfplay.games.episode import SEEDS, Episode
 from selfplay.games.hashing import as_bytes, hashed
+from selfplay.games.live.episode import SEEDS, Episode
+from selfplay.games.live.following import nearly
+from selfplay.games.live.replay import Played, find_chance
 from selfplay.games.mapping.observations import encode
 from selfplay.games.mapping.refusals import cannot_map, too_large
-from selfplay.games.replay import Played, find_chance
-from selfplay_envs.rules import CHANCE, OVER
+from selfplay_envs.model import CHANCE, OVER
 
 Rewards = tuple[float, ...]  # [seat]
 
-_SINGLE_PRECISION = 1e-6
 _SEEDS_TO_BLAME = 30
 
 
-def nearly(one: float, other: float, scale: float) -> bool:
-    """Whether two sums of rewards, of about this size, differ only by rounding."""
-    return abs(one - other) <= _SINGLE_PRECISION * scale + 1e-12
-
-
-class Outcome(NamedTuple):
+class Effect(NamedTuple):
     """What a move does, and the game whose first `depth` moves showed it."""
 
     child: "Situation"
@@ -45,11 +40,11 @@ class Situation:
     mover: int
     legal: list[int]
     observation: str
-    outcomes: list[Outcome | None]  # [choice]
+    outcomes: list[Effect | None]  # [choice]
     # Every move is tried at every depth, since a hidden count of moves may change what it does.
     untried: dict[int, list[int]] = field(default_factory=dict)
 
-    def known(self) -> Iterator[Outcome]:
+    def known(self) -> Iterator[Effect]:
         return filter(None, self.outcomes)
 
 
@@ -116,7 +111,7 @@ class Explorer:
         if known is None:
             child = self._decision() if playing else self._ending(gains)
             witness = Played(episode.seed, episode.moves)
-            parent.outcomes[choice] = Outcome(child, gains, witness, len(episode.moves))
+            parent.outcomes[choice] = Effect(child, gains, witness, len(episode.moves))
             return child
         if not (known.child.key == episode.position.key if playing else known.child.mover == OVER):
             self._refuse_conflict(parent, known, playing)
@@ -143,7 +138,7 @@ class Explorer:
         key = hashed(b"over" + as_bytes((seat, paid, self.episode.views[seat][0])))
         return self.situations.setdefault(key, Situation(key, OVER, [], "null", []))
 
-    def _refuse_conflict(self, parent: Situation, known: Outcome, playing: bool) -> NoReturn:
+    def _refuse_conflict(self, parent: Situation, known: Effect, playing: bool) -> NoReturn:
         now = Played(self.episode.seed, self.episode.moves)
         then = Played(known.witness.seed, known.witness.moves[: known.depth])
         if now.moves == then.moves:

@@ -9,20 +9,34 @@ import numpy as np
 from selfplay.arrays import checked, require
 from selfplay.games.graph import Graph, Nodes
 from selfplay.games.mapping.observations import decode
-from selfplay_envs.rules import OVER, Position
+from selfplay_envs.bits import scramble
+from selfplay_envs.model import OVER, Position
 
-# A seat that is not to move knows a position by the mover's key, altered by its own number here.
-_WAITING = np.array([0x243F6A8885A308D3, 0x13198A2E03707344])
+_FIRST_WAITING = [0x243F6A8885A308D3, 0x13198A2E03707344]
+
+
+def _waiting_marks(seats: int) -> np.ndarray:
+    """A seat that is not to move knows a position by the mover's key, altered by its mark."""
+    return np.array([*_FIRST_WAITING, *map(scramble, range(len(_FIRST_WAITING), seats))])
+
+
+def fingerprint(arrays: dict[str, np.ndarray]) -> str:
+    content = b"".join(arrays[name].tobytes() for name in sorted(arrays))
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 class MappedGraph(Graph):
     """Nodes that differ only in the scores so far share their keys, as they do in a live game."""
 
-    def __init__(self, arrays: dict[str, np.ndarray], actions: int) -> None:
-        super().__init__(words=1, actions=actions, longest=0, observation_shape=())
-        self.arrays = arrays = _checked_map(arrays, actions)
+    has_planes = recalls = False
+
+    def __init__(self, arrays: dict[str, np.ndarray], seats: int, actions: int) -> None:
+        super().__init__(seats=seats, words=1, actions=actions, longest=0, observation_shape=())
+        self._arrays = arrays = _checked_map(arrays, seats, actions)
         movers = arrays["movers"]
-        keys = arrays["keys"][:, None] ^ np.where(movers[:, None] == (0, 1), 0, _WAITING)
+        keys = arrays["keys"][:, None] ^ np.where(
+            movers[:, None] == np.arange(seats), 0, _waiting_marks(seats)
+        )
         stored = {
             name: arrays[name] for name in ("first_edge", "edge_actions", "children", "scores")
         }
@@ -41,14 +55,16 @@ class MappedGraph(Graph):
             moves += 1
         return moves
 
-    @cached_property
-    def fingerprint(self) -> str:
-        content = b"".join(self.arrays[name].tobytes() for name in sorted(self.arrays))
-        return hashlib.sha256(content).hexdigest()[:16]
+    @property
+    def signature(self) -> None:
+        return None
+
+    def export(self) -> dict[str, np.ndarray]:
+        return self._arrays
 
     @cached_property
     def _lines(self) -> list[bytes]:
-        return self.arrays["observations"].tobytes().split(b"\n")
+        return self._arrays["observations"].tobytes().split(b"\n")
 
     def observation(self, position: Position, seat: int) -> Any:
         if seat != position.mover:
@@ -56,7 +72,7 @@ class MappedGraph(Graph):
         return decode(self._lines[self._line_of[position.state[0]]])
 
 
-def _checked_map(arrays: dict[str, np.ndarray], actions: int) -> dict[str, np.ndarray]:
+def _checked_map(arrays: dict[str, np.ndarray], seats: int, actions: int) -> dict[str, np.ndarray]:
     movers = checked(arrays, "movers", np.int64, (None,))
     nodes = len(movers)
     children = checked(arrays, "children", np.int32, (None,), 1, nodes - 1)
@@ -64,13 +80,13 @@ def _checked_map(arrays: dict[str, np.ndarray], actions: int) -> dict[str, np.nd
         "movers": movers,
         "children": children,
         "keys": checked(arrays, "keys", np.int64, (nodes,)),
-        "scores": checked(arrays, "scores", np.float64, (nodes, len(_WAITING))),
+        "scores": checked(arrays, "scores", np.float64, (nodes, seats)),
         "first_edge": checked(arrays, "first_edge", np.int64, (nodes + 1,), 0, len(children)),
         "edge_actions": checked(arrays, "edge_actions", np.int32, children.shape, 0, actions - 1),
         "observations": checked(arrays, "observations", np.uint8, (None,)),
     }
     degrees = np.diff(sound["first_edge"])
-    deciding = (movers >= 0) & (movers < len(_WAITING)) & (degrees > 0)
+    deciding = (movers >= 0) & (movers < seats) & (degrees > 0)
     require(
         deciding[:1].any()
         and degrees.sum() == len(children)

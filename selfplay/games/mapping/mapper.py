@@ -5,13 +5,13 @@ from operator import add
 
 import numpy as np
 
-from selfplay.games.episode import Episode
+from selfplay.games.live.episode import Episode
 from selfplay.games.mapping.explorer import Explorer, Rewards, Situation
 from selfplay.games.mapping.refusals import cannot_map, too_large
 from selfplay.games.mapping.size import estimate_size
 from selfplay.games.turn import TOLERANCE
 from selfplay.terminal import note
-from selfplay_envs.rules import OVER
+from selfplay_envs.model import OVER
 
 _CHECKED_MOVES = 8_000
 _ALL_GAMES_MOVES = 40_000  # if every possible game fits in so many moves, all are played

@@ -1,0 +1,250 @@
+"""The contract that every game implements, and a position played under it."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from selfplay_envs.board import Board
+from selfplay_envs.native import (
+    Bytes,
+    Floats,
+    IntGrid,
+    Ints,
+    Native,
+    Singles,
+    inline,
+    kernel,
+    virtual,
+)
+
+# What `mover` gives when it is no seat's turn. Seats count from 0.
+CHANCE = -1
+OVER = -2
+
+
+class Position(Native):
+    """A state with what follows from it. `Model.begin`, `enter` and `play` keep it current."""
+
+    state: Ints
+    mover: int
+    count: int
+    legal: Ints  # the first `count` are the legal actions, in rising order
+    key: int  # what the mover knows
+    first_move: int  # with `Model.numbered_moves`, the number of the move `legal[0]`
+    is_paid: bool  # if not, every score is 0 and `scores` is stale; most moves then skip it
+    scores: Floats  # [seat]
+    odds: Floats  # [choice]: room for `Model.deal`
+
+    def __init__(self, words: int, width: int, seats: int) -> None:
+        self.state = np.zeros(words, np.int64)
+        self.legal = np.zeros(width, np.int64)
+        self.scores = np.zeros(seats)
+        self.odds = np.zeros(width)
+
+    def returns(self) -> np.ndarray:
+        """A copy of all that each seat has been paid."""
+        return self.scores.copy() if self.is_paid else np.zeros_like(self.scores)
+
+    @inline
+    def score(self, seat: int) -> float:
+        return self.scores[seat] if self.is_paid else 0.0
+
+
+class Model(Native):
+    """A game as pure functions of a state, which is `words` integers.
+
+    One situation has one state, so that transpositions meet. Callers pass only legal actions.
+    An array that receives a state may be the one that supplies it, and may be longer than `words`.
+    """
+
+    seats: int
+    words: int
+    actions: int
+    width: int  # the most actions or chance outcomes that any state offers
+    longest: int  # no game has more moves
+    greatest_return: float  # the most that a game can pay or cost; a forfeit costs this
+    numbered_moves: int  # if not 0, every move of every state has a number below this
+    perfect_information: bool
+    has_chance: bool
+    has_odds: bool  # whether some chance outcomes are likelier than others
+    pays_midgame: bool
+    action_maps: IntGrid  # [symmetry, action] -> the action's image; row 0 is the identity
+    board: Board  # only if `has_board`
+
+    # Facts that a game declares.
+    zero_sum = False
+    paid_alike = False  # every seat has the same return
+    has_stakes = False  # a win can be large or small, so that win rates mislead
+    has_planes = True  # whether it has `observe`
+    observes_bits = True  # whether that writes only zeros and ones
+    recalls = True  # whether it has `recall`
+
+    def __init__(
+        self,
+        *,
+        seats: int,
+        words: int,
+        actions: int,
+        longest: int,
+        observation_shape: tuple[int, ...],
+    ) -> None:
+        self.seats = seats
+        self.words = words
+        self.actions = self.width = actions
+        self.longest = longest
+        self.observation_shape = observation_shape
+        self.greatest_return = 1.0
+        self.perfect_information = True
+        self.action_maps = np.arange(actions).reshape(1, actions)
+
+    @property
+    def has_board(self) -> bool:
+        return "board" in vars(self)
+
+    @property
+    def has_lines(self) -> bool:
+        """Whether holding a line of the board wins the game."""
+        return self.has_board and len(self.board.lines) > 0
+
+    @property
+    def signature(self) -> Hashable:
+        """Rules with one signature have the same keys and actions. None if the keys are hashed."""
+        lines = self.board.lines.tobytes() if self.has_board else None
+        return type(self).__name__, self.observation_shape, lines
+
+    def export(self) -> dict[str, np.ndarray]:
+        """What another process needs, besides the game's name and options, to have these rules."""
+        return {}
+
+    def position(self) -> Position:
+        """A new position at the start of the game."""
+        position = Position(self.words, self.width, self.seats)
+        self.begin(position)
+        return position
+
+    def observation(self, position: Position, seat: int) -> Any:
+        """What the environment's `observe` gives the seat. Only the mover has legal actions."""
+        planes = np.empty(self.observation_shape, np.float32)
+        mask = np.zeros(self.actions, np.int8)
+        self._observe_position(position, seat, planes.reshape(-1), mask)
+        shown = planes.astype(np.int8) if self.observes_bits else planes
+        return {"observation": shown, "action_mask": mask}
+
+    @kernel
+    def _observe_position(
+        self, position: Position, seat: int, planes: Singles, mask: Bytes
+    ) -> None:
+        self.observe(position.state, seat, planes)
+        if position.mover == seat:
+            for choice in range(position.count):
+                mask[position.legal[choice]] = 1
+
+    @virtual
+    def start(self, state: Ints) -> None:
+        for word in range(self.words):
+            state[word] = 0
+
+    @virtual
+    def mover(self, state: Ints) -> int:
+        """The seat to move, CHANCE or OVER."""
+        raise NotImplementedError
+
+    @virtual
+    def legal(self, state: Ints, actions: Ints) -> int:
+        """Write an unfinished state's actions or chance outcomes, rising, and return how many."""
+        raise NotImplementedError
+
+    @virtual
+    def odds(self, state: Ints, outcomes: Ints, odds: Floats) -> None:
+        """Write the probability of each of the chance outcomes that `legal` gave."""
+        for choice in range(len(outcomes)):
+            odds[choice] = 1.0 / len(outcomes)
+
+    @inline
+    def deal(self, state: Ints, outcomes: Ints, odds: Floats, point: float) -> int:
+        """The index of the chance outcome at a `point` from 0 to 1. It overwrites `odds`."""
+        if not self.has_odds:
+            return int(point * len(outcomes))
+        self.odds(state, outcomes, odds)
+        choice = 0
+        while choice < len(outcomes) - 1 and point >= odds[choice]:
+            point -= odds[choice]
+            choice += 1
+        return choice
+
+    @virtual
+    def advance(self, state: Ints, action: int, after: Ints) -> None:
+        raise NotImplementedError
+
+    @virtual
+    def score(self, state: Ints, seat: int) -> float:
+        """All the reward that the seat has been paid so far."""
+        raise NotImplementedError
+
+    @inline
+    def best_other_score(self, state: Ints, seat: int) -> float:
+        best = -math.inf
+        for other in range(self.seats):
+            if other != seat:
+                best = max(best, self.score(state, other))
+        return best
+
+    @virtual
+    def key(self, state: Ints, seat: int) -> int:
+        """A name for what the seat knows, which differs between seats.
+
+        Saved agents are filed under these keys, so a released game's keys never change.
+        """
+        raise NotImplementedError
+
+    @virtual
+    def canonical(self, state: Ints, seat: int) -> tuple[int, int]:
+        """The least key among the state's symmetric images, and the symmetry that gives it."""
+        return self.key(state, seat), 0
+
+    @virtual
+    def observe(self, state: Ints, seat: int, observation: Singles) -> None:
+        """Write the seat's observation, flattened. It sets every entry."""
+        raise NotImplementedError
+
+    @virtual
+    def recall(self, observation: Singles, state: Ints) -> bool:
+        """Write a state in which the mover sees this observation, or return False if none can."""
+        raise NotImplementedError
+
+    @virtual
+    def enter(self, position: Position) -> None:
+        """Work out the rest of a position from its state."""
+        state = position.state
+        position.mover = mover = self.mover(state)
+        position.count = 0 if mover == OVER else self.legal(state, position.legal)
+        position.key = self.key(state, mover) if mover >= 0 else 0
+        position.is_paid = mover == OVER or self.pays_midgame
+        if position.is_paid:
+            for seat in range(self.seats):
+                position.scores[seat] = self.score(state, seat)
+
+    @virtual
+    def play(self, position: Position, choice: int) -> None:
+        """Take the action `position.legal[choice]`."""
+        self.advance(position.state, position.legal[choice], position.state)
+        self.enter(position)
+
+    @inline
+    def begin(self, position: Position) -> None:
+        self.start(position.state)
+        self.enter(position)
+
+    @virtual
+    def afterstate_keys(
+        self, position: Position, symmetric: bool, scratch: Ints, keys: Ints
+    ) -> None:
+        """Write the mover's key for the state after each legal action."""
+        for choice in range(position.count):
+            self.advance(position.state, position.legal[choice], scratch)
+            if symmetric:
+                keys[choice] = self.canonical(scratch, position.mover)[0]
+            else:
+                keys[choice] = self.key(scratch, position.mover)

@@ -1,0 +1,136 @@
+"""Tables over recorded games: a row for each game, from the side of a player called "a"."""
+
+import numpy as np
+import pandas as pd
+
+from selfplay.errors import SpecError
+from selfplay_envs.model import OVER, Model
+from selfplay_envs.native import Bytes, IntGrid, Ints, Native, inline, kernel
+
+_COUNTS = {"win": "wins", "draw": "draws", "loss": "losses"}
+RESULTS = tuple(_COUNTS)
+_OTHER_SIDE = {"win": "loss", "draw": "draw", "loss": "win"}
+_WRONG_GAME = "these games were not played by these rules; give their game as env"
+
+
+def tally(games: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Each group's results."""
+    marked = games.assign(**{count: games["result"] == name for name, count in _COUNTS.items()})
+    return marked.groupby(by, as_index=False).agg(
+        games=("result", "size"),
+        **{count: (count, "sum") for count in _COUNTS.values()},
+        mean_return=("reward", "mean"),
+    )
+
+
+def sets(games: pd.DataFrame, size: int) -> pd.DataFrame:
+    return tally(games.assign(set=np.arange(len(games)) // size + 1), ["set"])
+
+
+def _seats(games: pd.DataFrame) -> Ints:
+    seats = np.array(games["seat"], np.int64)
+    if seats.max() > 1:
+        raise SpecError(f"this table is for the seats 0 and 1, and a game has seat {seats.max()}")
+    return seats
+
+
+def first_moves(games: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """For a zero-sum game in which seat 0 opens and seat 1 replies, as in all of ours."""
+    sides = []
+    for seat in (0, 1):
+        is_a = _seats(games) == seat
+        side = {
+            "player": np.where(is_a, "a", "b"),
+            "seat": seat,
+            "action": [
+                actions[seat] if len(actions) > seat else -1 for actions in games["actions"]
+            ],
+            "result": np.where(is_a, games["result"], games["result"].map(_OTHER_SIDE)),
+            "reward": np.where(is_a, games["reward"], -games["reward"]),
+        }
+        sides.append(pd.DataFrame(side))
+    moves = pd.concat(sides, ignore_index=True)
+    if moves["action"].max() >= model.actions:
+        raise SpecError(_WRONG_GAME)
+    return tally(moves[moves["action"] >= 0], ["player", "seat", "action"])
+
+
+class _Replayer(Native):
+    """Counts the lines that are held at the end of games."""
+
+    model: Model
+    state: Ints
+    legal: Ints
+    cells: Bytes
+    counts: IntGrid  # [2 * player + seat, line], where player 0 is a
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.state = np.zeros(model.words, np.int64)
+        self.legal = np.zeros(model.width, np.int64)
+        self.cells = np.zeros(model.board.size, np.int8)
+        self.counts = np.zeros((4, len(model.board.lines)), np.int64)
+
+    @inline
+    def _is_legal(self, action: int) -> bool:
+        found = False
+        if self.model.mover(self.state) != OVER:
+            for choice in range(self.model.legal(self.state, self.legal)):
+                found |= self.legal[choice] == action
+        return found
+
+    @inline
+    def _count_lines(self, seat_of_a: int) -> None:
+        lines = self.model.board.lines
+        self.model.board.cells(self.state, self.cells)
+        for seat in range(2):
+            for line in range(len(lines)):
+                held = True
+                for cell in lines[line]:
+                    held &= self.cells[cell] == seat
+                self.counts[2 * (seat != seat_of_a) + seat, line] += held
+
+    @kernel
+    def replay(self, seats: Ints, starts: Ints, actions: Ints) -> bool:
+        """Returns False at a game that is not a whole game under these rules."""
+        for game in range(len(seats)):
+            self.model.start(self.state)
+            for move in range(starts[game], starts[game + 1]):
+                if not self._is_legal(actions[move]):
+                    return False
+                self.model.advance(self.state, actions[move], self.state)
+            if self.model.mover(self.state) != OVER:
+                return False
+            self._count_lines(seats[game])
+        return True
+
+
+def line_names(model: Model) -> list[str]:
+    """R for along a row, C for down a column and D for diagonal, each numbered from 1."""
+    rows, columns = np.divmod(model.board.lines, model.board.columns)
+    straight = [rows[:, 0] == rows[:, -1], columns[:, 0] == columns[:, -1]]
+    letters = pd.Series(np.select(straight, ["R", "C"], "D"))
+    return (letters + (letters.groupby(letters).cumcount() + 1).astype(str)).tolist()
+
+
+def winning_lines(games: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """A row for each line, for each player in each seat that it held."""
+    replayer, seats = _Replayer(model), _seats(games)
+    starts = np.cumsum([0, *map(len, games["actions"])])
+    if not replayer.replay(
+        seats, starts, np.concatenate(games["actions"].tolist()).astype(np.int64)
+    ):
+        raise SpecError(_WRONG_GAME)
+    lines = {
+        "line": line_names(model),
+        "cells": [" ".join(map(str, line)) for line in model.board.lines],
+    }
+    tables = [
+        pd.DataFrame(
+            {"player": player, "seat": seat, **lines, "wins": replayer.counts[2 * b + seat]}
+        )
+        for b, player in enumerate("ab")
+        for seat in (0, 1)
+        if (seats == seat ^ b).any()
+    ]
+    return pd.concat(tables, ignore_index=True)

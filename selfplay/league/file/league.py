@@ -1,0 +1,167 @@
+"""A league that has been read and checked, and its resolved form."""
+
+import graphlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import BaseModel
+
+from selfplay.errors import SpecError
+from selfplay.games.game import MOST_SEATS
+from selfplay.league.file.names import RESERVED, rival_name
+from selfplay.league.file.schema import Agent, Entry, Settings
+from selfplay.notation import Spec, import_name, parse_spec
+from selfplay.specs.imports import names_code, names_file
+from selfplay.specs.players import specs_within
+
+
+def _holds_none(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return value is None or any(map(_holds_none, items))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Entry):
+        return _plain(value.as_spec())
+    if isinstance(value, Spec):
+        # TOML has no null, but a spec's text has.
+        return str(value) if _holds_none(value.plain()) else value.plain()
+    if isinstance(value, BaseModel):
+        return {name: _plain(item) for name, item in value if item is not None}
+    return [_plain(item) for item in value] if isinstance(value, list) else value
+
+
+@dataclass(frozen=True)
+class League:
+    settings: Settings
+    agents: Mapping[str, Agent]
+    folder: Path  # where its modules and saved agents are looked for
+    # In a league cut down to one job, the whole league's `own_learners`.
+    vouched_for: tuple[Spec, ...] | None = None
+
+    def plain(self) -> dict[str, Any]:
+        """With sweeps expanded and defaults written out. Reading it gives the same league."""
+        document = _plain(self.settings)
+        if document["seeds"] == list(range(len(document["seeds"]))):
+            document["seeds"] = len(document["seeds"])
+        agents = {name: _plain(agent) for name, agent in self.agents.items()}
+        for agent in agents.values():
+            if len(agent["stages"]) == 1:
+                agent.update(agent.pop("stages")[0])
+        return {"env": document["env"], **document, "agents": agents}
+
+    def toml(self) -> str:
+        return tomli_w.dumps(self.plain())
+
+    @cached_property
+    def owners(self) -> dict[str, str]:
+        """Every name that an agent of this league may be saved under, and whose job saves it."""
+        owners = {name: name for name in self.agents}
+        for name, agent in self.agents.items():
+            if any(entry.spec.name == "rival" for entry in agent.entries):
+                for place in range(MOST_SEATS - 1):
+                    owners.setdefault(rival_name(name, place), name)
+        return owners
+
+    def training_specs(self, name: str) -> list[Spec]:
+        """The players that an agent starts from or trains against, at any depth of a spec."""
+        agent = self.agents[name]
+        specs = [entry.spec for entry in agent.entries]
+        return self._flattened([*specs, agent.start_from] if agent.start_from else specs)
+
+    def evaluation_specs(self, name: str) -> list[Spec]:
+        """The evaluation's opponents. An agent among them meets only the agents that are not."""
+        opponents = self.settings.evaluation.opponents
+        return self._other_than_agents if name in self._behind_yardsticks else list(opponents)
+
+    @cached_property
+    def _other_than_agents(self) -> list[Spec]:
+        opponents = self.settings.evaluation.opponents
+        return [spec for spec in opponents if not self._agents_in(self._flattened([spec]))]
+
+    @cached_property
+    def _behind_yardsticks(self) -> set[str]:
+        return self.ancestors(*self._agents_in(self._flattened(self.settings.evaluation.opponents)))
+
+    def player_specs(self, name: str) -> list[Spec]:
+        return self.training_specs(name) + self._flattened(self.evaluation_specs(name))
+
+    def _flattened(self, specs: list[Spec]) -> list[Spec]:
+        limits = self.settings.limits
+        return [inner for spec in specs for inner in specs_within(spec, self.owners, limits)]
+
+    def _agents_in(self, specs: list[Spec]) -> set[str]:
+        return {self.owners[s.name] for s in specs if s.target is None and s.name in self.owners}
+
+    def needs(self, name: str) -> set[str]:
+        """The agents that must finish, for the same seed, before this one starts."""
+        return self._agents_in(self.player_specs(name))
+
+    @cached_property
+    def _parents(self) -> dict[str, set[str]]:
+        return {name: self._agents_in(self.training_specs(name)) for name in self.agents}
+
+    def ancestors(self, *names: str) -> set[str]:
+        """The agents, and all whose training went into them."""
+        found, pending = set(names), list(names)
+        while pending:
+            parents = self._parents[pending.pop()] - found
+            found |= parents
+            pending += parents
+        return found
+
+    def inputs(self, name: str) -> set[str]:
+        """The names and paths of the saved agents that a job reads."""
+        specs = (spec for spec in self.player_specs(name) if spec.target is None)
+        return {spec.name for spec in specs if spec.name in self.owners or names_file(spec)}
+
+    @cached_property
+    def order(self) -> list[str]:
+        needs = {name: sorted(self.needs(name)) for name in self.agents}
+        try:
+            return list(graphlib.TopologicalSorter(needs).static_order())
+        except graphlib.CycleError as error:
+            cycle = error.args[1][::-1]
+            raise SpecError(
+                f"agents.{cycle[0]}: a cycle of agents, each needing the next: "
+                f"{' -> '.join(cycle)}; to play against itself an agent uses self, rival or past"
+            ) from None
+
+    def learner_specs(self) -> Iterator[Spec]:
+        yield from (agent.learner for agent in self.agents.values())
+        for name in self.agents:
+            for spec in self.player_specs(name):
+                if spec.name in RESERVED and "learner" in spec.options:
+                    yield parse_spec(spec.options["learner"])
+
+    @cached_property
+    def own_learners(self) -> tuple[Spec, ...]:
+        """A spec for each of the user's learner classes. Saved agents of these may be opened."""
+        if self.vouched_for is not None:
+            return self.vouched_for
+        return tuple({s.name: s for s in self.learner_specs() if names_code(s)}.values())
+
+    @cached_property
+    def opponent_names(self) -> list[str]:
+        return [*RESERVED, *self.agents, *(name for name in self.owners if name.endswith(".rival"))]
+
+    def for_job(self, name: str, seed: int) -> "League":
+        """All that one job needs, so that a task's size does not grow with the league."""
+        opponents = self.evaluation_specs(name)
+        evaluation = self.settings.evaluation.model_copy(update={"opponents": opponents})
+        settings = self.settings.model_copy(update={"seeds": [seed], "evaluation": evaluation})
+        return League(settings, {name: self.agents[name]}, self.folder, self.own_learners)
+
+    def code_specs(self) -> list[Spec]:
+        """Every spec that is, or names, the user's own code."""
+        players = [spec for name in self.agents for spec in self.player_specs(name)]
+        return [s for s in (self.settings.env, *self.learner_specs(), *players) if names_code(s)]
+
+    def unimportable(self) -> list[str]:
+        """Python objects that only this process has."""
+        specs = (spec for spec in self.code_specs() if spec.target is not None)
+        return sorted({spec.name for spec in specs if import_name(spec.target) is None})

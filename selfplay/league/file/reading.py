@@ -1,0 +1,121 @@
+"""Reads a league from a file or a dict, and refuses what is wrong with its text."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from selfplay.errors import SpecError, unknown
+from selfplay.league.file.league import League
+from selfplay.league.file.names import check_names
+from selfplay.league.file.schema import Agent, Settings, Stage
+from selfplay.league.file.sweeps import expand, varies_games
+from selfplay.numerals import read_float
+from selfplay.options import located
+from selfplay.specs.imports import look_for_modules_in
+from selfplay.specs.learners import resolve_learner
+from selfplay.storage.files import as_path
+
+Source = str | os.PathLike[str] | Mapping[str, Any] | None
+_MERGED = ("limits", "evaluation")
+
+
+def default_text() -> str:
+    return files("selfplay.league.file").joinpath("default.toml").read_text(encoding="utf-8")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text, parse_float=read_float)
+    except OSError as error:
+        raise SpecError(f"cannot read the league file {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise SpecError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        # As a literal, the line shows what cannot be seen, such as a non-breaking space.
+        place, lines = re.search(r"at line (\d+)", str(error)), text.split("\n")
+        line = f": {lines[int(place[1]) - 1][:200]!r}" if place else ""
+        raise SpecError(f"{path} is not valid TOML: {error}{line}") from None
+
+
+def read_league(source: Source, overrides: Mapping[str, Any], folder: Path | None = None) -> League:
+    """`overrides` replace top-level keys or add to their tables; `games` sets every total."""
+    settings = dict(overrides)
+    games = settings.pop("games", None)
+    if source is None:
+        document = tomllib.loads(default_text())
+        if games is not None:
+            del document["evaluation"]["every"]
+    elif isinstance(source, Mapping):
+        document = dict(source)
+    elif isinstance(source, str | os.PathLike):
+        path = as_path(source)
+        document, folder = read_toml(path), folder or path.parent
+    else:
+        raise SpecError(f"a league is a path, a dict like the file, or None, not {source!r}")
+    for key, value in settings.items():
+        tables = isinstance(value, Mapping) and isinstance(document.get(key), Mapping)
+        document[key] = {**document[key], **value} if tables and key in _MERGED else value
+    return _league(document, games, (folder or Path()).resolve())
+
+
+def _refuse_unknown(table: Mapping[str, Any], known: list[str]) -> None:
+    for key in table:
+        if key not in known:
+            raise SpecError(unknown("key", key, known))
+
+
+def _league(document: dict[str, Any], games: Any, folder: Path) -> League:
+    look_for_modules_in(folder)
+    for key in document.keys() & {*Agent.model_fields, *Stage.model_fields}:
+        raise SpecError(f"{key}: belongs to an agent, under its [agents.NAME]")
+    _refuse_unknown(document, [*Settings.model_fields, "agents"])
+    tables = document.pop("agents", None)
+    settings = Settings.check(document)
+    if not isinstance(tables, Mapping) or not tables:
+        raise SpecError("agents: a league needs at least one table such as [agents.NAME]")
+    check_names(map(str, tables))
+    variants = []
+    for name, table in tables.items():
+        if not isinstance(table, Mapping):
+            raise SpecError(f"agents.{name}: should be a table, [agents.{name}], not {table!r}")
+        with located(f"agents.{name}.sweep"):
+            if games is not None and varies_games(table):
+                raise SpecError("varies games, which the override of games would undo; drop one")
+            variants += expand(str(name), table, settings.limits)
+    check_names(name for name, _ in variants)
+    agents = {}
+    for name, table in variants:
+        with located(f"agents.{name}"):
+            agents[name] = _agent(dict(table), games)
+    return League(settings, agents, folder)
+
+
+def _agent(table: dict[str, Any], games: Any) -> Agent:
+    _refuse_unknown(table, [*Agent.model_fields, *Stage.model_fields, "sweep"])
+    stage = {key: table.pop(key) for key in Stage.model_fields if key in table}
+    if "stages" not in table:
+        table["stages"] = [Stage.check(stage if games is None else stage | {"games": games})]
+    elif stage:
+        raise SpecError(f"{next(iter(stage))}: with stages, this belongs inside each stage")
+    agent = Agent.check(table)
+    with located("learner"):
+        changes: dict[str, Any] = {"learner": resolve_learner(agent.learner)}
+    if games is not None:
+        changes["stages"] = _scaled(agent, Stage.check({"games": games, "opponents": "self"}).games)
+    return agent.model_copy(update=changes)
+
+
+def _scaled(agent: Agent, total: int) -> list[Stage]:
+    """The stages in their proportions, each with at least one game."""
+    stages, asked, given = [], 0, 0
+    for stage in agent.stages:
+        asked += stage.games
+        games = max(1, asked * total // agent.games - given)
+        given += games
+        stages.append(stage.model_copy(update={"games": games}))
+    return stages

@@ -1,0 +1,1 @@
+"""Running a league's jobs on workers, and filing what comes back."""

@@ -1,0 +1,1 @@
+"""Whom an agent plays: opponents, pools and their samplers."""

@@ -1,0 +1,134 @@
+"""Evaluates an agent, and its rival, as training goes on."""
+
+import math
+from collections.abc import Container
+from typing import Any
+
+from selfplay.errors import SpecError
+from selfplay.evaluation.exploiting import exploitability_lower_bound, train_exploiter
+from selfplay.evaluation.judge import DEFAULT_GAMES, Entrant
+from selfplay.evaluation.scores import MEASURES, Score, average
+from selfplay.league.file.schema import EvaluationPlan
+from selfplay.league.schedule.opponents import OPPONENTS
+from selfplay.league.schedule.opponents.opponent import Trainee
+from selfplay.notation import Spec, SpecOption, unused_name
+from selfplay.options import Count, Options, located
+from selfplay.players.policy import Policy
+from selfplay.specs.learners import make_learner
+
+EVALUATION_COLUMNS = ("agent", "games", "opponent", *Score._fields)
+_POINTS = 40
+_FEWEST_SAMPLES = 20
+
+
+class ExploiterTrial(Options):
+    """The options of `exploiter` as an opponent in evaluation."""
+
+    games: Count | None = None
+    learner: SpecOption | None = None
+
+
+class Assessor:
+    def __init__(
+        self,
+        trainee: Trainee,
+        settings: EvaluationPlan,
+        specs: list[Spec],
+        trial: ExploiterTrial | None,
+    ) -> None:
+        """`trial` gives a lower bound where nothing is exact, unless `specs` ask for another."""
+        self.trainee, self.judge = trainee, trainee.judge
+        self.every = settings.every or max(1, math.ceil(trainee.budget / _POINTS))
+        self.final_samples = settings.games or DEFAULT_GAMES
+        # Left to the default, the curve's samples stay a small share of the training games.
+        self.samples = settings.games or min(DEFAULT_GAMES, max(_FEWEST_SAMPLES, self.every // 5))
+        self.rows: list[list[Any]] = []  # of EVALUATION_COLUMNS
+        self.trial = None if self.judge.graph else trial
+        self._policies = {"random": trainee.cast.policy(Spec("random"))}
+        self._entrants: dict[str, Entrant] = {}
+        for place, spec in enumerate(specs):
+            with located(f"evaluation.opponents.{place}"):
+                self._add_opponent(spec)
+
+    def _add_opponent(self, spec: Spec) -> None:
+        if spec.target is not None or spec.name not in OPPONENTS:
+            if spec != Spec("random"):
+                label = unused_name(str(spec), self._policies)
+                self._policies[label] = self.trainee.cast.policy(spec)
+        elif spec.name == "best_response":
+            Options.check(spec.options)
+            self.trainee.game.require_graph("best_response")
+        elif spec.name == "exploiter":
+            self.trial = ExploiterTrial.check(spec.options)
+            learner = self.trial.learner or self.trainee.learner_spec
+            make_learner(learner, self.trainee.game, self.trainee.random("trial"))
+        else:
+            raise SpecError(f"{spec.name} is an opponent for training only; name a player")
+
+    def _scores(
+        self, own: Entrant, label: str, seats: tuple[int, ...], samples: int, *occasion: object
+    ) -> list[Score]:
+        if label not in self._entrants:
+            self._entrants[label] = self.judge.enter(self._policies[label])
+        random = self.trainee.random("evaluation", label, *occasion)
+        return self.judge.scores(own, self._entrants[label], seats, samples, random)
+
+    def _enter(self, policy: Policy, seats: tuple[int, ...]) -> Entrant:
+        return self.judge.enter(policy, None if self.trainee.game.paid_alike else seats)
+
+    def _with_itself(self, own: Entrant, samples: int, *occasion: object) -> list[Score]:
+        if not self.trainee.game.paid_alike:
+            return []  # without the cost of a random stream
+        return self.judge.with_itself(own, samples, self.trainee.random("self_play", *occasion))
+
+    @staticmethod
+    def _metrics(random: list[Score], exploited: list[Score], own: list[Score]) -> dict[str, Any]:
+        return {measure: average(random, measure) for measure in MEASURES} | {
+            "exploitability": average(exploited, "exploitability"),
+            "nash_conv": average(exploited, "nash_conv"),
+            "self_play": average(own, "mean_return"),
+            "exact": all(score.exact for score in random),
+        }
+
+    def measure(self, policy: Policy, games: int, goals: Container[str]) -> dict[str, Any]:
+        """The metrics of `final` as they stand, with nothing logged."""
+        seats = self.trainee.seats
+        own = self._enter(policy, seats)
+        wants_response = "exploitability" in goals or "nash_conv" in goals
+        return self._metrics(
+            self._scores(own, "random", seats, self.final_samples, "until", games),
+            self.judge.against_best_response(own, seats) if wants_response else [],
+            self._with_itself(own, self.final_samples, "until", games),
+        )
+
+    def record(
+        self, name: str, policy: Policy, seats: tuple[int, ...], games: int, last: bool
+    ) -> dict[str, Any]:
+        """Log the results against every opponent, and return the metrics of `final`."""
+        own = self._enter(policy, seats)
+        samples = self.final_samples if last else self.samples
+        scores = {
+            label: self._scores(own, label, seats, samples, name, games) for label in self._policies
+        }
+        scores["self"] = self._with_itself(own, samples, name, games)
+        scores["best_response"] = self.judge.against_best_response(own, seats)
+        self.rows += [[name, games, label, *score] for label in scores for score in scores[label]]
+        return self._metrics(scores["random"], scores["best_response"], scores["self"])
+
+    def lower_bound(self, policy: Policy, games: int) -> float:
+        """Train an exploiter against the final policy, and log how it does."""
+        trainee, trial = self.trainee, self.trial
+        if trial is None:
+            return math.nan
+        random = trainee.random("trial")
+        learner = make_learner(trial.learner or trainee.learner_spec, trainee.game, random)
+        train_exploiter(trainee.game, learner, policy, trainee.seats, trial.games or games, random)
+        learner.require_finite()
+        own, other = self.judge.enter(policy, trainee.seats), self.judge.enter(learner.policy())
+        for score in self.judge.scores(own, other, trainee.seats, self.final_samples, random):
+            self.rows.append([trainee.name, games, "exploiter", *score])
+        if len(trainee.seats) == 1 or trainee.game.seats > 2:
+            return math.nan  # a gain can be told from the unknown game values only if those cancel
+        return exploitability_lower_bound(
+            trainee.game, policy, other.policy, self.final_samples, random
+        )

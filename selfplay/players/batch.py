@@ -1,0 +1,116 @@
+"""Turns that wait, so that one call can answer them all."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from selfplay.games.flat import Flattener, View
+from selfplay.games.index import enlarged
+from selfplay.games.turn import Desk, Turn
+from selfplay.players.policy import Policy
+from selfplay_envs.native import (
+    ByteGrid,
+    FloatGrid,
+    Ints,
+    Native,
+    SingleGrid,
+    inline,
+    interpreted,
+    kernel,
+)
+
+
+class Batch(Native):
+    """A row for each question. `answer` gets them as one view, whose arrays are reused.
+
+    Every turn that waits is called again before the next answers, so they need last only so long.
+    """
+
+    round: int  # the desk's, when it was first asked
+    count: int
+    observations: SingleGrid
+    masks: ByteGrid
+    seats: Ints
+    keys: Ints
+
+    def __init__(self, flattener: Flattener, actions: int, answer: Callable[[View], None]) -> None:
+        self.flattener, self.answer = flattener, answer
+        self.observations = np.zeros((0, flattener.size), np.float32)
+        self.masks = np.zeros((0, actions), np.int8)
+        self.seats = self.keys = np.zeros(0, np.int64)
+
+    def serve(self) -> None:
+        rows, self.round = slice(self.count), 0
+        masks = self.masks[rows].view(bool)
+        self.answer(View(self.observations[rows], masks, self.seats[rows], self.keys[rows]))
+
+    @interpreted
+    def _join(self, desk: Desk) -> None:
+        self.round, self.count = desk.round, 0
+        desk.asked.append(self)
+
+    @interpreted
+    def _grow(self) -> None:
+        for name in ("observations", "masks", "seats", "keys"):
+            setattr(self, name, enlarged(getattr(self, name), 2 * self.count + 1))
+
+    @interpreted
+    def _flatten(self, turn: Turn) -> None:
+        self.observations[turn.ticket] = self.flattener.flatten(turn.observation, turn.seat)
+
+    @inline
+    def reserve(self, turn: Turn) -> int:
+        """Make the turn wait for a row, which the caller fills."""
+        if self.round != turn.desk.round:
+            self._join(turn.desk)
+        if self.count == len(self.seats):
+            self._grow()
+        turn.waiting, turn.ticket = True, self.count
+        self.count += 1
+        return turn.ticket
+
+    @kernel
+    def ask(self, turn: Turn) -> None:
+        """About the turn's own position."""
+        row, position = self.reserve(turn), turn.position
+        if turn.has_planes:
+            turn.model.observe(position.state, turn.seat, self.observations[row])
+        else:
+            self._flatten(turn)
+        mask = self.masks[row]
+        for action in range(len(mask)):
+            mask[action] = 0
+        for choice in range(position.count):
+            mask[position.legal[choice]] = 1
+        self.seats[row], self.keys[row] = turn.seat, position.key
+
+
+class BatchPolicy(Policy):
+    """Subclasses write `probabilities`."""
+
+    batch: Batch
+    answers: FloatGrid  # [row, action]
+
+    def __init__(self, flattener: Flattener, actions: int, lanes: int) -> None:
+        self.batch = Batch(flattener, actions, self._answer)
+        self.lanes = lanes
+
+    def probabilities(self, view: View) -> np.ndarray:
+        """[row, action], where the legal actions of a row have a sum above zero."""
+        raise NotImplementedError
+
+    def _answer(self, view: View) -> None:
+        self.answers = np.array(self.probabilities(view), np.float64, order="C")
+
+    @kernel
+    def weigh(self, turn: Turn) -> None:
+        if not turn.waiting:
+            self.batch.ask(turn)
+            return
+        turn.waiting = False
+        answer, position, total = self.answers[turn.ticket], turn.position, 0.0
+        for choice in range(position.count):
+            turn.weights[choice] = answer[position.legal[choice]]
+            total += turn.weights[choice]
+        for choice in range(position.count):
+            turn.weights[choice] /= total

@@ -1,0 +1,87 @@
+"""Playing from observations alone: in a user's own loop, or as a guest in another game."""
+
+from typing import Any
+
+from selfplay.games.game import Game
+from selfplay.games.random import Random
+from selfplay.games.turn import Desk, Step, Turn
+from selfplay.players.policy import Policy, Wrapper
+from selfplay.players.python import write_weights
+from selfplay_envs.native import interpreted, kernel
+
+
+class Onlooker:
+    """Makes the turns of one game under way from what its seats are shown."""
+
+    def __init__(self, game: Game, random: Random, desk: Desk, keeps_past: bool) -> None:
+        self._reader, self._keeps_past = game.reader(), keeps_past
+        model, position = game.model if game.has_model else None, self._reader.position
+        self._turns = [Turn(seat, model, position, random, desk) for seat in game.every_seat]
+
+    @property
+    def turn(self) -> Turn:
+        """The one last read."""
+        return self._turns[self._reader.position.mover]
+
+    def reset(self) -> None:
+        self._reader.reset()
+        for turn in self._turns:
+            turn.moves, turn.past = 0, []
+
+    def read(self, observation: Any, info: Any, seat: int | None) -> Turn:
+        self._reader.read(observation, info, seat)
+        turn = self.turn
+        turn.live, turn.waiting = (observation, info or {}), False
+        return turn
+
+    def played(self, choice: int) -> None:
+        turn = self.turn
+        if self._keeps_past:
+            turn.remember(choice)
+        self._reader.acted(turn.position.legal.item(choice))
+        turn.moves += 1
+
+
+class _Guest(Onlooker):
+    """Follows one seat of a host's lane."""
+
+    _past: list[Step] | None = None  # a lane makes a new list for each game
+
+    def follow(self, host: Turn) -> None:
+        if host.past is not self._past:
+            self._past = host.past
+            self.reset()
+        for step in host.past[self._turns[host.seat].moves :]:
+            turn = self.read(step.observation, {"action_mask": step.mask}, host.seat)
+            self.played(turn.legal.tolist().index(step.action))
+        info = host.live[1] if host.live else {}
+        self.read(host.observation, {**info, "action_mask": host.mask}, host.seat)
+
+
+class Visitor(Wrapper):
+    """A policy made for the game `home`, in another with the same observations and actions."""
+
+    def __init__(self, name: str, policy: Policy, home: Game) -> None:
+        super().__init__(policy)
+        self.name, self.home = name, home
+        self.needs_past |= bool(home.description.get("history"))
+        self.is_exact &= not self.needs_past
+
+    @interpreted
+    def _weigh_in_python(self, turn: Turn) -> None:
+        if self.home not in turn.memory:
+            # The host's random state decides, so that results do not depend on earlier games.
+            turn.memory[self.home] = _Guest(self.home, turn.random, turn.desk, self.needs_past)
+        guest = turn.memory[self.home]
+        if not turn.waiting:
+            guest.follow(turn)
+        own = guest.turn
+        own.unseen, own.lane = 0, turn.lane
+        self.policy.weigh(own)
+        turn.unseen, turn.waiting = turn.unseen + own.unseen, own.waiting
+        if not own.waiting:
+            write_weights(own.probabilities(), turn, f"the player {self.name}")
+
+    @kernel
+    def weigh(self, turn: Turn) -> None:
+        self._weigh_in_python(turn)

@@ -1,0 +1,69 @@
+"""Players that choose by a search's values."""
+
+from selfplay.errors import SpecError
+from selfplay.games.game import Game
+from selfplay.games.turn import Turn
+from selfplay.options import Count, Options, PlayerOption
+from selfplay.players.greedy import weigh_greatest
+from selfplay.players.policy import Policy
+from selfplay.search.alphabeta import PrunedSearch
+from selfplay.search.minimax import MAX_NODES, Search, require_searchable
+from selfplay.values.store import StateStore
+from selfplay_envs.native import kernel
+
+
+class SearchOptions(Options):
+    depth: Count | None = None
+    evaluator: PlayerOption = None
+    max_nodes: Count = MAX_NODES
+
+
+class Searcher(Policy):
+    """Splits its probability evenly among the moves that a search finds best."""
+
+    search: Search
+
+    def __init__(self, search: Search) -> None:
+        self.search = search
+
+    @property
+    def store(self) -> StateStore | None:
+        """The values at its leaves, which another search may use in turn."""
+        leaves = self.search.leaves
+        return leaves.store if leaves.has_store else None
+
+    @kernel
+    def weigh(self, turn: Turn) -> None:
+        self.search.appraise(turn)
+        weigh_greatest(turn)
+
+
+def make_search(kind: type[Search], user: str, game: Game, options: SearchOptions) -> Search:
+    require_searchable(game, user)
+    store = getattr(options.evaluator, "store", None)
+    if options.evaluator is not None and not isinstance(store, StateStore):
+        raise SpecError(
+            "evaluator: this player has no values of positions; name an agent, with no epsilon, "
+            "whose learner values afterstates, such as td, afterstate_q or treestrap"
+        )
+    if options.evaluator is not None and options.depth is None:
+        raise SpecError("evaluator: a search to the end of the game would not use it; give a depth")
+    return kind(game.model, options.depth, options.max_nodes, store)
+
+
+class Minimax(Searcher):
+    """Tries every line of play, to a depth or to the end of the game."""
+
+    Options = SearchOptions
+
+    def __init__(self, game: Game, options: SearchOptions) -> None:
+        super().__init__(make_search(Search, "minimax", game, options))
+
+
+class AlphaBeta(Searcher):
+    """Plays as minimax does but searches far less, to a depth or to the end of the game."""
+
+    Options = SearchOptions
+
+    def __init__(self, game: Game, options: SearchOptions) -> None:
+        super().__init__(make_search(PrunedSearch, "alphabeta", game, options))

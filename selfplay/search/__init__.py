@@ -1,0 +1,1 @@
+"""Looking ahead in a model, which players and learners share."""

@@ -1,0 +1,188 @@
+"""Minimax search to a fixed depth, which players and learners share."""
+
+import math
+
+import numpy as np
+
+from selfplay.errors import GameError, LimitError
+from selfplay.games.game import Game
+from selfplay.games.turn import Turn
+from selfplay.search.leaves import Leaves, lead
+from selfplay.values.store import StateStore
+from selfplay_envs.bits import copy_words
+from selfplay_envs.model import OVER, Model
+from selfplay_envs.native import Floats, IntGrid, Ints, Native, inline, interpreted, kernel, virtual
+
+MAX_NODES = 20_000_000
+NO_ACTION = -1
+_NODES_BETWEEN_CHECKS = 1 << 18
+
+
+def require_searchable(game: Game, user: str) -> None:
+    game.require_afterstates(user)
+    game.require_two_seats(user)
+    if game.model.has_chance:
+        raise GameError(f"{user} cannot search {game.name}, which has chance; choose another")
+
+
+class Watcher(Native):
+    """Hears what a search finds below its root."""
+
+    @virtual
+    def note(self, state: Ints, seat: int, value: float, alpha: float, beta: float) -> None:
+        """The value of an interior state to the seat whose move led there, as `best` bounds it."""
+
+
+class Search(Native):
+    """Tries every move. A seat may move twice running, and rewards may come at any time.
+
+    What it finds depends on the position and the leaves alone, never on an earlier search.
+    """
+
+    leaves: Leaves
+    watcher: Watcher
+    depth: int  # 0: to the end of the game
+    nodes: int  # moves listed by the last search
+    max_nodes: int
+    next_check: int
+    horizon: int  # the ply at which the pass under way stops
+    estimated: bool  # whether that pass has met an unfinished game there
+    states: IntGrid  # [ply]: the line being searched, from the root
+    moves: IntGrid  # [ply]: the actions on offer
+    path: Ints  # [ply]: the action being tried
+    values: Floats  # [action]: what `rank` found
+
+    def __init__(
+        self, model: Model, depth: int | None, max_nodes: int, store: StateStore | None = None
+    ) -> None:
+        plies = min(depth or model.longest, model.longest)
+        self.depth = plies if depth else 0
+        self.max_nodes = max_nodes
+        self.leaves = Leaves(model, store if depth else None)
+        self.watcher = Watcher()
+        self.states = np.zeros((plies + 1, model.words), np.int64)
+        self.moves = np.zeros((plies, model.width), np.int64)
+        self.path = np.zeros(plies, np.int64)
+        self.values = np.zeros(model.actions)
+
+    @interpreted
+    def _check_in(self) -> None:
+        """Coming back to Python also lets Ctrl-C be heard."""
+        if self.nodes > self.max_nodes:
+            task, fix = "a search to the end of the game", "set the player's depth"
+            if self.depth:
+                task, fix = f"a search to depth {self.depth}", "lower depth"
+            raise LimitError(
+                f"{task} takes more than {self.max_nodes:,} nodes; {fix}, or raise max_nodes"
+            )
+        self.next_check = min(self.nodes + _NODES_BETWEEN_CHECKS, self.max_nodes)
+
+    @inline
+    def expand(self, model: Model, ply: int) -> int:
+        count = model.legal(self.states[ply], self.moves[ply])
+        self.nodes += count
+        if self.nodes > self.next_check:
+            self._check_in()
+        return count
+
+    @virtual
+    def forget(self) -> None:
+        """A new search begins."""
+
+    @virtual
+    def open(self, model: Model, ply: int, mover: int, favourite: int) -> int:
+        """Start from the state at `ply`: list all its moves in the order to try them."""
+        return self.expand(model, ply)
+
+    @virtual
+    def best(self, model: Model, ply: int, mover: int, alpha: float, beta: float) -> float:
+        """The value of the state at `ply` to its mover.
+
+        A result of at most `alpha` may be only an upper bound, and of at least `beta` a lower one.
+        """
+        best = -math.inf
+        for index in range(self.expand(model, ply)):
+            action = self.moves[ply, index]
+            best = max(best, self.follow(model, ply, mover, action, -math.inf, math.inf))
+        return best
+
+    @inline
+    def follow(
+        self, model: Model, ply: int, seat: int, action: int, alpha: float, beta: float
+    ) -> float:
+        """The value of a move to the seat that makes it."""
+        after = self.states[ply + 1]
+        self.path[ply] = action
+        model.advance(self.states[ply], action, after)
+        mover = model.mover(after)
+        if mover == OVER:
+            return self.leaves.ending(lead(model, after, seat), ply + 1)
+        if ply + 1 == self.horizon:
+            self.estimated = True
+            return self.leaves.estimate(model, after, seat)
+        if mover == seat:
+            value = self.best(model, ply + 1, mover, alpha, beta)
+        else:
+            value = -self.best(model, ply + 1, mover, -beta, -alpha)
+        self.watcher.note(after, seat, value, alpha, beta)
+        return value
+
+    @virtual
+    def threshold(self, best: float) -> float:
+        """The `alpha` for a move that need only be compared with the best so far."""
+        return -math.inf
+
+    @kernel
+    def rank(self, model: Model, ply: int, favourite: int) -> int:
+        """Fill `values` for the state at `ply`, and return its lowest best action.
+
+        The values of all the best moves are exact. The others' may be upper bounds, but are less.
+        """
+        mover = model.mover(self.states[ply])
+        best, chosen = -math.inf, NO_ACTION
+        for index in range(self.open(model, ply, mover, favourite)):
+            action = self.moves[ply, index]
+            value = self.follow(model, ply, mover, action, self.threshold(best), math.inf)
+            self.values[action] = value
+            if value > best or (value == best and action < chosen):
+                best, chosen = value, action
+        return chosen
+
+    @kernel
+    def _solve(self, model: Model) -> int:
+        """Look ever deeper, so that a game that is nearly decided costs little however long."""
+        self.horizon, action = 0, NO_ACTION
+        while True:
+            self.horizon += 2 + self.horizon // 16
+            self.estimated = False
+            action = self.rank(model, 0, action)
+            if not self.estimated or self.leaves.is_decisive(self.values[action]):
+                return action
+
+    @kernel
+    def appraise(self, turn: Turn) -> float:
+        """Write `turn.values` as `rank` finds them, and return the greatest."""
+        model, position = turn.model, turn.position
+        copy_words(position.state, self.states[0], model.words)
+        self.nodes, self.next_check = 0, min(_NODES_BETWEEN_CHECKS, self.max_nodes)
+        self.horizon = self.depth
+        self.forget()
+        action = self.rank(model, 0, NO_ACTION) if self.depth else self._solve(model)
+        for choice in range(position.count):
+            turn.values[choice] = self.values[position.legal[choice]]
+        return self.values[action]
+
+    @kernel
+    def descend(self, model: Model, action: int, plies: int) -> tuple[int, int]:
+        """Make a move from the last root, then the best moves, for `plies` or to the game's end.
+
+        Returns the ply of `states` that it reached, and the seat whose move led there.
+        """
+        ply = 0
+        while True:
+            seat = model.mover(self.states[ply])
+            model.advance(self.states[ply], action, self.states[ply + 1])
+            ply += 1
+            if ply == plies or model.mover(self.states[ply]) == OVER:
+                return ply, seat
+            action = self.rank(model, ply, NO_ACTION)

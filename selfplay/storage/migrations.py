@@ -1,0 +1,57 @@
+"""Brings an archive of an earlier format up to the present one, in memory."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from selfplay.arrays import Arrays
+from selfplay.games.mapping.graph import fingerprint
+from selfplay_envs.model import OVER
+
+_FORMAT_1_OVER = 3
+_FORMAT_1_SEATS = 2
+
+
+def migrated(meta: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
+    if meta["format"] == 1 and meta["kind"] == "agent":
+        _agent_from_1(meta, arrays)
+    elif meta["format"] == 1 and meta["kind"] == "checkpoint":
+        _checkpoint_from_1(meta, arrays)
+    return meta, arrays
+
+
+def _agent_from_1(meta: dict[str, Any], arrays: Arrays) -> None:
+    meta["game"]["seats"] = _FORMAT_1_SEATS
+    stored = {
+        n.removeprefix("game/"): array for n, array in arrays.items() if n.startswith("game/")
+    }
+    # A damaged map keeps its old fingerprint, and so is refused.
+    if stored and fingerprint(stored) == meta["game"]["map"]:
+        movers = np.where(stored["movers"] == _FORMAT_1_OVER, OVER, stored["movers"])
+        arrays["game/movers"] = stored["movers"] = movers
+        meta["game"]["map"] = fingerprint(stored)
+
+
+def _checkpoint_from_1(meta: dict[str, Any], arrays: Arrays) -> None:
+    meta["evaluation"] = [[*row, math.nan] for row in meta["evaluation"]]  # for nash_conv
+    for name in arrays.keys() & {"log/roster", "log/snapshot"}:
+        arrays[name] = arrays[name][:, None]
+    # Tallies were emptied as they were taken; the running ones start from what was left.
+    totals = meta["schedule"].pop("totals")
+    departed: list[Any] = []
+    while (tally := arrays.pop(f"opponents/tally/{(index := len(departed))}", None)) is not None:
+        arrays[f"opponents/results/{index}/tally"] = tally
+        taken = np.zeros_like(tally).reshape(-1, _FORMAT_1_SEATS, tally.shape[-1])
+        arrays[f"opponents/results/{index}/taken"] = taken
+        departed.append([rest for opponent, *rest in totals if opponent == index])
+        _opponent_from_1(f"opponents/{index}/", arrays)
+    meta["schedule"]["departed"] = departed
+
+
+def _opponent_from_1(prefix: str, arrays: Arrays) -> None:
+    names = {name.removeprefix(prefix) for name in arrays if name.startswith(prefix)}
+    if names >= {"joined", "fresh", "shares"}:  # a pool
+        arrays[prefix + "heard"] = -arrays.pop(prefix + "fresh")
+    elif names != {"strategy"}:  # not the best response, so a learner, which is now one of a team
+        arrays |= {f"{prefix}0/{name}": arrays.pop(prefix + name) for name in names}
