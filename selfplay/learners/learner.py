@@ -6,6 +6,8 @@ from selfplay.arrays import Arrays
 from selfplay.errors import GameError
 from selfplay.players.policy import Actor, Policy
 
+FIGURES = ("loss", "policy_loss", "value_loss", "entropy")
+
 
 class Learner(Actor):
     """An actor that explores in `move`, and learns from its own turns and from `finish`.
@@ -44,6 +46,10 @@ class Learner(Actor):
     def restore(self, arrays: Arrays) -> None:
         """Go on from exported arrays, taking them over."""
         raise NotImplementedError
+
+    def take_figures(self) -> dict[str, float]:
+        """Means since the last call, of any of `FIGURES`. What is not yet taken is exported."""
+        return {}
 
     def require_finite(self) -> None:
         """Values of NaN make no move at all, which exact evaluation would score as a draw."""

@@ -14,7 +14,7 @@ from selfplay.games.game import Description
 from selfplay.league.file.league import League
 from selfplay.league.schedule.scheduler import TRAINING_COLUMNS
 from selfplay.league.training.assessor import EVALUATION_COLUMNS
-from selfplay.league.training.loop import Training
+from selfplay.league.training.loop import LEARNING_COLUMNS, Training
 from selfplay.specs.games import restore_game
 from selfplay.specs.imports import look_for_modules_in
 from selfplay.storage.archive import pack
@@ -106,5 +106,6 @@ def _pack_logs(job: Job, training: Training, final: dict[str, object]) -> bytes:
         "final": {"columns": list(final), "rows": [list(final.values())]},
         "evaluation": {"columns": EVALUATION_COLUMNS, "rows": training.assessor.rows},
         "training": {"columns": TRAINING_COLUMNS, "rows": training.scheduler.rows},
+        "learning": {"columns": LEARNING_COLUMNS, "rows": training.learning},
     }
     return pack(LOGS, {"agent": job.agent, "seed": job.seed, "tables": tables}, {})

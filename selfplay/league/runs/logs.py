@@ -17,6 +17,7 @@ from selfplay.league.file.names import owner_of
 from selfplay.league.schedule.scheduler import TRAINING_COLUMNS
 from selfplay.league.training.assessor import EVALUATION_COLUMNS
 from selfplay.league.training.game_log import NO_SNAPSHOT
+from selfplay.league.training.loop import LEARNING_COLUMNS
 from selfplay.options import located
 from selfplay.storage.archive import unpack
 from selfplay.storage.files import read_bytes, write_atomically
@@ -25,6 +26,7 @@ from selfplay.storage.run_folder import LOGS, Job, RunFolder
 # `final` is written last: a job that has a row there has its rows in the others too.
 _COLUMNS = {
     "training": ("agent", "seed", *TRAINING_COLUMNS),
+    "learning": ("agent", "seed", *LEARNING_COLUMNS[1:]),
     "evaluation": ("agent", "seed", *EVALUATION_COLUMNS[1:]),
     "final": (
         *("agent", "seed", "games", *MEASURES),
@@ -61,7 +63,9 @@ def write_parquet(path: Path, table: pd.DataFrame) -> None:
 def log_table(name: str, parts: list[dict[str, Any]]) -> pd.DataFrame:
     columns: dict[str, list[Any]] = {column: [] for column in _COLUMNS[name]}
     for part in parts:
-        table = part["tables"][name]
+        table = part["tables"].get(name)
+        if not table or not table["rows"]:
+            continue
         found = {fact: [part[fact]] * len(table["rows"]) for fact in ("agent", "seed")}
         found |= {column: [np.nan] * len(table["rows"]) for column in _OPTIONAL}
         found |= dict(zip(table["columns"], zip(*table["rows"], strict=True), strict=True))
@@ -126,7 +130,7 @@ def _require_whole_jobs(
     for name, found in jobs.items():
         if strangers := {agent for agent, _ in found} - ancestors.keys():
             fault = f"has rows of {min(map(str, strangers))}, which is not in this league"
-        elif lost := wanted - found:
+        elif name != "learning" and (lost := wanted - found):
             fault = "has lost the rows of {}, seed {}".format(*min(lost))
         else:
             continue
@@ -144,7 +148,7 @@ def read_logs(folder: RunFolder, ancestors: dict[str, list[str]]) -> dict[str, p
         with located(str(folder.work)), damage_errors():
             table = log_table(name, parts)
             unmerged = [(part["agent"], part["seed"]) for part in parts]
-        if has_merged:
+        if has_merged and (name != "learning" or folder.table_file(name).exists()):
             merged = _read_merged(folder.table_file(name), table)
             merged = merged[~_jobs_of(merged, ancestors).isin(unmerged)]
             table = pd.concat([merged, table]) if parts else merged

@@ -34,6 +34,7 @@ class Run:
         self.final = logs["final"]
         self.evaluation = logs["evaluation"]
         self.training = logs["training"]
+        self.learning = logs["learning"]
         rows = self.final[["agent", "seed", "games"]].itertuples(index=False)
         # The games that each finished job trained for.
         self.finished = {Job(agent, seed): games for agent, seed, games in rows}

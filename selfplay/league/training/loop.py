@@ -20,13 +20,14 @@ from selfplay.league.schedule.scheduler import TRAINING_COLUMNS, Scheduler
 from selfplay.league.training.assessor import EVALUATION_COLUMNS, Assessor, ExploiterTrial
 from selfplay.league.training.game_log import GameLog
 from selfplay.league.training.preparation import make_trainee
-from selfplay.learners.learner import Learner
+from selfplay.learners.learner import FIGURES, Learner
 from selfplay.options import located
 from selfplay.players.policy import Policy
 from selfplay.storage.agents import AgentFacts, SavedAgent
 from selfplay.storage.archive import nested, pack, unpack, within
 
 CHECKPOINT = "checkpoint"
+LEARNING_COLUMNS = ("agent", "games", *FIGURES)
 _EXACT_CHECK_EVERY = 100
 _SAMPLED_CHECKS = 20
 
@@ -53,6 +54,7 @@ class Training:
         specs = league.evaluation_specs(name)
         self.assessor = Assessor(trainee, settings.evaluation, specs, next(trials, None))
         self.game_log = GameLog(self.arena.recorder, opponents)
+        self.learning: list[list[Any]] = []  # of LEARNING_COLUMNS
         self.stage_start = 0
         self.final: dict[str, Any] | None = None
 
@@ -151,6 +153,10 @@ class Training:
         metrics = self.assessor.record(name, self._policy(), seats, self.games, last)
         for pupil in self.pupils:
             self.assessor.record(pupil.name, pupil.learner.policy(), pupil.seats, self.games, last)
+        for each in (self.trainee, *self.pupils):
+            if figures := each.learner.take_figures():
+                means = (float(figures.get(figure, np.nan)) for figure in FIGURES)
+                self.learning.append([each.name, self.games, *means])
         return metrics
 
     def _require_finite(self) -> None:
@@ -187,7 +193,7 @@ class Training:
         self._require_finite()
         schedule, opponents = self.scheduler.export()
         facts = {"games": self.games, "stage_start": self.stage_start, "schedule": schedule}
-        facts["job"] = [self.trainee.name, self.trainee.seed]
+        facts |= {"job": [self.trainee.name, self.trainee.seed], "learning": self.learning}
         arrays = {"play": self.arena.random.words, "chance": self.arena.chance.words}
         arrays |= nested("learner", self.trainee.learner.export())
         arrays |= nested("opponents", opponents) | nested("log", self.game_log.export())
@@ -205,7 +211,7 @@ class Training:
             self.trainee.learner.restore(within("learner", arrays))
             self.scheduler.restore(facts["schedule"], within("opponents", arrays))
             self.game_log.restore(within("log", arrays), self.games if self.arena.recording else 0)
-            self.assessor.rows = facts["evaluation"]
+            self.assessor.rows, self.learning = facts["evaluation"], facts.get("learning", [])
 
     def _check_progress(self, facts: dict[str, Any]) -> None:
         job, schedule = [self.trainee.name, self.trainee.seed], facts["schedule"]
