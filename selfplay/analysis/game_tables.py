@@ -14,11 +14,12 @@ _WRONG_GAME = "these games were not played by these rules; give their game as en
 
 
 def tally(games: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """Each group's results."""
-    marked = games.assign(**{count: games["result"] == name for name, count in _COUNTS.items()})
+    """Each group's results. Games that pay all alike have only returns."""
+    counts = _COUNTS if "result" in games else {}
+    marked = games.assign(**{count: games["result"] == name for name, count in counts.items()})
     return marked.groupby(by, as_index=False).agg(
-        games=("result", "size"),
-        **{count: (count, "sum") for count in _COUNTS.values()},
+        games=("reward", "size"),
+        **{count: (count, "sum") for count in counts.values()},
         mean_return=("reward", "mean"),
     )
 
@@ -27,29 +28,33 @@ def sets(games: pd.DataFrame, size: int) -> pd.DataFrame:
     return tally(games.assign(set=np.arange(len(games)) // size + 1), ["set"])
 
 
-def _seats(games: pd.DataFrame) -> Ints:
+def _seats(games: pd.DataFrame, model: Model) -> Ints:
     seats = np.array(games["seat"], np.int64)
-    if seats.max() > 1:
-        raise SpecError(f"this table is for the seats 0 and 1, and a game has seat {seats.max()}")
+    if seats.max() >= model.seats:
+        raise SpecError(
+            f"this game has the seats 0 to {model.seats - 1}, and a row has seat {seats.max()}; "
+            "give the game that was played as env"
+        )
     return seats
 
 
 def first_moves(games: pd.DataFrame, model: Model) -> pd.DataFrame:
-    """For a zero-sum game in which seat 0 opens and seat 1 replies, as in all of ours."""
-    sides = []
-    for seat in (0, 1):
-        is_a = _seats(games) == seat
-        side = {
-            "player": np.where(is_a, "a", "b"),
-            "seat": seat,
-            "action": [
-                actions[seat] if len(actions) > seat else -1 for actions in games["actions"]
-            ],
-            "result": np.where(is_a, games["result"], games["result"].map(_OTHER_SIDE)),
-            "reward": np.where(is_a, games["reward"], -games["reward"]),
-        }
-        sides.append(pd.DataFrame(side))
+    """For a game whose seats make their first moves in order.
+
+    A record holds only a's return, so b has rows only where its own follows from that.
+    """
+    own = games.filter(["result", "reward", "actions"]).assign(
+        player="a", seat=_seats(games, model)
+    )
+    sides = [own]
+    if model.seats == 2 and model.zero_sum:
+        reversed_ = {"result": own["result"].map(_OTHER_SIDE), "reward": -own["reward"]}
+        sides.append(own.assign(player="b", seat=1 - own["seat"], **reversed_))
     moves = pd.concat(sides, ignore_index=True)
+    moves["action"] = [
+        actions[seat] if len(actions) > seat else -1
+        for actions, seat in zip(moves["actions"], moves["seat"], strict=True)
+    ]
     if moves["action"].max() >= model.actions:
         raise SpecError(_WRONG_GAME)
     return tally(moves[moves["action"] >= 0], ["player", "seat", "action"])
@@ -115,7 +120,7 @@ def line_names(model: Model) -> list[str]:
 
 def winning_lines(games: pd.DataFrame, model: Model) -> pd.DataFrame:
     """A row for each line, for each player in each seat that it held."""
-    replayer, seats = _Replayer(model), _seats(games)
+    replayer, seats = _Replayer(model), _seats(games, model)
     starts = np.cumsum([0, *map(len, games["actions"])])
     if not replayer.replay(
         seats, starts, np.concatenate(games["actions"].tolist()).astype(np.int64)

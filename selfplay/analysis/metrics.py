@@ -1,32 +1,44 @@
 """What agents can be compared by, and each metric's course through training."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from selfplay.analysis.bootstrap import TIE
 from selfplay.errors import SpecError, unknown
+from selfplay.evaluation.scores import MEASURES, SHARES
 
 _NOT_EXACT = (
-    "it needs a constant-sum game that can be enumerated and a policy with exact probabilities"
+    "it needs a two-player, constant-sum game that can be enumerated, "
+    "and a policy with exact probabilities"
 )
+_NO_GRAPH = "it needs a game that can be enumerated, and a policy with exact probabilities"
 _NO_EXPLOITER = "it comes from training an exploiter, in a game too big for the exact figure"
+_NOT_ALIKE = "it is only for games that pay all the seats alike"
+_BY_RANDOM = "against random"
+_NO_WINNER = "where all are paid alike, no game has such a result"
 
 
 @dataclass(frozen=True)
 class Metric:
-    name: str
-    label: str
+    name: str  # its column of `final`
+    heading: str  # short enough for a table
     better: Literal["higher", "lower"] | None
     when_missing: str = "it was not measured"
-    curve_opponent: str | None = None  # whose rows of `evaluation` follow it through training
+    opponent: str | None = None  # whose rows of `evaluation` follow it through training
+    setting: str = ""  # what follows the heading in a sentence
 
     @property
-    def heading(self) -> str:
-        """The label, short enough for a table."""
-        return self.label.removesuffix(" against random").removesuffix(" rate")
+    def label(self) -> str:
+        noun = f"{self.heading} rate" if self.name in SHARES else self.heading
+        return f"{noun} {self.setting}".strip()
+
+    @property
+    def measure(self) -> str:
+        """Its column of `evaluation`."""
+        return "mean_return" if self.name == "self_play" else self.name
 
     def show(self, value: float) -> str:
         if np.isnan(value):
@@ -38,48 +50,66 @@ class Metric:
         return f"{value:.3f}" if abs(value) >= 0.01 else f"{value:#.2g}"
 
     def averaged_over_training(self) -> "Metric":
-        return replace(self, label=f"{self.label} averaged over training")
+        return replace(self, setting=f"{self.setting} averaged over training".strip())
 
 
 METRICS = {
     metric.name: metric
     for metric in (
         Metric("exploitability", "exploitability", "lower", _NOT_EXACT, "best_response"),
+        Metric("nash_conv", "NashConv", "lower", _NO_GRAPH, "best_response"),
+        Metric("self_play", "return with itself", "higher", _NOT_ALIKE, "self"),
         Metric(
             "exploitability_lower_bound", "exploitability (lower bound)", "lower", _NO_EXPLOITER
         ),
-        Metric("mean_return", "mean return against random", "higher", curve_opponent="random"),
-        Metric("win", "win rate against random", "higher", curve_opponent="random"),
-        Metric("draw", "draw rate against random", None, curve_opponent="random"),
-        Metric("loss", "loss rate against random", "lower", curve_opponent="random"),
+        Metric("mean_return", "mean return", "higher", opponent="random", setting=_BY_RANDOM),
+        Metric("win", "win", "higher", _NO_WINNER, "random", _BY_RANDOM),
+        Metric("draw", "draw", None, _NO_WINNER, "random", _BY_RANDOM),
+        Metric("loss", "loss", "lower", _NO_WINNER, "random", _BY_RANDOM),
         Metric("games", "training games", "lower"),
         Metric("total_games", "total games", "lower"),
     )
 }
 
 
-def find_metric(name: str, has_stakes: bool = False) -> Metric:
+class Payment(NamedTuple):
+    """How a game pays, which decides what is worth saying of it."""
+
+    has_stakes: bool = False
+    paid_alike: bool = False
+
+
+def find_metric(name: str, payment: Payment, opponent: str = "random") -> Metric:
+    """`opponent` is whom a return or a rate is against."""
     if not isinstance(name, str) or name not in METRICS:
         raise SpecError(unknown("metric", name, METRICS))
-    if has_stakes and name == "mean_return":
-        return replace(METRICS[name], label="mean chips against random")
-    return METRICS[name]
+    metric = METRICS[name]
+    if name not in MEASURES:
+        return metric
+    heading = "mean chips" if payment.has_stakes and name == "mean_return" else metric.heading
+    setting = f"{'with' if payment.paid_alike else 'against'} {opponent}"
+    return replace(metric, heading=heading, opponent=opponent, setting=setting)
 
 
-def leading_metrics(final: pd.DataFrame, has_stakes: bool) -> list[Metric]:
-    """The metrics worth showing, most telling first. With stakes, who won a hand says little."""
-    names = ["exploitability", "mean_return", "exploitability_lower_bound"]
-    names += [] if has_stakes else ["win", "draw", "loss"]
-    return [find_metric(name, has_stakes) for name in names if final[name].notna().any()]
+def leading_metrics(final: pd.DataFrame, payment: Payment) -> list[Metric]:
+    """The metrics worth showing, most telling first.
+
+    With stakes, who won a hand says little. A team at a poor equilibrium has a NashConv of 0.
+    """
+    exact = "exploitability" if final["exploitability"].notna().any() else "nash_conv"
+    names = ["self_play", "nash_conv"] if payment.paid_alike else [exact]
+    names += ["mean_return", "exploitability_lower_bound"]
+    names += [] if payment.has_stakes or payment.paid_alike else SHARES
+    return [find_metric(name, payment) for name in names if final[name].notna().any()]
 
 
 def curves(evaluation: pd.DataFrame, metric: Metric) -> dict[str, pd.DataFrame]:
     """For each agent, [games, seed] with seats averaged. A seed that stopped keeps its result."""
-    if metric.curve_opponent is None:
-        choices = ", ".join(name for name, known in METRICS.items() if known.curve_opponent)
+    if metric.opponent is None:
+        choices = ", ".join(name for name, known in METRICS.items() if known.opponent)
         raise SpecError(f"{metric.name} has no learning curve; choose from {choices}")
-    rows = evaluation[evaluation["opponent"] == metric.curve_opponent].dropna(subset=metric.name)
-    points = rows.groupby(["agent", "games", "seed"], observed=True)[metric.name].mean()
+    rows = evaluation[evaluation["opponent"] == metric.opponent].dropna(subset=metric.measure)
+    points = rows.groupby(["agent", "games", "seed"], observed=True)[metric.measure].mean()
     return {
         str(agent): _filled(own.droplevel("agent").unstack("seed"))
         for agent, own in points.groupby(level="agent", observed=True)

@@ -8,7 +8,7 @@ from typing import Self
 import pandas as pd
 
 from selfplay.analysis.comparison import Comparison, compare_results
-from selfplay.analysis.metrics import Metric, areas, find_metric, leading_metrics
+from selfplay.analysis.metrics import Metric, Payment, areas, find_metric, leading_metrics
 from selfplay.analysis.tables import agent_table
 from selfplay.analysis.verdict import cost, counted, listed
 from selfplay.errors import SpecError, unknown
@@ -61,7 +61,7 @@ def _remarks(runs: Sequence[Run]) -> list[str]:
 class Results:
     final: pd.DataFrame
     evaluation: pd.DataFrame
-    has_stakes: bool
+    payment: Payment
     remarks: list[str]  # about the runs as wholes
 
     @classmethod
@@ -70,7 +70,7 @@ class Results:
         return cls(
             _joined([run.final for run in runs], labels),
             _joined([run.evaluation for run in runs], labels),
-            any(run.manifest["has_stakes"] for run in runs),
+            Payment(*(any(run.manifest[fact] for run in runs) for fact in Payment._fields)),
             _remarks(runs),
         )
 
@@ -80,13 +80,13 @@ class Results:
 
     @property
     def metrics(self) -> list[Metric]:
-        return leading_metrics(self.final, self.has_stakes)
+        return leading_metrics(self.final, self.payment)
 
     def metric(self, name: str | None) -> Metric:
         """By default, the most telling one that every agent has."""
         if name is None:
             return next(m for m in self.metrics if self.final[m.name].notna().all())
-        metric = find_metric(name, self.has_stakes)
+        metric = find_metric(name, self.payment)
         if self.final[name].isna().all():
             raise SpecError(
                 f"no agent has a value for {name}: {metric.when_missing}; "
@@ -121,13 +121,21 @@ class Results:
     def notes(self) -> list[str]:
         """What a reader should know, whichever metric is compared."""
         notes = cost(self.final)
-        seats = self.evaluation.groupby("agent")["seat"].agg(frozenset)
+        met = self.evaluation[self.evaluation["opponent"] == "random"]
+        seats = met.groupby("agent")["seat"].agg(frozenset)
         if seats.nunique() > 1:
             single = [str(agent) for agent, own in seats.items() if len(own) == 1]
             notes.append(
                 f"The results are not all for the same seats: {listed(single)} trained in only one."
             )
         return notes + self.remarks
+
+    @property
+    def caption(self) -> str:
+        """What the summary's figures are."""
+        by_random = [metric for metric in self.metrics if metric.opponent == "random"]
+        headings = listed(metric.heading for metric in by_random).capitalize()
+        return f"Means over seeds. {headings}: {by_random[0].setting}."
 
     def summary(self) -> pd.DataFrame:
         """Text for each agent, best first: every metric's mean, and the leading one's interval."""

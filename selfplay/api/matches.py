@@ -34,6 +34,7 @@ def match(
 ) -> pd.DataFrame:
     """A row for each game, from a's side: seat, result, reward and the number of moves.
 
+    Where all are paid alike there is no result.
     `b` takes all the other seats, or is a list of those who take the seats after a's, in turn.
     The first `opening` moves of each game are random. `keep_moves` adds each game's `actions`.
     `game_options` are a league's `mapped`, `max_moves`, `rewards`, `mask` and `limits`.
@@ -41,11 +42,11 @@ def match(
     given = _Arguments.check({"games": games, "seed": seed, "seat": seat, "opening": opening})
     game, players = gather([a, *as_list(b)], env, game_options)
     if len(players) not in (2, game.seats):
-        raise SpecError(
-            f"{game.name} has {game.seats} seats; give one opponent, or a list of {game.seats - 1}"
-        )
+        several = f", or a list of {game.seats - 1}" if game.seats > 2 else ""
+        raise SpecError(f"{game.name} has {game.seats} seats; give one opponent{several}")
     own, *others = (with_opening(player.policy, given.opening) for player in players)
     records = play_games(game, own, others, given.seat, given.games, Random(given.seed, "match"))
     if given.games >= ENOUGH_TO_VARY and repeats_itself(records):
         note("Each seating gave the same game every time; a random opening would vary them.")
-    return game_table(records, keep_moves)
+    table = game_table(records, keep_moves)
+    return table.drop(columns="result") if game.paid_alike else table

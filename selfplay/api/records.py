@@ -30,7 +30,7 @@ class _Arguments(Options):
 
 
 def _check(games: Any, with_moves: bool) -> None:
-    if not isinstance(games, pd.DataFrame) or not {"seat", "result", "reward"} <= set(games):
+    if not isinstance(games, pd.DataFrame) or not {"seat", "reward"} <= set(games):
         raise SpecError("games should be a table from selfplay.match, or rows of run.games")
     if games.empty:
         raise SpecError("games has no rows")
@@ -40,7 +40,8 @@ def _check(games: Any, with_moves: bool) -> None:
         raise SpecError("actions should hold lists; CSV turns them into text, so use JSON")
     if not games.columns.is_unique:
         raise SpecError("games has a column twice; drop one")
-    _require(games["result"], games["result"].isin(game_tables.RESULTS), "win, draw or loss")
+    if "result" in games:
+        _require(games["result"], games["result"].isin(game_tables.RESULTS), "win, draw or loss")
     _require(games["reward"], np.isfinite(_numbers(games["reward"])), "numbers")
     _require_indices(games["seat"])
     if with_moves:
@@ -71,6 +72,7 @@ def _game(env: Any) -> Game:
 
 
 def require_line_game(game: Game) -> Game:
+    game.require_two_seats("a table of winning lines")
     game = require_ours(game, "a table of winning lines")
     if not game.model.has_lines:
         raise SpecError(f"{game.name} has no winning lines; ask for first moves or sets")
@@ -87,7 +89,10 @@ def sets(games: pd.DataFrame, size: int | None = None) -> pd.DataFrame:
 def first_moves(games: pd.DataFrame, env: Any = None) -> pd.DataFrame:
     """How often each player made each first move in each seat, and its own results after it."""
     _check(games, with_moves=True)
-    return game_tables.first_moves(games, require_ours(_game(env), "a table of first moves").model)
+    game = require_ours(_game(env), "a table of first moves")
+    if "result" not in games and not game.paid_alike:
+        raise SpecError(f"games has no column result, which every game of {game.name} has")
+    return game_tables.first_moves(games, game.model)
 
 
 def winning_lines(games: pd.DataFrame, env: Any = None) -> pd.DataFrame:

@@ -31,8 +31,9 @@ def tournament(
     opening: int = 0,
     **game_options: Any,
 ) -> Tournament:
-    """Every pair's results over both seats, with Elo ratings and Nash averaging.
+    """Every pair's results over every seat, with Elo ratings and Nash averaging.
 
+    With more than two seats, each of a pair sits in turn alone among copies of the other.
     `players` is a list, or a dict that names them. A run, or its folder, enters each of its agents
     with all its seeds. A pair is computed exactly where it can be, and otherwise plays `games`,
     whose first `opening` moves are random. `game_options` are a league's `mapped`, `max_moves`,

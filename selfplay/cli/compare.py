@@ -17,7 +17,7 @@ def print_summary(run: "Run") -> None:
 
     results = Results.of([run])
     print_table(results.summary(), TableFormat.table)
-    print_text("Means over seeds. Results other than exploitability are against random.\n")
+    print_text(results.caption + "\n")
     print_text("\n".join(results.compare(results.metric(None)).verdict))
 
 
@@ -26,8 +26,8 @@ def command(
     metric: Annotated[
         str | None,
         typer.Option(
-            help="exploitability, exploitability_lower_bound, mean_return, win, draw, loss, games "
-            "or total_games. By default exploitability, or mean_return where that is unknown."
+            help="exploitability, nash_conv, self_play, exploitability_lower_bound, mean_return, "
+            "win, draw, loss, games or total_games. By default the most telling for the game."
         ),
     ] = None,
     area: Annotated[

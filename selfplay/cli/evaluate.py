@@ -1,5 +1,6 @@
 """`selfplay evaluate`."""
 
+from math import isnan
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -23,12 +24,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from selfplay.api.evaluating import Evaluation
+    from selfplay.games.game import Game
 
 
 def _for_reading(table: "pd.DataFrame") -> "pd.DataFrame":
     """Each interval beside its figure."""
     shown = table[["opponent", "seat"]].copy()
-    for measure in ("win", "draw", "loss", "mean_return"):
+    for measure in table[["win", "draw", "loss", "mean_return"]].dropna(axis=1, how="all"):
         shown[measure] = [
             f"{value:z.4f}" + ("" if low != low else f" ({low:z.3f} to {high:z.3f})")
             for value, low, high in table[[measure, f"{measure}_low", f"{measure}_high"]].to_numpy()
@@ -36,17 +38,34 @@ def _for_reading(table: "pd.DataFrame") -> "pd.DataFrame":
     return shown.assign(exact=table["exact"])
 
 
-def _verdict(result: "Evaluation", has_stakes: bool) -> str:
-    shares = f"wins {result.win:.2%}, draws {result.draw:.2%}, loses {result.loss:.2%}"
-    against = f"a mean return of {result.mean_return:+.4f}" if has_stakes else shares
-    lines = [f"Against random: {against} ({'exact' if result.exact else 'sampled, not exact'})."]
-    if result.exploitability == result.exploitability:
-        lines.insert(0 if has_stakes else 1, f"Exploitability: {result.exploitability:.6f}.")
-    else:
-        lines.append(
-            "Exploitability is unknown: it needs a constant-sum game that can be enumerated, "
-            "and a player that gives its probabilities."
-        )
+def _against_random(result: "Evaluation", game: "Game") -> str:
+    figures = f"wins {result.win:.2%}, draws {result.draw:.2%}, loses {result.loss:.2%}"
+    if game.has_stakes or game.paid_alike:
+        figures = f"a mean return of {result.mean_return:+.4f}"
+    how = "exact" if result.exact else "sampled, not exact"
+    return f"{'With' if game.paid_alike else 'Against'} random: {figures} ({how})."
+
+
+def _headlines(result: "Evaluation", game: "Game") -> list[str]:
+    """The most telling figure first."""
+    against = _against_random(result, game)
+    nash_conv = [] if isnan(result.nash_conv) else [f"NashConv: {result.nash_conv:.6f}."]
+    if game.paid_alike:
+        return [f"With itself: a mean return of {result.self_play:+.4f}.", against, *nash_conv]
+    if not isnan(result.exploitability):
+        exploitability = f"Exploitability: {result.exploitability:.6f}."
+        return [exploitability, against] if game.has_stakes else [against, exploitability]
+    if nash_conv:
+        return [*nash_conv, against]
+    return [
+        against,
+        f"{'Exploitability' if game.seats == 2 else 'NashConv'} is unknown: it needs a game that "
+        "can be enumerated, and a player that gives its probabilities.",
+    ]
+
+
+def _verdict(result: "Evaluation", game: "Game") -> str:
+    lines = _headlines(result, game)
     if (result.table["samples"] == 1).any():
         lines.append("Where one game was repeated every time, it counts as a single sample.")
     if result.unseen > 0:
@@ -78,8 +97,8 @@ def command(
     own = selfplay.player(player, env, **game_options(mapped, max_moves, limit, rewards, mask))
     result = selfplay.evaluate(own, opponents=opponent or (), games=games, seed=seed)
     print_table(_for_reading(result.table) if form is TableFormat.table else result.table, form)
-    has_stakes = own.game.has_stakes
-    print_text("\n" + _verdict(result, has_stakes), form)
-    # With cards, even a perfect player loses some games.
-    if form is TableFormat.table and not has_stakes and result.shortest_loss:
+    print_text("\n" + _verdict(result, own.game), form)
+    # With cards, or against several, even a perfect player loses some games.
+    avoidable = own.game.seats == 2 and not own.game.has_stakes
+    if form is TableFormat.table and avoidable and result.shortest_loss:
         print_text("\n" + draw_loss(own.game, *result.shortest_loss))

@@ -54,12 +54,13 @@ def _choose_table(
 
 
 def _by_seat(played: "pd.DataFrame", has_stakes: bool) -> "pd.DataFrame":
-    shares = {result: played["result"] == result for result in ("win", "draw", "loss")}
+    results = ("win", "draw", "loss") if "result" in played else ()
+    shares = {result: played["result"] == result for result in results}
     means = ["mean_return", *shares] if has_stakes else [*shares, "mean_return"]
     return (
         played.assign(**shares, mean_return=played["reward"])
         .groupby("seat", as_index=False)
-        .agg(games=("result", "size"), **{column: (column, "mean") for column in means})
+        .agg(games=("reward", "size"), **{column: (column, "mean") for column in means})
     )
 
 
@@ -90,11 +91,16 @@ def _save_plot(played: "pd.DataFrame", game: "Game", set_size: int | None, path:
 
 def command(
     a: Annotated[str, typer.Argument(help=PLAYER_HELP)],
-    b: Annotated[str, typer.Argument(help="Its opponent.")],
+    b: Annotated[
+        list[str],
+        typer.Argument(help="One opponent for all the other seats, or one for each after A's."),
+    ],
     env: Env = None,
     games: Annotated[int, typer.Option(help="How many games to play.")] = 1000,
     seed: Seed = 0,
-    seat: Annotated[str, typer.Option(help="A's seat: 0, 1, alternate or random.")] = "alternate",
+    seat: Annotated[
+        str, typer.Option(help="A's seat: a number from 0, alternate or random.")
+    ] = "alternate",
     opening: Annotated[int, typer.Option(help="Random moves at the start of each game.")] = 0,
     table: Annotated[
         Table | None, typer.Option(help="By default seats, or games in CSV and JSON.")
@@ -115,7 +121,7 @@ def command(
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
-    """Play games between two players, and print the results from A's side."""
+    """Play games between A and the rest of a table, and print the results from A's side."""
     import selfplay
     from selfplay.api.players import choose_game
     from selfplay.api.records import require_line_game
@@ -126,7 +132,7 @@ def command(
         raise SpecError(f"--plot: end the file's name in one of {', '.join(_PLOT_SUFFIXES)}")
     table = _choose_table(table, set_size, keep_moves, bool(plot), form)
     options = game_options(mapped, max_moves, limit, rewards, mask)
-    game = choose_game(env, [parse_spec(a), parse_spec(b)], options)
+    game = choose_game(env, [parse_spec(each) for each in (a, *b)], options)
     needs_moves = bool(plot) or table in (Table.first_moves, Table.winning_lines)
     if table is Table.winning_lines:
         require_line_game(game)

@@ -40,7 +40,7 @@ def command(
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
-    """Play every pair in both seats, and rate the players by Elo and Nash averaging."""
+    """Play every pair in every seat, and rate the players by Elo and Nash averaging."""
     import selfplay
 
     options = game_options(mapped, max_moves, limit, rewards, mask)

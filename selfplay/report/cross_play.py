@@ -39,7 +39,9 @@ def bounded_tournament(run: Run, results: Results, game: Game | None) -> tuple[T
 
     among = "the best " * (len(agents) + len(refused) < run.final["agent"].nunique())
     seeds = counted(max(map(len, players.values())), "seed")
-    method = [f"Games among {among}{len(agents)} agents, in both seats, over {seeds} of each."]
+    method = [f"Games among {among}{len(agents)} agents, in every seat, over {seeds} of each."]
+    if game.seats > 2:
+        method.append("Each of a pair sits in turn alone among copies of the other.")
     if tournament.exact:
         method.append("The results are computed exactly.")
     else:

@@ -71,6 +71,7 @@ def _findings(run: Run, game: Game | None) -> dict[str, Any]:
         "verdicts": [compare_results(results.final, metric).verdict for metric in metrics],
         "notes": results.notes,
         "summary": results.summary(),
+        "caption": results.caption,
         "sections": sections,
     }
 
@@ -101,9 +102,12 @@ def _pictures(*figures: Figure) -> list[Picture]:
 def _sections(run: Run, results: Results, game: Game | None) -> Iterator[Section]:
     shown = results.best(plots.MOST_AGENTS)
     some = f" Only the best {len(shown)} agents are drawn." * (len(shown) < len(results.agents))
-    metrics = ["mean_return"] if results.has_stakes else ["win", "loss"]
+    has_stakes, paid_alike = results.payment
+    metrics = ["mean_return"] if has_stakes else ["win", "loss"]
+    metrics = ["self_play", "mean_return"] if paid_alike else metrics
     exploitability = _exploitability(run, results.only(shown))
-    if results.has_stakes:
+    comes_first = not paid_alike and (has_stakes or results.metric(None).name == "nash_conv")
+    if exploitability and comes_first:
         yield exploitability
     yield Section(
         "Learning curves",
@@ -116,9 +120,9 @@ def _sections(run: Run, results: Results, game: Game | None) -> Iterator[Section
         f"Dots are seeds. The black mark is their mean, with its 95% interval.{some}",
         _pictures(*(plots.final_results(run, metric, shown) for metric in metrics)),
     )
-    if not results.has_stakes:
+    if exploitability and not comes_first:
         yield exploitability
-    if len(results.agents) > 1:
+    if len(results.agents) > 1 and not paid_alike:
         yield _cross_play(run, results, game)
     yield Section(
         "Opponents",
@@ -128,7 +132,7 @@ def _sections(run: Run, results: Results, game: Game | None) -> Iterator[Section
     )
 
 
-def _exploitability(run: Run, results: Results) -> Section:
+def _exploitability(run: Run, results: Results) -> Section | None:
     title, measured = "Exploitability", [metric.name for metric in results.metrics]
     if "exploitability" in measured:
         return Section(
@@ -140,6 +144,18 @@ def _exploitability(run: Run, results: Results) -> Section:
                 plots.final_results(run, "exploitability", results.agents),
             ),
         )
+    if "nash_conv" in measured:
+        return Section(
+            "NashConv",
+            "What all the seats together gain if each in turn changes to its best response, "
+            "computed exactly. At 0 the agent is an equilibrium, which need not be a good one.",
+            _pictures(
+                plots.learning_curves(run, "nash_conv", results.agents),
+                plots.final_results(run, "nash_conv", results.agents),
+            ),
+        )
+    if results.payment.paid_alike or run.manifest["seats"] > 2:
+        return None
     why = f"It is not known exactly: {METRICS['exploitability'].when_missing}."
     if "exploitability_lower_bound" in measured:
         figure = plots.final_results(run, "exploitability_lower_bound", results.agents)
@@ -162,7 +178,7 @@ def _cross_play(run: Run, results: Results, game: Game | None) -> Section:
             "weight": ratings["nash_weight"].map("{:.2f}".format),
         }
     )
-    if results.has_stakes:
+    if results.payment.has_stakes:
         del table["Elo"]
     nash = "Nash is the return against the mixture, of these weights, that none of them beats."
     caution = "Small gaps here may be the luck of the seeds."

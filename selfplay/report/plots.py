@@ -107,7 +107,7 @@ def _direction(metric: Metric) -> str:
 
 
 def cross_play(tournament: Tournament) -> Figure:
-    """The row's mean return against the column, over both seats, in the order of the ratings."""
+    """The row's mean return against the column, over every seat, in the order of the ratings."""
     names = tournament.ratings["player"].tolist()
     payoffs = tournament.payoffs.loc[names, names].to_numpy()
     reach = max(np.abs(payoffs).max(), 1e-3)

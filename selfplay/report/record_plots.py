@@ -15,7 +15,7 @@ _PANEL_HEIGHT = 2.5
 _MOST_BARS = 12
 _RESULT_COLOURS = {"wins": style.COLOURS[2], "draws": "#cccccc", "losses": style.COLOURS[4]}
 # By player, then seat.
-_SIDE_COLOURS = {"a": ("#0072b2", "#56b4e9"), "b": ("#b36b00", "#f2c14e")}
+_SIDE_COLOURS = {"a": ("#0072b2", "#56b4e9", *style.COLOURS[1:5]), "b": ("#b36b00", "#f2c14e")}
 
 
 def records_figure(
@@ -41,15 +41,21 @@ def records_figure(
 def _draw_sets(axes: Axes, sets: pd.DataFrame) -> None:
     style.plain_axes(axes, grid="y")
     edges, floor = np.arange(len(sets) + 1) + 0.5, np.zeros(len(sets))
+    across = f"set of {sets['games'].max():,} games"
+    axes.set_xlim(edges[0], edges[-1])
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    if "wins" not in sets:
+        axes.stairs(sets["mean_return"], edges, baseline=None, color=style.COLOURS[0])
+        _label(axes, across, "mean return")
+        return
     for count, colour in _RESULT_COLOURS.items():
         top = floor + (sets[count] / sets["games"]).to_numpy()
         axes.stairs(top, edges, baseline=floor, fill=True, color=colour)
         floor = top
-    axes.set(xlim=(edges[0], edges[-1]), ylim=(0, 1))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set_ylim(0, 1)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    _label(axes, f"set of {sets['games'].max():,} games", "share of the set")
-    style.legend_above(axes, list(axes.patches), ["a wins", "draw", "b wins"])
+    _label(axes, across, "share of the set")
+    style.legend_above(axes, list(axes.patches), ["a wins", "draw", "a loses"])
 
 
 def _draw_sides(
@@ -69,7 +75,8 @@ def _draw_sides(
     style.plain_axes(axes, grid="y")
     floor, bars, names = np.zeros(len(counts)), [], []
     for (player, seat), heights in zip(counts.columns.to_numpy(), counts.to_numpy().T, strict=True):
-        colour = _SIDE_COLOURS[player][seat]
+        colours = _SIDE_COLOURS[player]
+        colour = colours[seat % len(colours)]
         bars.append(axes.bar(counts.index, heights, bottom=floor, color=colour)[0])
         names.append(f"{player} as {display.seat_names[seat]}")
         floor = floor + heights

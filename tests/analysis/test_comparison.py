@@ -6,7 +6,7 @@ from scipy import stats
 from selfplay.analysis import comparison as module
 from selfplay.analysis.bootstrap import mean_band
 from selfplay.analysis.comparison import compare_results
-from selfplay.analysis.metrics import METRICS, areas, find_metric, leading_metrics
+from selfplay.analysis.metrics import METRICS, Payment, areas, find_metric, leading_metrics
 from selfplay.analysis.tables import pair_table
 from selfplay.analysis.verdict import cost
 from selfplay.errors import SpecError
@@ -164,10 +164,10 @@ def test_area_holds_the_last_result_of_a_seed_that_stopped():
 
 def test_games_with_stakes_lead_with_exploitability_and_chips():
     final = pd.DataFrame([dict.fromkeys(METRICS, 0.5)]).assign(exploitability_lower_bound=np.nan)
-    labels = [metric.label for metric in leading_metrics(final, has_stakes=True)]
+    labels = [metric.label for metric in leading_metrics(final, Payment(has_stakes=True))]
     assert labels == ["exploitability", "mean chips against random"]
 
 
 def test_an_unknown_metric_gets_a_suggestion():
     with pytest.raises(SpecError, match="did you mean 'win'"):
-        find_metric("wins")
+        find_metric("wins", Payment())
