@@ -3,14 +3,14 @@
 from pkgutil import resolve_name as _resolve_name
 from typing import TYPE_CHECKING, Any
 
-import selfplay_envs  # noqa: F401
 from selfplay.errors import SelfplayError
+from selfplay_envs.registration import after_import as _after_import
 
 if TYPE_CHECKING:
     from selfplay.api.comparing import compare
     from selfplay.api.evaluating import evaluate
     from selfplay.api.ladder import ladder
-    from selfplay.api.league_env import LeagueEnv
+    from selfplay.api.league_env import LeagueEnv, LeagueVectorEnv
     from selfplay.api.matches import match
     from selfplay.api.players import player
     from selfplay.api.running import load_run, run_league
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # Imported on first use, since numba and pandas take seconds to load.
 _HOMES = {
     "LeagueEnv": "api.league_env",
+    "LeagueVectorEnv": "api.league_env",
     "Player": "players.player",
     "Run": "league.runs.run",
     "batched": "players.batched",
@@ -39,6 +40,7 @@ _HOMES = {
 
 __all__ = [
     "LeagueEnv",
+    "LeagueVectorEnv",
     "Player",
     "Run",
     "SelfplayError",
@@ -53,6 +55,15 @@ __all__ = [
     "run_league",
     "tournament",
 ]
+
+
+def _register(gymnasium: Any) -> None:
+    gymnasium.register(
+        "selfplay/League-v0", "selfplay:LeagueEnv", vector_entry_point="selfplay:LeagueVectorEnv"
+    )
+
+
+_after_import("gymnasium", _register)
 
 
 def __getattr__(name: str) -> Any:

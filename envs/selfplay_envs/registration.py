@@ -1,6 +1,7 @@
 """Puts our games in PettingZoo's registry without importing it, which takes 0.4 s."""
 
 import sys
+from collections.abc import Callable
 from functools import partial
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -15,10 +16,13 @@ def _register(pettingzoo: ModuleType) -> None:
 
 
 class _AfterImport:
-    """An import hook that registers the games as soon as someone else imports PettingZoo."""
+    """An import hook that acts as soon as someone else imports a package."""
+
+    def __init__(self, package: str, action: Callable[[ModuleType], None]) -> None:
+        self.package, self.action = package, action
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        if name != "pettingzoo":
+        if name != self.package:
             return None
         specs = (
             other.find_spec(name, path, target) for other in sys.meta_path if other is not self
@@ -31,11 +35,15 @@ class _AfterImport:
     def _load(self, execute: Any, module: ModuleType) -> None:
         execute(module)
         sys.meta_path.remove(self)
-        _register(module)
+        self.action(module)
+
+
+def after_import(package: str, action: Callable[[ModuleType], None]) -> None:
+    if package in sys.modules:
+        action(sys.modules[package])
+    else:
+        sys.meta_path.insert(0, _AfterImport(package, action))
 
 
 def register_games() -> None:
-    if "pettingzoo" in sys.modules:
-        _register(sys.modules["pettingzoo"])
-    else:
-        sys.meta_path.insert(0, _AfterImport())
+    after_import("pettingzoo", _register)

@@ -1,4 +1,4 @@
-"""A league's opponents as a Gymnasium environment. docs/trainers.md is the guide."""
+"""A league's opponents as Gymnasium environments. docs/trainers.md is the guide."""
 
 import inspect
 import secrets
@@ -10,11 +10,13 @@ from typing import Any
 import gymnasium
 import numpy as np
 import pandas as pd
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
 from pettingzoo import AECEnv
 
 from selfplay.engines.seating import Seating
 from selfplay.errors import GameError, SelfplayError, SpecError, unknown
-from selfplay.games.flat import Flattener, View
+from selfplay.games.flat import View
 from selfplay.games.game import Game
 from selfplay.games.live.episode import SEEDS
 from selfplay.games.live.preflight import vetted
@@ -25,6 +27,8 @@ from selfplay.league.schedule.scheduler import TRAINING_COLUMNS
 from selfplay.league.training.outside import AGENT, OutsideTraining
 from selfplay.notation import parse_spec
 from selfplay.options import Whole
+from selfplay.players.batched import BatchFunctionPolicy, Lanes
+from selfplay.players.policy import Policy
 from selfplay.players.python import ViewPolicy
 from selfplay.players.sb3 import FrozenModel, is_model
 from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec, make_game
@@ -34,6 +38,7 @@ _RENDER_MODES = ["ansi", "human", "rgb_array"]
 
 
 class _Arguments(Mix):
+    num_envs: Lanes
     seat: Seating
     seed: Whole | None
 
@@ -66,7 +71,100 @@ def _environment(game: Game, render_mode: str | None) -> AECEnv:
     return env
 
 
-class LeagueEnv(gymnasium.Env[np.ndarray, Any]):
+def _environments(game: Game, count: int, render_mode: str | None) -> list[AECEnv]:
+    """None at all, if the rules can play the games and nothing is to be drawn."""
+    if render_mode is None and game.has_model and game.model.has_planes:
+        return []
+    envs = [_environment(game, render_mode) for _ in range(count)]
+    if len({id(env.unwrapped) for env in envs}) < count:
+        raise GameError(
+            f"{game.name} gives the same environment each time; it must make a new one"
+        )
+    return envs
+
+
+class _LeagueLanes:
+    """All that one environment and a vector of them have in common."""
+
+    render_mode: str | None
+
+    def __init__(
+        self, env: Any, arguments: dict[str, Any], render_mode: str | None, options: dict[str, Any]
+    ) -> None:
+        given = _Arguments.check(arguments)
+        game = vetted(make_game(env_spec(env), GameOptions.check(options)))
+        envs = _environments(game, given.num_envs, render_mode)
+        if envs and getattr(envs[0], "render_mode", None) == render_mode:
+            self.render_mode = render_mode
+        self._cast = Cast(game, other_names=OPPONENTS)
+        seed = secrets.randbelow(SEEDS) if given.seed is None else given.seed
+        self._training = OutsideTraining(
+            self._cast, given.num_envs, envs, given.opponents, given.seat, seed
+        )
+        self._proxy, self._rows = self._training.proxy, np.arange(given.num_envs)
+
+    def _spaces(self) -> tuple[gymnasium.Space, gymnasium.Space]:
+        return self._proxy.flattener.space(), gymnasium.spaces.Discrete(self._cast.game.actions)
+
+    def _start(self, rows: np.ndarray, seed: int | None) -> None:
+        if seed is not None:
+            self._training.reseed(seed)
+        self._training.start(rows)
+
+    def _play(self, rows: np.ndarray, actions: Any) -> tuple[np.ndarray, ...]:
+        """`actions` has one for every lane, and those of `rows` are taken."""
+        numbers, count = np.asarray(actions), len(self._rows)
+        if not self._training.playing[rows].all():
+            raise GameError("no game is under way; call reset")
+        if numbers.size != count or numbers.dtype.kind not in "iu":
+            wanted = f"actions are {count} integers" if count > 1 else "an action is one integer"
+            raise GameError(f"{wanted}, not {actions!r}")
+        return self._training.play(rows, numbers.ravel()[rows].astype(np.int64))
+
+    def _frames(self) -> list[Any]:
+        lanes = self._training.lanes
+        return [lane.episode.env.render() if self.render_mode else None for lane in lanes]
+
+    def _close(self) -> None:
+        for lane in self._training.lanes:
+            if lane.is_live:
+                lane.episode.env.close()
+
+    @staticmethod
+    def freeze(model: Any) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+        """A copy of a Stable-Baselines3 model's policy, which can be sent to other processes."""
+        return FrozenModel(model)
+
+    def add_snapshot(self, policy: Any) -> None:
+        """Add to `past`, from the next game on.
+
+        `policy` is a Stable-Baselines3 model, which is copied; a function of the flat observation
+        and the mask, which must not change and may be `batched`; or any player.
+        """
+        if isinstance(policy, type):
+            raise SpecError(f"a snapshot is a model, a function or a player, not {policy!r}")
+        frozen = self.freeze(policy) if is_model(policy) else policy
+        self._training.add_snapshot(self._as_policy(frozen))
+
+    def _as_policy(self, snapshot: Any) -> Policy:
+        if not _takes_a_mask(snapshot):
+            return self._cast.policy(parse_spec(snapshot))
+        ask = partial(_ask, snapshot)
+        if lanes := getattr(snapshot, "batch_lanes", None):
+            return BatchFunctionPolicy("snapshot", ask, self._cast.game, lanes)
+        return ViewPolicy("snapshot", ask, self._proxy.flattener)
+
+    @property
+    def training(self) -> pd.DataFrame:
+        """As `Run.training`. An interval ends every 1,000 games, and whenever this is read."""
+        scheduler = self._training.scheduler
+        scheduler.close_interval()
+        tables = {"training": {"columns": TRAINING_COLUMNS, "rows": scheduler.rows}}
+        part = {"agent": AGENT, "seed": self._training.seed, "tables": tables}
+        return log_table("training", [part] if scheduler.rows else [])
+
+
+class LeagueEnv(_LeagueLanes, gymnasium.Env[np.ndarray, Any]):
     """Each episode is one game against an opponent that is drawn as in a league.
 
     `opponents` and `seat` are an agent's keys in a league file, and `game_options` a league's
@@ -86,89 +184,131 @@ class LeagueEnv(gymnasium.Env[np.ndarray, Any]):
         render_mode: str | None = None,
         **game_options: Any,
     ) -> None:
-        given = _Arguments.check({"opponents": opponents, "seat": seat, "seed": seed})
-        game = vetted(make_game(env_spec(env), GameOptions.check(game_options)))
-        live = _environment(game, render_mode)
-        if getattr(live, "render_mode", None) == render_mode:
-            self.render_mode = render_mode
-        self._flattener = Flattener(game)
-        self._cast = Cast(game, other_names=OPPONENTS)
-        seed = secrets.randbelow(SEEDS) if given.seed is None else given.seed
-        self._training = OutsideTraining(self._cast, [live], given.opponents, given.seat, seed)
-        (self._lane,), self._paid = self._training.lanes, 0.0
-        self.observation_space = self._flattener.space()
-        self.action_space = gymnasium.spaces.Discrete(game.actions)
+        arguments = {"num_envs": 1, "opponents": opponents, "seat": seat, "seed": seed}
+        super().__init__(env, arguments, render_mode, game_options)
+        self.observation_space, self.action_space = self._spaces()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        if seed is not None:
-            self._training.reseed(seed)
-        self._training.start([self._lane])
-        self._paid = 0.0
-        return self._observation(), self._info()
+        self._start(self._rows, seed)
+        return self._proxy.observations[0].copy(), self._info()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         """The reward is the agent's own, up to its next turn."""
-        lane, number = self._lane, np.asarray(action)
-        if not lane.playing:
-            raise GameError("no game is under way; call reset")
-        if number.size != 1 or number.dtype.kind not in "iu":
-            raise GameError(f"an action is one integer, not {action!r}")
-        turn = lane.turns[lane.seat]
-        is_legal = number.item() in turn.legal
-        self._training.play([(lane, number.item())])
-        reward, self._paid = turn.score - self._paid, turn.score
-        over = not lane.playing
-        truncated = over and is_legal and lane.episode.truncated[lane.seat]
-        return self._observation(), reward, over and not truncated, truncated, self._info()
+        reward, terminated, truncated = (each.item() for each in self._play(self._rows, action))
+        return self._proxy.observations[0].copy(), reward, terminated, truncated, self._info()
 
     def action_masks(self) -> np.ndarray:
         """True for each legal action; none is once the game is over."""
-        return self._lane.turns[self._lane.seat].mask.view(bool) & self._lane.playing
-
-    def _observation(self) -> np.ndarray:
-        seat = self._lane.seat
-        return self._flattener.flatten(self._lane.episode.views[seat][0], seat)
+        return self._proxy.masks[0].astype(bool)
 
     def _info(self) -> dict[str, Any]:
         # Gymnasium's `sample(mask=...)` takes only int8.
-        mask = self.action_masks().astype(np.int8)
-        return {"action_mask": mask, "seat": self._lane.seat}
-
-    @staticmethod
-    def freeze(model: Any) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-        """A copy of a Stable-Baselines3 model's policy, which can be sent to other processes."""
-        return FrozenModel(model)
-
-    def add_snapshot(self, policy: Any) -> None:
-        """Add to `past`, from the next game on.
-
-        `policy` is a Stable-Baselines3 model, which is copied; a function of the flat observation
-        and the mask, which must not change; or any player.
-        """
-        if isinstance(policy, type):
-            raise SpecError(f"a snapshot is a model, a function or a player, not {policy!r}")
-        function = self.freeze(policy) if is_model(policy) else policy
-        self._training.add_snapshot(
-            ViewPolicy("snapshot", partial(_ask, function), self._flattener)
-            if _takes_a_mask(function)
-            else self._cast.policy(parse_spec(policy))
-        )
-
-    @property
-    def training(self) -> pd.DataFrame:
-        """As `Run.training`. An interval ends every 1,000 games, and whenever this is read."""
-        scheduler = self._training.scheduler
-        scheduler.close_interval()
-        tables = {"training": {"columns": TRAINING_COLUMNS, "rows": scheduler.rows}}
-        part = {"agent": AGENT, "seed": self._training.seed, "tables": tables}
-        return log_table("training", [part] if scheduler.rows else [])
+        return {"action_mask": self._proxy.masks[0].copy(), "seat": self._proxy.seats.item()}
 
     def render(self) -> Any:
         """The game's own drawing, which may show what the agent cannot see."""
-        return self._lane.episode.env.render() if self.render_mode else None
+        return self._frames()[0]
 
     def close(self) -> None:
-        self._lane.episode.env.close()
+        self._close()
+
+
+def _autoreset_mode(given: AutoresetMode | str) -> AutoresetMode:
+    try:
+        return AutoresetMode(given)
+    except ValueError:
+        known = [mode.value for mode in AutoresetMode]
+        raise SpecError(unknown("autoreset_mode", given, known)) from None
+
+
+class LeagueVectorEnv(_LeagueLanes, VectorEnv):
+    """`num_envs` games of a `LeagueEnv` at once, with one pool and one log.
+
+    An opponent that takes batches answers all its games in one call. `autoreset_mode` is as in
+    Gymnasium's own vector environments.
+    """
+
+    def __init__(
+        self,
+        num_envs: int,
+        env: Any = DEFAULT_ENV,
+        opponents: Any = "random",
+        *,
+        seat: Seating = "random",
+        seed: int | None = None,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **game_options: Any,
+    ) -> None:
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        arguments = {"num_envs": num_envs, "opponents": opponents, "seat": seat, "seed": seed}
+        super().__init__(env, arguments, render_mode, game_options)
+        self.metadata = LeagueEnv.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.num_envs = len(self._rows)
+        self.single_observation_space, self.single_action_space = self._spaces()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._due = np.zeros(self.num_envs, bool)  # to be reset by the next step
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """One seed serves all the games. `options["reset_mask"]` resets only some."""
+        everywhere = np.ones(self.num_envs, bool)
+        chosen = np.asarray((options or {}).get("reset_mask", everywhere))
+        if (chosen.shape, chosen.dtype) != (everywhere.shape, bool):
+            raise SpecError(f"reset_mask is an array of {self.num_envs} booleans, not {chosen!r}")
+        if not isinstance(seed, int | None):
+            raise SpecError(f"seed is one int, from which all the games follow, not {seed!r}")
+        super().reset(seed=seed)
+        self._due[chosen] = False
+        self._start(self._rows[chosen], seed)
+        return self._proxy.observations.copy(), self._info(everywhere)
+
+    def step(
+        self, actions: Any
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Each reward is the agent's own, up to its next turn in that game."""
+        rewards, terminated, truncated = self._play(self._rows[~self._due], actions)
+        ended, starting, final = terminated | truncated, self._due, {}
+        if self.autoreset_mode is AutoresetMode.NEXT_STEP:
+            self._due = ended
+        elif self.autoreset_mode is AutoresetMode.SAME_STEP and ended.any():
+            starting, final = ended, self._final(ended)
+        if starting.any():
+            self._training.start(self._rows[starting])
+        info = self._info(np.ones(self.num_envs, bool)) | final
+        return self._proxy.observations.copy(), rewards, terminated, truncated, info
+
+    def action_masks(self) -> np.ndarray:
+        """[game, action]: True where legal. No action is in a game that is over."""
+        return self._proxy.masks.astype(bool)
+
+    def _info(self, given: np.ndarray) -> dict[str, Any]:
+        return {
+            "action_mask": self._proxy.masks * given[:, None],
+            "_action_mask": given.copy(),
+            "seat": self._proxy.seats * given,
+            "_seat": given.copy(),
+        }
+
+    def _final(self, ended: np.ndarray) -> dict[str, Any]:
+        observations = np.full(self.num_envs, None)
+        for row in self._rows[ended].tolist():
+            observations[row] = self._proxy.observations[row].copy()
+        return {
+            "final_obs": observations,
+            "_final_obs": ended.copy(),
+            "final_info": self._info(ended),
+            "_final_info": ended.copy(),
+        }
+
+    def render(self) -> tuple[Any, ...]:
+        """Each game's own drawing, which may show what the agent cannot see."""
+        return tuple(self._frames())
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._close()

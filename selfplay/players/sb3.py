@@ -19,7 +19,9 @@ def is_model(given: Any) -> bool:
 
 
 class FrozenModel:
-    """Plays by the probabilities that the model had when this was made."""
+    """Plays by the probabilities that the model had when this was made, a turn or a batch."""
+
+    batch_lanes = 256
 
     def __init__(self, model: Any) -> None:
         policy = getattr(model, "policy", model)
@@ -36,5 +38,5 @@ class FrozenModel:
     def __call__(self, observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
         inputs = self._policy.obs_to_tensor(observation)[0]
         with _ONE_AT_A_TIME:
-            logits = self._policy.get_distribution(inputs).distribution.logits[0].numpy()
-        return softmax(np.where(mask, logits, -np.inf))
+            logits = self._policy.get_distribution(inputs).distribution.logits.numpy()
+        return softmax(np.where(mask, logits.reshape(np.shape(mask)), -np.inf), axis=-1)

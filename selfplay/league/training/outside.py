@@ -1,4 +1,4 @@
-"""Games whose agent is outside the league: another library's trainer, or a person."""
+"""Games whose agent is outside the league, in another library's trainer."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,8 @@ from selfplay.engines.lane import Lane
 from selfplay.engines.seating import Seating, seats_of
 from selfplay.errors import GameError, SpecError
 from selfplay.evaluation.judge import Judge
+from selfplay.games.flat import Flattener
+from selfplay.games.game import Game
 from selfplay.games.live.following import new_episode
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
@@ -21,27 +23,70 @@ from selfplay.learners.learner import Learner
 from selfplay.notation import Spec
 from selfplay.players.policy import WAIT, Actor, Policy
 from selfplay.specs.players import Cast
-from selfplay_envs.native import Ints, kernel
+from selfplay_envs.model import OVER
+from selfplay_envs.native import ByteGrid, Bytes, Floats, Ints, SingleGrid, interpreted, kernel
 
 AGENT = "agent"
 _LOG_EVERY = 1000
 _MOST_IDLE_GAMES = 1000
 
 
-class _Proxy(Learner):
-    """Holds the agent's seat in each lane, and waits until it is handed a move."""
+class Proxy(Learner):
+    """Holds the agent's seat in each lane, and waits until it is handed a legal action.
 
-    choices: Ints  # [lane]
+    Each array has a row for each lane, as of the agent's latest turn there or the game's end.
+    """
 
-    def __init__(self, lanes: int) -> None:
-        self.choices = np.full(lanes, WAIT)
+    is_live: bool
+    actions: Ints
+    waiting: Bytes
+    observations: SingleGrid
+    masks: ByteGrid
+    seats: Ints
+    scores: Floats
+
+    def __init__(self, game: Game, lanes: int, is_live: bool) -> None:
+        self.flattener, self.is_live = Flattener(game), is_live
         self.lanes = self.most_lanes = lanes
+        self.actions, self.waiting = np.full(lanes, WAIT), np.zeros(lanes, np.int8)
+        self.observations = np.zeros((lanes, self.flattener.size), np.float32)
+        self.masks = np.zeros((lanes, game.actions), np.int8)
+        self.seats, self.scores = np.zeros(lanes, np.int64), np.zeros(lanes)
+
+    @interpreted
+    def _flatten(self, turn: Turn) -> None:
+        self.observations[turn.lane] = self.flattener.flatten(turn.observation, turn.seat)
+
+    @kernel
+    def _note(self, turn: Turn) -> None:
+        row, position = turn.lane, turn.position
+        if self.is_live:
+            self._flatten(turn)
+        else:
+            turn.model.observe(position.state, turn.seat, self.observations[row])
+        mask = self.masks[row]
+        for action in range(len(mask)):
+            mask[action] = 0
+        for choice in range(position.count):
+            mask[position.legal[choice]] = 1
+        self.seats[row], self.scores[row], self.waiting[row] = turn.seat, turn.score, not turn.over
 
     @kernel
     def move(self, turn: Turn) -> int:
-        choice, self.choices[turn.lane] = self.choices[turn.lane], WAIT
-        turn.waiting = choice == WAIT
+        if not turn.waiting:
+            self._note(turn)
+        action, self.actions[turn.lane] = self.actions[turn.lane], WAIT
+        turn.waiting = action == WAIT
+        if turn.waiting:
+            return WAIT
+        choice = 0
+        while turn.position.legal[choice] != action:
+            choice += 1
         return choice
+
+    @kernel
+    def finish(self, turn: Turn) -> None:
+        self._note(turn)
 
 
 def _refuse_unworkable(entries: Sequence[Entry]) -> None:
@@ -54,14 +99,16 @@ def _refuse_unworkable(entries: Sequence[Entry]) -> None:
 
 
 class OutsideTraining:
-    """A lane for each environment, all with one schedule and one log.
+    """Lanes with one schedule and one log. With `envs`, one for each, the games are played live.
 
-    `start` lanes, then `play` in those that are playing, where it is always the agent's turn.
+    `start` lanes, then `play` in those that are `playing`, where it is always the agent's turn.
+    Lanes are named by arrays of their numbers.
     """
 
     def __init__(
         self,
         cast: Cast,
+        lanes: int,
         envs: Sequence[AECEnv],
         entries: Sequence[Entry],
         seating: Seating,
@@ -69,12 +116,13 @@ class OutsideTraining:
     ) -> None:
         _refuse_unworkable(entries)
         self.game = game = cast.game
-        self._proxy = proxy = _Proxy(len(envs))
+        self.proxy = proxy = Proxy(game, lanes, is_live=bool(envs))
+        self._paid = np.zeros(lanes)
         seats = seats_of(seating, game)
         trainee = Trainee(AGENT, seed, proxy, Spec(AGENT), seats, 0, cast, Judge(game))
         self.arena = arena = Arena(game, proxy, seating, Random(seed), Random(seed))
         self.scheduler = Scheduler(trainee, arena, [entries], OUTSIDE_OPPONENTS)
-        arena.lay_out(len(envs), [new_episode(game, env, copies=True) for env in envs])
+        arena.lay_out(lanes, [new_episode(game, env, copies=True) for env in envs])
         self._expect(self.scheduler.actors())
         self.scheduler.begin(0)
         self._pools = [each for each in self.scheduler.opponents if isinstance(each, Snapshots)]
@@ -88,6 +136,10 @@ class OutsideTraining:
                 "a LeagueEnv for each game"
             )
         self.arena.expect(actors)
+
+    @property
+    def playing(self) -> np.ndarray:
+        return self.proxy.waiting.view(bool)
 
     @property
     def lanes(self) -> tuple[Lane, ...]:
@@ -109,50 +161,67 @@ class OutsideTraining:
         self._see_off()
 
     def _see_off(self) -> None:
-        """Members leave their rosters once no game under way is against them."""
+        """Members leave their rosters, oldest first, once no game under way is against them."""
         for pool in self._pools:
             if pool.members and pool.leaving:
-                roster, leaving = self.scheduler.opponents.index(pool), len(pool.leaving)
+                roster = self.scheduler.opponents.index(pool)
                 seated = [(lane, lane.rosters == roster) for lane in self.lanes if lane.playing]
-                if not any((lane.members[seats] < leaving).any() for lane, seats in seated):
-                    pool.see_off()
+                in_play = (member for lane, seats in seated for member in lane.members[seats])
+                if gone := min([len(pool.leaving), *in_play]):
+                    pool.dismiss(pool.leaving[:gone])
+                    del pool.leaving[:gone]
                     for lane, seats in seated:
-                        lane.members[seats] -= leaving
+                        lane.members[seats] -= gone
 
-    def start(self, lanes: Sequence[Lane]) -> None:
+    def start(self, rows: np.ndarray) -> None:
         """A game under way is dropped. Games that end before the agent's first turn are logged."""
+        self._paid[rows] = 0.0
         for _ in range(_MOST_IDLE_GAMES):
+            lanes = [self.lanes[row] for row in rows.tolist()]
             for lane in lanes:
                 lane.playing = False
             self._see_off()
             self.scheduler.update(self._updated_at)
             self._updated_at = self.arena.games
             self._play_on(opening=lanes)
-            if not (lanes := [lane for lane in lanes if not lane.playing]):
+            if not len(rows := rows[~self.playing[rows]]):
                 return
         raise GameError(
             f"{_MOST_IDLE_GAMES:,} games of {self.game.name} in a row ended before the agent's "
             "first turn; give it another seat, or other opponents"
         )
 
-    def play(self, moves: Sequence[tuple[Lane, int]]) -> None:
-        """Take an action in each of these lanes. One that is illegal forfeits its game."""
-        for lane, action in moves:
-            turn = lane.turns[lane.seat]
-            legal = turn.legal.tolist()
-            if action in legal:
-                self._proxy.choices[turn.lane] = legal.index(action)
-            else:
-                self._forfeit(lane)
+    def play(self, rows: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Every lane's reward, termination and truncation. An illegal action forfeits its game."""
+        proxy, ended = self.proxy, self.playing.copy()
+        within = actions % self.game.actions
+        is_legal = proxy.masks[rows, within].view(bool) & (within == actions)
+        proxy.actions[rows] = np.where(is_legal, actions, WAIT)
+        forfeits = rows[~is_legal].tolist()
+        for row in forfeits:
+            self._forfeit(self.lanes[row])
         self._play_on()
+        rewards = np.zeros_like(self._paid)
+        rewards[rows] = (proxy.scores - self._paid)[rows]
+        self._paid[rows] = proxy.scores[rows]
+        ended &= ~self.playing
+        truncated = np.zeros_like(ended)
+        if proxy.is_live:
+            for row in set(ended.nonzero()[0].tolist()).difference(forfeits):
+                truncated[row] = self.lanes[row].episode.truncated[proxy.seats[row]]
+        return rewards, ended ^ truncated, truncated
 
     def _forfeit(self, lane: Lane) -> None:
         """The agent loses the most that a game can cost, and any lead that it had."""
-        totals, stake = lane.episode.totals(), self.game.greatest_return
-        gain = -stake if self.game.paid_alike else stake / (len(totals) - 1)
-        returns = [total + gain for total in totals]
-        returns[lane.seat] = min(totals) - stake
-        lane.end(returns)
+        position, stake = lane.position, self.game.greatest_return
+        totals = np.array(lane.episode.totals() if lane.is_live else position.returns())
+        returns = totals + (-stake if self.game.paid_alike else stake / (len(totals) - 1))
+        returns[lane.seat] = totals.min() - stake
+        if lane.is_live:
+            lane.end(returns.tolist())
+        else:
+            position.mover, position.count = OVER, 0
+            position.scores[:], position.is_paid = returns, True
 
     def _play_on(self, opening: Sequence[Lane] = ()) -> None:
         arena = self.arena
@@ -161,7 +230,10 @@ class OutsideTraining:
                 arena.open(lane)
             arena.settle()
         except BaseException:  # from an opponent or an environment: the games cannot go on
-            self._proxy.choices[:] = WAIT
+            self.proxy.actions[:] = WAIT
+            self.proxy.masks[:] = self.proxy.waiting[:] = 0
+            arena.desk.asked.clear()
+            arena.desk.serve()  # a new round, which every batch must join afresh
             for lane in self.lanes:
                 lane.playing = False
             raise
