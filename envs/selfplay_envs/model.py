@@ -32,7 +32,7 @@ class Position(Native):
     count: int
     legal: Ints  # the first `count` are the legal actions, in rising order
     key: int  # what the mover knows
-    first_move: int  # with `Model.numbered_moves`, the number of the move `legal[0]`
+    first_move: int  # the number of the move `legal[0]`, or -1 without `Model.numbered_moves`
     is_paid: bool  # if not, every score is 0 and `scores` is stale; most moves then skip it
     scores: Floats  # [seat]
     odds: Floats  # [choice]: room for `Model.deal`
@@ -40,6 +40,7 @@ class Position(Native):
     def __init__(self, words: int, width: int, seats: int) -> None:
         self.state = np.zeros(words, np.int64)
         self.legal = np.zeros(width, np.int64)
+        self.first_move = -1
         self.scores = np.zeros(seats)
         self.odds = np.zeros(width)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from selfplay.games.index import enlarged
 from selfplay.games.random import Random
 from selfplay.players.policy import Actor
 from selfplay_envs.native import FloatGrid, Floats, Ints, Native, inline
@@ -37,7 +38,9 @@ class Roster(Native):
     members: tuple[Actor, ...]
     is_team: bool  # member p always takes place p, and all count as one opponent
     shares: Floats
-    tally: FloatGrid  # [member * seats + the agent's seat, column], since the member joined
+    tally: (
+        FloatGrid  # [member * seats + the agent's seat, column], since it joined; then spare rows
+    )
     held: Ints  # [place] -> the member last drawn
     held_for: Ints  # [place] -> how many more games it gets before the next draw
 
@@ -54,20 +57,21 @@ class Roster(Native):
 
     def admit(self, member: Actor) -> None:
         """The others keep their numbers. The caller then sets `shares`."""
-        self.members = (*self.members, member)
-        self.tally = np.concatenate([self.tally, np.zeros((self.seats, TALLY_COLUMNS))])
+        self.splice("members", 0, member)
+        if len(self.tally) < self.seats * len(self.members):
+            self.tally = enlarged(self.tally, 2 * self.seats * len(self.members))
         self.held_for[:] = 0
 
     def dismiss(self, count: int) -> None:
         """Drop the oldest members, whose shares must be zero. The others' numbers fall."""
-        self.members, self.shares = self.members[count:], self.shares[count:]
-        self.tally = self.tally[count * self.seats :]
+        self.splice("members", count)
+        self.shares, self.tally = self.shares[count:], self.tally[count * self.seats :]
         self.held_for[:] = 0
 
     @property
     def results(self) -> np.ndarray:
         """The tally as [member, seat, column]."""
-        return self.tally.reshape(-1, self.seats, TALLY_COLUMNS)
+        return self.tally.reshape(-1, self.seats, TALLY_COLUMNS)[: len(self.members)]
 
     @inline
     def pick(self, place: int, games: int, random: Random) -> int:

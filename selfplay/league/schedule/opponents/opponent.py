@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from selfplay.arrays import Arrays, checked, require
-from selfplay.engines.roster import RETURNS, Roster
+from selfplay.engines.roster import RETURNS, TALLY_COLUMNS, Roster
 from selfplay.evaluation.judge import Entrant, Judge
 from selfplay.games.game import Game
+from selfplay.games.index import enlarged
 from selfplay.games.random import Random
 from selfplay.league.schedule.samplers import Standings
 from selfplay.learners.learner import Learner
@@ -78,31 +79,36 @@ class Opponent:
     def __init__(self, game: Game, *actors: Actor) -> None:
         """Several actors are a team: one for each of the other seats."""
         self.roster = Roster(game.seats, *actors, is_team=len(actors) > 1)
-        self._taken = self.roster.results.copy()  # as they stood at the last `take_results`
+        self._taken = self.roster.results.copy()  # at the last `take_results`, of the members then
         self._departed: list[tuple[int | None, np.ndarray]] = []
 
-    def enlist(self, member: Actor) -> None:
-        self.roster.admit(member)
-        self._taken = np.concatenate([self._taken, self.roster.results[-1:]])
+    def _news(self, members: int) -> np.ndarray:
+        """The results of the oldest members since they were last taken."""
+        return self.roster.results[:members] - enlarged(self._taken[:members], members)
 
     def dismiss(self, snapshots: Sequence[int | None]) -> None:
         """Drop the oldest members, whose `snapshots` these are. No game may be playing them."""
         count = len(snapshots)
-        news = self.roster.results[:count] - self._taken[:count]
-        self._departed += zip(snapshots, news, strict=True)
+        self._departed += zip(snapshots, self._news(count), strict=True)
         self._taken = self._taken[count:]
         self.roster.dismiss(count)
 
     def take_results(self) -> list[tuple[int | None, np.ndarray]]:
         """Each member's snapshot and its [seat, column] since the last call, if it has played."""
-        results, taken = self.roster.results.copy(), self._taken
-        news = [*self._departed, *zip(self.snapshots(), results - taken, strict=True)]
-        self._taken, self._departed = results, []
-        return [(snapshot, tally) for snapshot, tally in news if tally.any()]
+        snapshots, news = self.snapshots(), self._news(len(self.roster.members))
+        played = [
+            (snapshots[at], news[at]) for at in np.flatnonzero(news.any(axis=(1, 2))).tolist()
+        ]
+        self._taken, departed, self._departed = self.roster.results.copy(), self._departed, []
+        return departed + played
 
     def export_results(self) -> tuple[list[Any], Arrays]:
+        results = self.roster.results
         departed = [[snapshot, tally.tolist()] for snapshot, tally in self._departed]
-        return departed, {"tally": self.roster.tally, "taken": self._taken}
+        return departed, {
+            "tally": results.reshape(-1, TALLY_COLUMNS),
+            "taken": enlarged(self._taken, len(results)),
+        }
 
     def restore_results(self, departed: list[Any], arrays: Arrays, games: int) -> None:
         self.roster.tally = checked(arrays, "tally", np.float64, self.roster.tally.shape)

@@ -21,7 +21,7 @@ class Snapshots(Pool):
         if options.every is not None:
             raise SpecError("every: only your trainer can take a snapshot; call add_snapshot")
         super().__init__(trainee, options.model_copy(update={"every": _NEVER}), trainee.learner)
-        self.enlist(Uniform())
+        self.roster.admit(Uniform())
         self.roster.shares, self.leaving = running_shares([1]), [None]
 
     def actors(self) -> list[Actor]:

@@ -12,8 +12,9 @@ from selfplay.league.schedule.opponents.opponent import Opponent, Trainee, next_
 from selfplay.league.schedule.samplers import SAMPLERS
 from selfplay.learners.learner import Learner
 from selfplay.notation import Spec, SpecOption
-from selfplay.options import Count, Options, located
+from selfplay.options import Count, Options, Share, located
 from selfplay.players.policy import Actor, Policy
+from selfplay.players.random_moves import Blunder
 from selfplay.storage.archive import nested, within
 
 _FEWEST_GAMES = 8  # a score is a half until this many games back it
@@ -27,6 +28,7 @@ class PoolOptions(Options):
     every: Count | None = None
     keep: Count = 20
     sampler: SpecOption = Spec("uniform")
+    epsilon: Share = 0.0
 
 
 @dataclass
@@ -48,7 +50,7 @@ class Pool(Opponent):
         """`learner` thaws what `recruit` gives."""
         super().__init__(trainee.game)
         self.trainee, self.learner = trainee, learner
-        self.keep = options.keep
+        self.keep, self.epsilon = options.keep, options.epsilon
         self.every = options.every or max(1, trainee.budget // options.keep)
         with located("sampler"):
             self.sampler = SAMPLERS.find(options.sampler.name).check(options.sampler.options)
@@ -94,12 +96,17 @@ class Pool(Opponent):
         """Games under way are not disturbed: whoever leaves stays on the roster until `see_off`."""
         leaving = int(len(self.members) == self.keep)
         self.leaving += [each.joined for each in self.members[:leaving]]
-        self.members = [*self.members[leaving:], member]
+        del self.members[:leaving]
+        self.members.append(member)
         self._results = np.concatenate([self._results[leaving:], np.zeros((1, 3))])
         self._heard = np.concatenate([self._heard[leaving:], np.zeros((1, 3))])
         self._payoffs = self._payoffs[leaving:, leaving:]
-        self.enlist(member.policy)
+        self.roster.admit(self._playing(member))
         self._reweigh(member.joined)
+
+    def _playing(self, member: Member) -> Policy:
+        """Only its games against the agent have random moves: not its payoffs, nor a mixture."""
+        return Blunder(member.policy, self.epsilon) if self.epsilon else member.policy
 
     def see_off(self) -> None:
         if self.leaving:
@@ -178,7 +185,7 @@ class Pool(Opponent):
         for place, joined in enumerate(arrays["joined"].tolist()):
             frozen = within(str(place), arrays)
             self.members.append(Member(joined, frozen, self.learner.thaw(frozen)))
-        self.roster.enlist([member.policy for member in self.members])
+        self.roster.enlist([self._playing(member) for member in self.members])
         self.roster.shares = arrays["shares"]
         self._results, self._heard = arrays["results"], arrays["heard"]
         self._payoffs = arrays["payoffs"]
