@@ -11,7 +11,7 @@ from pathlib import Path
 NAMES = [
     module.name
     for module in pkgutil.iter_modules([str(Path(__file__).parent)])
-    if module.name not in ("__main__", "figures")
+    if module.name not in ("__main__", "bare_loop", "figures")
 ]
 
 

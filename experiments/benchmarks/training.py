@@ -7,6 +7,7 @@ from open_spiel.python import rl_environment
 from open_spiel.python.algorithms import tabular_qlearner
 
 import selfplay
+from experiments.benchmarks import bare_loop
 from experiments.benchmarks.figures import Figure, rates
 
 GAMES = 4_000_000
@@ -39,6 +40,25 @@ def peer() -> float:
     return PEER_GAMES
 
 
+def bare() -> float:
+    bare_loop.play(bare_loop.new_values(), GAMES, 0)
+    return GAMES
+
+
+def pool_of(members: int) -> Callable[[], float]:
+    """Kuhn poker, whose table does not grow, with a new member every 100 games."""
+
+    def run() -> float:
+        pool = f"past(keep={members}, every=100, sampler=hard)"
+        league = {"env": "selfplay/kuhn_poker-v0", "seeds": 1}
+        league["agents"] = {"agent": {"learner": "q", "games": 100 * members, "opponents": pool}}
+        with tempfile.TemporaryDirectory() as out:
+            selfplay.run_league(league, out, progress=False, report=False)
+        return 1
+
+    return run
+
+
 def evaluations() -> Callable[[], float]:
     with tempfile.TemporaryDirectory() as out:
         agents = {"agent": {"games": 400_000, "opponents": "rival"}}
@@ -48,13 +68,17 @@ def evaluations() -> Callable[[], float]:
 
 
 def measure() -> list[Figure]:
-    ours, theirs, evaluated = rates(league("q", "rival"), peer, evaluations())
+    ours, theirs, ceiling, evaluated = rates(league("q", "rival"), peer, bare, evaluations())
+    small, large = rates(pool_of(200), pool_of(2000), rounds=3)
     pools = [f"past(keep={SNAPSHOTS}, sampler={sampler})" for sampler in SAMPLERS]
     rival, *pooled = rates(*(league("afterstate", each) for each in ("rival", *pools)), rounds=3)
     return [
         Figure("two Q-learners, logging included", ours, "games/s"),
         Figure("OpenSpiel's tabular_qlearner", theirs, "games/s"),
         Figure("ours over OpenSpiel's", ours / theirs, "times", "500; aim 1,500"),
+        Figure("a numba loop that does nothing else", ceiling, "games/s"),
+        Figure("ours as a share of it", ours / ceiling, "", "0.3; aim 0.5"),
+        Figure("a pool of 2,000 over one of 200", small / large, "times as long", "10"),
         Figure("selfplay.evaluate of a tabular agent", 1000 / evaluated, "ms", "under 1"),
         Figure("afterstate against rival", rival, "games/s"),
         *(

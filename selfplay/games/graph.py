@@ -87,6 +87,7 @@ class Graph(Model):
     canonical_keys: IntGrid
     symmetries: IntGrid
     uniform: Floats  # the strategy of random play, which also holds chance's probabilities
+    steps: SmallInts  # [4 * edge]: its action, and its child's number, first edge and mover
     first_node: Ints  # group g has the nodes from first_node[g] up to first_node[g + 1]
 
     def arrange(self, nodes: Nodes) -> Ints:
@@ -103,6 +104,14 @@ class Graph(Model):
         self.children = np.argsort(order).astype(np.int32)[nodes.children[edges]]
         for name in ("movers", "scores", "keys", "canonical_keys", "symmetries"):
             setattr(self, name, getattr(nodes, name)[order])
+        children = self.children
+        steps: list[np.ndarray] = [
+            self.edge_actions,
+            children,
+            self.first_edge[children],
+            self.movers[children],
+        ]
+        self.steps = np.stack(steps, axis=1, dtype=np.int32).ravel()
         self.uniform = 1.0 / np.repeat(degrees, degrees)
         self.has_odds = nodes.odds is not None
         if nodes.odds is not None:
@@ -174,11 +183,15 @@ class Graph(Model):
 
     @inline
     def visit(self, position: Position, node: int) -> None:
-        position.state[0] = node
-        position.mover = mover = self.movers[node]
-        position.count = self._list_actions(node, position.legal)
+        self._arrive(position, node, self.first_edge[node], self.movers[node])
+
+    @inline
+    def _arrive(self, position: Position, node: int, first: int, mover: int) -> None:
+        position.state[0], position.first_move, position.mover = node, first, mover
+        position.count = self.first_edge[node + 1] - first
+        for choice in range(position.count):
+            position.legal[choice] = self.steps[4 * (first + choice)]
         position.key = self.keys[node, mover] if mover >= 0 else 0
-        position.first_move = self.first_edge[node]
         position.is_paid = mover == OVER or self.pays_midgame
         if position.is_paid:
             for seat in range(self.seats):
@@ -190,7 +203,9 @@ class Graph(Model):
 
     @kernel
     def play(self, position: Position, choice: int) -> None:
-        self.visit(position, self.children[position.first_move + choice])
+        # Listing the actions has brought the step into the cache, so the next move need not wait.
+        step = self.steps[4 * (position.first_move + choice) :]
+        self._arrive(position, step[1], step[2], step[3])
 
     @kernel
     def afterstate_keys(

@@ -37,24 +37,28 @@ class ActionTable(Store):
 
     @kernel
     def appraise(self, turn: Turn) -> bool:
+        position, table = turn.position, self.table
+        move = position.first_move
+        row = table.memo[move] if 0 <= move < len(table.memo) else ABSENT
+        if row == ABSENT:
+            return self._look_up(turn)
+        self.row, values = row, table.values[row * table.width :]
+        for choice in range(position.count):
+            turn.values[choice] = values[position.legal[choice]]
+        return True
+
+    # Virtual only to keep the rare paths out of line, and `appraise` small.
+    @virtual
+    def _look_up(self, turn: Turn) -> bool:
         key = turn.position.key
         if self.symmetric:
             key, self.symmetry = turn.model.canonical(turn.position.state, turn.seat)
-        row = self.table.find(key)
-        self.key, self.row = key, row
-        if row == ABSENT or self.symmetric:
-            self._appraise_any(turn)
-        else:
-            for choice in range(turn.position.count):
-                entry = row * self.table.width + turn.position.legal[choice]
-                turn.values[choice] = self.table.values[entry]
-        return row != ABSENT
-
-    # Virtual only to keep the rare path out of line, and `appraise` small.
-    @virtual
-    def _appraise_any(self, turn: Turn) -> None:
+        self.key, self.row = key, self.table.find(key)
+        if not self.symmetric:
+            self.table.memorise(turn, 0, self.row)
         for choice in range(turn.position.count):
-            turn.values[choice] = self.table.value(self.row, self.key, self._column(turn, choice))
+            turn.values[choice] = self.table.value(self.row, key, self._column(turn, choice))
+        return self.row != ABSENT
 
     @kernel
     def mark(self, turn: Turn, choice: int) -> int:

@@ -9,15 +9,12 @@ from selfplay.values.payoffs import Payoffs
 from selfplay.values.store import StateStore
 from selfplay.values.table import Table
 from selfplay_envs.model import Model
-from selfplay_envs.native import Ints, SmallInts, inline, interpreted, kernel, virtual
-
-_LONGEST_MEMO = 1 << 18
+from selfplay_envs.native import Ints, inline, kernel, virtual
 
 
 class AfterstateTable(StateStore):
     table: Table
     symmetric: bool
-    memo: SmallInts  # [move's number] -> row, where the rules number their moves; saves hashing
     # [choice], of the turn last appraised:
     rows: Ints
     keys: Ints  # known only if some row is ABSENT
@@ -29,7 +26,6 @@ class AfterstateTable(StateStore):
         self.table = table
         self.symmetric = symmetric
         self.rows, self.keys = np.zeros((2, model.width), np.int64)
-        self._make_memo(0)
 
     @property
     def layout(self) -> str:
@@ -40,7 +36,6 @@ class AfterstateTable(StateStore):
 
     def restore(self, arrays: Arrays) -> None:
         self.table = self.table.restored(arrays)
-        self._make_memo(0)
 
     @inline
     def _key(self, model: Model, state: Ints, seat: int) -> int:
@@ -50,18 +45,14 @@ class AfterstateTable(StateStore):
     def _claim(self, key: int) -> int:
         return self.table.claim(self.table.find(key), key)
 
-    @interpreted
-    def _make_memo(self, moves: int) -> None:
-        self.memo = np.full(moves, ABSENT, np.int32)
-
     @inline
     def _recall(self, turn: Turn) -> bool:
         """Appraise by the memo alone, if it has a row for every move."""
         first, count = turn.position.first_move, turn.position.count
-        if not turn.model.numbered_moves or first + count > len(self.memo):
+        if first < 0 or first + count > len(self.table.memo):
             return False
         for choice in range(count):
-            self.rows[choice] = row = self.memo[first + choice]
+            self.rows[choice] = row = self.table.memo[first + choice]
             if row == ABSENT:
                 return False
             turn.values[choice] = self.table.values[row]
@@ -70,18 +61,13 @@ class AfterstateTable(StateStore):
     # Virtual only to keep the rare paths out of line, and `appraise` small.
     @virtual
     def _look_up(self, turn: Turn) -> bool:
-        first, count = turn.position.first_move, turn.position.count
         turn.model.afterstate_keys(turn.position, self.symmetric, self.after, self.keys)
         known = False
-        for choice in range(count):
+        for choice in range(turn.position.count):
             self.rows[choice] = row = self.table.find(self.keys[choice])
             turn.values[choice] = self.table.value(row, self.keys[choice], 0)
             known |= row != ABSENT
-        if turn.model.numbered_moves:
-            if not len(self.memo):
-                self._make_memo(min(turn.model.numbered_moves, _LONGEST_MEMO))
-            for choice in range(min(count, len(self.memo) - first)):
-                self.memo[first + choice] = self.rows[choice]
+            self.table.memorise(turn, choice, row)
         return known
 
     @virtual

@@ -9,10 +9,12 @@ from selfplay.arrays import Arrays, checked, require
 from selfplay.errors import LimitError
 from selfplay.games.index import ABSENT, Index, enlarged
 from selfplay.games.random import unit_interval
+from selfplay.games.turn import Turn
 from selfplay_envs.bits import scramble
-from selfplay_envs.native import Floats, inline, kernel
+from selfplay_envs.native import Floats, SmallInts, inline, interpreted, kernel
 
 _INDEX_BYTES_PER_ROW = 24
+_LONGEST_MEMO = 1 << 18
 
 
 class Table(Index):
@@ -23,6 +25,7 @@ class Table(Index):
     lowest_start: float
     start_range: float
     salt: int
+    memo: SmallInts  # [a move's number] -> a row, where a model numbers its moves; saves hashing
 
     def __init__(
         self, width: int, limit_mb: int, initial: tuple[float, float] = (0, 0), salt: int = 0
@@ -33,6 +36,7 @@ class Table(Index):
         self.lowest_start, self.start_range = initial[0], initial[1] - initial[0]
         self.salt = salt
         self.limit_mb = limit_mb
+        self.make_memo(0)
 
     def reserve(self, rows: int) -> None:
         rows = min(rows, (self.limit_mb << 20) // (8 * self.width + _INDEX_BYTES_PER_ROW))
@@ -58,8 +62,21 @@ class Table(Index):
         Index.__init__(table, keys)
         require(np.count_nonzero(table.buckets != ABSENT) == len(keys), "a key is there twice")
         table.values = checked(arrays, "values", np.float64, (len(keys), self.width)).reshape(-1)
+        table.make_memo(0)
         table.salt = int(checked(arrays, "salt", np.int64, ()))
         return table
+
+    @interpreted
+    def make_memo(self, moves: int) -> None:
+        self.memo = np.full(min(moves, _LONGEST_MEMO), ABSENT, np.int32)
+
+    @inline
+    def memorise(self, turn: Turn, choice: int, row: int) -> None:
+        first = turn.position.first_move
+        if first >= 0 and not len(self.memo):
+            self.make_memo(turn.model.numbered_moves)
+        if first >= 0 and first + choice < len(self.memo):
+            self.memo[first + choice] = row
 
     @inline
     def start_value(self, key: int, column: int) -> float:
