@@ -77,9 +77,7 @@ def _environments(game: Game, count: int, render_mode: str | None) -> list[AECEn
         return []
     envs = [_environment(game, render_mode) for _ in range(count)]
     if len({id(env.unwrapped) for env in envs}) < count:
-        raise GameError(
-            f"{game.name} gives the same environment each time; it must make a new one"
-        )
+        raise GameError(f"{game.name} gives the same environment each time; it must make a new one")
     return envs
 
 

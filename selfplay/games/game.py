@@ -10,6 +10,8 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from selfplay.errors import GameError, LimitError
+from selfplay.games.actions import MOST_ACTIONS as MOST_ACTIONS
+from selfplay.games.actions import Numbering, numberings
 from selfplay.games.enumeration import enumerate_game
 from selfplay.games.graph import Graph
 from selfplay.games.hashing import GraphReader, HashingReader
@@ -25,7 +27,6 @@ Description = dict[str, Any]
 
 DEFAULT_MAX_MOVES = 10_000
 MOST_SEATS = 32
-MOST_ACTIONS = 100_000
 _NOT_IN_KEYS = ("kind", "map", "rewards", "paid_alike")
 _MADE_ON_DEMAND = ("_per_thread", "graph")
 
@@ -80,10 +81,14 @@ class Game:
         return str(self.description["env"]["name"])
 
     @cached_property
+    def numberings(self) -> list[Numbering]:
+        """Between our numbers for each seat's actions, which count from 0, and their own form."""
+        return numberings(self.description)
+
+    @cached_property
     def action_ranges(self) -> list[range]:
-        """Each seat's actions as the environment numbers them. Our own numbers count from 0."""
-        usual = [(0, self.actions)] * self.seats
-        return [range(*limits) for limits in self.description.get("action_ranges", usual)]
+        """Each seat's actions as the environment numbers them, or from 0 if they are composite."""
+        return [range(each.start, each.start + each.count) for each in self.numberings]
 
     @property
     def env(self) -> AECEnv:
@@ -145,7 +150,7 @@ class Game:
     def reader(self) -> Reader:
         if self._model is not None and self._model.recalls:
             return ModelReader(self._model)
-        masks = Masks(self.description, self.action_ranges)
+        masks = Masks(self.description)
         if isinstance(self._model, Graph):
             return GraphReader(self._model, masks)
         position = Position(0, self.actions, self.seats)
@@ -180,6 +185,7 @@ class Game:
             )
         both_built_in = ours["kind"] == theirs["kind"] == "built_in"
         same_actions = self.action_ranges == other.action_ranges
+        same_actions &= ours.get("action_spaces") == theirs.get("action_spaces")
         if both_built_in or not same_actions or ours["observation"] != theirs["observation"]:
             raise GameError(
                 f"{player} was made for {self.summary}, and does not fit {other.summary}"

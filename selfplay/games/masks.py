@@ -2,13 +2,14 @@
 
 import inspect
 import re
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
 from pettingzoo import AECEnv
 
 from selfplay.errors import GameError
+from selfplay.games.actions import Composite, is_flat, numberings
 from selfplay.games.readers import action_mask
 
 _LIKELY = re.compile(r"mask|(?<!il)(?<!in)(legal|valid|avail\w*)_?(move|action)s", re.IGNORECASE)
@@ -35,28 +36,57 @@ def is_list(given: Any, actions: int) -> bool | None:
     return None if len(entries) == actions == 2 else len(entries) != actions or not entries.any()
 
 
+def _is_composite_list(given: Any, numbering: Composite) -> bool | None:
+    """None if it could be either, as [[0, 1], [1, 0]] could."""
+    try:
+        numbering.allowed(given)
+    except ValueError:
+        return isinstance(given, Set | list | tuple | np.ndarray) and not is_flat(given)
+    try:
+        if not isinstance(given, tuple | Mapping) and list(map(numbering.number, given)):
+            return None
+    except ValueError:
+        pass
+    return False
+
+
 class Masks:
     """Reads the legal actions from `action_mask`, or from what the description's `mask` names."""
 
-    def __init__(self, description: Mapping[str, Any], action_ranges: Sequence[range]) -> None:
+    def __init__(self, description: Mapping[str, Any]) -> None:
         self.name: str | None = description.get("mask")
         self._lists: bool | None = description.get("mask_lists")  # None until it is found out
-        self.seats, self._ranges = len(action_ranges), action_ranges
-        self._every = [np.arange(len(actions)) for actions in action_ranges]
-        self._widest = max(map(len, action_ranges))
+        self._numberings = numberings(description)
+        self.seats = len(self._numberings)
+        self._every = [np.arange(each.count) for each in self._numberings]
+        self._widest = max(map(len, self._every))
 
     def named(self, observation: Any, info: Any) -> Any:
         return _under(self.name, observation, info) if self.name else None
 
+    def is_list(self, given: Any, seat: int) -> bool | None:
+        """Whether it lists legal actions, and is no mask. None if it could be either."""
+        numbering = self._numberings[seat]
+        if isinstance(numbering, Composite):
+            return _is_composite_list(given, numbering)
+        return is_list(given, numbering.count)
+
+    def is_ambiguous(self, observation: Any, info: Any, seat: int) -> bool:
+        """Whether the mask, read as an entry for each action, could be its parts' end to end."""
+        numbering = self._numberings[seat]
+        if not isinstance(numbering, Composite) or len(numbering.parts) == 1:
+            return False
+        mask = self.named(observation, info) if self.name else action_mask(observation, info)
+        return is_flat(mask) and len(mask) == numbering.count == numbering.end_to_end
+
     def legal(self, observation: Any, info: Any, seat: int) -> np.ndarray:
         """In order, and counted from 0."""
-        actions = self._ranges[seat]
         if self.name and (given := self.named(observation, info)) is not None:
-            lists = is_list(given, len(actions)) if self._lists is None else self._lists
-            return self._listed(given, actions) if lists else self._allowed(given, len(actions))
+            lists = self.is_list(given, seat) if self._lists is None else self._lists
+            return self._listed(given, seat) if lists else self._allowed(given, seat)
         mask = action_mask(observation, info)
         if mask is not None:
-            return self._allowed(mask, len(actions))
+            return self._allowed(mask, seat)
         if self.name:
             raise GameError(
                 f"this game's legal actions come from {self.name}, which neither the observation "
@@ -64,8 +94,10 @@ class Masks:
             )
         return self._every[seat]
 
-    def _allowed(self, mask: Any, actions: int) -> np.ndarray:
-        entries = np.asarray(mask).ravel()
+    def _allowed(self, mask: Any, seat: int) -> np.ndarray:
+        numbering = self._numberings[seat]
+        actions, is_composite = numbering.count, isinstance(numbering, Composite)
+        entries = self._combined(mask, seat) if is_composite else np.asarray(mask).ravel()
         if len(entries) != actions and len(entries) != self._widest:
             fix = "" if self.name else ', or if it lists the legal ones, set mask = "action_mask"'
             raise GameError(
@@ -81,8 +113,29 @@ class Masks:
             )
         return legal
 
-    def _listed(self, given: Any, actions: range) -> np.ndarray:
-        entries = _entries(given)
+    def _combined(self, mask: Any, seat: int) -> np.ndarray:
+        numbering = self._numberings[seat]
+        try:
+            return numbering.allowed(mask)
+        except ValueError as error:
+            if is_flat(mask) and len(mask) == self._widest:
+                return np.asarray(mask)
+            raise GameError(
+                f"the action mask does not fit the action space: {error}; give a mask for each "
+                f"part, as the space's sample takes, or an entry for each of its {numbering.count} "
+                "actions"
+            ) from None
+
+    def _listed(self, given: Any, seat: int) -> np.ndarray:
+        numbering = self._numberings[seat]
+        actions = range(numbering.start, numbering.start + numbering.count)
+        try:
+            is_composite = isinstance(numbering, Composite)
+            entries = _entries(list(map(numbering.number, given)) if is_composite else given)
+        except ValueError as error:
+            raise GameError(
+                f"{self.name} must give a mask or a list of actions, not {given!r:.200}: {error}"
+            ) from None
         if not len(entries):
             raise GameError(f"the player to move has no legal action: {self.name} is empty")
         listed = sorted(set(entries.tolist())) if entries.dtype.kind in "iu" else None
@@ -123,6 +176,8 @@ class MaskFetcher:
             if self._takes_agent is None:
                 self._takes_agent = _needs_argument(given)
             given = given(agent) if self._takes_agent else given()
+        if isinstance(given, Mapping) and agent in given:  # it has every agent's
+            given = given[agent]
         if given is None:
             raise GameError(
                 f'mask = "{self._name}" is no key of the observation or info, and no method that '

@@ -28,7 +28,9 @@ class Player:
         self.game = game
         self.seed = seed
         looks_up_nothing = isinstance(policy, Uniform | FunctionPolicy)
-        seats_are_alike = len(set(game.action_ranges)) == 1
+        seats_are_alike = (
+            len(set(map(str, game.description.get("action_spaces", game.action_ranges)))) == 1
+        )
         self._seatless = looks_up_nothing and seats_are_alike and not game.has_model
         self._lock = threading.RLock()  # every call works in the one onlooker
 
@@ -47,12 +49,12 @@ class Player:
         return f"<Player {self.name} on {self.game.name}>"
 
     def act(self, observation: Any, info: Any = None, seat: int | None = None) -> Any:
-        """An action for an observation as `env.last()` gives it."""
+        """An action, in the environment's own form, for an observation as `env.last()` gives it."""
         with self._lock:
             turn = self._weigh(observation, info, seat)
             choice = sample(turn.weights, turn.position.count, turn.random)
             self._onlooker.played(choice)
-            return int(turn.legal[choice]) + self.game.action_ranges[turn.seat].start
+            return self.game.numberings[turn.seat].form(int(turn.legal[choice]))
 
     def probabilities(
         self, observation: Any, info: Any = None, seat: int | None = None

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from selfplay.errors import GameError
+from selfplay.games.actions import Composite, Numbering
 from selfplay.games.flat import Flattener, View
 from selfplay.games.turn import Turn
 from selfplay.players.policy import Policy
@@ -73,18 +74,34 @@ class PythonPolicy(Policy):
 class FunctionPolicy(PythonPolicy):
     """A user's function of the observation."""
 
-    def __init__(self, function: Callable[[Any], Any], action_ranges: Sequence[range]) -> None:
+    def __init__(self, function: Callable[[Any], Any], numberings: Sequence[Numbering]) -> None:
         super().__init__(getattr(function, "__name__", type(function).__name__))
         self.function = function
-        self._action_ranges = action_ranges
+        self._numberings = numberings
 
     def answer(self, turn: Turn) -> Any:
         answer = self.function(turn.observation)
-        action = as_array(answer)
+        action, numbering = as_array(answer), self._numberings[turn.seat]
+        if isinstance(numbering, Composite):
+            return self._numbered(answer, numbering, turn)
         if action.size == 1 and action.dtype.kind in "iu":
             # The environment's actions need not start at 0, as ours do.
-            return action.item() - self._action_ranges[turn.seat].start
+            return action.item() - numbering.start
         return answer
+
+    def _numbered(self, answer: Any, numbering: Composite, turn: Turn) -> Any:
+        try:
+            number = numbering.number(answer)
+        except ValueError as error:
+            if as_array(answer).shape == (turn.actions,):
+                return answer
+            raise GameError(
+                f"the player {self.name} must return an action such as {numbering.form(0)!r} or "
+                f"{turn.actions} probabilities, not {answer!r}: {error}"
+            ) from None
+        if number not in turn.legal:
+            raise GameError(f"the player {self.name} chose {answer!r}, which is not legal")
+        return number
 
 
 class ViewPolicy(PythonPolicy):

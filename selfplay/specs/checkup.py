@@ -10,9 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selfplay.games.actions import Composite
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.games.live.audit import OutOfTime, Sample, TimedEpisode, sample_games
-from selfplay.games.live.faults import Fault, example, find_faults, only_account
+from selfplay.games.live.faults import (
+    Fault,
+    example,
+    find_faults,
+    only_account,
+    pays_alike,
+    returns_of,
+)
 from selfplay.games.live.replay import find_chance
 from selfplay.games.mapping.mapper import map_game
 from selfplay.games.mapping.refusals import CannotMap, TooLargeToMap
@@ -86,7 +94,10 @@ def _declared(game: Game) -> dict[str, str]:
     agents = game.env.possible_agents
     return {
         "agents": ", ".join(f"{agent} (seat {seat})" for seat, agent in enumerate(agents)),
-        "actions": _each_seat(map(game.env.action_space, agents)),
+        "actions": _each_seat(
+            f"{space}, numbered as {each.count:,}" if isinstance(each, Composite) else space
+            for space, each in zip(map(game.env.action_space, agents), game.numberings, strict=True)
+        ),
         "observation shape": str(game.description["observation"]),
     }
 
@@ -94,14 +105,13 @@ def _declared(game: Game) -> dict[str, str]:
 def _observed(game: Game, samples: list[Sample]) -> dict[str, str]:
     agents = game.env.possible_agents
     lengths = [len(sample.movers) for sample in samples]
-    doubles = any(one == other for sample in samples for one, other in pairwise(sample.movers))
     one_sided = np.mean([len(set(sample.movers)) < len(agents) for sample in samples])
-    turns = ["a player can move twice in a row" if doubles else "alternate"]
+    turns = [_order(game, samples)]
     if one_sided:
         turns.append(f"{one_sided:.0%} of games end before all have moved")
     if any(sample.survivor for sample in samples):
         turns.append("one may play on alone")
-    by_step = game.description.get("rewards") == "step"
+    sums = _sum_of_returns(returns_of(game, samples))
     return {
         "sample": f"{len(samples)} random game(s)",
         "mask": _each_seat(sorted(set().union(*(sample.mask_places for sample in samples)))),
@@ -110,8 +120,21 @@ def _observed(game: Game, samples: list[Sample]) -> dict[str, str]:
         "length": f"{min(lengths)} to {max(lengths)} moves, {np.mean(lengths):.1f} on average",
         "ends by": _shares(sample.ending for sample in samples),
         "rewards": "also mid-game" if any(s.pays_midgame for s in samples) else "only at the end",
-        "zero-sum": _sum_of_returns(np.array([s.paid if by_step else s.told for s in samples])),
+        "zero-sum": "no: all are paid alike, so it is cooperative"
+        if pays_alike(game, samples)
+        else sums,
     }
+
+
+def _order(game: Game, samples: list[Sample]) -> str:
+    if game.description.get("simultaneous"):
+        return "simultaneous, with the moves of a round hidden from each other"
+    steps = {(b - a) % game.seats for sample in samples for a, b in pairwise(sample.movers)}
+    if 0 in steps:
+        return "a player can move twice in a row"
+    if game.seats == 2:
+        return "alternate"
+    return "in rotation" if len(steps) <= 1 else "in an order that varies"
 
 
 def _sum_of_returns(returns: np.ndarray) -> str:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -10,18 +11,25 @@ from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 
 from selfplay.errors import GameError, SelfplayError, SpecError, unknown
 from selfplay.games.live.advice import traceback_of
+from selfplay.games.live.rounds import in_turns
 from selfplay.notation import Spec
 from selfplay.specs.imports import load_code, names_code
+
+# A game that is registered in both forms is played in the first.
+_REGISTRIES: dict[Any, Any] = {
+    "aec": pettingzoo.aec_registry,
+    "parallel": pettingzoo.parallel_registry,
+}
 
 
 def as_registered(spec: Spec) -> Spec:
     """`pettingzoo.make` also takes `name_v3` for `name-v3`, and `name` for its latest version."""
     if names_code(spec):
         return spec
-    try:
-        return Spec(pettingzoo.spec("aec", spec.name).id, spec.options)
-    except PettingZooRegistryError:
-        return spec
+    for kind in _REGISTRIES:
+        with suppress(PettingZooRegistryError):
+            return Spec(pettingzoo.spec(kind, spec.name).id, spec.options)
+    return spec
 
 
 class EnvFactory:
@@ -36,10 +44,11 @@ class EnvFactory:
         name = self.spec.name
         if self._trusted and names_code(self.spec):
             return load_code(self.spec)
-        if name in pettingzoo.aec_registry:
-            return pettingzoo.aec_registry[name].entry_point
+        for registry in _REGISTRIES.values():
+            if name in registry:
+                return registry[name].entry_point
         if self._trusted:
-            raise SpecError(unknown("environment", name, pettingzoo.aec_registry))
+            raise SpecError(unknown("environment", name, set().union(*_REGISTRIES.values())))
         raise SpecError(f"a saved agent never imports its game, {name}; give it as env")
 
     def is_pettingzoos(self) -> bool:
@@ -55,16 +64,18 @@ class EnvFactory:
             raise self._explain(error) from error
         if isinstance(env, pettingzoo.AECEnv):
             return env
-        hint = "; convert it with pettingzoo.utils.parallel_to_aec"
+        if isinstance(env, pettingzoo.ParallelEnv):
+            return in_turns(env)
         raise GameError(
-            f"{self.spec.name} must give a PettingZoo AECEnv, not {type(env).__name__}"
-            + hint * isinstance(env, pettingzoo.ParallelEnv)
+            f"{self.spec.name} must give a PettingZoo AECEnv or ParallelEnv, "
+            f"not {type(env).__name__}"
         )
 
     def _creator(self) -> Callable[..., Any]:
         source = self.source()
         if not (self._trusted and names_code(self.spec)):
-            return partial(pettingzoo.make, "aec", self.spec.name)
+            kind = next(kind for kind, known in _REGISTRIES.items() if self.spec.name in known)
+            return partial(pettingzoo.make, kind, self.spec.name)
         try:
             inspect.signature(source).bind(**self.spec.options)
         except TypeError as error:

@@ -114,7 +114,7 @@ class Cast:
         bound = update_wrapper(partial(function, **spec.options), function)
         if lanes:
             return BatchFunctionPolicy(spec.name, bound, self.game, lanes)
-        return FunctionPolicy(bound, self.game.action_ranges)
+        return FunctionPolicy(bound, self.game.numberings)
 
     def _built_in(self, spec: Spec) -> Policy:
         if spec.name not in PLAYERS:

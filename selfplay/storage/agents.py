@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator, model_v
 
 from selfplay.arrays import Arrays
 from selfplay.errors import StorageError
+from selfplay.games.actions import numberings
 from selfplay.games.game import MOST_SEATS
 from selfplay.options import Count, Limits, Whole
 from selfplay.storage.archive import nested, pack, unpack, within
@@ -24,12 +25,6 @@ class _GameFacts(BaseModel):
     actions: Count = Field(strict=True, lt=2**31)
     observation: Any
     action_ranges: list[tuple[int, int]] = []
-
-    @model_validator(mode="after")
-    def _actions_fit(self) -> Self:
-        if not all(0 < stop - start <= self.actions for start, stop in self.action_ranges):
-            raise ValueError("a seat has more actions than its game")
-        return self
 
 
 class AgentFacts(BaseModel):
@@ -52,6 +47,12 @@ class AgentFacts(BaseModel):
     @classmethod
     def _described(cls, game: dict[str, Any]) -> dict[str, Any]:
         _GameFacts.model_validate(game)
+        try:
+            counts = [each.count for each in numberings(game)]
+        except TypeError as error:
+            raise ValueError(error) from None
+        if len(counts) != game["seats"] or not 0 < min(counts) <= max(counts) <= game["actions"]:
+            raise ValueError("its seats' actions do not fit its game")
         return game
 
     @model_validator(mode="after")

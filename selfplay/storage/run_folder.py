@@ -35,7 +35,7 @@ class _Manifest(BaseModel):
     seats: int = 2
     has_stakes: bool
     paid_alike: bool = False
-    reading: dict[Literal["rewards", "mask", "mask_lists"], str | bool] = {}
+    reading: dict[Literal["rewards", "mask", "mask_lists", "paid_alike"], str | bool] = {}
     league: _ResolvedLeague
     folder: str
     unimportable: list[str]

@@ -95,7 +95,7 @@ def test_a_users_function_is_as_exploitable_as_openspiel_finds(name):
 
     table = {text: in_openspiel(state) for text, (state, _) in information_states(name).items()}
     expected = pyspiel.exploitability(pyspiel.load_game(name), pyspiel.TabularPolicy(table))
-    strategy = Tabulator(game.graph)(FunctionPolicy(softmax, game.action_ranges))
+    strategy = Tabulator(game.graph)(FunctionPolicy(softmax, game.numberings))
     assert exploitability(game.graph, strategy) == pytest.approx(expected, abs=1e-9)
 
 

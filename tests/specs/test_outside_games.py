@@ -113,8 +113,8 @@ def broken_factory():
     [
         (partial(toys.Nim, possible_agents=["a"]), {}, "2 to 32 players.* has 1"),
         (partial(toys.Nim, action_spaces=[spaces.Box(0, 1)] * 2), {}, "needs Discrete actions"),
-        (lambda: 3, {}, "must give a PettingZoo AECEnv, not int"),
-        (partial(pettingzoo.make, "parallel", "classic/rps-v2"), {}, "parallel_to_aec"),
+        (lambda: 3, {}, "must give a PettingZoo AECEnv or ParallelEnv, not int"),
+        (partial(pettingzoo.make, "parallel", "classic/rps-v2"), {"mapped": True}, "move at once"),
         (broken_factory, {}, r"(?s)Traceback.*in broken_factory.*no board"),
         (pettingzoo.AECEnv, {}, "must give its possible_agents"),
         ({"name": broken_factory, "size": 3}, {}, "unexpected keyword argument 'size'$"),

@@ -58,7 +58,10 @@ class Sample:
     movers: list[int] = field(default_factory=list)
     mask_places: set[str] = field(default_factory=set)
     likely_mask: str | None = None
+    ambiguous_mask: bool = False
+    has_choice: bool = False  # some turn had more than one legal action
     pays_midgame: bool = False
+    payments: list[tuple[float, ...]] = field(default_factory=list)  # by each move that paid
     stray: str | None = None  # an agent whose observation was outside its space
     survivor: str | None = None  # an agent that played on alone
     lost_already: bool = False  # the move that left it alone paid a winner and a loser
@@ -89,13 +92,17 @@ def sample_games(episode: TimedEpisode, games: int, seconds: float = math.inf) -
 def _sample(episode: TimedEpisode, random: Random) -> Sample:
     playing, position = episode.start(random.randrange(SEEDS)), episode.position
     sample = Sample(Played(episode.seed, episode.moves))
+    in_rounds = episode.game.description.get("simultaneous")  # its last mover is not to blame
     try:
         while playing:
             _note_turn(sample, episode)
             mover, before = episode.mover, episode.paid.copy()
-            seen = as_bytes(episode.views[mover][0]) if NO_MASK in sample.mask_places else None
+            may_forfeit = NO_MASK in sample.mask_places and not in_rounds
+            seen = as_bytes(episode.views[mover][0]) if may_forfeit else None
             playing = episode.step(position.legal.item(random.randrange(position.count)))
             gains = np.subtract(episode.paid, before)
+            if gains.any():
+                sample.payments.append(tuple(gains.tolist()))
             if playing:
                 _note_survivor(sample, episode, gains)
             elif seen is not None and gains[mover] < 0 and not episode.capped:
@@ -118,6 +125,8 @@ def _note_turn(sample: Sample, episode: Episode) -> None:
     if place == NO_MASK and not sample.movers:
         sample.likely_mask = suggest_mask(observation, info, episode.env)
     sample.mask_places.add(place)
+    sample.ambiguous_mask |= episode.masks.is_ambiguous(observation, info, episode.mover)
+    sample.has_choice |= episode.position.count > 1
     sample.movers.append(episode.mover)
     sample.pays_midgame |= any(episode.told + episode.paid)
     if not _is_in_space(observation, episode.env, agent):

@@ -2,26 +2,33 @@
 
 from typing import Any
 
-from gymnasium.spaces import Dict, Discrete
+from gymnasium.spaces import Dict
 from pettingzoo import AECEnv
 
 from selfplay.errors import GameError
+from selfplay.games.actions import describe_actions, numbering
 from selfplay.games.flat import describe_spaces
 from selfplay.games.game import MOST_SEATS, Description
+from selfplay.games.live.rounds import Rounds
 from selfplay_envs.catalog import GAMES
 
-# The parts of a description that say where the environment keeps its rewards and legal actions.
-READING = ("rewards", "mask", "mask_lists")
+# The parts of a description that are found by playing: how it pays, and shows its legal actions.
+READING = ("rewards", "mask", "mask_lists", "paid_alike")
 
 
 def describe_env(env: AECEnv) -> Description:
     """What the environment declares about itself. One that no league can play is refused."""
-    ranges = _action_ranges(env)
+    described = _action_spaces(env)
+    ranges = [[each.start, each.start + each.count] for each in map(numbering, described)]
     actions = max(stop - start for start, stop in ranges)
     facts = {"seats": len(ranges), "actions": actions, "observation": _observation_shape(env)}
     facts["spaces"] = describe_spaces(env)
     if ranges != [[0, actions]] * len(ranges):
         facts["action_ranges"] = ranges
+    if any(kind != "discrete" for kind, *_ in described):
+        facts["action_spaces"] = described
+    if isinstance(env, Rounds):
+        return facts | {"simultaneous": True}
     # The registry's "classic/tictactoe-v3" calls itself "tictactoe_v3", however it was made.
     # So does a subclass or wrapper, which may have other rules; `specs.twins` tells them apart.
     own_name = str(getattr(env, "metadata", {}).get("name")).replace("_v", "-v")
@@ -31,14 +38,13 @@ def describe_env(env: AECEnv) -> Description:
     return facts
 
 
-def _action_ranges(env: AECEnv) -> list[list[int]]:
+def _action_spaces(env: AECEnv) -> list[list[Any]]:
     if not 2 <= (seats := len(env.possible_agents)) <= MOST_SEATS:
-        raise GameError(f"a league needs 2 to {MOST_SEATS} players, and this game has {seats}")
-    spaces = [env.action_space(agent) for agent in env.possible_agents]
-    for space in spaces:
-        if not isinstance(space, Discrete):
-            raise GameError(f"a league needs Discrete actions, and this game has {space}")
-    return [[int(space.start), int(space.start + space.n)] for space in spaces]
+        fix = "use a single-agent trainer" if seats < 2 else "make it with fewer"
+        raise GameError(
+            f"a league needs 2 to {MOST_SEATS} players, and this game has {seats:,}; {fix}"
+        )
+    return [describe_actions(env.action_space(agent)) for agent in env.possible_agents]
 
 
 def _observation_shape(env: AECEnv) -> Any:

@@ -63,7 +63,7 @@ class Episode:
 
     seed: int
     mover: int  # once over, the seat that was selected last
-    moves: list[int]  # as the environment was given them
+    moves: list[int]  # as `Game.action_ranges` numbers them
     scores: list[float]  # [seat]: its rewards up to its latest turn, or to the end once over
     views: list[tuple[Any, Any]]  # [seat]: its latest observation and info
     truncated: list[bool]  # [seat]: its game was cut short, by the environment or by the cap
@@ -79,11 +79,12 @@ class Episode:
         self.reader = game.reader()
         self.reader.doubts = False
         self.position = self.reader.position
-        self.masks = Masks(game.description, game.action_ranges)
+        self.masks = Masks(game.description)
         self._fetcher = MaskFetcher(self.masks.name) if self.masks.name else None
         self._agents = list(env.possible_agents)
         self._seats = {agent: seat for seat, agent in enumerate(self._agents)}
         self._first_actions = [actions.start for actions in game.action_ranges]
+        self._numberings = game.numberings
         self._cap = game.max_moves or DEFAULT_MAX_MOVES
         self._believes_step = game.description.get("rewards") == "step"
         self._turns: Iterator[Any] | None = None  # while a game is under way
@@ -120,6 +121,7 @@ class Episode:
     def start(self, seed: int) -> bool:
         seats = len(self._agents)
         self.seed, self.mover, self.moves, self.capped = seed, 0, [], False
+        self._movers: list[int] = []
         self.scores, self.told, self.paid = [0.0] * seats, [0.0] * seats, [0.0] * seats
         self.views = [(None, {})] * seats
         self.truncated, self.finished = [False] * seats, [False] * seats
@@ -140,10 +142,10 @@ class Episode:
     def step(self, action: int) -> bool:
         """Take one of the mover's legal actions."""
         self.reader.acted(action)
-        action += self._first_actions[self.mover]
-        self.moves.append(action)
+        self.moves.append(action + self._first_actions[self.mover])
+        self._movers.append(self.mover)
         try:
-            self.env.step(action)
+            self.env.step(self._numberings[self.mover].form(action))
             self._tally(getattr(self.env, "rewards", None))
             return self._advance()
         except Exception as error:
@@ -244,7 +246,11 @@ class Episode:
 
     def _failure(self, error: Exception) -> GameError:
         self._turns = None
-        name, where = self.game.name, f"with reset(seed={self.seed}) and the moves {self.moves}"
+        moves = [
+            self._numberings[seat].form(move - self._first_actions[seat])
+            for seat, move in zip(self._movers, self.moves, strict=True)
+        ]
+        name, where = self.game.name, f"with reset(seed={self.seed}) and the moves {moves}"
         if isinstance(error, GameError):
             return GameError(f"in {name}, {where}: {error}{self._suspicion(error)}")
         if fix := broken_contract(error) or (self._in_dead_step and DEAD_STEP):

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from selfplay.games.game import Game
 from selfplay.games.live.advice import END_FOR_ALL
 from selfplay.games.live.audit import UNFINISHED, Sample
+from selfplay.games.turn import TOLERANCE
 
 Account = Literal["last", "step"]
 
@@ -31,8 +34,30 @@ def only_account(samples: list[Sample]) -> Account | None:
     return "step" if agree and any(sample.vanished for sample in samples) else None
 
 
+def returns_of(game: Game, samples: list[Sample]) -> np.ndarray:
+    """[game, seat], by the account that is believed."""
+    by_step = game.description.get("rewards") == "step"
+    return np.array([sample.paid if by_step else sample.told for sample in samples])
+
+
+def pays_alike(game: Game, samples: list[Sample]) -> bool:
+    """Whether all seats had the same return, and play made a difference to their pay.
+
+    Games that are all drawn show nothing, but the way there may: random Hanabi scores a point or
+    two for everyone, and then loses them.
+    """
+    returns = returns_of(game, samples)
+    if np.ptp(returns, axis=1).max() > TOLERANCE:
+        return False
+    ended = returns[[sample.ending != UNFINISHED for sample in samples]]
+    if len(ended) and np.ptp(ended) > TOLERANCE:
+        return True
+    payments = np.array([payment for sample in samples for payment in sample.payments])
+    return bool(len(payments) and np.ptp(payments, axis=1).max() <= TOLERANCE < np.ptp(payments))
+
+
 def find_faults(game: Game, samples: list[Sample]) -> list[Fault]:
-    return [*_of_rewards(game, samples), *_of_endings(samples), *_of_masks(samples)]
+    return [*_of_rewards(game, samples), *_of_endings(samples), *_of_masks(game, samples)]
 
 
 def _most(samples: list[Sample], shows: Callable[[Sample], object]) -> Sample | None:
@@ -60,7 +85,7 @@ def _of_rewards(game: Game, samples: list[Sample]) -> Iterator[Fault]:
         )
     if samples[0].ending == UNFINISHED:
         yield Fault("no random game ended in time, so its rewards are unchecked")
-    elif not any(any(sample.told + sample.paid) for sample in samples):
+    elif not any(any(sample.told + sample.paid) or sample.payments for sample in samples):
         yield Fault(
             f"no game paid any reward, of {len(samples)} random ones, so there may be nothing to "
             "learn from"
@@ -87,7 +112,18 @@ def _of_endings(samples: list[Sample]) -> Iterator[Fault]:
         )
 
 
-def _of_masks(samples: list[Sample]) -> Iterator[Fault]:
+def _of_masks(game: Game, samples: list[Sample]) -> Iterator[Fault]:
+    if any(sample.ambiguous_mask for sample in samples):
+        yield Fault(
+            "the mask is read as an entry for each action, but is as long as the masks of the "
+            "parts end to end; give a tuple with a mask for each part, or an array with an axis "
+            "for each"
+        )
+    if "action_spaces" in game.description and not any(sample.has_choice for sample in samples):
+        yield Fault(
+            "no turn had more than one legal action; in a MultiBinary mask, as in Gymnasium, "
+            "0 and 1 fix a bit and 2 leaves it free"
+        )
     if likely := next((sample.likely_mask for sample in samples if sample.likely_mask), None):
         yield Fault(f"there is no action_mask, so every action counts as legal. {likely[:-1]}")
     if forfeit := _most(samples, lambda sample: sample.forfeited):

@@ -11,8 +11,8 @@ from selfplay.games.game import Game
 from selfplay.games.live.advice import END_FOR_ALL
 from selfplay.games.live.audit import OutOfTime, Sample, TimedEpisode, sample_games
 from selfplay.games.live.episode import SEEDS
-from selfplay.games.live.faults import find_faults, only_account
-from selfplay.games.masks import attribute_of, is_list
+from selfplay.games.live.faults import find_faults, only_account, pays_alike
+from selfplay.games.masks import attribute_of
 from selfplay.games.readers import action_mask
 from selfplay.terminal import note
 
@@ -22,17 +22,18 @@ _USUAL_METHOD = "action_masks"  # Stable-Baselines3's
 _GAMES = 30
 _SECONDS = 1
 _FIRST_GAME_SECONDS = 2
+_UNPAID_SECONDS = 4
 
 
 @contextmanager
-def _trial(game: Game) -> Iterator[TimedEpisode]:
+def _trial(game: Game, seconds: float = _FIRST_GAME_SECONDS) -> Iterator[TimedEpisode]:
     """In an environment of its own and with global random state put back, so it leaves no mark."""
     shared, states = game.env, (random.getstate(), np.random.get_state())
     env = game.make_env()
     try:
-        yield TimedEpisode(game, env, _FIRST_GAME_SECONDS)
+        yield TimedEpisode(game, env, seconds)
     finally:
-        if env is not shared:
+        if env.unwrapped is not shared.unwrapped:
             env.close()
         random.setstate(states[0])
         np.random.set_state(states[1])
@@ -60,21 +61,28 @@ def _lists_actions(episode: TimedEpisode) -> bool:
             playing = episode.start(choices.randrange(SEEDS))
             while playing:
                 given = episode.masks.named(*episode.views[episode.mover])
-                if (found := is_list(given, len(game.action_ranges[episode.mover]))) is not None:
+                if (found := episode.masks.is_list(given, episode.mover)) is not None:
                     return found
                 playing = episode.step(position.legal.item(0))
-    return True  # no game's mask leaves one action at every turn
+    # No game's mask leaves one action at every turn, but a composite one's may be a small grid.
+    return "action_spaces" not in game.description
 
 
 def _look(game: Game) -> list[Sample]:
     with _trial(game) as episode:
-        return sample_games(episode, _GAMES, _SECONDS)
+        samples = sample_games(episode, _GAMES, _SECONDS)
+    is_silent = not any(sample.payments or any(sample.told) for sample in samples)
+    if is_silent and len(samples) < _GAMES and samples[0].ending in ("termination", "truncation"):
+        # On a busy machine, a few games of Hanabi may show nothing of how it pays.
+        with _trial(game, _UNPAID_SECONDS) as episode:
+            return sample_games(episode, _GAMES)
+    return samples
 
 
 def vetted(game: Game) -> Game:
     """The game with the account of rewards that pays. One whose figures would mislead is refused.
 
-    It is looked at once. The finding goes into the description, which workers and agents get.
+    It is looked at once. The findings go into the description, which workers and agents get.
     """
     if game.has_model or game.is_vetted:
         return game
@@ -87,6 +95,8 @@ def vetted(game: Game) -> Game:
     if all(sample.survivor for sample in samples):
         note(f"In {game.name}, one agent always plays on alone. If it should not: {END_FOR_ALL}.")
     game = game.read_as(rewards=game.description.get("rewards") or only_account(samples))
+    if pays_alike(game, samples):
+        game = game.read_as(paid_alike=True)
     game.is_vetted = True
     return game
 

@@ -8,7 +8,7 @@ from selfplay.games.live.episode import Episode
 
 class Played(NamedTuple):
     seed: int
-    moves: Sequence[int]  # as the environment numbers them
+    moves: Sequence[int]  # as `Game.action_ranges` numbers them
 
 
 class Sight(NamedTuple):

@@ -16,6 +16,7 @@ from selfplay.games.hashing import as_bytes, hashed
 from selfplay.games.live.episode import SEEDS, Episode
 from selfplay.games.live.following import nearly
 from selfplay.games.live.replay import Played, find_chance
+from selfplay.games.live.rounds import Rounds
 from selfplay.games.mapping.observations import encode
 from selfplay.games.mapping.refusals import cannot_map, too_large
 from selfplay_envs.model import CHANCE, OVER
@@ -80,6 +81,11 @@ class Explorer:
             untried = self._arrive(here, depth, choices)
             if depth == most:
                 break
+            if isinstance(episode.env, Rounds) and episode.env.hides_move and len(here.legal) > 1:
+                reason = (
+                    "it hides state: its players move at once, and a map would show their moves"
+                )
+                raise cannot_map(episode.game.name, reason)
             if depth == len(choices):
                 choices.append(untried.pop() if untried else self.random.randrange(len(here.legal)))
             playing = episode.step(here.legal[choices[depth]])
