@@ -13,6 +13,15 @@ Arrays = dict[str, np.ndarray]
 _ROUNDING = 1e-8
 
 
+def nested(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def within(prefix: str, arrays: Arrays) -> Arrays:
+    start = f"{prefix}/"
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
+
+
 def require(sound: object, fault: str) -> None:
     if not sound:
         raise StorageError(f"it is damaged: {fault}")

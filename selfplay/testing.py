@@ -20,7 +20,7 @@ from selfplay.players.policy import Policy
 from selfplay.players.python import PythonPolicy
 from selfplay.players.uniform import Uniform
 from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec, make_game
-from selfplay.specs.learners import make_learner
+from selfplay.specs.learners import annealing_over, make_learner
 
 __all__ = ["check_learner"]
 
@@ -146,7 +146,8 @@ def check_learner(
     `learner` is the class, or a spec with options as in a league.
     """
     game = make_game(env_spec(env), GameOptions())
-    trial = _Trial(parse_spec(learner), game, _Arguments.check({"games": games}).games)
+    games = _Arguments.check({"games": games}).games
+    trial = _Trial(annealing_over(parse_spec(learner), games), game, games)
     trained = trial.new()
     first = trained.export()
     untrained = _check_policy(trial, trained)

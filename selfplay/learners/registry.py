@@ -20,5 +20,6 @@ LEARNERS = Registry(
     td_leaf="td_leaf:TDLeafLearner",
     treestrap="treestrap:TreeStrapLearner",
     smooth_uct="smooth_uct:SmoothUCTLearner",
+    mmd="mmd:MMDLearner",
     ppo="ppo:PPOLearner",
 )

@@ -20,6 +20,11 @@ from selfplay_envs.native import (
 )
 
 
+def input_size(flattener: Flattener, actions: int, memory: int) -> int:
+    """The observation, then each of `memory` earlier ones with its action, the latest first."""
+    return flattener.size + memory * (flattener.size + actions)
+
+
 class Batch(Native):
     """A row for each question. `answer` gets them as one view, whose arrays are reused.
 
@@ -28,14 +33,17 @@ class Batch(Native):
 
     round: int  # the desk's, when it was first asked
     count: int
+    memory: int  # the seat's earlier turns that a row holds, from `turn.past`
     observations: SingleGrid
     masks: ByteGrid
     seats: Ints
     keys: Ints
 
-    def __init__(self, flattener: Flattener, actions: int, answer: Callable[[View], None]) -> None:
-        self.flattener, self.answer = flattener, answer
-        self.observations = np.zeros((0, flattener.size), np.float32)
+    def __init__(
+        self, flattener: Flattener, actions: int, answer: Callable[[View], None], memory: int = 0
+    ) -> None:
+        self.flattener, self.answer, self.memory = flattener, answer, memory
+        self.observations = np.zeros((0, input_size(flattener, actions, memory)), np.float32)
         self.masks = np.zeros((0, actions), np.int8)
         self.seats = self.keys = np.zeros(0, np.int64)
 
@@ -58,6 +66,14 @@ class Batch(Native):
     def _flatten(self, turn: Turn) -> None:
         self.observations[turn.ticket] = self.flattener.flatten(turn.observation, turn.seat)
 
+    @interpreted
+    def _flatten_with_past(self, turn: Turn) -> None:
+        flatten, size = self.flattener.flatten, self.flattener.size
+        row = self.observations[turn.ticket]
+        row[:size], row[size:] = flatten(turn.observation, turn.seat), 0
+        for part, step in zip(row[size:].reshape(self.memory, -1), turn.past[::-1], strict=False):
+            part[:size], part[size + step.action] = flatten(step.observation, turn.seat), 1
+
     @inline
     def reserve(self, turn: Turn) -> int:
         """Make the turn wait for a row, which the caller fills."""
@@ -73,7 +89,9 @@ class Batch(Native):
     def ask(self, turn: Turn) -> None:
         """About the turn's own position."""
         row, position = self.reserve(turn), turn.position
-        if turn.has_planes:
+        if self.memory:
+            self._flatten_with_past(turn)
+        elif turn.has_planes:
             turn.model.observe(position.state, turn.seat, self.observations[row])
         else:
             self._flatten(turn)
@@ -91,9 +109,9 @@ class BatchPolicy(Policy):
     batch: Batch
     answers: FloatGrid  # [row, action]
 
-    def __init__(self, flattener: Flattener, actions: int, lanes: int) -> None:
-        self.batch = Batch(flattener, actions, self._answer)
-        self.lanes = lanes
+    def __init__(self, flattener: Flattener, actions: int, lanes: int, memory: int = 0) -> None:
+        self.batch = Batch(flattener, actions, self._answer, memory)
+        self.lanes, self.needs_past, self.is_exact = lanes, memory > 0, memory == 0
 
     def probabilities(self, view: View) -> np.ndarray:
         """[row, action], where the legal actions of a row have a sum above zero."""
@@ -114,3 +132,26 @@ class BatchPolicy(Policy):
             total += turn.weights[choice]
         for choice in range(position.count):
             turn.weights[choice] /= total
+
+
+class AppraisingPolicy(BatchPolicy):
+    """It also values positions, by the game's rewards that a seat has yet to be paid."""
+
+    def appraise(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        """For a search: priors [row, action], never sharpened, and values [row, place].
+
+        Place 0 is the mover's. Either it is the only one, or every seat follows round the table.
+        """
+        raise NotImplementedError
+
+    def decide(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        """The same, with the probabilities by which it plays."""
+        return self.appraise(view)
+
+    def probabilities(self, view: View) -> np.ndarray:
+        probabilities, self._values = self.decide(view)
+        return probabilities
+
+    def value(self, turn: Turn) -> float:
+        """For the mover, in a turn that it has just weighed."""
+        return float(self._values[turn.ticket, 0])

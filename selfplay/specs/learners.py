@@ -10,6 +10,7 @@ from selfplay.games.random import Random
 from selfplay.learners.learner import Learner
 from selfplay.learners.python import PlainLearner, PythonLearner
 from selfplay.learners.registry import LEARNERS
+from selfplay.neural.options import TRUNKS, is_own
 from selfplay.notation import Spec, parse_spec, plain
 from selfplay.specs.imports import load_code, names_code
 from selfplay.storage.agents import SavedAgent
@@ -73,7 +74,42 @@ def resolve_learner(spec: Spec) -> Spec:
         for name, value in options.items()
         if value is not None or model.model_fields[name].default is not None
     }
-    return Spec(spec.name, stated)
+    resolved, code = Spec(spec.name, stated), own_code(spec)
+    return _with(resolved, network=code) if code and code.target else resolved
+
+
+def _with(spec: Spec, **options: Any) -> Spec:
+    return Spec(spec.name, spec.options | options, spec.target)
+
+
+def _network(spec: Spec) -> Spec:
+    return parse_spec(spec.options.get("network") or "mlp")
+
+
+def own_code(spec: Spec) -> Spec | None:
+    """The user's code that a learner is made of: its class, or its network's factory."""
+    if names_code(spec):
+        return spec
+    return _network(spec) if is_own(_network(spec)) else None
+
+
+def code_name(saved: SavedAgent) -> str:
+    """What the file calls any code of the user's that it needs."""
+    spec = parse_spec(saved.facts.learner)
+    return _network(spec).name if spec.name in LEARNERS else spec.name
+
+
+def annealing_over(spec: Spec, games: int) -> Spec:
+    """With `games` as its `anneal_games`, if it takes that option and does not state it."""
+    if names_code(spec) or spec.options.get("anneal_games") is not None:
+        return spec
+    anneals = "anneal_games" in LEARNERS.find(spec.name).Options.model_fields
+    return _with(spec, anneal_games=games) if anneals else spec
+
+
+def unscheduled(spec: Spec) -> Spec:
+    """For a learner that is like the agent, but anneals over games of its own."""
+    return spec if names_code(spec) else spec.without("anneal_games")
 
 
 def make_learner(spec: Spec, game: Game, random: Random) -> Learner:
@@ -81,6 +117,8 @@ def make_learner(spec: Spec, game: Game, random: Random) -> Learner:
         own = _own_class(spec)
         return PythonLearner(game, own, _own_options(own, spec.options), random)
     kind = LEARNERS.find(spec.name)
+    if "network" in kind.Options.model_fields and (code := own_code(spec)):
+        spec = _with(spec, network=Spec(code.name, code.options, load_code(code)))
     return kind(game, kind.Options.check(spec.options), random)
 
 
@@ -88,7 +126,15 @@ def saved_learner_spec(saved: SavedAgent, learner: type | None) -> Spec:
     """The spec of a saved agent's learner. Code that the file names is never imported."""
     spec = parse_spec(saved.facts.learner)
     if spec.name in LEARNERS:
-        return spec
+        spec, network = spec.without("device"), _network(spec)  # it may be on another machine
+        if network.name in TRUNKS:
+            return spec
+        if learner is None:
+            raise SpecError(
+                f"its network {network.name!r} is not built in, and a saved file's code is never "
+                "imported; pass learner=the_factory to selfplay.player or Run.agent"
+            )
+        return _with(spec, network=Spec(network.name, network.options, learner))
     if learner is None:
         raise SpecError(
             f"its learner {spec.name!r} is not built in, and a saved file's class is never "

@@ -19,6 +19,7 @@ from selfplay.players.random_moves import Blunder
 from selfplay.players.registry import PLAYERS
 from selfplay.specs.agents import home_game, saved_player
 from selfplay.specs.imports import load_code, names_code, names_file
+from selfplay.specs.learners import code_name
 from selfplay.storage.agents import SavedAgent
 from selfplay.storage.files import as_path, read_bytes
 
@@ -68,7 +69,7 @@ class Cast:
         return read_agent(name, self.game.limits)
 
     def learner_class(self, saved: SavedAgent) -> type | None:
-        return self.learners.get(parse_spec(saved.facts.learner).name)
+        return self.learners.get(code_name(saved))
 
     def home(self, saved: SavedAgent) -> Game:
         if saved.facts.game == self.game.description:

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.lib import format as npy
 
 from selfplay.arrays import Arrays
+from selfplay.arrays import nested as nested
+from selfplay.arrays import within as within
 from selfplay.errors import LimitError, StorageError
 from selfplay.storage.migrations import migrated
 
@@ -22,15 +24,6 @@ _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
     *(EOFError, LookupError, OSError, RuntimeError, SyntaxError, TypeError, ValueError),
 )
-
-
-def nested(prefix: str, arrays: Arrays) -> Arrays:
-    return {f"{prefix}/{name}": array for name, array in arrays.items()}
-
-
-def within(prefix: str, arrays: Arrays) -> Arrays:
-    start = f"{prefix}/"
-    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
 
 
 def check_format(meta: Any, kind: str, label: str) -> None:

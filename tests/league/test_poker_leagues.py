@@ -12,6 +12,7 @@ from selfplay.players.registry import PLAYERS
 from selfplay.players.tabulated import Tabulator
 from selfplay.specs.learners import make_learner
 from selfplay_envs.model import CHANCE, OVER
+from tests.learners.training import NEURAL
 from tests.poker_tables import built_in, edges, exploitability
 
 KUHN, LEDUC = "selfplay/kuhn_poker-v0", "selfplay/leduc_poker-v0"
@@ -56,8 +57,8 @@ def play_hand(model, turn, learner, deal, reward):
     return choices
 
 
-# ppo is left out: it is given observations alone, and tests/envs/test_poker.py checks those.
-@pytest.mark.parametrize("name", sorted(set(LEARNERS) - {*SEARCHING_LEARNERS, "ppo"}))
+# Networks are left out: they see observations alone, and tests/envs/test_poker.py checks those.
+@pytest.mark.parametrize("name", sorted(set(LEARNERS) - {*SEARCHING_LEARNERS, *NEURAL}))
 def test_a_learner_moves_and_learns_alike_whatever_the_other_card(name):
     game, lives = built_in("leduc_poker"), []
     for other_card in (0, 5):

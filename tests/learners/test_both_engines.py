@@ -7,9 +7,9 @@ from selfplay.games.built_in import built_in_game
 from selfplay.learners.registry import LEARNERS
 from selfplay.options import Limits
 from selfplay.players.uniform import Uniform
-from tests.learners.training import game_of, make_learner, play
+from tests.learners.training import NEURAL, game_of, make_learner, play
 
-COMPILED = [name for name in LEARNERS if name != "ppo"]
+COMPILED = [name for name in LEARNERS if name not in NEURAL]
 
 
 def train(name, game, opponent, engine, **options):

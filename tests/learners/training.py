@@ -49,3 +49,11 @@ def values_after(learner, game, *actions):
     turn = turn_after(game, *actions)
     learner.store.appraise(turn)
     return turn.values[: turn.position.count].tolist()
+
+
+# Those that need PyTorch. tests/neural checks them.
+NEURAL = [
+    name
+    for name, kind in LEARNERS.items()
+    if name == "ppo" or "network" in kind.Options.model_fields
+]

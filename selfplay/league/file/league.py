@@ -16,6 +16,7 @@ from selfplay.league.file.names import RESERVED, rival_name
 from selfplay.league.file.schema import Agent, Entry, Settings
 from selfplay.notation import Spec, import_name, parse_spec
 from selfplay.specs.imports import names_code, names_file
+from selfplay.specs.learners import own_code
 from selfplay.specs.players import specs_within
 
 
@@ -140,10 +141,13 @@ class League:
 
     @cached_property
     def own_learners(self) -> tuple[Spec, ...]:
-        """A spec for each of the user's learner classes. Saved agents of these may be opened."""
+        """A spec for each of the user's learners and networks. Their saved agents may be opened."""
         if self.vouched_for is not None:
             return self.vouched_for
-        return tuple({s.name: s for s in self.learner_specs() if names_code(s)}.values())
+        return tuple({s.name: s for s in self._learners_code()}.values())
+
+    def _learners_code(self) -> list[Spec]:
+        return [code for spec in self.learner_specs() if (code := own_code(spec))]
 
     @cached_property
     def opponent_names(self) -> list[str]:
@@ -159,7 +163,7 @@ class League:
     def code_specs(self) -> list[Spec]:
         """Every spec that is, or names, the user's own code."""
         players = [spec for name in self.agents for spec in self.player_specs(name)]
-        return [s for s in (self.settings.env, *self.learner_specs(), *players) if names_code(s)]
+        return [s for s in (self.settings.env, *self._learners_code(), *players) if names_code(s)]
 
     def unimportable(self) -> list[str]:
         """Python objects that only this process has."""

@@ -16,7 +16,7 @@ from selfplay.league.file.sweeps import expand, varies_games
 from selfplay.numerals import read_float
 from selfplay.options import located
 from selfplay.specs.imports import look_for_modules_in
-from selfplay.specs.learners import resolve_learner
+from selfplay.specs.learners import annealing_over, resolve_learner
 from selfplay.storage.files import as_path
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | None
@@ -103,11 +103,12 @@ def _agent(table: dict[str, Any], games: Any) -> Agent:
     elif stage:
         raise SpecError(f"{next(iter(stage))}: with stages, this belongs inside each stage")
     agent = Agent.check(table)
-    with located("learner"):
-        changes: dict[str, Any] = {"learner": resolve_learner(agent.learner)}
     if games is not None:
-        changes["stages"] = _scaled(agent, Stage.check({"games": games, "opponents": "self"}).games)
-    return agent.model_copy(update=changes)
+        total = Stage.check({"games": games, "opponents": "self"}).games
+        agent = agent.model_copy(update={"stages": _scaled(agent, total)})
+    with located("learner"):
+        learner = resolve_learner(annealing_over(agent.learner, agent.games))
+    return agent.model_copy(update={"learner": learner})
 
 
 def _scaled(agent: Agent, total: int) -> list[Stage]:

@@ -14,7 +14,7 @@ from selfplay.league.schedule.opponents.opponent import Trainee
 from selfplay.notation import Spec, SpecOption, unused_name
 from selfplay.options import Count, Options, located
 from selfplay.players.policy import Policy
-from selfplay.specs.learners import make_learner
+from selfplay.specs.learners import annealing_over, make_learner, unscheduled
 
 EVALUATION_COLUMNS = ("agent", "games", "opponent", *Score._fields)
 _POINTS = 40
@@ -121,8 +121,9 @@ class Assessor:
         if trial is None:
             return math.nan
         random = trainee.random("trial")
-        learner = make_learner(trial.learner or trainee.learner_spec, trainee.game, random)
-        train_exploiter(trainee.game, learner, policy, trainee.seats, trial.games or games, random)
+        spec, own_games = trial.learner or unscheduled(trainee.learner_spec), trial.games or games
+        learner = make_learner(annealing_over(spec, own_games), trainee.game, random)
+        train_exploiter(trainee.game, learner, policy, trainee.seats, own_games, random)
         learner.require_finite()
         own, other = self.judge.enter(policy, trainee.seats), self.judge.enter(learner.policy())
         for score in self.judge.scores(own, other, trainee.seats, self.final_samples, random):

@@ -7,7 +7,7 @@ from selfplay.league.schedule.opponents.opponent import Opponent, Pupil, Trainee
 from selfplay.learners.learner import Learner
 from selfplay.notation import SpecOption
 from selfplay.options import Options, located
-from selfplay.specs.learners import make_learner, resolve_learner
+from selfplay.specs.learners import annealing_over, make_learner, resolve_learner
 from selfplay.storage.archive import nested, within
 
 
@@ -50,7 +50,9 @@ class Rival(LearningOpponent):
     def __init__(self, trainee: Trainee, options: RivalOptions) -> None:
         game, pupils = trainee.game, []
         with located("learner"):
-            spec = resolve_learner(options.learner or trainee.learner_spec)
+            spec = resolve_learner(
+                annealing_over(options.learner or trainee.learner_spec, trainee.budget)
+            )
             for place in range(game.seats - 1):
                 learner = make_learner(spec, game, trainee.random(rival_name("", place)[1:]))
                 seats = sorted((seat + 1 + place) % game.seats for seat in trainee.seats)

@@ -28,6 +28,10 @@ class PoolOptions(Options):
     every: Count | None = None
     keep: Count = 20
     sampler: SpecOption = Spec("uniform")
+
+    def interval(self, budget: int) -> int:
+        return self.every or max(1, budget // self.keep)
+
     epsilon: Share = 0.0
 
 
@@ -51,7 +55,7 @@ class Pool(Opponent):
         super().__init__(trainee.game)
         self.trainee, self.learner = trainee, learner
         self.keep, self.epsilon = options.keep, options.epsilon
-        self.every = options.every or max(1, trainee.budget // options.keep)
+        self.every = options.interval(trainee.budget)
         with located("sampler"):
             self.sampler = SAMPLERS.find(options.sampler.name).check(options.sampler.options)
             self.sampler.require_fit(trainee.game)

@@ -6,7 +6,7 @@ from selfplay.league.schedule.opponents.opponent import PastSelves, Trainee
 from selfplay.league.schedule.opponents.pool import Pool, PoolOptions
 from selfplay.notation import SpecOption
 from selfplay.options import Count, located
-from selfplay.specs.learners import make_learner
+from selfplay.specs.learners import annealing_over, make_learner, unscheduled
 
 
 class Past(Pool):
@@ -37,11 +37,12 @@ class Exploiters(Pool):
     Options = ExploiterOptions
 
     def __init__(self, trainee: Trainee, options: ExploiterOptions) -> None:
-        self.exploiter = self.spec = options.learner or trainee.learner_spec
+        self.exploiter = options.learner or unscheduled(trainee.learner_spec)
+        self.games = options.games or options.interval(trainee.budget)
         with located("learner"):
+            self.spec = annealing_over(self.exploiter, self.games)
             learner = make_learner(self.spec, trainee.game, trainee.random("exploiter"))
         super().__init__(trainee, options, learner)
-        self.games = options.games or self.every
 
     def recruit(self, games: int) -> Arrays:
         trainee = self.trainee

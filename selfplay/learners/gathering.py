@@ -1,0 +1,76 @@
+"""Neural learners that play by one call of the network for all lanes, and record their moves."""
+
+import math
+
+import numpy as np
+
+from selfplay.games.flat import View
+from selfplay.games.turn import Turn
+from selfplay.learners.neural import NeuralLearner
+from selfplay.neural.replay import require_room, row_bytes
+from selfplay.neural.rollout import ENDED, Rollout
+from selfplay.players.batch import Batch
+from selfplay.players.policy import WAIT, sample
+from selfplay_envs.native import SingleGrid, Singles, kernel, virtual
+
+
+class GatheringLearner(NeuralLearner):
+    """Subclasses call `gather` when they are made, and write `learn`."""
+
+    batch: Batch
+    rollout: Rollout
+    logits: SingleGrid  # [ticket, action]
+    first_row: int  # the rollout's, for ticket 0
+
+    def gather(self, moves: int) -> None:
+        """Learn each time that so many moves are complete."""
+        game, self.moves_a_round = self.game, moves
+        self.batch = Batch(self.flattener, game.actions, self._answer, self.memory)
+        self.rollout = Rollout(self.inputs, game.actions, game.seats, self.lanes)
+        self.parts["rollout"] = self.rollout
+        rows = moves + self.lanes * (game.seats + 2)
+        size, fix = rows * row_bytes(self.rollout.columns), "lower n_steps, batch_size or lanes"
+        require_room(size, f"a rollout of {rows:,} moves", game.limits, fix)
+
+    def learn(self, rows: np.ndarray, scale: float) -> None:
+        """From these rows of the rollout, with rewards divided by `scale`."""
+        raise NotImplementedError
+
+    def _answer(self, view: View) -> None:
+        rollout = self.rollout
+        if rollout.complete >= self.moves_a_round:
+            with self.training():
+                scale = self.rescale(rollout.observation[: rollout.count])
+                self.learn(rollout.complete_rows(), scale)
+            rollout.clear()
+        self.logits, values = self.network.infer(view.observation, view.seat)
+        self.first_row = rollout.extend(view, values[:, 0])
+
+    @virtual
+    def explore(self, turn: Turn, logits: Singles) -> None:
+        """Write the chance of each legal move to `turn.weights`. As it stands, the softmax."""
+        position, weights = turn.position, turn.weights
+        top, total = -math.inf, 0.0
+        for choice in range(position.count):
+            top = max(top, logits[position.legal[choice]])
+        for choice in range(position.count):
+            weights[choice] = math.exp(logits[position.legal[choice]] - top)
+            total += weights[choice]
+        for choice in range(position.count):
+            weights[choice] /= total
+
+    @kernel
+    def move(self, turn: Turn) -> int:
+        if not turn.waiting:
+            self.batch.ask(turn)
+            return WAIT
+        turn.waiting = False
+        self.explore(turn, self.logits[turn.ticket])
+        choice = sample(turn.weights, turn.position.count, turn.random)
+        self.rollout.note(turn, self.first_row + turn.ticket, choice)
+        return choice
+
+    @kernel
+    def finish(self, turn: Turn) -> None:
+        self.rollout.link(turn, ENDED)
+        self.note_return(turn)
