@@ -5,9 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from selfplay.analysis.bootstrap import interval, resample
-from selfplay.analysis.ratings import performance
+from selfplay.analysis.metrics import Metric
+from selfplay.analysis.tables import agent_table, pair_table, samples_of
 from selfplay.analysis.tournament import Tournament, Versions, play_tournament
+from selfplay.analysis.verdict import verdict
+from selfplay.evaluation.elo import performance
 from selfplay.games.game import Game
 from selfplay.notation import parse_spec
 from selfplay.players.policy import Policy
@@ -15,6 +17,7 @@ from selfplay.search.minimax import require_searchable
 from selfplay.specs.players import Cast
 
 ANCHOR = "random"
+_ELO = Metric("elo", "Elo", "higher")
 _DEPTHS = (4, 6)
 _SIMULATIONS = (300, 1000, 3000)
 _MOST_LINES = 10**8  # of play, to a rung's depth; alpha-beta tries a small share of them
@@ -52,24 +55,39 @@ class Ladder:
         meetings = (self._play({"player": policy, "rung": rung}) for rung in self.rungs.values())
         return np.array([_scores(meeting).iloc[0] for meeting in meetings])
 
-    def rate(self, versions: Versions) -> dict[str, float]:
-        """Each seed is rated apart, so that the interval is over seeds."""
+    def _rate(self, name: str, versions: Versions) -> pd.DataFrame:
+        """A row for each seed, so that intervals and tests are over seeds."""
         scores = np.array([self.climb(load()) for load in versions])  # [seed, rung]
-        ratings = np.array([performance(row, self.elo.to_numpy()) for row in scores])
-        low, high = interval(resample(ratings).mean(axis=1), len(ratings))
-        against = dict(zip(self.rungs, scores.mean(axis=0), strict=True))
-        return {"elo": ratings.mean(), "low": low, "high": high, "seeds": len(ratings), **against}
+        ratings = [performance(row, self.elo.to_numpy()) for row in scores]
+        return pd.DataFrame(scores, columns=list(self.rungs)).assign(agent=name, elo=ratings)
 
     def table(self, players: Mapping[str, Versions]) -> pd.DataFrame:
-        """The players among the rungs, best first."""
-        rows = [{"player": name, "rung": False, **self.rate(own)} for name, own in players.items()]
-        rows += [
+        """The players among the rungs, best first, with the verdict in `attrs`."""
+        rows = [
             {"player": name, "rung": True, "elo": elo, "seeds": 1, **self._among.loc[name]}
             for name, elo in zip(self.rungs, self.elo, strict=True)
         ]
-        columns = ["player", "rung", "elo", "low", "high", "seeds", *self.rungs]
-        table = pd.DataFrame(rows, columns=columns)
-        return table.sort_values("elo", ascending=False, kind="stable", ignore_index=True)
+        sentences: list[str] = []
+        if players:
+            by_seed = pd.concat([self._rate(name, own) for name, own in players.items()])
+            rated, sentences = self._compare(by_seed)
+            rows = rated.assign(rung=False).to_dict("records") + rows
+        columns = ["player", "rung", "elo", "low", "high", "seeds", *self.rungs, "clearly_above"]
+        table = pd.DataFrame([{"clearly_above": ""} | row for row in rows], columns=columns)
+        table = table.sort_values("elo", ascending=False, kind="stable", ignore_index=True)
+        table.attrs["verdict"] = tuple(sentences)
+        return table
+
+    def _compare(self, by_seed: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+        """The rungs are the same for all, so `compare`'s test holds."""
+        agents, samples = agent_table(by_seed, _ELO), samples_of(by_seed, _ELO)
+        tested = agents[agents["seeds"] > 1]
+        pairs = pair_table({name: samples[name] for name in tested["agent"]}, _ELO)
+        above = pairs[pairs["clear"]].groupby("a")["b"].agg("; ".join)
+        means = by_seed.groupby("agent")[list(self.rungs)].mean()
+        means["clearly_above"] = [above.get(name, "") for name in means.index]
+        rated = agents.join(means, on="agent").rename(columns={"agent": "player", "mean": "elo"})
+        return rated, verdict(tested, pairs, _ELO)[1:] if len(tested) else []
 
 
 def _only(policy: Policy) -> Versions:

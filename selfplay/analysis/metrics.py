@@ -43,7 +43,7 @@ class Metric:
     def show(self, value: float) -> str:
         if np.isnan(value):
             return "n/a"
-        if self.name.endswith("games") or abs(value) >= 1000:
+        if self.name.endswith(("games", "elo")) or abs(value) >= 1000:
             return f"{value:,.0f}"
         if abs(value) < TIE:
             return "0"
@@ -88,7 +88,8 @@ def find_metric(name: str, payment: Payment, opponent: str = "random") -> Metric
         return metric
     heading = "mean chips" if payment.has_stakes and name == "mean_return" else metric.heading
     setting = f"{'with' if payment.paid_alike else 'against'} {opponent}"
-    return replace(metric, heading=heading, opponent=opponent, setting=setting)
+    why = metric.when_missing if payment.paid_alike else f"they did not meet {opponent}"
+    return replace(metric, heading=heading, when_missing=why, opponent=opponent, setting=setting)
 
 
 def leading_metrics(final: pd.DataFrame, payment: Payment) -> list[Metric]:

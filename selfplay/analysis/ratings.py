@@ -4,42 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
-from scipy.optimize import LinearConstraint, brentq, minimize
-from scipy.special import expit, log_expit
+from scipy.optimize import LinearConstraint, minimize
 
+from selfplay.evaluation.elo import fit_elo
 from selfplay.solvers.matrix_game import cheapest
 from selfplay_envs.native import FloatGrid, Floats
 
-_ELO_PER_LOGIT = 400 / np.log(10)
-_DRAWS_ADDED = 0.01  # for each game played
 _NEGLIGIBLE = 1e-7  # of the largest payoff
 _TOLERANCE = 1e-10  # any looser, and the linear program gives weight to players just short of a tie
 
 
 def elo(scores: FloatGrid) -> Floats:
-    """Bradley-Terry ratings with mean 0, where `scores[a, b]` is a's wins plus half its draws.
-
-    Every pair gets one imaginary draw for each hundred games, so a perfect score is 921 points.
-    """
-    shares = (scores + _DRAWS_ADDED / 2) / (1 + _DRAWS_ADDED)
-    np.fill_diagonal(shares, 0.5)
-
-    def surprise(strengths: Floats) -> tuple[float, Floats]:
-        gaps = strengths[:, None] - strengths
-        return -np.sum(shares * log_expit(gaps)), np.sum(expit(gaps) - shares, axis=1)
-
-    fit = minimize(surprise, np.zeros(len(scores)), jac=True, method="BFGS", tol=1e-9)
-    return _ELO_PER_LOGIT * (fit.x - fit.x.mean())
-
-
-def performance(scores: Floats, opponents: Floats) -> float:
-    """The rating that best explains one player's scores against opponents of known rating."""
-    total = np.sum(scores + _DRAWS_ADDED / 2) / (1 + _DRAWS_ADDED)
-
-    def surplus(rating: float) -> float:
-        return float(expit((rating - opponents) / _ELO_PER_LOGIT).sum() - total)
-
-    return float(brentq(surplus, opponents.min() - 1000, opponents.max() + 1000))
+    """Ratings with mean 0, where `scores[a, b]` is a's share of wins plus half its draws."""
+    first, second = np.nonzero(~np.eye(len(scores), dtype=bool))
+    return fit_elo(first, second, scores[first, second], np.ones(len(first)))
 
 
 class NashAverage(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -12,8 +13,11 @@ from selfplay.analysis.metrics import Metric, Payment, areas, find_metric, leadi
 from selfplay.analysis.tables import agent_table
 from selfplay.analysis.verdict import cost, counted, listed
 from selfplay.errors import SpecError, unknown
+from selfplay.evaluation.scores import MEASURES
 from selfplay.league.runs.run import Run
-from selfplay.notation import parse_spec
+from selfplay.notation import Spec, parse_spec
+
+_POINT = ["agent", "seed", "games"]
 
 
 def agent_labels(runs: Sequence[Run]) -> list[dict[str, str]]:
@@ -41,6 +45,12 @@ def _joined(logs: list[pd.DataFrame], labels: list[dict[str, str]]) -> pd.DataFr
 
 def env_of(run: Run) -> str:
     return str(parse_spec(run.manifest["league"]["env"]))
+
+
+def _same_spec(label: str, spec: Spec) -> bool:
+    with suppress(SpecError):  # a label may be the name of any function
+        return parse_spec(label).plain() == spec.plain()
+    return False
 
 
 def _remarks(runs: Sequence[Run]) -> list[str]:
@@ -82,17 +92,44 @@ class Results:
     def metrics(self) -> list[Metric]:
         return leading_metrics(self.final, self.payment)
 
-    def metric(self, name: str | None) -> Metric:
-        """By default, the most telling one that every agent has."""
-        if name is None:
+    def metric(self, name: str | None, opponent: object = None) -> Metric:
+        """By default the most telling one that every agent has, or the return from `opponent`."""
+        if opponent is not None:
+            metric = find_metric(name or "mean_return", self.payment, self._label_of(opponent))
+            if metric.name not in MEASURES:
+                raise SpecError(
+                    f"{name} does not depend on an opponent; with one, choose from "
+                    + ", ".join(MEASURES)
+                )
+        elif name is None:
             return next(m for m in self.metrics if self.final[m.name].notna().all())
-        metric = find_metric(name, self.payment)
-        if self.final[name].isna().all():
+        else:
+            metric = find_metric(name, self.payment)
+        if self.measured(metric)[metric.name].isna().all():
             raise SpecError(
                 f"no agent has a value for {name}: {metric.when_missing}; "
                 "choose another metric, such as mean_return"
             )
         return metric
+
+    def _label_of(self, opponent: object) -> str:
+        """What the logs call an evaluation opponent, however its spec is spaced or ordered."""
+        labels, spec = self.evaluation["opponent"].unique().tolist(), parse_spec(opponent)
+        for label in labels:
+            if label == str(spec) or ("#" not in label and _same_spec(label, spec)):
+                return str(label)
+        raise SpecError(
+            f"{unknown('evaluation opponent', str(spec), labels)}. "
+            "To play the agents against someone new, use a tournament"
+        )
+
+    def measured(self, metric: Metric) -> pd.DataFrame:
+        """`final`, with the metric's column filled from the last results against its opponent."""
+        if metric.name not in MEASURES or metric.opponent == "random":
+            return self.final
+        rows = self.evaluation[self.evaluation["opponent"] == metric.opponent]
+        last = rows.groupby(_POINT)[metric.name].mean()
+        return self.final.drop(columns=metric.name).join(last, on=_POINT)
 
     def best(self, count: int) -> list[str]:
         if len(self.agents) <= count:
@@ -111,7 +148,7 @@ class Results:
         return replace(self, final=final, evaluation=evaluation)
 
     def compare(self, metric: Metric, area: bool = False) -> Comparison:
-        final = self.final
+        final = self.measured(metric)
         if area:
             final = final.assign(**{metric.name: areas(self.evaluation, final, metric)})
             metric = metric.averaged_over_training()

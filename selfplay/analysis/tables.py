@@ -26,7 +26,7 @@ def agent_table(final: pd.DataFrame, metric: Metric) -> pd.DataFrame:
         [[agent, len(own), *_estimates(own)] for agent, own in samples_of(final, metric).items()],
         columns=["agent", "seeds", "mean", "low", "high", "iqm", "iqm_low", "iqm_high"],
     )
-    costs = final.groupby("agent", observed=True)[["games", "total_games"]].mean()
+    costs = final.filter(["agent", "games", "total_games"]).groupby("agent", observed=True).mean()
     return table.join(costs, on="agent").sort_values(
         "mean",
         ascending=metric.better == "lower",

@@ -27,12 +27,14 @@ def compare(
     *,
     area: bool = False,
     agents: Sequence[str] | None = None,
+    opponent: object = None,
 ) -> Comparison:
     """Means over seeds with their intervals, a test of every pair, and a verdict in words.
 
-    `metric` is a column of `final`: by default exploitability, or mean return where that is
-    unknown. `area` takes its average over the whole learning curve in place of its last value.
-    `agents` limits the comparison to those named.
+    `metric` is a column of `final`: by default the most telling for the game. `area` takes its
+    average over the whole learning curve in place of its last value. `agents` limits the
+    comparison to those named. `opponent`, one of the league's evaluation opponents, takes the
+    random player's place.
     """
     if isinstance(metric, Run | os.PathLike):
         raise SpecError("give several runs as one list: compare([first, second])")
@@ -42,4 +44,4 @@ def compare(
     results = Results.of(opened)
     if agents is not None:
         results = results.only(agents)
-    return results.compare(results.metric(metric), area)
+    return results.compare(results.metric(metric, opponent), area)

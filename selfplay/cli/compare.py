@@ -36,6 +36,9 @@ def command(
     agent: Annotated[
         list[str] | None, typer.Option(help="Compare only this agent; may be repeated.")
     ] = None,
+    opponent: Annotated[
+        str | None, typer.Option(help="Judge by this one of the run's evaluation opponents.")
+    ] = None,
     pairs: Annotated[
         bool, typer.Option("--pairs", help="Print a row for each pair, not for each agent.")
     ] = False,
@@ -44,7 +47,7 @@ def command(
     """Say which agents are clearly better, over one run or several."""
     import selfplay
 
-    comparison = selfplay.compare(runs, metric, area=area, agents=agent)
+    comparison = selfplay.compare(runs, metric, area=area, agents=agent, opponent=opponent)
     table = comparison.pairs if pairs else comparison.agents
     if form is TableFormat.table:
         table = table.drop(columns=["p_value", "games"], errors="ignore")

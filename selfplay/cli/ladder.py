@@ -50,3 +50,5 @@ def command(
     print_table(shown, form)
     played = games + games % 2  # as many in each seat
     print_text(f"\nElo above random, from {played:,} games against each rung.")
+    for sentence in table.attrs["verdict"]:
+        print_text(sentence)

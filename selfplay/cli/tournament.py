@@ -1,6 +1,6 @@
 """`selfplay tournament`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,7 +19,18 @@ from selfplay.cli.arguments import (
 )
 from selfplay.cli.output import print_table, print_text
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _WIDEST_MATRIX = 10
+
+
+def _for_reading(ratings: "pd.DataFrame") -> "pd.DataFrame":
+    shown = ratings.loc[:, :"mean_return"].assign(elo=ratings["elo"].round().astype(int))
+    if (ratings["high"] > ratings["low"]).any():
+        bounds = ratings["low"].map("{:z.0f}".format) + ratings["high"].map(" to {:z.0f}".format)
+        shown.insert(2, "95% interval", bounds)
+    return shown
 
 
 def command(
@@ -47,7 +58,7 @@ def command(
     result = selfplay.tournament(players, env, games, seed, opening=opening, **options)
     table = result.pairs if pairs else result.ratings
     if form is TableFormat.table and not pairs:
-        print_table(table.assign(elo=table["elo"].round().astype(int)), form)
+        print_table(_for_reading(table), form)
         if len(table) <= _WIDEST_MATRIX:
             names = table["player"].tolist()
             matrix = result.payoffs.loc[names, names].set_axis(range(1, len(names) + 1), axis=1)
@@ -56,9 +67,10 @@ def command(
             print_table(matrix, form)
     else:
         print_table(table, form)
+    print_text("\n" + "\n".join(result.verdict), form)
     sampled = result.pairs["games"][~result.pairs["exact"]]
     if len(sampled):
         how = f"{len(sampled) // 2} of {len(result.pairs) // 2} pairs are sampled"
-        print_text(f"\n{how}, with {sampled.max():,} games each.", form)
+        print_text(f"{how}, with {sampled.max():,} games each.", form)
     else:
-        print_text("\nEvery pair is computed exactly.", form)
+        print_text("Every pair is computed exactly.", form)

@@ -60,4 +60,7 @@ def sample_encounter(
         return_sd=float(records["reward"].std(ddof=1)) if samples > 1 else math.nan,
         unseen=float(records["unseen"]),
     )
-    return Encounter(score, float(leads(records, game.seats).mean()), games)
+    gains = leads(records, game.seats)
+    # A few games can agree by chance, so each stands to have gone the other way.
+    variance = (gains.var() + 4 * np.mean(gains**2) / games) / games
+    return Encounter(score, float(gains.mean()), games, float(variance))

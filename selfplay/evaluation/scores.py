@@ -31,6 +31,8 @@ class Encounter(NamedTuple):
     score: Score
     lead: float  # over the mean return of all the seats; for two, half the difference
     games: int  # played, or 0 if it is exact
+    lead_variance: float = 0.0  # of that mean, from the luck of the games
+    cut_short: float = 0.0  # the share of the games that were stopped before their end
 
 
 def average(scores: list[Score], measure: str) -> float:

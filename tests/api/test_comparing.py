@@ -106,3 +106,23 @@ def test_the_unbeatable_experiment_reaches_its_goal(tmp_path):
     final = selfplay.run_league(league, tmp_path / "run", 1, report=False, seeds=10).final
     assert (final["exploitability"] == 0).all()
     assert final["games"].max() <= 2000
+
+
+def test_any_evaluation_opponent_can_judge(tmp_path, capsys):
+    agents = {"brief": {"games": 10, "opponents": "self"}, "long": {"games": 3000}}
+    agents["long"]["opponents"] = "tactical"
+    opponent = "tactical(epsilon=0.1)"
+    run = train(tmp_path / "run", agents, evaluation={"opponents": [opponent], "every": 1000})
+    result = selfplay.compare(run, opponent="tactical( epsilon = 0.10 )")
+    apart = [selfplay.evaluate(run.agent("long", seed), opponents=[opponent]) for seed in range(5)]
+    returns = [each.table.set_index("opponent")["mean_return"][opponent].mean() for each in apart]
+    assert result.agents["mean"][0] == pytest.approx(np.mean(returns))
+    assert f"long has the highest mean return against {opponent}" in result.verdict[0]
+    out = command(capsys, "compare", run.path, "--opponent", opponent, "--metric=loss", "--area")[1]
+    assert f"loss rate against {opponent} averaged over training" in out
+    for options, message in [
+        ({"opponent": "tactical"}, r"tactical\(epsilon=0.1\)"),
+        ({"opponent": opponent, "metric": "exploitability"}, "does not depend on an opponent"),
+    ]:
+        with pytest.raises(selfplay.SelfplayError, match=message):
+            selfplay.compare(run, **options)

@@ -5,10 +5,11 @@ import pytest
 
 import selfplay
 from selfplay.analysis.ladder import rungs_of
-from selfplay.analysis.ratings import elo, performance
+from selfplay.analysis.ratings import elo
 from selfplay.api.ladder import ladder
 from selfplay.cli import main
 from selfplay.errors import GameError, SpecError
+from selfplay.evaluation.elo import performance
 from selfplay.games.built_in import built_in_game
 from selfplay.options import Limits
 from tests.players.searching import CONNECT_FOUR, Tree
@@ -81,3 +82,13 @@ def test_refuses_before_playing():
         ladder(["random"], "selfplay/kuhn_poker-v0")
     with pytest.raises(SpecError, match="games: should be greater than or equal to 1"):
         ladder(["random"], games=0)
+
+
+def test_pairs_that_differ_clearly_over_seeds_are_named(train):
+    agent = {"learner": "treestrap(depth=2)", "opponents": "self"}
+    run = train(
+        {"taught": agent | {"games": 50}, "raw": agent | {"learner": "q", "games": 1}}, seeds=4
+    )
+    table = ladder(run, games=2)
+    assert table.set_index("player")["clearly_above"][["taught", "raw"]].tolist() == ["raw", ""]
+    assert table.attrs["verdict"][0].startswith("taught is clearly better than raw")
