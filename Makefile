@@ -31,7 +31,7 @@ benchmark: .venv-test/ready
 
 .venv/ready: PACKAGES = -e .
 .venv-test/ready: PACKAGES = -e '.[test,lint]'
-.venv-trainers/ready: PACKAGES = torch==2.13.0 -e '.[test,neural,sb3]' tianshou torchrl
+.venv-trainers/ready: PACKAGES = torch==2.13.0 -e '.[test,neural,sb3]' tianshou torchrl mctx
 
 %/ready: pyproject.toml
 	$(PYTHON) -m venv $*

@@ -11,7 +11,7 @@ from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.options import Limits
-from selfplay.players.uct import UCT
+from selfplay.players.mcts import UCT
 from selfplay.search.alphabeta import AlphaBeta
 
 # Pascal Pons's test sets. A line is the columns played, from 1, and the mover's score.

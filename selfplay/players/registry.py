@@ -18,7 +18,8 @@ PLAYERS = Registry(
     perfect="perfect:Perfect",
     minimax="searchers:Minimax",
     alphabeta="searchers:AlphaBeta",
-    uct="uct:UCT",
+    uct="mcts:UCT",
+    mcts="mcts:MCTS",
     cfr="cfr:CFRPlayer",
     cfr_plus="cfr:CFRPlusPlayer",
 )

@@ -1,0 +1,82 @@
+"""Leaves of a tree search that wait, so that one call of a network values them all."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from selfplay.games.flat import Flattener, View
+from selfplay.games.game import Game
+from selfplay.games.turn import Turn
+from selfplay.players.batch import Batch
+from selfplay.search.guides import Guide
+from selfplay.search.tree import MOVER, Tree
+from selfplay_envs.model import Model
+from selfplay_envs.native import SingleGrid, SmallInts, inline, interpreted, kernel
+
+# Gives [row, action] probabilities, and [row, place] returns still to come. Place 0 is the
+# mover's. Either it is the only one, or every other seat follows, counted round the table.
+Appraise = Callable[[View], tuple[np.ndarray, np.ndarray]]
+
+
+class BatchGuide(Guide):
+    waits = True
+
+    batch: Batch
+    probabilities: SingleGrid
+    values: SingleGrid
+
+    def __init__(
+        self, game: Game, appraise: Appraise, unit: float, lanes: int, takes_wins: bool = False
+    ) -> None:
+        super().__init__(game, unit, takes_wins)
+        self.appraise, self.lanes = appraise, lanes
+        self.batch = Batch(Flattener(game), game.actions, self._answer)
+
+    def _answer(self, view: View) -> None:
+        self.probabilities, self.values = (
+            np.ascontiguousarray(answer, np.float32) for answer in self.appraise(view)
+        )
+        if self.values.shape[1] == 1:
+            self.measure_ties()
+
+    @interpreted
+    def _flatten(self, model: Model, tree: Tree, row: int) -> None:
+        position = model.position()
+        position.state[:] = tree.states[tree.leaf, : model.words]
+        model.enter(position)
+        observation = model.observation(position, position.mover)
+        self.batch.observations[row] = self.batch.flattener.flatten(observation, position.mover)
+
+    @inline
+    def _ask(self, tree: Tree, turn: Turn, actions: SmallInts) -> None:
+        batch, seat = self.batch, tree.links[tree.leaf, MOVER]
+        row = batch.reserve(turn)
+        if turn.has_planes:
+            turn.model.observe(tree.states[tree.leaf], seat, batch.observations[row])
+        else:
+            self._flatten(turn.model, tree, row)
+        mask = batch.masks[row]
+        for action in range(len(mask)):
+            mask[action] = 0
+        for choice in range(len(actions)):
+            mask[actions[choice]] = 1
+        batch.seats[row] = seat
+
+    @kernel
+    def judge(self, tree: Tree, turn: Turn) -> None:
+        first, end = tree.moves_of(tree.leaf)
+        actions = tree.actions[first:end]
+        if not turn.waiting:
+            self._ask(tree, turn, actions)
+            return
+        turn.waiting = False
+        state, seat = tree.states[tree.leaf], tree.links[tree.leaf, MOVER]
+        values = self.values[turn.ticket]
+        for choice in range(len(actions)):
+            self.weights[choice] = self.probabilities[turn.ticket, actions[choice]]
+        if len(values) == 1:
+            self.share_out(tree, self.paid(turn.model, state, seat) + values[0])
+            return
+        for place in range(len(values)):
+            tree.returns[seat] = self.paid(turn.model, state, seat) + values[place]
+            seat = seat + 1 if seat + 1 < len(values) else 0

@@ -1,0 +1,90 @@
+"""Players that choose by Monte Carlo tree search."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from selfplay.errors import SpecError
+from selfplay.games.game import Game
+from selfplay.games.turn import Turn
+from selfplay.options import Count, Number, Options, PlayerOption
+from selfplay.players.greedy import weigh_greatest
+from selfplay.players.policy import MOST_LANES, Policy
+from selfplay.search.guides import AfterstateGuide, Guide
+from selfplay.search.gumbel import Gumbel
+from selfplay.search.tree_search import TreeSearch
+from selfplay.search.uct import Playouts, UpperBounds
+from selfplay.values.store import StateStore
+from selfplay_envs.native import kernel
+
+
+class TreePlayer(Policy):
+    """Splits its probability evenly among the moves that its search finds best."""
+
+    search: TreeSearch
+
+    def __init__(self, search: TreeSearch) -> None:
+        self.search = search
+        if search.evaluator.waits:
+            self.most_lanes = min(search.most_trees, MOST_LANES)
+            self.lanes = min(search.evaluator.lanes, self.most_lanes)
+
+    @kernel
+    def weigh(self, turn: Turn) -> None:
+        self.search.run(turn)
+        if not turn.waiting:
+            weigh_greatest(turn)
+
+
+class UCTOptions(Options):
+    simulations: Count = 1000
+    exploration: Annotated[Number, Field(ge=0)] = 1.4
+
+
+class UCT(TreePlayer):
+    """Monte Carlo tree search with random playouts; plays the move that it tried most."""
+
+    Options = UCTOptions
+    is_exact = False
+
+    def __init__(self, game: Game, options: UCTOptions) -> None:
+        game.require_afterstates("uct")
+        selection = UpperBounds(game.model, options.exploration)
+        super().__init__(TreeSearch(game, options.simulations, selection, Playouts(game.model)))
+
+
+class GumbelOptions(Options):
+    simulations: Count = 32
+    considered: Count | None = None
+    value_scale: Annotated[Number, Field(gt=0, le=10)] = 0.3
+
+    def search(self, game: Game, guide: Guide, noise: float) -> TreeSearch:
+        considered = self.considered or max(16, self.simulations // 8)
+        scale = self.value_scale / guide.unit
+        selection = Gumbel(game.model, self.simulations, considered, scale, noise)
+        return TreeSearch(game, self.simulations, selection, guide)
+
+
+class MCTSOptions(GumbelOptions):
+    evaluator: PlayerOption
+
+
+def _guide(game: Game, evaluator: Policy) -> Guide:
+    store = getattr(evaluator, "store", None)
+    if isinstance(store, StateStore):
+        return AfterstateGuide(game, store)
+    raise SpecError(
+        "evaluator: this player has no values of positions; name an agent, with no epsilon, "
+        "that has a network or values afterstates, such as alphazero, mmd or td"
+    )
+
+
+class MCTS(TreePlayer):
+    """Adds a tree search to an agent that has a network or values of afterstates."""
+
+    Options = MCTSOptions
+
+    def __init__(self, game: Game, options: MCTSOptions) -> None:
+        game.require_afterstates("mcts")
+        super().__init__(options.search(game, _guide(game, options.evaluator), noise=0.0))
+        self.is_exact = not game.model.has_chance

@@ -1,0 +1,88 @@
+"""Random game trees, their solution by recursion, and a table in place of a network."""
+
+import numpy as np
+
+from selfplay.games.game import Game
+from selfplay.games.graph import Graph, Nodes
+from selfplay.options import Limits
+from selfplay.players.batch_guide import BatchGuide
+from selfplay.players.mcts import GumbelOptions, TreePlayer
+from selfplay_envs.model import CHANCE, OVER
+from selfplay_envs.native import Ints, Singles, kernel
+
+
+class Numbered(Graph):
+    """An observation is the node's number."""
+
+    observes_bits = False
+
+    @kernel
+    def observe(self, state: Ints, seat: int, observation: Singles) -> None:
+        observation[0] = state[0]
+
+
+def random_game(seed, seats, depth, width, chance=0.0, zero_sum=False, limits=None):
+    """Any seat may move next, and every move pays every seat."""
+    random = np.random.default_rng(seed)
+    movers, scores, depths, actions, odds = [], [np.zeros(seats)], [0], [], []
+    for score, level in zip(scores, depths, strict=True):  # both grow on the way
+        is_dealt = level > 0 and random.random() < chance
+        movers.append(OVER if level == depth else CHANCE if is_dealt else random.integers(seats))
+        count = 0 if level == depth else random.integers(2, width + 1)
+        actions.append(np.sort(random.choice(width, count, replace=False)))
+        odds.extend(random.dirichlet(np.ones(count)) if count else ())
+        for paid in random.uniform(-1, 1, (count, seats)) / depth:
+            scores.append(score + paid - zero_sum * paid.mean())
+            depths.append(level + 1)
+    graph = Numbered(seats=seats, words=1, actions=width, longest=depth, observation_shape=(1,))
+    keys = np.arange(len(movers) * seats).reshape(-1, seats)
+    graph.has_chance = CHANCE in movers
+    graph.arrange(
+        Nodes(
+            movers=np.array(movers),
+            first_edge=np.cumsum([0, *map(len, actions)]),
+            edge_actions=np.concatenate(actions).astype(np.int32),
+            children=np.arange(1, len(movers), dtype=np.int32),
+            scores=np.array(scores),
+            keys=keys,
+            canonical_keys=keys,
+            symmetries=np.zeros_like(keys),
+            odds=np.array(odds),
+        )
+    )
+    description = {"env": {"name": "the tree"}, "seats": seats, "actions": width}
+    return Game(description | {"spaces": [["array", [1]]] * seats}, None, limits or Limits(), graph)
+
+
+def edges(graph, node):
+    return slice(*graph.first_edge[node : node + 2])
+
+
+def solved(graph):
+    """[node, seat]: the returns when each seat seeks its own."""
+    values = graph.scores.copy()
+    for node in np.flatnonzero(graph.movers != OVER)[::-1]:
+        below, mover = values[graph.children[edges(graph, node)]], graph.movers[node]
+        chances = graph.uniform[edges(graph, node)]
+        values[node] = chances @ below if mover == CHANCE else below[below[:, mover].argmax()]
+    return values
+
+
+def table_player(game, priors, returns, places=None, noise=0.0, takes_wins=False, **options):
+    """`priors` are [node, action], and `returns` [node, seat]. It notes its batches' sizes."""
+    batches = []
+
+    def appraise(view):
+        nodes = view.observation[:, 0].astype(int)
+        batches.append(len(nodes))
+        seats = (view.seat[:, None] + np.arange(places or game.seats)) % game.seats
+        return priors[nodes] * view.mask, (returns - game.graph.scores)[nodes[:, None], seats]
+
+    guide = BatchGuide(game, appraise, 1.0, 8, takes_wins)
+    player = TreePlayer(GumbelOptions(**options).search(game, guide, noise))
+    player.batches = batches
+    return player
+
+
+def blank_tables(game):
+    return np.ones((len(game.graph.movers), game.actions)), game.graph.scores
