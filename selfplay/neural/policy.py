@@ -27,6 +27,10 @@ class NetworkPolicy(AppraisingPolicy):
         self.playing = Playing(network, deterministic)
         self._unsharpened = Playing(network, False)
 
+    @property
+    def reward_scale(self) -> float:
+        return float(self.network.scales.reward)
+
     def appraise(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         return self._unsharpened.infer(view.observation, view.mask, view.seat)
 

@@ -137,6 +137,11 @@ class BatchPolicy(Policy):
 class AppraisingPolicy(BatchPolicy):
     """It also values positions, by the game's rewards that a seat has yet to be paid."""
 
+    @property
+    def reward_scale(self) -> float:
+        """The spread of the returns that it learned from."""
+        return 1.0
+
     def appraise(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         """For a search: priors [row, action], never sharpened, and values [row, place].
 

@@ -7,15 +7,22 @@ import numpy as np
 from selfplay.games.flat import Flattener, View
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
-from selfplay.players.batch import Batch
+from selfplay.players.batch import AppraisingPolicy, Batch
+from selfplay.players.onlooker import Visitor
+from selfplay.players.policy import Policy
 from selfplay.search.guides import Guide
 from selfplay.search.tree import MOVER, Tree
 from selfplay_envs.model import Model
 from selfplay_envs.native import SingleGrid, SmallInts, inline, interpreted, kernel
 
-# Gives [row, action] probabilities, and [row, place] returns still to come. Place 0 is the
-# mover's. Either it is the only one, or every other seat follows, counted round the table.
-Appraise = Callable[[View], tuple[np.ndarray, np.ndarray]]
+Appraise = Callable[[View], tuple[np.ndarray, np.ndarray]]  # as `AppraisingPolicy.appraise`
+
+
+def network_of(policy: Policy | None) -> AppraisingPolicy | None:
+    """What can value any position for a search, if the player has that."""
+    if isinstance(policy, Visitor):  # its game has the same observations and actions
+        policy = policy.policy
+    return policy if isinstance(policy, AppraisingPolicy) and not policy.needs_past else None
 
 
 class BatchGuide(Guide):
@@ -25,10 +32,9 @@ class BatchGuide(Guide):
     probabilities: SingleGrid
     values: SingleGrid
 
-    def __init__(
-        self, game: Game, appraise: Appraise, unit: float, lanes: int, takes_wins: bool = False
-    ) -> None:
-        super().__init__(game, unit, takes_wins)
+    def __init__(self, game: Game, appraise: Appraise, unit: float, lanes: int) -> None:
+        super().__init__(game, unit)
+        self.takes_wins = game.model.has_lines
         self.appraise, self.lanes = appraise, lanes
         self.batch = Batch(Flattener(game), game.actions, self._answer)
 

@@ -8,6 +8,7 @@ from selfplay.errors import SpecError
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
 from selfplay.options import Count, Number, Options, PlayerOption
+from selfplay.players.batch_guide import BatchGuide, network_of
 from selfplay.players.greedy import weigh_greatest
 from selfplay.players.policy import MOST_LANES, Policy
 from selfplay.search.guides import AfterstateGuide, Guide
@@ -66,16 +67,19 @@ class GumbelOptions(Options):
 
 
 class MCTSOptions(GumbelOptions):
-    evaluator: PlayerOption
+    evaluator: PlayerOption = None
 
 
-def _guide(game: Game, evaluator: Policy) -> Guide:
+def _guide(game: Game, evaluator: Policy | None) -> Guide:
+    if network := network_of(evaluator):
+        return BatchGuide(game, network.appraise, network.reward_scale, network.lanes)
     store = getattr(evaluator, "store", None)
     if isinstance(store, StateStore):
         return AfterstateGuide(game, store)
+    fault = "is required" if evaluator is None else "this player has no values of positions"
     raise SpecError(
-        "evaluator: this player has no values of positions; name an agent, with no epsilon, "
-        "that has a network or values afterstates, such as alphazero, mmd or td"
+        f"evaluator: {fault}; name an agent, with no epsilon, that has a network or values "
+        "afterstates, such as alphazero, mmd or td"
     )
 
 

@@ -44,9 +44,9 @@ class Guide(Evaluator):
     after: Ints
     weights: Floats  # [choice]
 
-    def __init__(self, game: Game, unit: float, takes_wins: bool = False) -> None:
+    def __init__(self, game: Game, unit: float) -> None:
         model = game.model
-        self.has_priors, self.unit, self.takes_wins = True, unit, takes_wins
+        self.has_priors, self.unit = True, unit
         self.greatest = model.greatest_return
         self.model, self.usual = model, np.zeros(0)
         self.legal, self.weights = np.zeros(model.width, np.int64), np.zeros(model.width)

@@ -78,7 +78,8 @@ def table_player(game, priors, returns, places=None, noise=0.0, takes_wins=False
         seats = (view.seat[:, None] + np.arange(places or game.seats)) % game.seats
         return priors[nodes] * view.mask, (returns - game.graph.scores)[nodes[:, None], seats]
 
-    guide = BatchGuide(game, appraise, 1.0, 8, takes_wins)
+    guide = BatchGuide(game, appraise, 1.0, 8)
+    guide.takes_wins = takes_wins
     player = TreePlayer(GumbelOptions(**options).search(game, guide, noise))
     player.batches = batches
     return player
