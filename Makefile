@@ -26,12 +26,12 @@ lint: .venv-test/ready
 	.venv-test/bin/mypy
 	.venv-test/bin/lint-imports
 
-benchmark: .venv-test/ready
-	.venv-test/bin/python -m experiments.benchmarks $(ARGS)
+benchmark: .venv-trainers/ready
+	.venv-trainers/bin/python -m experiments.benchmarks $(ARGS)
 
 .venv/ready: PACKAGES = -e .
 .venv-test/ready: PACKAGES = -e '.[test,lint]'
-.venv-trainers/ready: PACKAGES = torch==2.13.0 -e '.[test,neural,sb3]' tianshou torchrl mctx
+.venv-trainers/ready: PACKAGES = torch==2.13.0 -e '.[test,neural,sb3]' tianshou torchrl dm-tree mctx
 
 %/ready: pyproject.toml
 	$(PYTHON) -m venv $*

@@ -36,6 +36,9 @@ class GatheringLearner(NeuralLearner):
         """From these rows of the rollout, with rewards divided by `scale`."""
         raise NotImplementedError
 
+    def prepare(self) -> None:
+        """Called before each batch of moves is explored."""
+
     def _answer(self, view: View) -> None:
         rollout = self.rollout
         if rollout.complete >= self.moves_a_round:
@@ -43,6 +46,7 @@ class GatheringLearner(NeuralLearner):
                 scale = self.rescale(rollout.observation[: rollout.count])
                 self.learn(rollout.complete_rows(), scale)
             rollout.clear()
+        self.prepare()
         self.logits, values = self.network.infer(view.observation, view.seat)
         self.first_row = rollout.extend(view, values[:, 0])
 

@@ -21,5 +21,6 @@ LEARNERS = Registry(
     treestrap="treestrap:TreeStrapLearner",
     smooth_uct="smooth_uct:SmoothUCTLearner",
     mmd="mmd:MMDLearner",
+    dqn="dqn:DQNLearner",
     ppo="ppo:PPOLearner",
 )

@@ -21,6 +21,14 @@ def migrated(meta: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arra
     return meta, arrays
 
 
+def migrate_manifest(manifest: dict[str, Any]) -> None:
+    """A resumed league must equal the recorded one, so `ppo` gets its newer options."""
+    for agent in manifest["league"]["agents"].values() if manifest["format"] == 1 else ():
+        learner = agent.get("learner")
+        if isinstance(learner, dict) and learner.get("name") == "ppo":
+            learner |= {"device": "auto", "threads": 1, "memory": 8}
+
+
 def _agent_from_1(meta: dict[str, Any], arrays: Arrays) -> None:
     meta["game"]["seats"] = _FORMAT_1_SEATS
     stored = {

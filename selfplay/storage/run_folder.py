@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError, ValidationInfo, field_validator
 from selfplay.errors import StorageError
 from selfplay.storage.archive import FORMAT, check_format
 from selfplay.storage.files import PARTIAL, digest, read_bytes, storage_errors, write_atomically
+from selfplay.storage.migrations import migrate_manifest
 
 LOGS = "job log"  # the kind of a `logs_file`
 _KIND = "run"
@@ -127,6 +128,7 @@ class RunFolder:
         except ValidationError as error:
             key = ".".join(map(str, error.errors()[0]["loc"]))
             raise StorageError(f"{self.manifest_file} is damaged at {key}") from None
+        migrate_manifest(manifest)
         return manifest | checked.model_dump(
             include={"earlier_versions", "agent_files", "seats", "paid_alike"}
         )

@@ -171,5 +171,5 @@ def test_without_its_extra_ppo_is_listed_and_refused(train, shell, monkeypatch):
         monkeypatch.setitem(sys.modules, module, None)
     monkeypatch.delitem(sys.modules, "selfplay.learners.ppo", raising=False)
     assert "ppo" in shell("list", "learners")[1]
-    with pytest.raises(selfplay.SelfplayError, match=r"install selfplay-league with \[sb3\]"):
+    with pytest.raises(selfplay.SelfplayError, match=r"install selfplay-league with \[neural\]"):
         train({"a": agent("ppo")}, **KUHN)

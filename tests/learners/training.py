@@ -52,8 +52,4 @@ def values_after(learner, game, *actions):
 
 
 # Those that need PyTorch. tests/neural checks them.
-NEURAL = [
-    name
-    for name, kind in LEARNERS.items()
-    if name == "ppo" or "network" in kind.Options.model_fields
-]
+NEURAL = [name for name, kind in LEARNERS.items() if "network" in kind.Options.model_fields]

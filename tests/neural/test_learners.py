@@ -1,0 +1,143 @@
+import random
+import tomllib
+
+import numpy as np
+import pytest
+
+import selfplay
+from selfplay.games.flat import View
+from selfplay.testing import check_learner
+from tests import toys
+from tests.learners.training import game_of, make_learner, play
+from tests.runs import assert_same_run
+from tests.trainers.games import Relay
+
+pytestmark = pytest.mark.trainers
+
+SMALL = {
+    "mmd": "mmd(n_steps=32, batch_size=16, network='tests.neural.modules:dropping')",
+    "ppo": "ppo(n_steps=32, batch_size=16, n_epochs=2, net_arch=[8], learning_rate=0.01)",
+    "dqn": "dqn(batch_size=16, buffer_size=90, network=mlp(hidden=[8]), learning_rate=0.01)",
+}
+FEW = {"evaluation": {"every": 100_000, "games": 40}}
+KUHN = {"env": "selfplay/kuhn_poker-v0", **FEW}
+
+
+def alone(learner, games):
+    return {"a": {"learner": learner, "games": games, "opponents": "self"}}
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_it_conforms_and_resumes_exactly(name):
+    check_learner(SMALL[name], "selfplay/kuhn_poker-v0", games=301)
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_every_opponent_kind_gives_one_result_whatever_the_global_state(name, train, monkeypatch):
+    import torch
+
+    def states():
+        numpy = np.random.get_state()
+        mixed = random.getstate(), numpy[1].tolist(), numpy[2], torch.get_rng_state().tolist()
+        return *mixed, torch.get_num_threads(), float("5e-324") * 1 > 0
+
+    kinds = ["self", "rival", "past(keep=2)", "best_response", "exploiter(games=40, every=90)"]
+    agents = {
+        "a": {"learner": SMALL[name], "games": 50, "opponents": "random"},
+        "b": {"learner": SMALL[name], "games": 180, "start_from": "a"}
+        | {"opponents": [*kinds, "a", "a(learning=true)"]},
+    }
+    whole, threads = train(agents, **KUHN), torch.get_num_threads()
+    torch.manual_seed(1)
+    torch.set_num_threads(3)
+    np.random.seed(1)
+    before = states()
+    for limit in ("SHORTEST_SLICE", "LONGEST_SLICE"):
+        monkeypatch.setattr(f"selfplay.league.jobs.dispatch.{limit}", 0)
+    assert_same_run(whole, train(agents, **KUHN))
+    assert states() == before
+    torch.set_num_threads(threads)
+    assert whole.learning["value_loss"].gt(0).all() and "b" in set(whole.learning["agent"])
+
+
+def test_both_engines_train_the_same_weights(train):
+    runs = [train(alone("mmd", 400), engine=engine, **FEW) for engine in ("compiled", "aec")]
+    np.testing.assert_equal(*(run.agent("a").policy.network.export() for run in runs))
+
+
+@pytest.mark.parametrize(
+    "name", ["mmd(deterministic=true)", "ppo(n_steps=64)", "dqn(batch_size=32)"]
+)
+def test_it_learns_a_game_whose_seats_see_different_spaces(name, train):
+    run = train(alone(name, 600), env=Relay, **FEW)
+    assert run.final["mean_return"].item() == 24
+
+
+class Dear(toys.Nim):
+    """Nim, with numbers of the size of chips and prices."""
+
+    def shown(self, seat):
+        return 5000 + 100 * self.left
+
+    def move(self, seat, action):
+        return [1000 * reward for reward in super().move(seat, action)]
+
+
+def test_mmd_scales_large_observations_and_rewards(train):
+    run = train(alone("mmd", 4000), env=Dear, mapped=True, **FEW)
+    assert run.final["exploitability"].item() == 0
+
+
+def test_history_reaches_the_network(train):
+    plan = {
+        "a": {"learner": "mmd(deterministic=true)", "games": 1500, "opponents": "random", "seat": 0}
+    }
+    blind, seeing = (train(plan, env=toys.Recall, history=each, **FEW) for each in (False, True))
+    assert blind.final["win"].item() < 0.75 and seeing.final["win"].item() == 1
+
+
+def test_mmd_nears_kuhns_equilibrium_where_uniform_play_is_exploited_by_0_46(train):
+    assert train(alone("mmd", 60_000), **KUHN).final["exploitability"].item() < 0.05
+
+
+def test_dqn_finds_the_values_of_a_best_response():
+    """Against random play in Kuhn poker, the best first player earns 0.5."""
+    from selfplay.players.uniform import Uniform
+
+    game = game_of("kuhn_poker")
+    learner = make_learner("dqn", game, anneal_games=30_000, network="mlp(hidden=[32])")
+    play(game, learner, Uniform(), 30_000, 0)
+    env, rows = game.env, {}
+    for seed in range(20):
+        env.reset(seed=seed)
+        rows[tuple(env.last()[0]["observation"])] = None
+    view = View(np.array(list(rows), "f"), np.ones((3, 2), bool), *np.zeros((2, 3), int))
+    values = np.sort(learner.policy().appraise(view)[1].ravel())
+    assert values == pytest.approx([-0.5, 0.5, 1.5], abs=0.1)
+
+
+def test_each_learner_anneals_over_its_own_games(train, monkeypatch):
+    from selfplay.learners.mmd import MMDLearner
+
+    seen, gather = set(), MMDLearner.gather
+    monkeypatch.setattr(
+        MMDLearner, "gather", lambda self, moves: (seen.add(self.anneal_games), gather(self, moves))
+    )
+    opponents = ["exploiter(games=7, every=30)", "rival(learner=mmd(anneal_games=11))"]
+    run = train({"a": {"learner": "mmd", "games": 30, "opponents": opponents}}, **KUHN)
+    assert seen == {30, 7, 11}
+    assert tomllib.loads(run.league_text)["agents"]["a"]["learner"]["anneal_games"] == 30
+
+
+def test_start_from_takes_the_weights_that_played(train):
+    agents = alone("mmd", 600) | {
+        "b": alone("dqn(deterministic=false)", 1)["a"] | {"start_from": "a"}
+    }
+    first, second = train(agents, **KUHN).final["exploitability"]
+    assert first == second < 0.45
+
+
+def test_start_from_needs_the_same_network(train):
+    agents = alone(SMALL["ppo"], 1) | {"b": alone("ppo", 1)["a"] | {"start_from": "a"}}
+    with pytest.raises(selfplay.SelfplayError, match=r"net_arch \[8\]"):
+        train(agents, **KUHN)
