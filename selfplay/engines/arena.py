@@ -69,11 +69,11 @@ class Arena(Native):
         self.rosters = (*rosters, Roster(self.seats, self.agent))
         self.shares = running_shares(weights)
 
-    def lay_out(self, lanes: int, episodes: Sequence[Episode] = ()) -> None:
+    def lay_out(self, lanes: int, episodes: Sequence[Episode] = (), by_graph: bool = True) -> None:
         """With an episode for each lane, the games are played live."""
         game = self.game
         model = game.model if game.has_model else None
-        if not episodes:
+        if by_graph and not episodes:
             # A graph gives the same keys and moves as the rules that it came from, only faster.
             model = game.graph or model
         self.lanes = tuple(

@@ -1,9 +1,12 @@
 import io
 import re
 
+import pettingzoo
 import pytest
 
+from selfplay.api.players import choose_game
 from selfplay.cli import main
+from selfplay.play.classics import classic
 from selfplay_envs.catalog import GAMES
 
 # Takes the lowest free cell.
@@ -117,12 +120,67 @@ def test_the_other_card_is_never_shown_and_chips_add_up(play, seat):
     assert screen.endswith(f"{total:+} chips in all.\n")
 
 
+def test_undo_takes_back_a_move_and_its_reply_only_where_nothing_is_hidden(play):
+    screen = play("u 8 7 u u 3 4 5", LOWEST, "--games", 1)
+    assert screen.count("no move to take back") == 1
+    assert screen.count("0 1 2\n3 4 5\n6 7 8") == 2
+    assert screen.endswith("O O .\nX X X\n. . .\n\nYou win. Score: 1 won, 0 drawn, 0 lost.\n")
+    screen = play("pass u", "tests.play.games:always_one", "--env", "selfplay/kuhn_poker-v0")
+    assert "known to hide nothing" in screen
+
+
+def test_each_other_seat_may_have_its_own_player(play):
+    players = [f"tests.play.games:always_{action}" for action in ("one", "zero")]
+    env = "selfplay/kuhn_poker-v0(players=3)"
+    screen = play("bet", *players, "--env", env, "--seat", 0, "--games", 1)
+    assert re.findall(r"(\w+) plays (\w+)", screen) == [("player_1", "bet"), ("player_2", "pass")]
+
+
+@pytest.mark.parametrize("game", ["Chatty", "Printing", "Drawn"])
+def test_any_environment_is_shown_by_its_own_render_with_a_caution(play, game):
+    env = f"tests.play.games:{game}"
+    screen = play("1 1", "tests.play.games:always_zero", "--env", env, "--games", 1)
+    assert re.findall(r"<b>(\d) left", screen) == ["7", "4", "1"]
+    assert "may show what your seat cannot know" in screen
+    assert "\x1b" not in screen and "\x07" not in screen
+    assert "plays" not in screen
+
+
+def test_a_drawing_that_is_caught_showing_a_secret_is_withheld(play):
+    arguments = ("random", "--env", "tests.play.games:Peeking", "--seat", "south")
+    screen = play("", *arguments)
+    assert "secret" not in screen and "observation: [0.]" in screen and "--reveal" in screen
+    assert "the secret is" in play("", *arguments, "--reveal")
+
+
+def test_pettingzoos_poker_shows_your_cards_alone(play):
+    env = pettingzoo.make("aec", "classic/texas_holdem-v4")
+    for seed in range(10):
+        env.reset(seed=seed)
+        hand = env.unwrapped.env.game.players[0].hand
+        shown = classic(choose_game("classic/texas_holdem-v4", [], {})).describe(
+            env.observe("player_0")["observation"]
+        )
+        suits = dict(zip("SHDC", "♠♥♦♣", strict=True))
+        dealt = {card.rank.replace("T", "10") + suits[card.suit] for card in hand}
+        assert set(re.findall(r"\w+[♠♥♦♣]", shown)) == dealt
+    assert "your cards" in play("fold", "random", "--env", "classic/texas_holdem-v4")
+
+
+def test_a_board_with_no_text_is_drawn_from_the_observation(play):
+    env = "classic/go-v6(board_size=5)"
+    screen = play("7 pass", "tests.play.games:lowest", "--env", env)
+    assert " O  O  2  3  4\n 5  6  X  8  9\n" in screen
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["tacticle"], "did you mean 'tactical'"),
         (["random", "--seat", "2"], "unknown seat '2'"),
-        (["random", "--env", "classic/rps-v2"], "play needs one of our games"),
+        (["random", "--seat", "2", "--web"], "unknown seat '2'"),
+        (["random", "random"], "has 2 seats; give one player"),
+        (["random", "--port", "8000"], "add --web"),
     ],
 )
 def test_mistakes_exit_2_before_any_game(play, arguments, message):

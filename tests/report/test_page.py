@@ -1,5 +1,4 @@
 import re
-import shutil
 
 import matplotlib
 import pytest
@@ -11,12 +10,6 @@ from selfplay.errors import JobError
 from selfplay.report.page import write_report
 from selfplay_envs.catalog import make_env
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-first-run",
-]
 BRIEF = {"learner": "q", "games": 20, "opponents": "random"}
 
 
@@ -28,15 +21,6 @@ def headings(page):
 def undrawn(monkeypatch):
     """For tests of the words alone: laying figures out is most of a report's cost."""
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if chromium is None:
-        pytest.skip("chromium is not on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture(scope="module")

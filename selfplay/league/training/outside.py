@@ -122,7 +122,8 @@ class OutsideTraining:
         trainee = Trainee(AGENT, seed, proxy, Spec(AGENT), seats, 0, cast, Judge(game))
         self.arena = arena = Arena(game, proxy, seating, Random(seed), Random(seed))
         self.scheduler = Scheduler(trainee, arena, [entries], OUTSIDE_OPPONENTS)
-        arena.lay_out(lanes, [new_episode(game, env, copies=True) for env in envs])
+        episodes = [new_episode(game, env, copies=True) for env in envs]
+        arena.lay_out(lanes, episodes, by_graph=False)  # a graph would not repay its making
         self._expect(self.scheduler.actors())
         self.scheduler.begin(0)
         self._pools = [each for each in self.scheduler.opponents if isinstance(each, Snapshots)]
