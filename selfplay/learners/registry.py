@@ -22,5 +22,6 @@ LEARNERS = Registry(
     smooth_uct="smooth_uct:SmoothUCTLearner",
     mmd="mmd:MMDLearner",
     dqn="dqn:DQNLearner",
+    alphazero="alphazero:AlphaZeroLearner",
     ppo="ppo:PPOLearner",
 )

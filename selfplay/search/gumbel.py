@@ -98,6 +98,19 @@ class Gumbel(Selection):
             self.policy[choice] /= total
         return visits
 
+    @kernel
+    def summarise(self, tree: Tree, returns: Floats) -> None:
+        """Write the root's improved `policy`, and each seat's return by its tried moves."""
+        self.improve(tree, ROOT)
+        for seat in range(len(returns)):
+            weighted, share = 0.0, 0.0
+            for choice in range(tree.links[ROOT, COUNT]):
+                if self.visits[choice]:
+                    weight = max(self.policy[choice], LEAST_PRIOR)
+                    weighted += weight * tree.statistics[self.children[choice], MEANS + seat]
+                    share += weight
+            returns[seat] = weighted / share
+
     @inline
     def _score(self, tree: Tree, choice: int, visits: float) -> float:
         """At the root, where only the moves with so many visits are in the running."""

@@ -75,6 +75,7 @@ class TreeSearch(Native):
     @interpreted
     def _add_trees(self, count: int) -> None:
         size = self.model, self.simulations, self.evaluator.has_priors
+        count = max(count, min(2 * len(self.trees), self.evaluator.lanes, self.most_trees))
         self.trees += tuple(Tree(*size) for _ in range(count - len(self.trees)))
 
     @interpreted

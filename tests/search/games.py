@@ -12,13 +12,12 @@ from selfplay_envs.native import Ints, Singles, kernel
 
 
 class Numbered(Graph):
-    """An observation is the node's number."""
-
-    observes_bits = False
+    """An observation has an entry for each node."""
 
     @kernel
     def observe(self, state: Ints, seat: int, observation: Singles) -> None:
-        observation[0] = state[0]
+        for node in range(len(observation)):
+            observation[node] = node == state[0]
 
 
 def random_game(seed, seats, depth, width, chance=0.0, zero_sum=False, limits=None):
@@ -34,7 +33,8 @@ def random_game(seed, seats, depth, width, chance=0.0, zero_sum=False, limits=No
         for paid in random.uniform(-1, 1, (count, seats)) / depth:
             scores.append(score + paid - zero_sum * paid.mean())
             depths.append(level + 1)
-    graph = Numbered(seats=seats, words=1, actions=width, longest=depth, observation_shape=(1,))
+    shape = [len(movers)]
+    graph = Numbered(seats=seats, words=1, actions=width, longest=depth, observation_shape=shape)
     keys = np.arange(len(movers) * seats).reshape(-1, seats)
     graph.has_chance = CHANCE in movers
     graph.arrange(
@@ -51,7 +51,12 @@ def random_game(seed, seats, depth, width, chance=0.0, zero_sum=False, limits=No
         )
     )
     description = {"env": {"name": "the tree"}, "seats": seats, "actions": width}
-    return Game(description | {"spaces": [["array", [1]]] * seats}, None, limits or Limits(), graph)
+    return Game(
+        description | {"spaces": [["array", shape]] * seats, "observation": shape},
+        None,
+        limits or Limits(),
+        graph,
+    )
 
 
 def edges(graph, node):
@@ -73,7 +78,7 @@ def table_player(game, priors, returns, places=None, noise=0.0, takes_wins=False
     batches = []
 
     def appraise(view):
-        nodes = view.observation[:, 0].astype(int)
+        nodes = view.observation.argmax(1)
         batches.append(len(nodes))
         seats = (view.seat[:, None] + np.arange(places or game.seats)) % game.seats
         return priors[nodes] * view.mask, (returns - game.graph.scores)[nodes[:, None], seats]

@@ -1,0 +1,112 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+import selfplay
+from selfplay.engines.selection import arena_for
+from selfplay.games.flat import View
+from selfplay.games.random import Random
+from selfplay.players.tabulated import Tabulator
+from selfplay.testing import check_learner
+from selfplay_envs.model import OVER
+from tests import toys
+from tests.learners.training import make_learner
+from tests.runs import assert_same_run
+from tests.search.games import edges, random_game, solved
+
+pytestmark = pytest.mark.trainers
+
+TICTACTOE = "selfplay/tictactoe-v0"
+TINY = "alphazero(simulations=4, lanes=8, batch_size=16, buffer_size=200, network=mlp(hidden=[8]))"
+FEW = {"evaluation": {"every": 100_000, "games": 20}}
+
+
+def alone(learner, games):
+    return {"a": {"learner": learner, "games": games, "opponents": "self"}}
+
+
+def test_it_conforms_and_resumes_exactly():
+    check_learner(TINY, TICTACTOE, games=101)
+
+
+def test_tictactoe_becomes_unbeatable_without_search(train):
+    assert train(alone("alphazero", 6000), **FEW).final["exploitability"].item() == 0
+
+
+def test_it_trains_against_every_kind_of_opponent_and_slices_change_nothing(train, monkeypatch):
+    kinds = ["self", "rival", "past(keep=2)", "tactical", "exploiter(games=20, every=90)"]
+    searching = ["mcts(evaluator=a, simulations=4)", "uct(simulations=4)", "a(learning=true)"]
+    agents = alone(TINY, 40) | {
+        "b": {"learner": TINY, "games": 200, "start_from": "a", "opponents": kinds + searching}
+    }
+    whole = train(agents, **FEW)
+    for limit in ("SHORTEST_SLICE", "LONGEST_SLICE"):
+        monkeypatch.setattr(f"selfplay.league.jobs.dispatch.{limit}", 0)
+    assert_same_run(whole, train(agents, **FEW))
+    assert whole.learning["value_loss"].gt(0).all()
+
+
+def test_both_engines_train_the_same_weights(train):
+    runs = [train(alone(TINY, 100), engine=engine, **FEW) for engine in ("compiled", "aec")]
+    np.testing.assert_equal(*(run.agent("a").policy.network.export() for run in runs))
+
+
+def test_it_learns_every_seats_return_with_chance_and_rewards_on_the_way():
+    game = random_game(6, seats=3, depth=4, width=3, chance=0.3)
+    graph, truth = game.graph, solved(game.graph)
+    options = {"anneal_games": 6000, "lanes": 64, "batch_size": 64, "network": "mlp(hidden=[64])"}
+    learner = make_learner("alphazero", game, simulations=32, **options)
+    arena_for(game, learner, [learner], "random", Random(0)).play(6000)
+    policy, reached = learner.policy(), graph.scores.copy()
+    strategy = Tabulator(graph)(policy)
+    for node in np.flatnonzero(graph.movers != OVER)[::-1]:
+        reached[node] = strategy[edges(graph, node)] @ reached[graph.children[edges(graph, node)]]
+    assert reached[0] == pytest.approx(truth[0], abs=0.03)
+    start = np.eye(1, len(truth), dtype=np.float32), np.ones((1, 3), bool), graph.movers[:1], None
+    values = policy.appraise(View(*start))[1][0]
+    assert np.roll(values, graph.movers[0]) == pytest.approx(truth[0], abs=0.05)
+
+
+class Coins(toys.Coins):
+    """Its observation is a category, where a network would read an order into a number."""
+
+    def observation_space(self, agent):
+        return spaces.Discrete(67, start=-1)
+
+    def observe(self, agent):
+        return self.shown(None)
+
+
+def test_a_mapped_game_in_which_a_seat_moves_twice(train):
+    run = train(alone("alphazero(lanes=16, batch_size=32)", 600), env=Coins, mapped=True, **FEW)
+    assert run.final["exploitability"].item() == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("learner", ["alphazero(lanes=32)", "mmd"])
+def test_search_strengthens_a_network(learner, train):
+    agent = train(alone(learner, 400), **FEW).agent("a")
+    searcher = selfplay.player({"name": "mcts", "evaluator": agent, "simulations": 64}, TICTACTOE)
+    games = selfplay.match(searcher, agent, games=200, opening=2)["result"].value_counts()
+    assert games["win"] > 2 * games.get("loss", 0) + 20
+    assert searcher.policy.lanes > 100
+    env = searcher.game.env
+    env.reset()
+    for same in (copy.deepcopy(searcher), pickle.loads(pickle.dumps(searcher))):
+        assert same.act(env.last()[0]) == searcher.act(env.last()[0])
+
+
+@pytest.mark.parametrize(
+    ("league", "learner", "message"),
+    [
+        ({"env": "selfplay/kuhn_poker-v0"}, "alphazero", "hides; use mmd"),
+        ({"env": toys.Nim}, "alphazero", "needs a model"),
+        ({"limits": {"table_mb": 16}}, "alphazero(simulations=500)", "256 trees .* lower lanes"),
+        ({"limits": {"table_mb": 16}}, "alphazero(buffer_size=9000000)", "lower buffer_size"),
+    ],
+)
+def test_refusals(league, learner, message, train):
+    with pytest.raises(selfplay.SelfplayError, match=message):
+        train(alone(learner, 10), **league)
