@@ -52,6 +52,6 @@ def _caveats(final: pd.DataFrame, metric: Metric, agents: int) -> list[str]:
             f"Seeds of {listed(unmeasured)} have no {metric.name} and are left out: "
             f"{metric.when_missing}."
         )
-    if metric.name == "exploitability_lower_bound":
+    if metric.name.endswith("lower_bound"):
         caveats.append("A low bound may only mean that the exploiter failed to find a weakness.")
     return caveats

@@ -62,6 +62,7 @@ METRICS = {
         Metric(
             "exploitability_lower_bound", "exploitability (lower bound)", "lower", _NO_EXPLOITER
         ),
+        Metric("nash_conv_lower_bound", "NashConv (lower bound)", "lower", _NO_EXPLOITER),
         Metric("mean_return", "mean return", "higher", opponent="random", setting=_BY_RANDOM),
         Metric("win", "win", "higher", _NO_WINNER, "random", _BY_RANDOM),
         Metric("draw", "draw", None, _NO_WINNER, "random", _BY_RANDOM),
@@ -99,7 +100,8 @@ def leading_metrics(final: pd.DataFrame, payment: Payment) -> list[Metric]:
     """
     exact = "exploitability" if final["exploitability"].notna().any() else "nash_conv"
     names = ["self_play", "nash_conv"] if payment.paid_alike else [exact]
-    names += ["mean_return", "exploitability_lower_bound"]
+    has_value = final["exploitability_lower_bound"].notna().any()
+    names += ["mean_return", "exploitability_lower_bound" if has_value else "nash_conv_lower_bound"]
     names += [] if payment.has_stakes or payment.paid_alike else SHARES
     return [find_metric(name, payment) for name in names if final[name].notna().any()]
 

@@ -11,6 +11,7 @@ import pandas as pd
 from selfplay.analysis.comparison import Comparison, compare_results
 from selfplay.analysis.metrics import Metric, Payment, areas, find_metric, leading_metrics
 from selfplay.analysis.tables import agent_table
+from selfplay.analysis.usefulness import warnings_of
 from selfplay.analysis.verdict import cost, counted, listed
 from selfplay.errors import SpecError, unknown
 from selfplay.evaluation.scores import MEASURES
@@ -155,9 +156,14 @@ class Results:
         return compare_results(final, metric, self.notes)
 
     @property
+    def warnings(self) -> list[str]:
+        """Why these results may be useless."""
+        return warnings_of(self.final, self.evaluation)
+
+    @property
     def notes(self) -> list[str]:
         """What a reader should know, whichever metric is compared."""
-        notes = cost(self.final)
+        notes = self.warnings + cost(self.final)
         met = self.evaluation[self.evaluation["opponent"] == "random"]
         seats = met.groupby("agent")["seat"].agg(frozenset)
         if seats.nunique() > 1:

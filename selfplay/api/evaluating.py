@@ -1,5 +1,6 @@
 """How good one player is."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,14 +10,20 @@ import pandas as pd
 
 from selfplay.api.players import Seeded, gather
 from selfplay.engines.seating import seats_facing
+from selfplay.evaluation.exploiting import probe
 from selfplay.evaluation.judge import DEFAULT_GAMES, Judge
-from selfplay.evaluation.scores import MEASURES, Score, average, with_intervals
+from selfplay.evaluation.scores import MEASURES, Encounter, Score, average, with_intervals
+from selfplay.evaluation.survey import Survey
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.file.schema import as_list
+from selfplay.league.training.assessor import ExploiterTrial
+from selfplay.learners.learner import Learner
 from selfplay.notation import Spec, parse_spec, unused_name
-from selfplay.options import Count
+from selfplay.options import Count, located
 from selfplay.solvers.shortest_loss import shortest_loss
+from selfplay.specs.learners import annealing_over, make_learner
+from selfplay.specs.suiting import exploiter_for, exploiter_games
 from selfplay_envs.native import Floats
 
 _ALWAYS_MET = (Spec("random"), Spec("best_response"))
@@ -39,6 +46,9 @@ class Evaluation:
     unseen: float  # the share of sampled moves made in states never met in training; else NaN
     nash_conv: float  # NaN unless it is exact
     self_play: float  # its return with itself, where all are paid alike; else NaN
+    exploitability_lower_bound: float  # these two come from an `exploiter`; else NaN
+    nash_conv_lower_bound: float
+    cut_short: float  # the share of its games with random that were stopped before their end
     _scores: dict[str, list[Score]] = field(repr=False)
     _game: Game = field(repr=False)
     _strategy: Floats | None = field(repr=False, compare=False)
@@ -61,6 +71,20 @@ class Evaluation:
         return min(found, key=lambda loss: len(loss[1]), default=None)
 
 
+def _is_exploiter(spec: Spec) -> bool:
+    return spec.name == "exploiter" and spec.target is None
+
+
+def _trial(spec: Spec, game: Game, seed: int) -> tuple[Learner, int, Random]:
+    """An exploiter, its games and its luck. Making it shows any mistake before the work starts."""
+    survey, random = Survey(game), Random(seed, "exploiter")
+    with located("exploiter"):
+        options = ExploiterTrial.check(spec.options)
+        games = options.games or exploiter_games(survey)
+        learner = annealing_over(options.learner or exploiter_for(survey), games)
+        return make_learner(learner, game, random), games, random
+
+
 def evaluate(
     player: Any,
     env: Any = None,
@@ -73,20 +97,30 @@ def evaluate(
     """Results against the random player, the best response and any further `opponents`.
 
     They are exact where the game can be enumerated and both players give their probabilities.
-    Otherwise `games` are played against each. `game_options` are a league's `mapped`, `max_moves`,
+    Otherwise `games` are played against each. The opponent `exploiter(games=N, learner=...)` is
+    trained against the player first. `game_options` are a league's `mapped`, `max_moves`,
     `rewards`, `mask` and `limits`.
     """
     arguments = _Arguments.check({"games": games, "seed": seed})
     further = [spec for spec in map(parse_spec, as_list(opponents)) if spec not in _ALWAYS_MET]
-    game, (own, *others) = gather([player, "random", *further], env, game_options)
+    players = [spec for spec in further if not _is_exploiter(spec)]
+    game, (own, *others) = gather([player, "random", *players], env, game_options)
     judge = Judge(game)
+    trials = [_trial(spec, game, arguments.seed) for spec in further if _is_exploiter(spec)]
     entrant = judge.enter(own.policy, None if game.paid_alike else own.seats)
-    scores: dict[str, list[Score]] = {}
+    met: dict[str, list[Encounter]] = {}
     for other in others:
-        label = unused_name(other.name, scores)
+        label = unused_name(other.name, met)
         random = Random(arguments.seed, "evaluate", label)
         facing = judge.enter(other.policy, seats_facing(own.seats, game))
-        scores[label] = judge.scores(entrant, facing, own.seats, arguments.games, random)
+        met[label] = judge.in_seats(entrant, [facing], own.seats, arguments.games, random)
+    scores = {label: [each.score for each in met[label]] for label in met}
+    probes = [
+        probe(judge, own.policy, own.seats, learner, training, arguments.games, random)
+        for learner, training, random in trials
+    ]
+    for found in probes:
+        scores[unused_name("exploiter", scores)] = found.scores
     scores["self"] = judge.with_itself(entrant, arguments.games, Random(arguments.seed, "self"))
     scores["best_response"] = judge.against_best_response(entrant, own.seats)
     return Evaluation(
@@ -95,6 +129,11 @@ def evaluate(
         nash_conv=average(scores["best_response"], "nash_conv"),
         self_play=average(scores["self"], "mean_return"),
         exact=all(score.exact for score in scores["random"]),
+        **{
+            bound: max((getattr(found, bound) for found in probes), default=math.nan)
+            for bound in ("exploitability_lower_bound", "nash_conv_lower_bound")
+        },
+        cut_short=sum(each.cut_short for each in met["random"]) / len(own.seats),
         _scores=scores,
         _game=game,
         _strategy=entrant.strategy,

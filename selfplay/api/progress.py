@@ -7,7 +7,9 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import Progress, TextColumn, TimeElapsedColumn
 
+from selfplay.evaluation.survey import Survey
 from selfplay.league.jobs.plan import Plan
+from selfplay.specs.suiting import is_table
 from selfplay.storage.run_folder import Job
 from selfplay.terminal import note
 
@@ -17,8 +19,19 @@ _LOG_SECONDS = 60
 _MOST_NAMED = 3
 
 
+def _hopeless_tables(plan: Plan) -> dict[str, list[str]]:
+    tables = [name for name, agent in plan.league.agents.items() if is_table(agent.learner)]
+    if not tables or Survey(plan.game).suits_a_table:
+        return {}
+    remark = (
+        f"a table will learn next to nothing, since {plan.game.name} is so big that most positions "
+        "stay unseen; `selfplay init --env` writes a league that suits it"
+    )
+    return {remark: tables}
+
+
 def print_remarks(plan: Plan) -> None:
-    for remark, agents in plan.remarks.items():
+    for remark, agents in (plan.remarks | _hopeless_tables(plan)).items():
         more = f" and {len(agents) - _MOST_NAMED} more" if len(agents) > _MOST_NAMED else ""
         note(f"{', '.join(agents[:_MOST_NAMED])}{more}: {remark}.")
 

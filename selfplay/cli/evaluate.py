@@ -57,20 +57,45 @@ def _headlines(result: "Evaluation", game: "Game") -> list[str]:
         return [exploitability, against] if game.has_stakes else [against, exploitability]
     if nash_conv:
         return [*nash_conv, against]
+    if not isnan(result.nash_conv_lower_bound):
+        return [against]
     return [
         against,
         f"{'Exploitability' if game.seats == 2 else 'NashConv'} is unknown: it needs a game that "
-        "can be enumerated, and a player that gives its probabilities.",
+        "can be enumerated, and a player that gives its probabilities. "
+        "--opponent exploiter trains one that gives a lower bound.",
     ]
 
 
+def _probed(result: "Evaluation") -> list[str]:
+    name, bound = "exploitability", result.exploitability_lower_bound
+    if isnan(bound):
+        name, bound = "NashConv", result.nash_conv_lower_bound
+    if isnan(bound):
+        return []
+    if bound == 0:
+        return ["The exploiter found no weakness, which does not show that there is none."]
+    return [f"By the exploiter, its {name} is at least {bound:.4f}; it may be far higher."]
+
+
 def _verdict(result: "Evaluation", game: "Game") -> str:
-    lines = _headlines(result, game)
+    from selfplay.analysis.usefulness import CEILING, MOSTLY, NETWORK
+
+    lines = _headlines(result, game) + _probed(result)
+    if result.win >= CEILING and set(result.table["opponent"]) == {"random"}:
+        lines.append("It is at the ceiling against random, which says little of its strength.")
+    if result.cut_short > MOSTLY:
+        lines.append(
+            f"{result.cut_short:.0%} of those games were cut short, so the results say little; "
+            "raise --max-moves, or the environment's own limit."
+        )
     if (result.table["samples"] == 1).any():
         lines.append("Where one game was repeated every time, it counts as a single sample.")
     if result.unseen > 0:
+        advice = f"; try {NETWORK}" if result.unseen > MOSTLY else ""
         lines.append(
-            f"{result.unseen:.1%} of its moves were in states that it never met in training."
+            f"{result.unseen:.1%} of its moves were in unseen states, which it never met in "
+            f"training{advice}."
         )
     return "\n".join(lines)
 
@@ -79,7 +104,8 @@ def command(
     player: Annotated[str, typer.Argument(help=PLAYER_HELP)],
     env: Env = None,
     opponent: Annotated[
-        list[str] | None, typer.Option(help="A further opponent; may be repeated.")
+        list[str] | None,
+        typer.Option(help="A further opponent; may be repeated. 'exploiter(games=N)' trains one."),
     ] = None,
     games: Annotated[int, typer.Option(help="Games against each, where not exact.")] = 1000,
     seed: Seed = 0,

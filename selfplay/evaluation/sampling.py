@@ -18,11 +18,12 @@ Columns = dict[str, np.ndarray]
 def play_games(
     game: Game, own: Policy, others: Sequence[Policy], seating: Seating, games: int, random: Random
 ) -> Columns:
-    """Every game's record, from the side of `own`, with the share of its moves that were unseen."""
+    """Every game's record, from the side of `own`, with the shares unseen and cut short."""
     arena = arena_for(game, own, others, seating, random, games, recording=True)
     arena.play(games)
     unseen = arena.agent_unseen / max(arena.agent_moves, 1)
-    return arena.recorder.take() | {"unseen": np.array(unseen)}
+    cut_short = sum(lane.episode.cut_short for lane in arena.lanes if lane.is_live) / games
+    return arena.recorder.take() | {"unseen": np.array(unseen), "cut_short": np.array(cut_short)}
 
 
 def leads(records: Columns, seats: int) -> np.ndarray:
@@ -63,4 +64,6 @@ def sample_encounter(
     gains = leads(records, game.seats)
     # A few games can agree by chance, so each stands to have gone the other way.
     variance = (gains.var() + 4 * np.mean(gains**2) / games) / games
-    return Encounter(score, float(gains.mean()), games, float(variance))
+    return Encounter(
+        score, float(gains.mean()), games, float(variance), float(records["cut_short"])
+    )

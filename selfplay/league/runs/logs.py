@@ -31,11 +31,11 @@ _COLUMNS = {
     "final": (
         *("agent", "seed", "games", *MEASURES),
         *("exploitability", "exploitability_lower_bound", "exact", "exploiter_games"),
-        *("nash_conv", "self_play"),
+        *("nash_conv", "self_play", "nash_conv_lower_bound", "random_return", "cut_short"),
     ),
 }
 # Older runs lack these, and read them as NaN.
-_OPTIONAL = ["nash_conv", "self_play"]
+_OPTIONAL = ["nash_conv", "self_play", "nash_conv_lower_bound", "random_return", "cut_short"]
 _WHOLE = ("seed", "games", "stage", "seat", "wins", "draws", "losses", "samples", "exploiter_games")
 _DTYPES: dict[str, Any] = dict.fromkeys(_WHOLE, "int64") | {
     "agent": "str",

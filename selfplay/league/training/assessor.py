@@ -5,9 +5,9 @@ from collections.abc import Container
 from typing import Any
 
 from selfplay.errors import SpecError
-from selfplay.evaluation.exploiting import exploitability_lower_bound, train_exploiter
+from selfplay.evaluation.exploiting import Probe, probe
 from selfplay.evaluation.judge import DEFAULT_GAMES, Entrant
-from selfplay.evaluation.scores import MEASURES, Score, average
+from selfplay.evaluation.scores import MEASURES, Encounter, Score, average
 from selfplay.league.file.schema import EvaluationPlan
 from selfplay.league.schedule.opponents import OPPONENTS
 from selfplay.league.schedule.opponents.opponent import Trainee
@@ -46,6 +46,7 @@ class Assessor:
         self.trial = None if self.judge.graph else trial
         self._policies = {"random": trainee.cast.policy(Spec("random"))}
         self._entrants: dict[str, Entrant] = {}
+        self._cut_short: dict[str, float] = {}  # by name, in the latest games against random
         for place, spec in enumerate(specs):
             with located(f"evaluation.opponents.{place}"):
                 self._add_opponent(spec)
@@ -65,13 +66,13 @@ class Assessor:
         else:
             raise SpecError(f"{spec.name} is an opponent for training only; name a player")
 
-    def _scores(
+    def _meet(
         self, own: Entrant, label: str, seats: tuple[int, ...], samples: int, *occasion: object
-    ) -> list[Score]:
+    ) -> list[Encounter]:
         if label not in self._entrants:
             self._entrants[label] = self.judge.enter(self._policies[label])
         random = self.trainee.random("evaluation", label, *occasion)
-        return self.judge.scores(own, self._entrants[label], seats, samples, random)
+        return self.judge.in_seats(own, [self._entrants[label]], seats, samples, random)
 
     def _enter(self, policy: Policy, seats: tuple[int, ...]) -> Entrant:
         return self.judge.enter(policy, None if self.trainee.game.paid_alike else seats)
@@ -95,8 +96,9 @@ class Assessor:
         seats = self.trainee.seats
         own = self._enter(policy, seats)
         wants_response = "exploitability" in goals or "nash_conv" in goals
+        met = self._meet(own, "random", seats, self.final_samples, "until", games)
         return self._metrics(
-            self._scores(own, "random", seats, self.final_samples, "until", games),
+            [each.score for each in met],
             self.judge.against_best_response(own, seats) if wants_response else [],
             self._with_itself(own, self.final_samples, "until", games),
         )
@@ -107,29 +109,42 @@ class Assessor:
         """Log the results against every opponent, and return the metrics of `final`."""
         own = self._enter(policy, seats)
         samples = self.final_samples if last else self.samples
-        scores = {
-            label: self._scores(own, label, seats, samples, name, games) for label in self._policies
+        met = {
+            label: self._meet(own, label, seats, samples, name, games) for label in self._policies
         }
+        self._cut_short[name] = sum(each.cut_short for each in met["random"]) / len(seats)
+        scores = {label: [each.score for each in met[label]] for label in met}
         scores["self"] = self._with_itself(own, samples, name, games)
         scores["best_response"] = self.judge.against_best_response(own, seats)
         self.rows += [[name, games, label, *score] for label in scores for score in scores[label]]
         return self._metrics(scores["random"], scores["best_response"], scores["self"])
 
-    def lower_bound(self, policy: Policy, games: int) -> float:
-        """Train an exploiter against the final policy, and log how it does."""
+    def conclusions(self, policy: Policy, games: int) -> dict[str, float]:
+        """The rest of `final`, once the last results are recorded."""
+        found = self._probe(policy, games)
+        self.rows += [[self.trainee.name, games, "exploiter", *score] for score in found.scores]
+        return {
+            "exploitability_lower_bound": found.exploitability_lower_bound,
+            "nash_conv_lower_bound": found.nash_conv_lower_bound,
+            "random_return": self._random_return(),
+            "cut_short": self._cut_short[self.trainee.name],
+        }
+
+    def _probe(self, policy: Policy, games: int) -> Probe:
         trainee, trial = self.trainee, self.trial
         if trial is None:
-            return math.nan
+            return Probe([])
         random = trainee.random("trial")
         spec, own_games = trial.learner or unscheduled(trainee.learner_spec), trial.games or games
         learner = make_learner(annealing_over(spec, own_games), trainee.game, random)
-        train_exploiter(trainee.game, learner, policy, trainee.seats, own_games, random)
-        learner.require_finite()
-        own, other = self.judge.enter(policy, trainee.seats), self.judge.enter(learner.policy())
-        for score in self.judge.scores(own, other, trainee.seats, self.final_samples, random):
-            self.rows.append([trainee.name, games, "exploiter", *score])
-        if len(trainee.seats) == 1 or trainee.game.seats > 2:
-            return math.nan  # a gain can be told from the unknown game values only if those cancel
-        return exploitability_lower_bound(
-            trainee.game, policy, other.policy, self.final_samples, random
+        return probe(
+            self.judge, policy, trainee.seats, learner, own_games, self.final_samples, random
         )
+
+    def _random_return(self) -> float:
+        """What the random player gets in the agent's place."""
+        game, seats = self.trainee.game, self.trainee.seats
+        if game.has_model and game.model.zero_sum and seats == game.every_seat:
+            return 0.0
+        met = self._meet(self._entrants["random"], "random", seats, self.final_samples, "baseline")
+        return average([each.score for each in met], "mean_return")

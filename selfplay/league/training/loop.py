@@ -169,7 +169,7 @@ class Training:
         self._require_finite()
         self.final = self._evaluate(last=True) | {
             "games": self.games,
-            "exploitability_lower_bound": self.assessor.lower_bound(self._policy(), self.games),
+            **self.assessor.conclusions(self._policy(), self.games),
             "exploiter_games": sum(each.extra_games for each in self.scheduler.opponents),
         }
 

@@ -1,0 +1,74 @@
+"""Says when a result is useless, and what to try."""
+
+import numpy as np
+import pandas as pd
+
+from selfplay.analysis.bootstrap import TIE
+from selfplay.analysis.verdict import listed
+from selfplay.evaluation.scores import Z_95
+
+CEILING = 0.95  # of games won against random
+MOSTLY = 0.5
+NETWORK = "a learner that generalises, such as mmd"
+
+
+def warnings_of(final: pd.DataFrame, evaluation: pd.DataFrame) -> list[str]:
+    point = ["agent", "seed", "games"]
+    last = evaluation[evaluation["opponent"] == "random"].merge(final[point], on=point)
+    return [*_cut_short(final), *_unseen(final, last), *_like_random(final, last), *_ceiling(final)]
+
+
+def _means(table: pd.DataFrame, column: str) -> pd.Series:
+    return table.groupby("agent", sort=False)[column].mean()
+
+
+def _cut_short(final: pd.DataFrame) -> list[str]:
+    shares = _means(final, "cut_short")
+    cut = shares[shares > MOSTLY]
+    if cut.empty:
+        return []
+    how_many = "Every game" if cut.min() == 1 else f"{cut.mean():.0%} of the games"
+    return [
+        f"{how_many} of {listed(cut.index)} with random {'was' if cut.min() == 1 else 'were'} cut "
+        "short, so the results say little; raise max_moves, or the environment's own limit."
+    ]
+
+
+def _unseen(final: pd.DataFrame, last: pd.DataFrame) -> list[str]:
+    shares = _means(last, "unseen")
+    lost = shares[shares > MOSTLY]
+    if lost.empty:
+        return []
+    return [
+        f"{listed(lost.index)} made {lost.mean():.0%} of {'its' if len(lost) == 1 else 'their'} "
+        "moves in unseen positions, which training never reached and where a table only guesses; "
+        f"try {NETWORK}. `selfplay init --env` writes a league with one."
+    ]
+
+
+def _like_random(final: pd.DataFrame, last: pd.DataFrame) -> list[str]:
+    """Random's own return was sampled about as well as the agent's, if it was sampled at all."""
+    errors = ((last["mean_return_high"] - last["mean_return"]) / Z_95).fillna(0.0)
+    variances = (errors**2).groupby(last["agent"], sort=False)
+    luck = Z_95 * np.sqrt(2 * variances.sum()) / variances.size()
+    gains = _means(final.assign(gain=final["mean_return"] - final["random_return"]), "gain")
+    idle = gains.index[gains <= luck.reindex(gains.index) + TIE]
+    if idle.empty:
+        return []
+    return [
+        f"{listed(idle)} {'is' if len(idle) == 1 else 'are'} no better than random, as far as the "
+        "evaluation can tell; try more games or another learner, and see whether `selfplay check` "
+        "finds a fault in the rewards."
+    ]
+
+
+def _ceiling(final: pd.DataFrame) -> list[str]:
+    wins = _means(final, "win")
+    if not (wins >= CEILING).all() or final["exploitability"].notna().all():
+        return []
+    who = "Every agent" if len(wins) > 1 else wins.index[0]
+    return [
+        f"{who} is at the ceiling against random, winning {np.floor(100 * wins.min()):.0f}% or "
+        "more, so that figure says little of strength; go by cross_play, or add a stronger player "
+        'or "exploiter" to evaluation.opponents.'
+    ]

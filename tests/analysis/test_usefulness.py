@@ -1,0 +1,77 @@
+"""Results that are useless say so, and a big game gets a league that suits it."""
+
+import tomllib
+
+import pytest
+
+import selfplay
+from selfplay.league.file.reading import read_league
+from tests.toys import Endless, Gifts
+
+CONNECT_FOUR = "selfplay/connect_four-v0"
+BRIEFLY = {"every": 10**6, "games": 200}
+COMPLAINTS = ("no better than random", "unseen", "ceiling", "cut short")
+
+
+def complaints(run):
+    return [words for words in COMPLAINTS if words in str(selfplay.compare(run))]
+
+
+def agent(learner, games):
+    return {"a": {"learner": learner, "games": games, "opponents": "random"}}
+
+
+def test_a_sound_run_has_no_complaint(train):
+    assert complaints(train(agent("q", 3000))) == []
+    assert complaints(train(agent("q", 300), env=Gifts, evaluation=BRIEFLY)) == []
+
+
+def test_an_agent_that_learned_nothing_is_measured_against_randoms_own_return(train):
+    run = train(agent("q(alpha=0)", 10), env=Gifts, mapped=True)
+    assert run.final["random_return"].item() == 2 * (1 + 3) / 2
+    assert complaints(run) == ["no better than random"]
+    opener = train({"a": agent("q(alpha=0)", 10)["a"] | {"seat": 0}})
+    assert opener.final["mean_return"].item() > 0.29
+    assert complaints(opener) == ["no better than random"]
+
+
+def test_a_table_on_a_big_game_is_warned_of_before_and_after(shell, tmp_path):
+    _, out, err = shell(
+        "run", "--env", CONNECT_FOUR, "--seeds=1", "--games=40", "--out=run", "--jobs=1"
+    )
+    assert "the_ROCK: a table will learn next to nothing" in err
+    assert "unseen" in out
+    assert "moves in unseen positions" in (tmp_path / "run/report.html").read_text()
+
+
+def test_the_ceiling(train):
+    run = train(
+        agent("td(value=ntuple, symmetry=true, trace_decay=0.7)", 5000),
+        env=CONNECT_FOUR,
+        evaluation=BRIEFLY,
+    )
+    assert complaints(run) == ["ceiling"]
+
+
+def test_games_cut_short(train, shell):
+    run = train(agent("q", 5), env=Endless, max_moves=4, evaluation={"games": 4})
+    assert "Every game of a with random was cut short" in str(selfplay.compare(run))
+    out = shell("evaluate", "random", "--env=tests.toys:Endless", "--max-moves=4", "--games=4")[1]
+    assert "100% of those games were cut short" in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "learner", "yardsticks"),
+    [
+        (["tests.toys:Nim", "--mapped", "--limit=states=500"], "afterstate_q", 1),
+        (["selfplay/leduc_poker-v0"], "q", 1),
+        ([CONNECT_FOUR], "td", 3),
+        (["classic/connect_four-v3"], "mmd", 2),
+    ],
+)
+def test_init_writes_a_league_that_suits_the_game(shell, tmp_path, arguments, learner, yardsticks):
+    assert shell("init", "--env", *arguments)[0] == 0
+    league = read_league(tomllib.loads((tmp_path / "league.toml").read_text()), {})
+    assert {each.learner.name for each in league.agents.values()} == {learner}
+    assert len(league.settings.evaluation.opponents) == yardsticks
+    assert league.settings.mapped == ("--mapped" in arguments)
