@@ -47,6 +47,19 @@ def train(tmp_path):
 
 
 @pytest.fixture
+def slices(monkeypatch):
+    """Sets a slice's seconds, and the most between checkpoints: at 0, no job stays in a worker."""
+
+    def set_length(seconds, between_checkpoints=None):
+        from selfplay.league.jobs import dispatch
+
+        monkeypatch.setattr(dispatch, "SHORTEST_SLICE", seconds)
+        monkeypatch.setattr(dispatch, "LONGEST_SLICE", between_checkpoints or seconds)
+
+    return set_length
+
+
+@pytest.fixture
 def shell(tmp_path, monkeypatch, capsys):
     """Runs a command in an empty folder, and gives its exit status, output and notes."""
     monkeypatch.chdir(tmp_path)

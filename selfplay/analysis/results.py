@@ -24,13 +24,13 @@ _POINT = ["agent", "seed", "games"]
 def agent_labels(runs: Sequence[Run]) -> list[dict[str, str]]:
     """For each run, what to call its agents: `RUN/NAME` where runs share a name."""
     for run in runs:
-        if run.final.empty:
-            raise SpecError(f"no job of {run.path} has finished; run it again with --resume")
+        if run.judged.empty:
+            raise SpecError(f"no job of {run.path} has finished or logged; wait, or --resume it")
     if len({run.path.resolve() for run in runs}) < len(runs):
         raise SpecError("a run is given twice; name each once")
     distinct = len({run.path.resolve().name for run in runs}) == len(runs)
     folders = [run.path.resolve().name if distinct else run.path.as_posix() for run in runs]
-    agents = [run.final["agent"].unique() for run in runs]
+    agents = [run.judged["agent"].unique() for run in runs]
     uses = Counter(name for names in agents for name in names)
     return [
         {name: f"{folder}/{name}" if uses[name] > 1 else name for name in names}
@@ -61,6 +61,12 @@ def _remarks(runs: Sequence[Run]) -> list[str]:
         for run in runs
         if run.missing
     ]
+    for run in runs:
+        if early := sorted(set(run.judged["agent"]) - set(run.final["agent"])):
+            remarks.append(
+                f"Unfinished, and judged by each seed's latest evaluation: {listed(early)}. "
+                "Seeds that have trained for different lengths are not yet a fair comparison."
+            )
     if len(envs := dict.fromkeys(map(env_of, runs))) > 1:
         remarks.append(
             f"These runs are of different games, {listed(envs)}, so a difference may be the game's."
@@ -79,8 +85,8 @@ class Results:
     def of(cls, runs: Sequence[Run]) -> Self:
         labels = agent_labels(runs)
         return cls(
-            _joined([run.final for run in runs], labels),
-            _joined([run.evaluation for run in runs], labels),
+            _joined([run.judged for run in runs], labels),
+            _joined([run.of_judged(run.evaluation) for run in runs], labels),
             Payment(*(any(run.manifest[fact] for run in runs) for fact in Payment._fields)),
             _remarks(runs),
         )

@@ -53,7 +53,8 @@ def seeds_of(run: Run, agent: str, game: Game) -> Versions:
     def load(seed: int) -> Policy:
         return run.agent(agent, seed).policy_in(game)
 
-    return [partial(load, seed) for seed in run.final["seed"][run.final["agent"] == agent].tolist()]
+    seeds = run.judged["seed"][run.judged["agent"] == agent]
+    return [partial(load, seed) for seed in seeds.tolist()]
 
 
 def play_tournament(

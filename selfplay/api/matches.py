@@ -11,7 +11,7 @@ from selfplay.evaluation.judge import DEFAULT_GAMES
 from selfplay.evaluation.sampling import play_games, repeats_itself
 from selfplay.games.random import Random
 from selfplay.league.file.schema import as_list
-from selfplay.league.runs.logs import game_table
+from selfplay.league.runs.games import game_table
 from selfplay.players.random_moves import with_opening
 from selfplay.terminal import note
 

@@ -1,22 +1,38 @@
-"""The progress bar of a run, and the notes that come before it."""
+"""The progress display of a run, and the notes that come before it."""
 
+import itertools
+import math
 import time
-from collections.abc import Iterable
 from datetime import timedelta
+from typing import Any, Self
 
 from rich.console import Console
-from rich.progress import Progress, TextColumn, TimeElapsedColumn
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
 
 from selfplay.evaluation.survey import Survey
+from selfplay.league.jobs.forecast import Forecast
+from selfplay.league.jobs.ledger import Ledger
 from selfplay.league.jobs.plan import Plan
+from selfplay.league.jobs.slices import Delivery
 from selfplay.specs.suiting import is_table
 from selfplay.storage.run_folder import Job
-from selfplay.terminal import note
+from selfplay.terminal import note, printable
 
 _LONG_RUN_SECONDS = 60
-_FIRST_ESTIMATE_SECONDS = 5
 _LOG_SECONDS = 60
+_REDRAW_SECONDS = 0.5
 _MOST_NAMED = 3
+_MOST_SHOWN = 8
+# The first of these that an agent has is shown.
+_FIGURES = {
+    "exploitability": "exploitability",
+    "self_play": "return with itself",
+    "nash_conv": "NashConv",
+    "mean_return": "mean return against random",
+}
 
 
 def _hopeless_tables(plan: Plan) -> dict[str, list[str]]:
@@ -36,42 +52,83 @@ def print_remarks(plan: Plan) -> None:
         note(f"{', '.join(agents[:_MOST_NAMED])}{more}: {remark}.")
 
 
-class TrainingBar(Progress):
-    """Where standard error is a file, it writes a line a minute."""
+def _figure(latest: dict[str, Any]) -> str:
+    name = next((name for name in _FIGURES if not math.isnan(latest[name])), "mean_return")
+    return f"{_FIGURES[name]} {latest[name]:z.3f} at {latest['games']:,} games"
 
-    def __init__(self, plan: Plan, done: Iterable[Job], shown: bool) -> None:
-        super().__init__(
-            *self.get_default_columns(),
-            TimeElapsedColumn(),
-            TextColumn("{task.completed:,} games"),
-            console=Console(stderr=True),
-            disable=not shown,
-            redirect_stdout=False,
-            refresh_per_second=4,
-        )
-        agents, seeds = plan.league.agents, plan.league.settings.seeds
-        self._behind = {job: agents[job.agent].games for job in done}
-        self._total = len(seeds) * sum(agent.games for agent in agents.values())
-        self._at_start = self._games = sum(self._behind.values())
-        self._bar = self.add_task("Training", total=self._total, completed=self._games)
-        self._started = self._logged = time.monotonic()
-        self._may_hint = not plan.game.has_model
 
-    def hear(self, job: Job, games: int) -> None:
-        self._games += games - self._behind.get(job, 0)
-        self._behind[job] = games
-        self.update(self._bar, completed=self._games)
-        now = time.monotonic()
-        if self.disable or now < self._started + _FIRST_ESTIMATE_SECONDS:
-            return
-        rate = max(1, self._games - self._at_start) / (now - self._started)
-        left = timedelta(seconds=round(min((self._total - self._games) / rate, 1e12)))
-        if self._may_hint and left.total_seconds() > _LONG_RUN_SECONDS:
+def _span(seconds: float) -> timedelta:
+    return timedelta(seconds=round(min(seconds, 1e12)))
+
+
+class TrainingDisplay:
+    """A bar, and each agent's latest figure. Where standard error is a file, a note a minute."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._forecast = Forecast(ledger)
+        self._console = Console(stderr=True)
+        self._live: Live | None = None
+        self._cell: Any = None
+        self._latest: dict[str, tuple[int, str]] = {}  # seed and figure, the newest last
+        self._started = self._shown = time.monotonic()
+        self._may_hint = not ledger.plan.game.has_model
+
+    def __enter__(self) -> Self:
+        if self._console.is_jupyter:  # where rich's own live display would need ipywidgets
+            from IPython.display import display
+
+            self._cell = display(self._picture(), display_id=True)
+        elif self._console.is_terminal:
+            self._live = Live(
+                self._picture(), console=self._console, auto_refresh=False, redirect_stdout=False
+            )
+            self._live.start(refresh=True)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._show()
+        if self._live:
+            self._live.stop()
+
+    def hear(self, job: Job, delivery: Delivery) -> None:
+        self._forecast.hear(job, delivery)
+        if delivery.latest:
+            self._latest.pop(job.agent, None)
+            self._latest[job.agent] = job.seed, _figure(delivery.latest)
+        pause = _REDRAW_SECONDS if self._live or self._cell else _LOG_SECONDS
+        if time.monotonic() > self._shown + pause:
+            self._show()
+        if self._may_hint and (left := self._forecast.seconds_left() or 0) > _LONG_RUN_SECONDS:
             self._may_hint = False
             note(
-                f"About {left} to go. If this game is small, deterministic and hides nothing, "
-                "mapped = true (--mapped) trains it at compiled speed; `selfplay check` can tell."
+                f"About {_span(left)} to go. If this game is small, deterministic and hides "
+                "nothing, mapped = true (--mapped) trains it at compiled speed; `selfplay check` "
+                "can tell."
             )
-        if not self.console.is_terminal and now > self._logged + _LOG_SECONDS:
-            self._logged = now
-            note(f"{self._games:,} of {self._total:,} games; about {left} to go.")
+
+    def _show(self) -> None:
+        self._shown = time.monotonic()
+        if self._live:
+            self._live.update(self._picture(), refresh=True)
+        elif self._cell:
+            self._cell.update(self._picture())
+        else:
+            note("\n  ".join([self._status(), *self._figures()]))
+
+    def _status(self) -> str:
+        forecast, left = self._forecast, self._forecast.seconds_left()
+        spent = _span(time.monotonic() - self._started)
+        share = 100 * forecast.games // forecast.total
+        status = f"{share}%: {forecast.games:,} of {forecast.total:,} games in {spent}"
+        return f"{status}; about {_span(left)} to go." if left else f"{status}."
+
+    def _figures(self) -> list[str]:
+        newest = sorted(itertools.islice(reversed(self._latest.items()), _MOST_SHOWN))
+        return [printable(f"{agent}, seed {seed}: {figure}") for agent, (seed, figure) in newest]
+
+    def _picture(self) -> Table:
+        table = Table.grid()
+        table.add_row(ProgressBar(self._forecast.total, self._forecast.games, width=60))
+        for line in self._status(), *self._figures():
+            table.add_row(Text(line))
+        return table

@@ -4,16 +4,26 @@ import contextlib
 import itertools
 import os
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from selfplay.api.progress import TrainingBar, print_remarks
+from selfplay.api.progress import TrainingDisplay, print_remarks
 from selfplay.errors import JobError, SpecError
 from selfplay.league.file.league import League
 from selfplay.league.file.reading import Source, read_league
 from selfplay.league.jobs.dispatch import Dispatcher
 from selfplay.league.jobs.ledger import Ledger, require_usable
 from selfplay.league.jobs.plan import make_plan
+from selfplay.league.jobs.tracking import (
+    EventFiles,
+    NewRows,
+    Row,
+    Tracker,
+    each_row,
+    require_tensorboard,
+)
+from selfplay.league.jobs.trainings import Trainings, Watcher
 from selfplay.league.jobs.workers import BorrowedWorkers, DaskWorkers, LocalWorkers, Workers, cores
 from selfplay.league.runs.run import Run
 from selfplay.options import Count, Options
@@ -35,6 +45,7 @@ def run_league(
     executor: Any = None,
     progress: bool = True,
     report: bool = True,
+    callback: Callable[[Row], object] | None = None,
     **overrides: Any,
 ) -> Run:
     """Train every agent of a league for every seed, and return the run.
@@ -42,14 +53,19 @@ def run_league(
     `league` is a path, a dict like the file, or None for the default league (or, when resuming,
     the run's own). `overrides` replace its top-level keys; `games=` sets every agent's total.
     `jobs` is the number of local processes, by default one a core; `executor`, a Dask client or
-    a `concurrent.futures.Executor`, takes their place.
+    a `concurrent.futures.Executor`, takes their place. `callback` is given each new row of the
+    logs as a dict, in this process, with the log's name under "log".
     """
     if resume and out is None:
         raise SpecError("to resume, name the run's folder with out (--out)")
     folder = None if out is None else RunFolder(as_path(out))
     if folder:
         require_usable(folder, resume)
+    if callback is not None and not callable(callback):
+        raise SpecError(f"callback: give a function of one row, not {callback!r}")
     checked = _read(league, overrides, folder)
+    if checked.settings.tensorboard:
+        require_tensorboard()
     workers = _choose_workers(checked, _Arguments.check({"jobs": jobs}).jobs, executor)
     earlier = folder.read_manifest() if folder and not folder.is_unused() else None
     plan = make_plan(checked, earlier and earlier.get("reading", {}))
@@ -59,8 +75,8 @@ def run_league(
         if progress:
             print_remarks(plan)
         try:
-            with TrainingBar(plan, ledger.done, progress) as bar:
-                Dispatcher(ledger, workers, bar.hear).run()
+            with contextlib.closing(workers), _watchers(ledger, progress, callback) as watchers:
+                Dispatcher(workers).run(Trainings(ledger, workers.keep_residents, watchers).first())
         except BaseException:
             note(f"Stopped. To go on from here, resume {folder.path} (--resume --out).")
             raise
@@ -80,22 +96,46 @@ def run_league(
     return run
 
 
+@contextlib.contextmanager
+def _watchers(
+    ledger: Ledger, progress: bool, callback: Callable[[Row], object] | None
+) -> Iterator[list[Watcher]]:
+    with contextlib.ExitStack() as stack:
+        watchers: list[Watcher] = []
+        trackers: list[Tracker] = []
+        if progress:
+            watchers.append(stack.enter_context(TrainingDisplay(ledger)).hear)
+        if ledger.plan.league.settings.tensorboard:
+            trackers.append(
+                stack.enter_context(contextlib.closing(EventFiles(ledger.folder))).write
+            )
+        if callback:
+            trackers.append(each_row(callback))
+        if trackers:
+            watchers.append(NewRows(ledger.logged, trackers).hear)
+        yield watchers
+
+
 def load_run(path: str | os.PathLike[str]) -> Run:
     """Open a run folder. It imports and runs nothing that the folder names."""
     run = Run(as_path(path))
     if run.missing:
-        note(f"{run.path} is unfinished. Missing: {run.describe_missing()}.")
+        so_far = " Those begun have their logs so far." if run.logs.covered else ""
+        note(f"{run.path} is unfinished. Missing: {run.describe_missing()}.{so_far}")
     return run
 
 
 def _read(source: Source, overrides: dict[str, Any], folder: RunFolder | None) -> League:
-    if source is not None or folder is None or folder.is_unused():
+    if folder is None or folder.is_unused():
         return read_league(source, overrides)
     manifest = folder.read_manifest()
+    agents = manifest["league"]["agents"]
+    if source is not None:
+        return read_league(source, overrides, earlier=agents)
     if manifest["unimportable"]:
         names = ", ".join(manifest["unimportable"])
         raise SpecError(f"{names} cannot be imported; give the league again to resume this run")
-    return read_league(manifest["league"], overrides, Path(manifest["folder"]))
+    return read_league(manifest["league"], overrides, Path(manifest["folder"]), agents)
 
 
 def _choose_workers(league: League, jobs: int | None, executor: Any) -> Workers:

@@ -54,7 +54,12 @@ def command(
     mask: Mask = None,
     limit: Limit = None,
     jobs: Annotated[int | None, typer.Option(help="Processes. By default one a core.")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with the run in --out, or extend it.")
+    ] = False,
+    tensorboard: Annotated[
+        bool, typer.Option("--tensorboard", help="Write event files in the run's folder.")
+    ] = False,
     cluster: Annotated[
         str | None, typer.Option(metavar="tcp://HOST:PORT", help="A Dask scheduler to run on.")
     ] = None,
@@ -63,7 +68,8 @@ def command(
     from selfplay.api.running import run_league
     from selfplay.cli.compare import print_summary
 
-    given = {"seeds": seeds, "games": games, "env": env, "engine": engine}
+    given: dict[str, Any] = {"seeds": seeds, "games": games, "env": env, "engine": engine}
+    given["tensorboard"] = tensorboard or None
     overrides: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     overrides |= game_options(mapped, None, limit, rewards, mask)
     with _dask_client(cluster) as client:

@@ -56,7 +56,7 @@ def write_report(run: Run, game: Game | None = None) -> Path:
         **_findings(run, game),
     )
     path = run.path / "report.html"
-    write_atomically(path, page.strip().encode())
+    write_atomically(path, page.strip().encode(), shared=True)  # the run may write it too
     return path
 
 

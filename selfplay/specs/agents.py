@@ -35,8 +35,7 @@ def home_game(saved: SavedAgent, limits: Limits) -> Game:
     return game
 
 
-def revive(saved: SavedAgent, game: Game, random: Random, learner: type | None) -> Learner:
-    """The agent's learner as training left it. It takes over the saved arrays."""
+def _untrained(saved: SavedAgent, game: Game, random: Random, learner: type | None) -> Learner:
     with reading(saved):
         revived = make_learner(saved_learner_spec(saved, learner), game, random)
         if revived.layout != saved.facts.layout:
@@ -44,7 +43,14 @@ def revive(saved: SavedAgent, game: Game, random: Random, learner: type | None) 
                 f"it holds {saved.facts.layout}, but here its learner keeps {revived.layout}; "
                 "set mapped as it was in training"
             )
-        revived.restore(saved.learner)
+    return revived
+
+
+def revive(saved: SavedAgent, game: Game, random: Random, learner: type | None) -> Learner:
+    """The agent's learner as training left it. It takes over the saved arrays."""
+    revived = _untrained(saved, game, random, learner)
+    with reading(saved):
+        (revived.inherit if saved.facts.frozen else revived.restore)(saved.learner)
     return revived
 
 
@@ -64,6 +70,10 @@ def saved_player(saved: SavedAgent, game: Game, seed: int, learner: type | None)
     if saved.mixture:
         with reading(saved):
             policy = _mixture(saved.mixture, game)
+    elif saved.facts.frozen:
+        thawing = _untrained(saved, game, Random(seed, "revive"), learner)
+        with reading(saved):
+            policy = thawing.thaw(saved.learner)
     else:
         policy = revive(saved, game, Random(seed, "revive"), learner).policy()
     return Player(saved.facts.name, policy, game, seed, saved.facts.seats)

@@ -13,11 +13,18 @@ from selfplay.notation import Spec
 
 
 def names_code(spec: Spec) -> bool:
-    return spec.target is not None or (":" in spec.name and not names_file(spec))
+    return spec.target is not None or (
+        ":" in spec.name and not names_file(spec) and not names_folder(spec)
+    )
 
 
 def names_file(spec: Spec) -> bool:
     return spec.target is None and spec.name.endswith(".npz")
+
+
+def names_folder(spec: Spec) -> bool:
+    """Of a player: a folder of agents, one for each seed."""
+    return spec.target is None and not names_file(spec) and bool(re.search(r"[/\\]", spec.name))
 
 
 def look_for_modules_in(*folders: Path) -> None:

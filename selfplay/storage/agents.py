@@ -35,6 +35,7 @@ class AgentFacts(BaseModel):
     game: dict[str, Any]
     learner: str | dict[str, Any]
     layout: str
+    frozen: bool = False  # its learner's arrays are only those that play needs
 
     @field_validator("seats")
     @classmethod
@@ -69,15 +70,22 @@ class SavedAgent:
     game: Arrays
     mixture: Arrays  # if any, the agent plays this and not its learner's last policy
 
-    def pack(self) -> bytes:
+    @property
+    def arrays(self) -> Arrays:
         arrays: Arrays = {}
         for part in _PARTS:
             arrays |= nested(part, getattr(self, part))
-        return pack(_KIND, self.facts.model_dump(), arrays)
+        return arrays
+
+    def pack(self) -> bytes:
+        return pack(_KIND, self.facts.model_dump(), self.arrays)
 
     @classmethod
     def unpack(cls, content: bytes, label: str, limits: Limits) -> Self:
-        meta, arrays = unpack(content, _KIND, label, limits.table_mb)
+        return cls.of(*unpack(content, _KIND, label, limits.table_mb), label)
+
+    @classmethod
+    def of(cls, meta: dict[str, Any], arrays: Arrays, label: str) -> Self:
         try:
             facts = AgentFacts.model_validate(meta)
         except ValidationError as error:

@@ -2,9 +2,12 @@
 
 import hashlib
 import os
+import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from selfplay.errors import SpecError, StorageError
 
@@ -26,18 +29,34 @@ def storage_errors(verb: str, path: Path) -> Iterator[None]:
         raise StorageError(f"cannot {verb} {path}: {error.strerror or error}") from None
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(path.name + PARTIAL)
+@contextmanager
+def atomic_file(path: Path, shared: bool = False) -> Iterator[BinaryIO]:
+    """`shared` is for a file that another process may be writing at the same time."""
+    partial = path.with_name(f"{path.name}{f'.{uuid.uuid4().hex}' if shared else ''}{PARTIAL}")
     with storage_errors("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
-                file.write(content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes, shared: bool = False) -> None:
+    with atomic_file(path, shared) as file:
+        file.write(content)
+
+
+def remove(path: Path) -> None:
+    """A file or a folder, if it is there."""
+    with storage_errors("remove", path):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def digest(content: bytes) -> str:

@@ -1,7 +1,7 @@
 """Where a run keeps its files."""
 
+import itertools
 import json
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +15,7 @@ from selfplay.storage.archive import FORMAT, check_format
 from selfplay.storage.files import PARTIAL, digest, read_bytes, storage_errors, write_atomically
 from selfplay.storage.migrations import migrate_manifest
 
-LOGS = "job log"  # the kind of a `logs_file`
+LOGS = "job log"  # the kind of a `part_file`
 _KIND = "run"
 _LOCK = ".lock"
 
@@ -33,6 +33,7 @@ class _Manifest(BaseModel):
     versions: dict[str, str]
     earlier_versions: list[dict[str, str]] = []
     engine: str
+    engines: dict[str, dict[str, Any]]
     seats: int = 2
     has_stakes: bool
     paid_alike: bool = False
@@ -42,6 +43,7 @@ class _Manifest(BaseModel):
     unimportable: list[str]
     inputs: dict[str, str]
     ancestors: dict[str, list[str]]
+    needs: dict[str, list[str]] = {}
     jobs: dict[str, dict[str, str]]
     agent_files: dict[str, dict[str, str]] = {}  # digests, by name and seed
 
@@ -58,6 +60,10 @@ class Job(NamedTuple):
     seed: int
 
 
+def seed_file(folder: Path, seed: int) -> Path:
+    return folder / f"seed-{seed}.npz"
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -69,7 +75,23 @@ class RunFolder:
         return self.path / f"{name}.parquet"
 
     def agent_file(self, name: str, seed: int) -> Path:
-        return self.path / "agents" / name / f"seed-{seed}.npz"
+        return seed_file(self.path / "agents" / name, seed)
+
+    def kept_folder(self, job: Job) -> Path:
+        return self.agent_file(*job).with_suffix("")
+
+    def kept_file(self, job: Job, games: int) -> Path:
+        return self.kept_folder(job) / f"games-{games}.npz"
+
+    def kept_games(self, job: Job) -> list[int]:
+        counts = (path.stem[6:] for path in self.kept_folder(job).glob("games-*.npz"))
+        return sorted(int(count) for count in counts if count.isdecimal())
+
+    def state_file(self, job: Job) -> Path:
+        return seed_file(self.path / "states" / job.agent, job.seed)
+
+    def events_folder(self, job: Job) -> Path:
+        return self.path / "tensorboard" / job.agent / f"seed-{job.seed}"
 
     def games_file(self, job: Job) -> Path:
         return self.path / "games" / job.agent / f"seed-{job.seed}.parquet"
@@ -77,11 +99,19 @@ class RunFolder:
     def checkpoint_file(self, job: Job) -> Path:
         return self.work / job.agent / f"seed-{job.seed}.checkpoint.npz"
 
-    def logs_file(self, job: Job) -> Path:
-        """Written last of a job's files, so it marks the job as done until the logs are merged."""
+    def parts_folder(self, job: Job) -> Path:
+        return self.work / job.agent / f"seed-{job.seed}"
+
+    def part_file(self, job: Job, since: int) -> Path:
+        """The logs after so many games, up to its own `until`, where the next part begins."""
+        if since:
+            return self.parts_folder(job) / f"{since}.logs.npz"
         return self.work / job.agent / f"seed-{job.seed}.logs.npz"
 
-    def logs_files(self) -> list[Path]:
+    def games_part(self, job: Job, since: int) -> Path:
+        return self.parts_folder(job) / f"{since}.parquet"
+
+    def first_parts(self) -> list[Path]:
         return sorted(self.work.glob("*/seed-*.logs.npz"))
 
     def set_aside(self, path: Path) -> None:
@@ -90,8 +120,15 @@ class RunFolder:
             if path.exists():
                 path.replace(path.with_name(f"{path.name}.{digest(read_bytes(path))[:8]}.wrong"))
 
-    def clear_work(self) -> None:
-        shutil.rmtree(self.work, ignore_errors=True)
+    def supersede(self, path: Path) -> None:
+        """Move an agent's file or folder to the first of `superseded/1`, `2`... that lacks it."""
+        with storage_errors("move", path):
+            if path.exists():
+                own = path.relative_to(self.path / "agents")
+                places = (self.path / "superseded" / str(n) / own for n in itertools.count(1))
+                place = next(place for place in places if not place.exists())
+                place.parent.mkdir(parents=True, exist_ok=True)
+                path.replace(place)
 
     def is_unused(self) -> bool:
         with storage_errors("open", self.path):

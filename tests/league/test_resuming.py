@@ -14,22 +14,12 @@ import pytest
 import tomli_w
 
 import selfplay
-from selfplay.league.jobs import dispatch
 from selfplay.league.training.loop import Training
 from selfplay.storage.files import write_atomically
 from selfplay.storage.run_folder import Job, RunFolder
 from tests.runs import assert_same_run, busy_agents
 
 AGENTS = {"a": {"games": 200, "opponents": "rival"}, "b": {"games": 200, "opponents": "a"}}
-
-
-@pytest.fixture
-def slices(monkeypatch):
-    def set_length(seconds):
-        monkeypatch.setattr(dispatch, "SHORTEST_SLICE", seconds)
-        monkeypatch.setattr(dispatch, "LONGEST_SLICE", seconds)
-
-    return set_length
 
 
 def wait_until(condition):
@@ -135,7 +125,7 @@ def test_more_seeds_adds_only_those(train):
     [
         (AGENTS | {"b": AGENTS["b"] | {"games": 9}}, {}, "agents.b.games was 200 and is now 9"),
         (AGENTS | {"a": AGENTS["a"] | {"learner": "afterstate(alpha=1)"}}, {}, "a.learner.alpha"),
-        (AGENTS | {"c": AGENTS["a"]}, {}, "agents.c is new"),
+        ({"a": AGENTS["a"]}, {}, "agents.b is gone"),
         (AGENTS, {"seeds": [1, 2]}, "seeds no longer has 0"),
     ],
 )

@@ -93,9 +93,9 @@ def test_a_worker_imports_the_class(train):
         assert_same_run(train(agents, **KUHN), train(agents, executor=executor, **KUHN))
 
 
-def test_without_a_declaration_it_runs_in_one_piece_and_says_so(tmp_path, monkeypatch, capsys):
+def test_without_a_declaration_it_is_never_resumed_and_says_so(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(dispatch, "SHORTEST_SLICE", 0)
-    monkeypatch.delattr(Training, "checkpoint")
+    monkeypatch.delattr(Training, "resume")
     league = {"seeds": 1, "agents": {"a": agent(Undeclared)}, **KUHN}
     selfplay.run_league(league, tmp_path / "run", report=False)
     assert "cannot resume exactly" in capsys.readouterr().err

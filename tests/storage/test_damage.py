@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 import selfplay
 from selfplay.errors import JobError, SelfplayError, StorageError
 from selfplay.league.file.reading import read_league
-from selfplay.league.training.loop import CHECKPOINT, Training
+from selfplay.league.training.loop import Training
 from selfplay.specs.games import make_game
 from selfplay.storage.archive import pack, unpack
+from selfplay.storage.checkpoints import CHECKPOINT
 from tests.fixtures.make import behaviour
 from tests.runs import agent_files, assert_same_run
 

@@ -13,9 +13,9 @@ from pydantic import BaseModel
 from selfplay.errors import SpecError
 from selfplay.games.game import MOST_SEATS
 from selfplay.league.file.names import RESERVED, rival_name
-from selfplay.league.file.schema import Agent, Entry, Settings
+from selfplay.league.file.schema import Agent, Entry, Settings, Stage
 from selfplay.notation import Spec, import_name, parse_spec
-from selfplay.specs.imports import names_code, names_file
+from selfplay.specs.imports import names_code, names_file, names_folder
 from selfplay.specs.learners import own_code
 from selfplay.specs.players import specs_within
 
@@ -34,6 +34,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return {name: _plain(item) for name, item in value if item is not None}
     return [_plain(item) for item in value] if isinstance(value, list) else value
+
+
+def stages_of(agent: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Of an agent in its resolved form, where a single stage's keys stand among its own."""
+    return agent.get("stages") or [{key: agent[key] for key in Stage.model_fields if key in agent}]
 
 
 @dataclass(frozen=True)
@@ -118,7 +123,7 @@ class League:
     def inputs(self, name: str) -> set[str]:
         """The names and paths of the saved agents that a job reads."""
         specs = (spec for spec in self.player_specs(name) if spec.target is None)
-        return {spec.name for spec in specs if spec.name in self.owners or names_file(spec)}
+        return {s.name for s in specs if s.name in self.owners or names_file(s) or names_folder(s)}
 
     @cached_property
     def order(self) -> list[str]:

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from selfplay.errors import SpecError, unknown
-from selfplay.league.file.league import League
+from selfplay.league.file.league import League, stages_of
 from selfplay.league.file.names import check_names
-from selfplay.league.file.schema import Agent, Settings, Stage
+from selfplay.league.file.schema import Agent, Planned, Settings, Stage
 from selfplay.league.file.sweeps import expand, varies_games
 from selfplay.numerals import read_float
 from selfplay.options import located
@@ -42,8 +42,16 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise SpecError(f"{path} is not valid TOML: {error}{line}") from None
 
 
-def read_league(source: Source, overrides: Mapping[str, Any], folder: Path | None = None) -> League:
-    """`overrides` replace top-level keys or add to their tables; `games` sets every total."""
+def read_league(
+    source: Source,
+    overrides: Mapping[str, Any],
+    folder: Path | None = None,
+    earlier: Mapping[str, Any] | None = None,
+) -> League:
+    """`overrides` replace top-level keys or add to their tables; `games` sets every total.
+
+    `earlier` has the resolved agents of the run that this league resumes, whose defaults stay.
+    """
     settings = dict(overrides)
     games = settings.pop("games", None)
     if source is None:
@@ -60,7 +68,7 @@ def read_league(source: Source, overrides: Mapping[str, Any], folder: Path | Non
     for key, value in settings.items():
         tables = isinstance(value, Mapping) and isinstance(document.get(key), Mapping)
         document[key] = {**document[key], **value} if tables and key in _MERGED else value
-    return _league(document, games, (folder or Path()).resolve())
+    return _league(document, games, (folder or Path()).resolve(), earlier or {})
 
 
 def _refuse_unknown(table: Mapping[str, Any], known: list[str]) -> None:
@@ -69,7 +77,9 @@ def _refuse_unknown(table: Mapping[str, Any], known: list[str]) -> None:
             raise SpecError(unknown("key", key, known))
 
 
-def _league(document: dict[str, Any], games: Any, folder: Path) -> League:
+def _league(
+    document: dict[str, Any], games: Any, folder: Path, earlier: Mapping[str, Any]
+) -> League:
     look_for_modules_in(folder)
     for key in document.keys() & {*Agent.model_fields, *Stage.model_fields}:
         raise SpecError(f"{key}: belongs to an agent, under its [agents.NAME]")
@@ -91,11 +101,11 @@ def _league(document: dict[str, Any], games: Any, folder: Path) -> League:
     agents = {}
     for name, table in variants:
         with located(f"agents.{name}"):
-            agents[name] = _agent(dict(table), games)
+            agents[name] = _agent(dict(table), games, earlier.get(name))
     return League(settings, agents, folder)
 
 
-def _agent(table: dict[str, Any], games: Any) -> Agent:
+def _agent(table: dict[str, Any], games: Any, earlier: Mapping[str, Any] | None) -> Agent:
     _refuse_unknown(table, [*Agent.model_fields, *Stage.model_fields, "sweep"])
     stage = {key: table.pop(key) for key in Stage.model_fields if key in table}
     if "stages" not in table:
@@ -103,12 +113,39 @@ def _agent(table: dict[str, Any], games: Any) -> Agent:
     elif stage:
         raise SpecError(f"{next(iter(stage))}: with stages, this belongs inside each stage")
     agent = Agent.check(table)
+    before = [Stage.check(stage) for stage in stages_of(earlier)] if earlier else []
     if games is not None:
         total = Stage.check({"games": games, "opponents": "self"}).games
-        agent = agent.model_copy(update={"stages": _scaled(agent, total)})
+        stages = _lengthened(agent, before, total) or _scaled(agent, total)
+        agent = agent.model_copy(update={"stages": stages})
+    agent = agent.model_copy(update={"stages": _with_plans(agent, before)})
     with located("learner"):
-        learner = resolve_learner(annealing_over(agent.learner, agent.games))
+        learner = resolve_learner(annealing_over(agent.learner, agent.budgets[0]))
     return agent.model_copy(update={"learner": learner})
+
+
+def _lengthened(agent: Agent, before: list[Stage], total: int) -> list[Stage] | None:
+    """On a resume, a greater total goes to the last stage, since the others have been played."""
+    played = [stage.games for stage in before[:-1]]
+    if len(before) != len(agent.stages) or total < sum(stage.games for stage in before):
+        return None
+    first_total = before[0].planned.total if before[0].planned else sum(played) + before[-1].games
+    ways = agent.stages, _scaled(agent, first_total)
+    if played not in ([stage.games for stage in stages[:-1]] for stages in ways):
+        return None
+    counts = zip(agent.stages, [*played, total - sum(played)], strict=True)
+    return [stage.model_copy(update={"games": games}) for stage, games in counts]
+
+
+def _with_plans(agent: Agent, before: list[Stage]) -> list[Stage]:
+    """Once an agent's total has changed, each stage that it had keeps the sizes it had."""
+    stages, total = list(agent.stages), sum(stage.games for stage in before)
+    for place, (stage, old) in enumerate(zip(stages, before, strict=False)):
+        planned = Planned(games=old.games, total=total) if total != agent.games else None
+        stages[place] = stage.model_copy(
+            update={"planned": stage.planned or old.planned or planned}
+        )
+    return stages
 
 
 def _scaled(agent: Agent, total: int) -> list[Stage]:

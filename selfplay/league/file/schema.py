@@ -91,9 +91,17 @@ class Until(Options):
         )
 
 
+class Planned(Options):
+    """A stage's games and its agent's, as they were before the run was extended."""
+
+    games: Count
+    total: Count
+
+
 class Stage(Mix):
     games: Count
     until: Until | None = None
+    planned: Planned | None = None
 
 
 class Agent(Options):
@@ -104,10 +112,16 @@ class Agent(Options):
     seat: Seating = "random"
     start_from: SpecOption | None = None
     mixture: Literal["average", "nash"] | None = None
+    save_every: Count | None = None
 
     @property
     def games(self) -> int:
         return sum(stage.games for stage in self.stages)
+
+    @property
+    def budgets(self) -> list[int]:
+        """For each stage, the total from which its defaults are drawn. The agent's is the first."""
+        return [stage.planned.total if stage.planned else self.games for stage in self.stages]
 
     @property
     def entries(self) -> list[Entry]:
@@ -120,6 +134,7 @@ class EvaluationPlan(Options):
         default=[Spec("random")]
     )
     games: Count | None = None
+    snapshots: Whole | None = None  # earlier agents to keep, evenly spaced
 
 
 class Settings(GameOptions):
@@ -129,6 +144,7 @@ class Settings(GameOptions):
     seeds: list[Whole] = Field(default=list(range(30)))
     engine: EngineName = "auto"
     log_games: bool = False
+    tensorboard: bool | None = None
     evaluation: EvaluationPlan = EvaluationPlan()
 
     @field_validator("seeds", mode="before")

@@ -1,55 +1,49 @@
-"""Hands out jobs in dependency order, a slice of time at once, and files what comes back.
-
-Each slice ends in a checkpoint, so progress, resuming and a cluster all take the same path.
-"""
+"""Hands work of any kind to workers, a task at a time, and hands back what comes of it."""
 
 import heapq
-import time
-from collections import Counter, defaultdict
-from collections.abc import Callable
+import itertools
+from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor, CancelledError, Future
+from typing import Any
 
-from selfplay.league.jobs.ledger import Ledger
-from selfplay.league.jobs.task import Delivery, Task, describe_error
+from selfplay.league.jobs.task import Failure, Task, describe_error
 from selfplay.league.jobs.workers import Workers
-from selfplay.storage.run_folder import Job
-from selfplay.terminal import note
 
 SHORTEST_SLICE = 2.0
-LONGEST_SLICE = 45.0
-_TRAINING_PER_OVERHEAD = 30
-_ATTEMPTS = 3
+# The most seconds between a job's checkpoints. At 0 it is rebuilt from one for every slice.
+LONGEST_SLICE = 300.0
+ATTEMPTS = 3
+
+
+class Work:
+    """The parent's side of something that takes one task, or several in a row."""
+
+    rank: tuple[int, ...] = ()  # the lowest starts first
+    losses = 0  # of its worker; a subclass clears them when it has safely got further
+
+    def task(self) -> Task:
+        """The next. It is also asked for after a worker was lost."""
+        raise NotImplementedError
+
+    def receive(self, result: Any) -> Iterable["Work"]:
+        """Take a task's result, and give what can now start: itself too, if it has more to do."""
+        raise NotImplementedError
+
+    def fail(self, error: str) -> None:
+        raise NotImplementedError
 
 
 class Dispatcher:
-    def __init__(
-        self, ledger: Ledger, workers: Workers, on_progress: Callable[[Job, int], None]
-    ) -> None:
-        """`on_progress` hears how many of a job's games are behind it."""
-        self._ledger, self._workers, self._on_progress = ledger, workers, on_progress
-        self._league = league = ledger.plan.league
-        self._game_arrays = ledger.plan.game.export()
-        self._needs = {name: league.needs(name) for name in league.agents}
-        self._needed_by: dict[str, list[str]] = defaultdict(list)
-        for name, needs in self._needs.items():
-            for needed in needs:
-                self._needed_by[needed].append(name)
-        self._places = {name: place for place, name in enumerate(league.order)}
-        self._seconds: dict[Job, float] = {}
-        self._losses: Counter[Job] = Counter()
-        self._running: dict[Future[Delivery], Job] = {}
-        self._ready: list[tuple[int, int, Job]] = []
-        for seed in league.settings.seeds:
-            for name in league.agents:
-                self._offer(Job(name, seed))
+    """Whoever made the workers closes them, so that they can serve several rounds of work."""
 
-    def _offer(self, job: Job) -> None:
-        done = self._ledger.done
-        if job not in done and all(Job(name, job.seed) in done for name in self._needs[job.agent]):
-            # Lowest seed first, so that a half-finished run has whole seeds to compare.
-            heapq.heappush(self._ready, (job.seed, self._places[job.agent], job))
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+        self._running: dict[Future[Any], Work] = {}
+        self._ready: list[tuple[tuple[int, ...], int, Work]] = []
+        self._arrivals = itertools.count()
 
-    def run(self) -> None:
+    def run(self, works: Iterable[Work]) -> None:
+        self._offer(works)
         try:
             while self._ready or self._running:
                 while self._ready and len(self._running) < self._workers.capacity:
@@ -57,52 +51,33 @@ class Dispatcher:
                 for future in self._workers.wait(self._running):
                     self._receive(self._running.pop(future), future)
         finally:
-            self._workers.close(list(self._running))
+            self._workers.cancel(self._running)
 
-    def _submit(self, job: Job) -> None:
-        ledger = self._ledger
-        task = Task(
-            self._league.for_job(*job),
-            job,
-            ledger.plan.game.description,
-            self._game_arrays,
-            ledger.inputs(job),
-            ledger.checkpoint(job),
-            self._seconds.get(job, SHORTEST_SLICE),
-        )
+    def _offer(self, works: Iterable[Work]) -> None:
+        for work in works:
+            heapq.heappush(self._ready, (work.rank, next(self._arrivals), work))
+
+    def _submit(self, work: Work, after: Future[Any] | None = None) -> None:
         try:
-            self._running[self._workers.submit(task)] = job
+            self._running[self._workers.submit(work.task(), after)] = work
         except BrokenExecutor as error:
-            ledger.record(job, Delivery(error=f"the executor is broken: {error}"))
+            work.fail(f"the executor is broken: {error}")
 
-    def _receive(self, job: Job, future: Future[Delivery]) -> None:
+    def _receive(self, work: Work, future: Future[Any]) -> None:
         try:
-            delivery = future.result()
+            result = future.result()
         except (Exception, CancelledError) as error:
-            # `perform` catches a job's own errors, so this one is the worker's or the network's.
-            self._losses[job] += 1
-            if self._losses[job] < _ATTEMPTS:
-                self._offer(job)
-                return
-            delivery = Delivery(
-                error=f"its worker was lost {_ATTEMPTS} times\n{describe_error(error)}"
-            )
-        self._losses.pop(job, None)
-        # Only one left by an earlier run is dropped, or a job could start again for ever.
-        if delivery.checkpoint_is_damaged and job not in self._seconds:
-            note(f"{delivery.error}, so that seed starts again.")
-            self._ledger.drop_checkpoint(job)
-            self._offer(job)
+            # `perform` catches a task's own errors, so this one is the worker's or the network's.
+            work.losses += 1
+            if work.losses < ATTEMPTS:
+                self._offer([work])
+            else:
+                work.fail(f"its worker was lost {ATTEMPTS} times\n{describe_error(error)}")
             return
-        received = time.monotonic()
-        self._ledger.record(job, delivery)
-        if delivery.checkpoint is not None:
-            overhead = delivery.overhead_seconds + time.monotonic() - received
-            wanted = max(SHORTEST_SLICE, _TRAINING_PER_OVERHEAD * overhead)
-            self._seconds[job] = min(LONGEST_SLICE, wanted)
-            self._on_progress(job, delivery.games)
-            self._offer(job)
+        if isinstance(result, Failure):
+            work.fail(result.error)
             return
-        self._on_progress(job, self._league.agents[job.agent].games)
-        for name in self._needed_by[job.agent]:
-            self._offer(Job(name, job.seed))
+        following = list(work.receive(result))
+        self._offer(each for each in following if each is not work)
+        if work in following:
+            self._submit(work, after=future)

@@ -4,13 +4,14 @@ import time
 from typing import Any
 
 from selfplay.errors import StorageError
-from selfplay.league.file.names import rival_name
+from selfplay.league.jobs.extension import extend
 from selfplay.league.jobs.manifest import make_manifest, require_same_league
 from selfplay.league.jobs.plan import Plan
-from selfplay.league.jobs.task import Delivery
-from selfplay.league.runs.logs import merge_logs, write_game_log
+from selfplay.league.jobs.slices import Delivery
+from selfplay.league.runs.games import finish_game_log, require_games, write_games
+from selfplay.league.runs.logs import Logs
 from selfplay.league.runs.run import Run
-from selfplay.storage.files import digest, read_bytes, storage_errors, write_atomically
+from selfplay.storage.files import digest, read_bytes, remove, write_atomically
 from selfplay.storage.run_folder import Job, RunFolder
 from selfplay.terminal import note
 
@@ -36,6 +37,7 @@ class Ledger:
         self.manifest: dict[str, Any] = make_manifest(plan)
         self.done: set[Job] = set()
         self.errors: dict[Job, str] = {}
+        self.logged: dict[Job, int] = {}  # the games that each unfinished job's logs cover
         if folder.manifest_file.exists():
             self._take_over(Run(folder.path))
         self._write_manifest()
@@ -43,10 +45,15 @@ class Ledger:
 
     def _take_over(self, earlier: Run) -> None:
         require_same_league(earlier.manifest, self.manifest)
-        self.manifest["agent_files"] = earlier.manifest["agent_files"]
+        harmed = {job for job in earlier.finished if not self._is_whole(earlier, job)}
+        if extend(earlier, self.plan, harmed):
+            earlier = Run(self.folder.path)
+        self.logged = dict(earlier.logs.covered)
         for job in earlier.finished:
-            if self._is_whole(earlier, job):
-                self._mark_done(job)
+            self._mark_done(job)
+            for name in earlier.saved_names(job.agent):
+                if recorded := earlier.manifest["agent_files"].get(name, {}).get(str(job.seed)):
+                    self.manifest["agent_files"].setdefault(name, {})[str(job.seed)] = recorded
         self.manifest["earlier_versions"] = earlier.manifest["earlier_versions"]
         if earlier.manifest["versions"] != self.manifest["versions"]:
             self.manifest["earlier_versions"].append(earlier.manifest["versions"])
@@ -54,10 +61,8 @@ class Ledger:
 
     def _is_whole(self, earlier: Run, job: Job) -> bool:
         """Whether a finished job's files are all there. If not, training it again remakes them."""
-        rivals = (rival_name(job.agent, place) for place in range(self.plan.game.seats - 1))
-        names = [job.agent, *(n for n in rivals if self.plan.league.owners.get(n) == job.agent)]
         faults = []
-        for name in names:
+        for name in earlier.saved_names(job.agent):
             try:
                 earlier.agent_bytes(name, job.seed)
             except StorageError as error:
@@ -65,13 +70,11 @@ class Ledger:
                 self.folder.set_aside(self.folder.agent_file(name, job.seed))
         if self.plan.league.settings.log_games:
             try:
-                earlier.games_of(job)
+                require_games(self.folder, job, earlier.finished[job])
             except StorageError as error:
                 faults.append(error)
         if faults:
             note(f"{faults[0]}, so that seed is trained again.")
-            for name in names:
-                self.manifest["agent_files"].get(name, {}).pop(str(job.seed), None)
         return not faults
 
     def _mark_done(self, job: Job) -> None:
@@ -86,9 +89,12 @@ class Ledger:
         self._manifest_due = begun + max(_MANIFEST_SECONDS, _WORK_PER_MANIFEST * spent)
 
     def inputs(self, job: Job) -> dict[str, bytes]:
+        league = self.plan.league
         return {
-            name: self.plan.files.get(name) or read_bytes(self.folder.agent_file(name, job.seed))
-            for name in self.plan.league.inputs(job.agent)
+            name: read_bytes(self.folder.agent_file(name, job.seed))
+            if name in league.owners
+            else self.plan.saved_agent(name, job.seed)
+            for name in league.inputs(job.agent)
         }
 
     def checkpoint(self, job: Job) -> bytes | None:
@@ -96,30 +102,45 @@ class Ledger:
         return read_bytes(path) if path.exists() else None
 
     def drop_checkpoint(self, job: Job) -> None:
-        path = self.folder.checkpoint_file(job)
-        with storage_errors("remove", path):
-            path.unlink()
+        remove(self.folder.checkpoint_file(job))
+
+    def fail(self, job: Job, error: str) -> None:
+        self.errors[job] = error
+        self.manifest["jobs"][job.agent][str(job.seed)] = "failed"
 
     def record(self, job: Job, delivery: Delivery) -> None:
-        if delivery.error is not None:
-            self.errors[job] = delivery.error
-            self.manifest["jobs"][job.agent][str(job.seed)] = "failed"
-        elif delivery.checkpoint is not None:
-            write_atomically(self.folder.checkpoint_file(job), delivery.checkpoint)
-        elif delivery.logs is not None:
-            for name, agent in delivery.agents.items():
-                write_atomically(self.folder.agent_file(name, job.seed), agent)
-                self.manifest["agent_files"].setdefault(name, {})[str(job.seed)] = digest(agent)
-            if delivery.game_log:
-                write_game_log(self.folder, job, delivery.game_log, delivery.opponents)
-            write_atomically(self.folder.logs_file(job), delivery.logs)
-            self.folder.checkpoint_file(job).unlink(missing_ok=True)
+        """Logs follow all that they speak of, and a checkpoint follows its logs."""
+        folder = self.folder
+        for games, agent in delivery.kept.items():
+            write_atomically(folder.kept_file(job, games), agent)
+        if delivery.game_log:
+            write_games(folder, job, delivery.since, delivery.game_log, delivery.opponents)
+        if delivery.agents:
+            self._write_results(job, delivery)
+        if delivery.logs is not None:
+            write_atomically(folder.part_file(job, delivery.since), delivery.logs)
+            self.logged[job] = delivery.games
+        if delivery.checkpoint is not None:
+            write_atomically(folder.checkpoint_file(job), delivery.checkpoint)
+        if delivery.agents:
+            for path in folder.checkpoint_file(job), *folder.parts_folder(job).glob("*.parquet"):
+                remove(path)
+            del self.logged[job]
             self._mark_done(job)
         if time.monotonic() > self._manifest_due:
             self._write_manifest()
 
+    def _write_results(self, job: Job, delivery: Delivery) -> None:
+        for name, agent in delivery.agents.items():
+            write_atomically(self.folder.agent_file(name, job.seed), agent)
+            self.manifest["agent_files"].setdefault(name, {})[str(job.seed)] = digest(agent)
+        if delivery.state is not None:
+            write_atomically(self.folder.state_file(job), delivery.state)
+        if self.plan.league.settings.log_games:
+            finish_game_log(self.folder, job, delivery.games)
+
     def close(self) -> None:
-        merge_logs(self.folder, self.manifest["ancestors"])
+        Logs(self.folder, self.manifest["ancestors"]).merge()
         self._write_manifest()
         if not self.errors:
-            self.folder.clear_work()
+            remove(self.folder.work)

@@ -7,13 +7,14 @@ from typing import Any
 
 from selfplay.errors import SpecError
 from selfplay.games.live.description import reading_of
+from selfplay.league.file.league import stages_of
 from selfplay.league.jobs.plan import Plan
 from selfplay.league.runs.run import jobs_of, number_ranges
-from selfplay.storage.files import digest
+from selfplay.players.registry import PLAYERS
 
 _PACKAGES = ("selfplay-league", "pettingzoo", "numpy", "numba", "pandas", "scipy")
-# More seeds add jobs, and the table limit can only stop a job; neither changes a result.
-_FREE_KEYS = ("seeds", "limits.table_mb")
+# More seeds add jobs, and the table limit can only stop a job; none of these changes a result.
+_FREE_KEYS = ("seeds", "limits.table_mb", "tensorboard")
 
 
 def make_manifest(plan: Plan) -> dict[str, Any]:
@@ -30,9 +31,10 @@ def make_manifest(plan: Plan) -> dict[str, Any]:
         "league": json.loads(json.dumps(league.plain())),
         "folder": str(league.folder),
         "unimportable": league.unimportable(),
-        "inputs": {path: digest(file) for path, file in plan.files.items()},
+        "inputs": plan.digests,
         "agent_files": {},
         "ancestors": {name: sorted(league.ancestors(name)) for name in league.agents},
+        "needs": {name: sorted(league.needs(name)) for name in league.agents},
         "jobs": {
             name: dict.fromkeys(map(str, league.settings.seeds), "pending")
             for name in league.agents
@@ -54,8 +56,31 @@ def _differences(old: Any, new: Any, key: str) -> Iterator[str]:
         yield f"{key} was {json.dumps(old)} and is now {json.dumps(new)}"
 
 
+def _unextended(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    """The new agent, less its further stages and the further games of what was its last."""
+    before, stages = stages_of(old), [dict(stage) for stage in stages_of(new)]
+    own = {key: value for key, value in new.items() if key not in ("stages", *stages[0])}
+    if len(stages) < len(before):
+        return own | {"stages": stages}
+    del stages[len(before) :]
+    stages[-1]["games"] = min(stages[-1]["games"], before[-1]["games"])
+    total = sum(stage["games"] for stage in before)
+    for stage, earlier in zip(stages, before, strict=True):
+        if stage.get("planned") == {"games": earlier["games"], "total": total}:
+            stage["planned"] = earlier.get("planned")
+    return own | ({"stages": stages} if "stages" in old else stages[0])
+
+
 def require_same_league(old: dict[str, Any], new: dict[str, Any]) -> None:
-    changes = list(_differences(old["league"], new["league"], ""))
+    """Or the same with more seeds, agents, stages or games."""
+    before, after = old["league"]["agents"], new["league"]["agents"]
+    agents = {name: _unextended(before[name], after[name]) for name in before if name in after}
+    changes = list(_differences(old["league"], new["league"] | {"agents": agents}, ""))
+    changes += [
+        f"the new agent {name} would take the place of the player of that name"
+        for name in after.keys() - before.keys()
+        if name in PLAYERS and any(name in new["needs"][each] for each in agents)
+    ]
     changes += [
         f"the file {path} has changed"
         for path, before in old["inputs"].items()
@@ -67,5 +92,6 @@ def require_same_league(old: dict[str, Any], new: dict[str, Any]) -> None:
     if changes:
         raise SpecError(
             f"cannot resume a different league: {'; '.join(changes[:5])}. "
-            "A resume may only add seeds; run this league in a new folder"
+            "A resume may only add seeds, agents, later stages, and games to a last stage; "
+            "run this league in a new folder"
         )

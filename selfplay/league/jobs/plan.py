@@ -1,16 +1,21 @@
 """A league tried out before any training, so that its faults are found first."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from selfplay.engines.selection import Engine
+from selfplay.errors import SpecError, StorageError
 from selfplay.games.game import Description, Game
 from selfplay.games.live.preflight import vetted
 from selfplay.league.file.league import League
+from selfplay.league.runs.run import number_ranges
 from selfplay.league.training.loop import Training
+from selfplay.notation import Spec
 from selfplay.options import located
 from selfplay.specs.games import make_game
-from selfplay.specs.imports import require_own_module
-from selfplay.storage.files import as_path, read_bytes
+from selfplay.specs.imports import names_file, require_own_module
+from selfplay.storage.files import as_path, digest, read_bytes
+from selfplay.storage.run_folder import seed_file
 
 
 @dataclass
@@ -18,8 +23,44 @@ class Plan:
     league: League
     game: Game
     files: dict[str, bytes] = field(default_factory=dict)  # saved agents that the league names
+    digests: dict[str, str] = field(default_factory=dict)  # of those, and of its folders' files
+    # For each agent, the stages that cannot be added to it once the earlier ones are played.
+    reaching_back: dict[str, list[int]] = field(default_factory=dict)
     engines: dict[str, Engine] = field(default_factory=dict)
     remarks: dict[str, list[str]] = field(default_factory=dict)  # remark -> the agents it is about
+
+    def include(self, source: str) -> None:
+        """A saved agent, or a folder with one for each seed, which are too many to hold."""
+        path = self.league.folder / as_path(source)
+        if names_file(Spec(source)):
+            self.files[source] = read_bytes(path)
+            self.digests[source] = digest(self.files[source])
+            return
+        if not path.is_dir():
+            raise SpecError(
+                f"{source!r} is no saved agent, whose path ends in .npz, nor an agent's folder, "
+                "such as RUN/agents/NAME"
+            )
+        seeds = self.league.settings.seeds
+        if lacking := [seed for seed in seeds if not seed_file(path, seed).is_file()]:
+            raise SpecError(
+                f"{source} has no seed-N.npz for seeds {number_ranges(lacking)}; name a run's "
+                "agents/NAME that has finished all of this league's seeds, or one of its files"
+            )
+        for seed in seeds:
+            self.digests[_file_of(source, seed)] = digest(read_bytes(seed_file(path, seed)))
+
+    def saved_agent(self, source: str, seed: int) -> bytes:
+        if source in self.files:
+            return self.files[source]
+        content = read_bytes(seed_file(self.league.folder / as_path(source), seed))
+        if digest(content) != self.digests[_file_of(source, seed)]:
+            raise StorageError(f"{_file_of(source, seed)} has changed since this run began")
+        return content
+
+
+def _file_of(source: str, seed: int) -> str:
+    return seed_file(Path(source), seed).as_posix()
 
 
 def make_plan(league: League, recorded: Description | None = None) -> Plan:
@@ -27,7 +68,7 @@ def make_plan(league: League, recorded: Description | None = None) -> Plan:
 
     A run that resumes reads its environment as it has `recorded`.
     """
-    order = league.order
+    order, seed = league.order, league.settings.seeds[0]
     for spec in league.code_specs():
         require_own_module(spec, league.folder)
     with located("env"):
@@ -38,11 +79,14 @@ def make_plan(league: League, recorded: Description | None = None) -> Plan:
     for name in order:
         inputs = {}
         for source in league.inputs(name):
-            if source not in stand_ins and source not in plan.files:
+            if source not in stand_ins:
                 with located(f"agents.{name}"):
-                    plan.files[source] = read_bytes(league.folder / as_path(source))
-            inputs[source] = stand_ins.get(source) or plan.files[source]
-        training = Training(league, name, league.settings.seeds[0], plan.game, inputs)
+                    plan.include(source)
+                stand_ins[source] = plan.saved_agent(source, seed)
+            inputs[source] = stand_ins[source]
+        training = Training(league, name, seed, plan.game, inputs)
+        stages = range(1, len(training.agent.stages))
+        plan.reaching_back[name] = list(filter(training.scheduler.reaches_back, stages))
         plan.engines[name] = training.engine
         for remark in _remarks(training):
             plan.remarks.setdefault(remark, []).append(name)

@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import uuid
 from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from multiprocessing.connection import Connection
@@ -14,7 +15,7 @@ from typing import Any
 import loky
 
 from selfplay.errors import JobError, SpecError
-from selfplay.league.jobs.task import Delivery, Task, perform
+from selfplay.league.jobs.task import Task, perform
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _MOST_IN_FLIGHT = 1024
@@ -22,23 +23,48 @@ _QUIET_SECONDS = 5  # with no result for so long, a Dask scheduler is asked whet
 _ANSWER_SECONDS = 25
 
 
+class _Resident(threading.local):
+    """The one thing that this thread keeps from a task for the next, under a mark."""
+
+    def __init__(self) -> None:
+        self.worker = uuid.uuid4().hex
+        self._kept: dict[str, Any] = {}
+
+    def keep(self, mark: str, thing: Any) -> None:
+        self._kept = {mark: thing}
+
+    def take(self, mark: str) -> Any:
+        return self._kept.pop(mark, None)
+
+    def clear(self) -> None:
+        self._kept = {}
+
+
+resident = _Resident()
+
+
 class Workers:
     """As it stands, this process alone."""
 
     capacity = 1
+    keep_residents = True  # a task can be sent to where an earlier one ran
 
-    def submit(self, task: Task) -> Future[Delivery]:
-        future: Future[Delivery] = Future()
+    def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
+        """If it can, to the worker that has just done `after`."""
+        future: Future[Any] = Future()
         future.set_result(perform(task))
         return future
 
-    def wait(self, running: Iterable[Future[Delivery]]) -> set[Future[Delivery]]:
+    def wait(self, running: Iterable[Future[Any]]) -> set[Future[Any]]:
         """Those that are done, once there is one."""
         return wait(running, return_when=FIRST_COMPLETED).done
 
-    def close(self, unfinished: list[Future[Delivery]]) -> None:
+    def cancel(self, unfinished: Iterable[Future[Any]]) -> None:
         for future in unfinished:
             future.cancel()
+
+    def close(self) -> None:
+        resident.clear()
 
 
 def _follow_parent(lifeline: Connection) -> None:
@@ -68,12 +94,17 @@ class LocalWorkers(Workers):
 
     def __init__(self, processes: int) -> None:
         self.capacity = processes
-        self._latest: dict[Any, Future[Delivery]] = {}  # each pool's last task
+        self._latest: dict[Any, Future[Any]] = {}  # each pool's last task
+        self._received: set[Future[Any]] = set()
         self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
 
-    def submit(self, task: Task) -> Future[Delivery]:
-        idle = (pool for pool, future in self._latest.items() if future.done())
-        pool = next(idle, None) or _new_pool(self._lifeline)
+    def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
+        # One whose result is not yet received may hold a job that will go on there.
+        idle = [pool for pool, future in self._latest.items() if future in self._received]
+        same = [pool for pool in idle if self._latest[pool] is after]
+        pool = next(iter(same + idle), None) or _new_pool(self._lifeline)
+        if idle:
+            self._received.remove(self._latest[pool])
         try:
             self._latest[pool] = pool.submit(perform, task)
         except loky.BrokenProcessPool:
@@ -81,7 +112,12 @@ class LocalWorkers(Workers):
             return self.submit(task)
         return self._latest[pool]
 
-    def close(self, unfinished: list[Future[Delivery]]) -> None:
+    def wait(self, running: Iterable[Future[Any]]) -> set[Future[Any]]:
+        done = super().wait(running)
+        self._received |= done
+        return done
+
+    def close(self) -> None:
         for pool in self._latest:
             pool.shutdown(kill_workers=True)
 
@@ -90,13 +126,14 @@ class BorrowedWorkers(Workers):
     """The user's executor, which is left running."""
 
     capacity = _MOST_IN_FLIGHT
+    keep_residents = False
 
     def __init__(self, executor: Any) -> None:
         if not isinstance(executor, Executor):
             raise SpecError(f"executor: give a Dask client or an Executor, not {executor!r}")
         self._executor = executor
 
-    def submit(self, task: Task) -> Future[Delivery]:
+    def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
         return self._executor.submit(perform, task)
 
 
@@ -118,19 +155,19 @@ class DaskWorkers(BorrowedWorkers):
                 "start it again and resume the run"
             ) from None
 
-    def submit(self, task: Task) -> Future[Delivery]:
+    def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
         if self._client.status != "running":
             self._require_scheduler()
         return super().submit(task)
 
-    def wait(self, running: Iterable[Future[Delivery]]) -> set[Future[Delivery]]:
+    def wait(self, running: Iterable[Future[Any]]) -> set[Future[Any]]:
         while not (done := wait(running, _QUIET_SECONDS, FIRST_COMPLETED).done):
             self._require_scheduler()
         return done
 
-    def close(self, unfinished: list[Future[Delivery]]) -> None:
+    def cancel(self, unfinished: Iterable[Future[Any]]) -> None:
         if not self._lost:  # cancelling waits for the scheduler
-            super().close(unfinished)
+            super().cancel(unfinished)
 
 
 def cores() -> int:

@@ -1,26 +1,34 @@
-"""A run's logs as DataFrames: those already merged into Parquet, and those of single jobs."""
+"""A run's logs: the rows already merged into Parquet, and the parts that single jobs have added.
 
-import io
-from collections.abc import Container, Iterable
+A job that has parts is known by them alone, except for merged rows that the first one inherits.
+"""
+
+import itertools
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pandas.api.types import is_numeric_dtype
 
-from selfplay.arrays import Arrays, damage_errors
+from selfplay.arrays import damage_errors
 from selfplay.errors import StorageError
 from selfplay.evaluation.scores import MEASURES, with_intervals
 from selfplay.league.file.names import owner_of
+from selfplay.league.runs.parquet import (
+    BATCH_ROWS,
+    read_batches,
+    to_arrow,
+    write_batches,
+    write_parquet,
+)
 from selfplay.league.schedule.scheduler import TRAINING_COLUMNS
 from selfplay.league.training.assessor import EVALUATION_COLUMNS
-from selfplay.league.training.game_log import NO_SNAPSHOT
 from selfplay.league.training.loop import LEARNING_COLUMNS
 from selfplay.options import located
 from selfplay.storage.archive import unpack
-from selfplay.storage.files import read_bytes, write_atomically
+from selfplay.storage.files import read_bytes, remove
 from selfplay.storage.run_folder import LOGS, Job, RunFolder
 
 # `final` is written last: a job that has a row there has its rows in the others too.
@@ -43,24 +51,11 @@ _DTYPES: dict[str, Any] = dict.fromkeys(_WHOLE, "int64") | {
     "snapshot": "Int64",
     "exact": "bool",
 }
-RESULTS = np.array(["win", "draw", "loss"])
+ROW_LOGS = ("training", "learning", "evaluation")
+_PARTS_A_BATCH = 16
 
 
-def read_parquet(path: Path, columns: Iterable[str]) -> pd.DataFrame:
-    try:
-        table = pd.read_parquet(io.BytesIO(read_bytes(path)))
-    except (pa.ArrowException, OSError, ValueError):
-        raise StorageError(f"{path} is cut short or damaged") from None
-    for column in set(columns) - set(table):
-        raise StorageError(f"{path} is not this log of a selfplay run: it has no {column}")
-    return table
-
-
-def write_parquet(path: Path, table: pd.DataFrame) -> None:
-    write_atomically(path, table.to_parquet(index=False))
-
-
-def log_table(name: str, parts: list[dict[str, Any]]) -> pd.DataFrame:
+def log_table(name: str, parts: Iterable[dict[str, Any]]) -> pd.DataFrame:
     columns: dict[str, list[Any]] = {column: [] for column in _COLUMNS[name]}
     for part in parts:
         table = part["tables"].get(name)
@@ -90,103 +85,172 @@ def _in_order(table: pd.DataFrame, agents: dict[str, list[str]]) -> pd.DataFrame
     return table.iloc[order].reset_index(drop=True)
 
 
-def _with_total_games(final: pd.DataFrame, ancestors: dict[str, list[str]]) -> pd.DataFrame:
-    jobs = list(zip(final["agent"], final["seed"], strict=True))
-    cost = dict(zip(jobs, final["games"] + final["exploiter_games"], strict=True))
-    totals = [sum(cost[name, seed] for name in ancestors[agent]) for agent, seed in jobs]
-    return final.assign(total_games=np.array(totals, np.int64))
-
-
-def _read_parts(folder: RunFolder) -> list[dict[str, Any]]:
-    parts = []
-    for path in folder.logs_files():
-        try:
-            parts.append(unpack(read_bytes(path), LOGS, str(path))[0])
-        except StorageError:
-            # One that has just gone was merged by the run's writer, into files that we read next.
-            if path.exists():
-                raise
-    return parts
-
-
-def _read_merged(path: Path, like: pd.DataFrame) -> pd.DataFrame:
-    table = read_parquet(path, like.columns.difference(_OPTIONAL))
+def _like(name: str, table: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """A merged table, checked, and with the columns that its release did not have."""
+    like = _EMPTY[name]
+    if len(lacking := like.columns.difference([*table.columns, *_OPTIONAL])):
+        raise StorageError(f"{path} is not this log of a selfplay run: it has no {lacking[0]}")
     table = table.assign(**dict.fromkeys(like.columns.difference(table.columns), np.nan))
     for column in like:
         is_text = _DTYPES.get(str(column)) == "str"
         if is_numeric_dtype(table[column]) == is_text:
             raise StorageError(f"{path} is damaged: its {column} holds {table[column].dtype}")
-    return table
+    return table[[*like.columns, *table.columns.difference(like.columns, sort=False)]]
 
 
-def _require_whole_jobs(
-    folder: RunFolder, logs: dict[str, pd.DataFrame], ancestors: dict[str, list[str]]
-) -> None:
-    """Each finished job has rows in every log, and so have those that went into its training."""
-    jobs = {name: set(_jobs_of(table, ancestors).unique()) for name, table in logs.items()}
-    wanted = {
-        (each, seed) for agent, seed in jobs["final"] for each in ancestors.get(agent, [agent])
-    }
-    for name, found in jobs.items():
-        if strangers := {agent for agent, _ in found} - ancestors.keys():
-            fault = f"has rows of {min(map(str, strangers))}, which is not in this league"
-        elif name != "learning" and (lost := wanted - found):
-            fault = "has lost the rows of {}, seed {}".format(*min(lost))
-        else:
-            continue
-        raise StorageError(
-            f"{folder.table_file(name)} {fault}; restore it, and keep edited logs in other files"
-        )
+def _joined(name: str, tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    filled = [table for table in tables if len(table)]
+    return pd.concat(filled, ignore_index=True) if filled else _EMPTY[name].copy()
 
 
-def read_logs(folder: RunFolder, ancestors: dict[str, list[str]]) -> dict[str, pd.DataFrame]:
-    """`ancestors` has the league's agents in order, each with all whose training went into it."""
-    parts = _read_parts(folder)
-    logs = {}
-    has_merged = folder.table_file("final").exists()
-    for name in reversed(_COLUMNS):  # against the order of writing, as a run may be under way
+_EMPTY = {name: log_table(name, []) for name in _COLUMNS}
+
+
+class Logs:
+    """As they stood when it was made. Long logs are held as they are stored, until asked for.
+
+    `ancestors` has the league's agents in order, each with all whose training went into it.
+    """
+
+    def __init__(self, folder: RunFolder, ancestors: dict[str, list[str]]) -> None:
+        self._folder, self._ancestors = folder, ancestors
+        self.covered: dict[Job, int] = {}  # the games that each unfinished job's parts cover
+        self._parts: list[bytes] = []
+        self._inherits: dict[Job, int] = {}  # for each job with parts
+        self._logged: dict[str, set[tuple[str, int]]] = {name: set() for name in ROW_LOGS}
+        # Read against the order of writing, as a run may be under way.
         with located(str(folder.work)), damage_errors():
-            table = log_table(name, parts)
-            unmerged = [(part["agent"], part["seed"]) for part in parts]
-        if has_merged and (name != "learning" or folder.table_file(name).exists()):
-            merged = _read_merged(folder.table_file(name), table)
-            merged = merged[~_jobs_of(merged, ancestors).isin(unmerged)]
-            table = pd.concat([merged, table]) if parts else merged
-        logs[name] = _in_order(table, ancestors)
-    _require_whole_jobs(folder, logs, ancestors)
-    logs["final"] = _with_total_games(logs["final"], ancestors)
-    return logs
-
-
-def merge_logs(folder: RunFolder, ancestors: dict[str, list[str]]) -> None:
-    logs = read_logs(folder, ancestors)
-    for name in _COLUMNS:
-        write_parquet(folder.table_file(name), logs[name])
-    for path in folder.logs_files():
-        path.unlink()
-
-
-def game_table(records: Arrays, keep_moves: bool) -> pd.DataFrame:
-    """A row for each recorded game, from the agent's side."""
-    table = pd.DataFrame(
-        {
-            "seat": records["seat"],
-            "result": RESULTS[records["result"]],
-            "reward": records["reward"],
-            "moves": records["moves"],
+            rows = [row for path in folder.first_parts() if (row := self._follow(path))]
+            fresh = log_table("final", rows)
+        self._merged = {
+            name: read_bytes(folder.table_file(name))
+            for name in (("final", *ROW_LOGS) if folder.table_file("final").exists() else ())
+            if name != "learning" or folder.table_file(name).exists()
         }
-    )
-    if keep_moves:
-        starts = np.concatenate([[0], np.cumsum(records["moves"])])
-        table["actions"] = pa.LargeListArray.from_arrays(starts, records["actions"]).to_pylist()
-    return table
+        self.latest = latest = self._with_finals(fresh)
+        self.final = latest[latest["finished"]].drop(columns="finished").reset_index(drop=True)
+        self._require_whole_jobs()
+        self.names = sorted({name for name, _ in self._logged["evaluation"]})  # rivals' too
+
+    def _follow(self, first: Path) -> dict[str, Any] | None:
+        """Take a job's parts, and give one with only its row of `final`, or its latest."""
+        path, since, parts, contents = first, 0, [], []
+        while True:
+            try:
+                contents.append(read_bytes(path))
+            except StorageError:
+                if path.exists():
+                    raise
+                break
+            part = unpack(contents[-1], LOGS, str(path))[0]
+            job, tables = Job(part["agent"], part["seed"]), part["tables"]
+            names = {name: _names_in(part, name) for name in ROW_LOGS}
+            part["tables"] = {"final": tables.get("final") or tables.get("latest")}
+            parts.append((part, names))
+            if (is_finished := "final" in tables) or part["until"] <= since:
+                break
+            since = part["until"]
+            path = self._folder.part_file(job, since)
+        if not parts or not first.exists():
+            return None  # the run's writer has just merged it, into files that are read next
+        self._parts += contents
+        self._inherits[job] = parts[0][0].get("inherits", 0)
+        if not is_finished:
+            self.covered[job] = since
+        for _, names in parts:
+            for log, found in names.items():
+                self._logged[log] |= {(name, job.seed) for name in found}
+        return next((part for part, _ in reversed(parts) if part["tables"]["final"]), None)
+
+    def _still_merged(self, table: pd.DataFrame) -> pd.DataFrame:
+        if not self._inherits or table.empty:
+            return table
+        before = pd.Series(self._inherits).reindex(_jobs_of(table, self._ancestors))
+        return table[table["games"].to_numpy() < before.to_numpy(float, na_value=np.inf)]
+
+    def _merged_batches(self, name: str) -> Iterator[pd.DataFrame]:
+        path = self._folder.table_file(name)
+        for batch in read_batches(path, self._merged[name]) if name in self._merged else ():
+            yield self._still_merged(_like(name, batch.to_pandas(), path))
+
+    def _with_finals(self, fresh: pd.DataFrame) -> pd.DataFrame:
+        """A row for each job that has been evaluated, with its cost and whether it has finished."""
+        table = _joined("final", [*self._merged_batches("final"), fresh])
+        jobs = list(zip(table["agent"], table["seed"], strict=True))
+        cost = dict(zip(jobs, table["games"] + table["exploiter_games"], strict=True))
+        totals = pd.Series(
+            [sum(cost.get((n, seed), 0) for n in self._ancestors.get(a, ())) for a, seed in jobs]
+        )
+        # A stored total stands, since an ancestor that has lost a file may be training again.
+        totals = table.get("total_games", totals).fillna(totals)
+        finished = np.array([job not in self.covered for job in jobs], bool)
+        table = table.assign(total_games=totals.astype(np.int64), finished=finished)
+        return _in_order(table, self._ancestors)
+
+    def _require_whole_jobs(self) -> None:
+        """Each finished job has rows in every log, as have those that went into its training."""
+        ancestors, logged = self._ancestors, self._logged
+        for name in logged.keys() & self._merged.keys():
+            path, content = self._folder.table_file(name), self._merged[name]
+            _like(name, next(read_batches(path, content))[:0].to_pandas(), path)
+            for batch in read_batches(path, content, ["agent", "seed", "games"]):
+                rows = self._still_merged(batch.to_pandas())[["agent", "seed"]].drop_duplicates()
+                logged[name] |= set(rows.itertuples(index=False, name=None))
+        finished = set(zip(self.final["agent"], self.final["seed"], strict=True))
+        wanted = {
+            (each, seed) for agent, seed in finished for each in ancestors.get(agent, [agent])
+        }
+        for name, jobs in ({"final": finished} | logged).items():
+            found = {(owner_of(agent, ancestors), seed) for agent, seed in jobs}
+            if strangers := {agent for agent, _ in found} - ancestors.keys():
+                fault = f"has rows of {min(map(str, strangers))}, which is not in this league"
+            elif name != "learning" and (lost := wanted - found - self.covered.keys()):
+                fault = "has lost the rows of {}, seed {}".format(*min(lost))
+            else:
+                continue
+            raise StorageError(
+                f"{self._folder.table_file(name)} {fault}; "
+                "restore it, and keep edited logs in other files"
+            )
+
+    def _part_batches(self, name: str, finished_only: bool = False) -> Iterator[pd.DataFrame]:
+        for start in range(0, len(self._parts), _PARTS_A_BATCH):
+            parts = (unpack(c, LOGS, "a log")[0] for c in self._parts[start:][:_PARTS_A_BATCH])
+            if finished_only:
+                parts = (p for p in parts if (p["agent"], p["seed"]) not in self.covered)
+            with located(str(self._folder.work)), damage_errors():
+                table = log_table(name, parts)
+            yield table
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One of `ROW_LOGS`, with the rows of unfinished jobs too."""
+        batches = [*self._merged_batches(name), *self._part_batches(name)]
+        return _in_order(_joined(name, batches), self._ancestors)
+
+    def _regrouped(self, name: str) -> Iterator[pd.DataFrame]:
+        """The rows to store, in batches that are each in order."""
+        held: list[pd.DataFrame] = []
+        parts = self._part_batches(name, finished_only=True) if self._logged[name] else ()
+        for batch in itertools.chain(self._merged_batches(name), parts):
+            if sum(map(len, held)) >= BATCH_ROWS:
+                yield _in_order(_joined(name, held), self._ancestors)
+                held = []
+            held.append(batch[_EMPTY[name].columns])
+        yield _in_order(_joined(name, held), self._ancestors)
+
+    def merge(self) -> None:
+        """Move finished jobs' parts into the Parquet files. Only the run's writer may."""
+        for name in ROW_LOGS:
+            write_batches(self._folder.table_file(name), map(to_arrow, self._regrouped(name)))
+        write_parquet(self._folder.table_file("final"), self.final)
+        for job in self._inherits.keys() - self.covered.keys():
+            remove(self._folder.part_file(job, 0))
+            remove(self._folder.parts_folder(job))
 
 
-def write_game_log(folder: RunFolder, job: Job, records: Arrays, opponents: list[str]) -> None:
-    who = pd.DataFrame({"agent": job.agent, "seed": job.seed, "game": range(len(records["seat"]))})
-    for place in range(records["roster"].shape[1]):
-        suffix = f"_{place + 1}" if place else ""
-        snapshots = pd.Series(records["snapshot"][:, place], dtype="Int64")
-        who[f"opponent{suffix}"] = np.array(opponents, object)[records["roster"][:, place]]
-        who[f"snapshot{suffix}"] = snapshots.mask(snapshots == NO_SNAPSHOT)
-    write_parquet(folder.games_file(job), who.join(game_table(records, keep_moves=True)))
+def _names_in(part: dict[str, Any], log: str) -> set[str]:
+    """The agent or its rivals, where they have rows in this part of the log."""
+    table = part["tables"].get(log) or {"columns": (), "rows": ()}
+    if "agent" in table["columns"]:
+        return {row[table["columns"].index("agent")] for row in table["rows"]}
+    return {part["agent"]} if table["rows"] else set()

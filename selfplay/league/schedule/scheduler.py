@@ -1,6 +1,8 @@
 """Keeps an arena's opponents up to date, stage by stage, and logs the results against them."""
 
+from bisect import bisect
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -82,16 +84,22 @@ class Scheduler:
         arena: Arena,
         stages: Sequence[Sequence[Entry]],
         kinds: Mapping[str, Any] = OPPONENTS,
+        budgets: Sequence[int] = (),
     ) -> None:
+        """`budgets` has the agent's as each stage's new opponents are to see it."""
         self.arena = arena
         self.stage = 0
         self.rows: list[list[Any]] = []  # of TRAINING_COLUMNS
         found = self._distinct(stages)
         self.opponents: list[Opponent] = []
-        for key, entry in found.values():
+        self._entries = [entry for _, entry in found.values()]
+        # How many of the opponents have appeared by each stage.
+        self._known = [len(self._distinct(stages[: stage + 1])) for stage in range(len(stages))]
+        for place, (key, entry) in enumerate(found.values()):
+            budget = budgets[bisect(self._known, place)] if budgets else trainee.budget
             with located(key):
-                self.opponents.append(_make_opponent(entry, trainee, kinds))
-        self.labels = _labels([entry for _, entry in found.values()])
+                self.opponents.append(_make_opponent(entry, replace(trainee, budget=budget), kinds))
+        self.labels = _labels(self._entries)
         self._weights = np.zeros((len(stages), len(found)))  # [stage, opponent]
         for stage, entries in enumerate(stages):
             greatest = max(entry.weight for entry in entries)
@@ -116,13 +124,24 @@ class Scheduler:
         """An example of each sort that will play, the agent first."""
         return [self.arena.agent, *(actor for each in self.opponents for actor in each.actors())]
 
+    @property
+    def appeared(self) -> list[Opponent]:
+        """Those of this stage and earlier ones. Leaving out the rest lets a run gain stages."""
+        return self.opponents[: self._known[self.stage]]
+
+    def reaches_back(self, stage: int) -> bool:
+        """Whether the stages from this one on change what is played or logged before it."""
+        known = self._known[stage - 1]
+        renames = _labels(self._entries[:known]) != self.labels[:known]
+        return renames or any(each.always_updated for each in self.opponents[known:])
+
     def _updated(self) -> list[int]:
         weights = self._weights[self.stage]
         return [i for i, o in enumerate(self.opponents) if o.always_updated or weights[i] > 0]
 
     def _line_up(self) -> None:
-        rosters = [opponent.roster for opponent in self.opponents]
-        self.arena.line_up(rosters, self._weights[self.stage].tolist())
+        rosters = [opponent.roster for opponent in self.appeared]
+        self.arena.line_up(rosters, self._weights[self.stage, : len(rosters)].tolist())
         self._live = self._updated()
 
     def begin(self, stage: int) -> None:
@@ -174,7 +193,9 @@ class Scheduler:
 
     def restore(self, facts: dict[str, Any], arrays: Arrays) -> None:
         self.stage, self.rows = facts["stage"], facts["rows"]
-        for index, opponent in enumerate(self.opponents):
+        # Any more belong to stages that have been added since.
+        stored = max(len(facts["departed"]), len(self.appeared))
+        for index, opponent in enumerate(self.opponents[:stored]):
             opponent.restore(within(str(index), arrays))
             opponent.restore_results(
                 facts["departed"][index], within(f"results/{index}", arrays), self.arena.games

@@ -1,4 +1,4 @@
-"""Every training game of one job, kept when the league says `log_games = true`."""
+"""A job's training games on their way to disk, if the league says `log_games = true`."""
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from selfplay.games.turn import LOSS
 from selfplay.league.schedule.opponents.opponent import Opponent
 
 NO_SNAPSHOT = -1
+MOST_GAMES_HELD = 2**16
+_MOST_MOVES_HELD = 2**21
 
 
 class GameLog:
@@ -15,6 +17,14 @@ class GameLog:
         self._recorder = recorder
         self._opponents = opponents
         self._parts: list[Arrays] = []
+        self._games = self._moves = 0  # in the parts
+
+    @property
+    def is_full(self) -> bool:
+        return (
+            self._games + self._recorder.games >= MOST_GAMES_HELD
+            or self._moves + self._recorder.moves >= _MOST_MOVES_HELD
+        )
 
     def collect(self) -> None:
         """Call before any roster changes, while a member's place still says who it is."""
@@ -28,14 +38,18 @@ class GameLog:
             played = part["roster"] == index
             part["snapshot"][played] = np.array(joined, np.int64)[members[played]]
         self._parts.append(part)
+        self._games += len(part["seat"])
+        self._moves += len(part["actions"])
 
-    def export(self) -> Arrays:
+    def take(self) -> Arrays:
+        """The games since the last call."""
         self.collect()
-        names = self._parts[0] if self._parts else ()
-        return {name: np.concatenate([part[name] for part in self._parts]) for name in names}
+        parts, self._parts, self._games, self._moves = self._parts, [], 0, 0
+        names = parts[0] if parts else ()
+        return {name: np.concatenate([part[name] for part in parts]) for name in names}
 
     def restore(self, arrays: Arrays, games: int) -> None:
-        """`games` is how many there should be."""
+        """Take over the `games` that an earlier release kept in its checkpoint."""
         if not games:
             return
         columns = self._recorder.take()

@@ -30,7 +30,8 @@ def make_trainee(
         with located("start_from"):
             _start_from(agent.start_from, learner, cast, league)
     seats = seats_of(agent.seat, game)
-    return Trainee(name, seed, learner, agent.learner, seats, agent.games, cast, Judge(game))
+    budget, judge = agent.budgets[0], Judge(game)
+    return Trainee(name, seed, learner, agent.learner, seats, budget, cast, judge, agent.games)
 
 
 def _start_from(spec: Spec, learner: Learner, cast: Cast, league: League) -> None:

@@ -30,9 +30,10 @@ class Trainee:
     learner: Learner
     learner_spec: Spec
     seats: tuple[int, ...]
-    budget: int  # the most games that it will play
+    budget: int  # the total that defaults are drawn from; extending a run does not change it
     cast: Cast
     judge: Judge
+    most_games: int = 0  # that it will play
 
     @property
     def game(self) -> Game:

@@ -173,16 +173,17 @@ class Pool(Opponent):
         return arrays
 
     def _check(self, arrays: Arrays) -> None:
-        size = len(checked(arrays, "joined", np.int64, (None,), 0, self.trainee.budget))
+        most = self.trainee.most_games
+        size = len(checked(arrays, "joined", np.int64, (None,), 0, most))
         shares = checked(arrays, "shares", np.float64, (size,), 0, 1)
         require((np.diff(shares) >= 0).all() and (shares[-1:] == 1).all(), "shares do not sum to 1")
-        checked(arrays, "results", np.float64, (size, 3), 0, self.trainee.budget)
-        checked(arrays, "heard", np.float64, (size, 3), -self.trainee.budget, self.trainee.budget)
+        checked(arrays, "results", np.float64, (size, 3), 0, most)
+        checked(arrays, "heard", np.float64, (size, 3), -most, most)
         payoffs = checked(arrays, "payoffs", np.float64, (None, None))
         require(np.array_equal(payoffs, -payoffs.T), "payoffs are not those of a zero-sum game")
         require(len(payoffs) <= size <= self.keep, "a pool has too many members")
         weighed_at = checked(arrays, "counts", np.int64, (2,), 0)[0]
-        require(weighed_at <= self.trainee.budget, "a pool is ahead of its agent")
+        require(weighed_at <= most, "a pool is ahead of its agent")
 
     def restore(self, arrays: Arrays) -> None:
         self._check(arrays)
