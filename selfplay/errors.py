@@ -3,17 +3,12 @@
 import difflib
 from collections.abc import Iterable
 
-
-class SelfplayError(Exception):
-    """A mistake in what was asked for. The message names the cause and the fix."""
+from selfplay_envs.errors import GameError as GameError
+from selfplay_envs.errors import SelfplayError as SelfplayError
 
 
 class SpecError(SelfplayError, ValueError):
     """A league, spec or argument that cannot be used. As a ValueError, pydantic locates it."""
-
-
-class GameError(SelfplayError):
-    """An environment or player that broke its contract, or that does not fit the other."""
 
 
 class LimitError(SelfplayError):

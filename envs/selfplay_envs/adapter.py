@@ -9,7 +9,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from selfplay_envs.display import Display
-from selfplay_envs.model import CHANCE, OVER, Model
+from selfplay_envs.model import CHANCE, OVER, Model, Sighting
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 
@@ -118,7 +118,13 @@ class ModelEnv(AECEnv):
         return (position.returns() - before).tolist()
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
-        return self.model.observation(self.position, self.possible_agents.index(agent))
+        model, seat = self.model, self.possible_agents.index(agent)
+        if model.recalls:
+            return model.observation(self.position, seat)
+        seen = Sighting(model.observation(self.position, seat))
+        seen.signature, seen.seat = model.signature, seat
+        seen.state = self.position.state.copy() if model.perfect_information else None
+        return seen
 
     def state(self) -> np.ndarray:
         """Every agent's observation, flattened and joined."""

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from selfplay_envs.bits import scramble
 from selfplay_envs.board import Board
+from selfplay_envs.errors import GameError
 from selfplay_envs.native import (
     Bytes,
     Floats,
@@ -53,6 +55,26 @@ class Position(Native):
         return self.scores[seat] if self.is_paid else 0.0
 
 
+class Sighting(dict[str, np.ndarray]):
+    """An observation that knows where it came from, for a model that cannot `recall`."""
+
+    signature: Hashable
+    seat: int
+    state: Ints | None  # only if the game hides nothing
+
+
+@kernel
+def sight_key(seat: int, planes: Singles, legal: Ints) -> int:
+    """A key made of what a seat is shown. Saved agents are filed under it, so it never changes."""
+    key = scramble(seat)
+    for index in range(len(planes)):
+        bits = int(np.float32(planes[index] + 0.0).view(np.int32))  # -0.0 becomes 0.0
+        key += scramble(index << 32 ^ bits)
+    for choice in range(len(legal)):
+        key += scramble(~legal[choice] << 32)
+    return scramble(key)
+
+
 class Model(Native):
     """A game as pure functions of a state, which is `words` integers.
 
@@ -62,6 +84,7 @@ class Model(Native):
 
     seats: int
     words: int
+    counters: int  # so many of the last words only count moves, and are no part of the situation
     actions: int
     width: int  # the most actions or chance outcomes that any state offers
     longest: int  # no game has more moves
@@ -80,7 +103,8 @@ class Model(Native):
     has_stakes = False  # a win can be large or small, so that win rates mislead
     has_planes = True  # whether it has `observe`
     observes_bits = True  # whether that writes only zeros and ones
-    recalls = True  # whether it has `recall`
+    recalls = True  # whether it has `recall`; if not, it has `observed_key` and `state_of`
+    env_holds_state = True  # if not, a live game is followed move by move, so it has no chance
 
     def __init__(
         self,
@@ -132,6 +156,18 @@ class Model(Native):
         self._observe_position(position, seat, planes.reshape(-1), mask)
         shown = planes.astype(np.int8) if self.observes_bits else planes
         return {"observation": shown, "action_mask": mask}
+
+    def observed_key(self, observation: Any, legal: Ints, seat: int) -> int:
+        """The mover's `key`, from its observation and legal actions alone."""
+        return sight_key(seat, np.array(observation["observation"], np.float32).ravel(), legal)
+
+    def state_of(self, env: Any) -> Ints:
+        """The state that a live environment of this game is in."""
+        inner = getattr(env, "unwrapped", None)
+        model = getattr(inner, "model", None)
+        if inner is None or not isinstance(model, Model) or model.signature != self.signature:
+            raise GameError(f"env must be an environment of this player's game, not {env!r}")
+        return inner.position.state
 
     @kernel
     def _observe_position(

@@ -43,7 +43,7 @@ def convergence(
     iterations = CFROptions.check(spec.options).iterations
     game = choose_game(env, [], game_options)
     game.require_two_seats(spec.name)
-    graph = game.require_graph(spec.name)
+    graph = game.require_solvable(spec.name)
     judge, running, rows = Judge(game), CFR(graph, PLAYERS[spec.name].plus), []
     for stop in _stops(iterations, every):
         running.run(stop - running.iterations)

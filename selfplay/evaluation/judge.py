@@ -100,7 +100,7 @@ class Judge:
     def against_best_response(self, own: Entrant, seats: tuple[int, ...]) -> list[Score]:
         """Exact scores, or none at all. The responder sits next; `own` holds every other seat."""
         graph = self.graph
-        if graph is None or own.strategy is None:
+        if graph is None or own.strategy is None or self.game.flaw:
             return []
         strategy = own.strategy if len(seats) == graph.seats else self.enter(own.policy).strategy
         if strategy is None:

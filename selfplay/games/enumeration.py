@@ -1,12 +1,15 @@
 """Builds the graph of a game from its rules."""
 
+import math
+
 import numpy as np
 
 from selfplay.games.graph import Graph, Nodes
 from selfplay.games.index import ABSENT, Index, enlarged
+from selfplay.games.random import Random
 from selfplay_envs.bits import copy_words, digest
 from selfplay_envs.board import Board
-from selfplay_envs.model import CHANCE, OVER, Model
+from selfplay_envs.model import CHANCE, OVER, Model, Position
 from selfplay_envs.native import (
     Bytes,
     FloatGrid,
@@ -19,6 +22,46 @@ from selfplay_envs.native import (
     interpreted,
     kernel,
 )
+
+_PROBE_MOVES = 32
+
+
+@inline
+def _name(model: Model, state: Ints) -> int:
+    return digest(state[: model.words - model.counters], 0)
+
+
+@kernel
+def _probe(model: Model, position: Position, random: Random, names: Ints) -> None:
+    """Name the state in which each of some short random games stops."""
+    for game in range(len(names)):
+        model.start(position.state)
+        for _ in range(_PROBE_MOVES):
+            if model.mover(position.state) == OVER:
+                break
+            choice = random.below(model.legal(position.state, position.legal))
+            model.advance(position.state, position.legal[choice], position.state)
+        names[game] = _name(model, position.state)
+
+
+def _surely_exceeds(model: Model, limit: int) -> bool:
+    """Whether random games meet so seldom that there must be more states than the limit.
+
+    If `once` states turn up once and `twice` twice, at least once**2 / (2 * twice) are to be
+    expected, whatever their odds (Chao 1984). `twice` is raised by six standard deviations and 20.
+    """
+    position, random = model.position(), Random(0, "probe")
+    names, batch = np.zeros(0, np.int64), min(math.isqrt(limit) // 2 + 16, 1024)
+    for _ in range(32):
+        names = enlarged(names, len(names) + batch)
+        _probe(model, position, random, names[-batch:])
+        counts = np.unique(names, return_counts=True)[1]
+        once, twice = int(np.sum(counts == 1)), int(np.sum(counts == 2))
+        if once**2 > 2 * limit * (twice + 6 * math.sqrt(twice) + 20):
+            return True
+        if 2 * once < len(names):
+            break
+    return False
 
 
 class _Explorer(Index):
@@ -52,7 +95,7 @@ class _Explorer(Index):
 
     @inline
     def _node(self, state: Ints) -> int:
-        name = digest(state, 0)
+        name = _name(self.model, state)
         node = self.find(name)
         if node == ABSENT:
             node = self.add(name)
@@ -142,7 +185,9 @@ class EnumeratedGraph(Graph):
 
 
 def enumerate_game(model: Model, limit: int) -> EnumeratedGraph | None:
-    """The game's graph, or None if it has more than `limit` states."""
+    """The game's graph, or None if it has more than `limit` states. It may raise `NoGraph`."""
+    if _surely_exceeds(model, limit):
+        return None
     found = _Explorer(model)
     if not found.explore(limit, np.zeros(model.words, np.int64), np.zeros(model.width, np.int64)):
         return None

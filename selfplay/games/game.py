@@ -12,11 +12,13 @@ from pettingzoo import AECEnv
 from selfplay.errors import GameError, LimitError
 from selfplay.games.actions import MOST_ACTIONS as MOST_ACTIONS
 from selfplay.games.actions import Numbering, numberings
-from selfplay.games.enumeration import enumerate_game
-from selfplay.games.graph import Graph
+from selfplay.games.enumeration import EnumeratedGraph, enumerate_game
+from selfplay.games.graph import Graph, NoGraph
 from selfplay.games.hashing import GraphReader, HashingReader
+from selfplay.games.knowledge import find_flaw
 from selfplay.games.masks import Masks
 from selfplay.games.readers import ModelReader, Reader
+from selfplay.games.stateless import StateFinder
 from selfplay.notation import parse_spec
 from selfplay.options import Limits
 from selfplay_envs.display import Display
@@ -35,6 +37,7 @@ class Game:
     """Ours, a user's, a map or a live environment: they differ only in what is known of them."""
 
     is_vetted = False  # its sample games have been looked at
+    why_no_graph: str | None = None  # once `graph` has failed for another reason than its size
 
     def __init__(
         self,
@@ -121,7 +124,20 @@ class Game:
     def graph(self) -> Graph | None:
         if self._model is None or isinstance(self._model, Graph):
             return self._model
-        return enumerate_game(self._model, self.limits.states)
+        try:
+            return enumerate_game(self._model, self.limits.states)
+        except NoGraph as error:
+            self.why_no_graph = str(error)
+            return None
+
+    def _enumerated(self) -> EnumeratedGraph | None:
+        return self.graph if isinstance(self.graph, EnumeratedGraph) else None
+
+    @cached_property
+    def flaw(self) -> str | None:
+        """Why the graph gives no exact best response. A map is checked as it is made."""
+        graph = self._enumerated()
+        return find_flaw(graph) if graph else None
 
     @property
     def has_afterstates(self) -> bool:
@@ -153,6 +169,8 @@ class Game:
         masks = Masks(self.description)
         if isinstance(self._model, Graph):
             return GraphReader(self._model, masks)
+        if self._model is not None:
+            return StateFinder(self._model, masks, self._enumerated)
         position = Position(0, self.actions, self.seats)
         return HashingReader(
             position, masks, self.description["history"], self.description.get("twin")
@@ -226,9 +244,18 @@ class Game:
 
     def require_graph(self, user: str) -> Graph:
         self.require_model(user)
+        if self.graph is None and self.why_no_graph:
+            raise GameError(f"{user} needs a graph of {self.name}, but {self.why_no_graph}")
         if self.graph is None:
             raise LimitError(
                 f"{user} needs every state of {self.name}, and there are more than "
                 f"{self.limits.states:,}; raise limits.states or choose a smaller game"
             )
         return self.graph
+
+    def require_solvable(self, user: str) -> Graph:
+        """A graph on which best responses and equilibria are exact."""
+        graph = self.require_graph(user)
+        if self.flaw:
+            raise GameError(f"{user} cannot be exact in {self.name}, since {self.flaw}")
+        return graph

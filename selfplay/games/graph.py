@@ -13,6 +13,10 @@ from selfplay_envs.model import CHANCE, OVER, Model, Position
 from selfplay_envs.native import Bytes, FloatGrid, Floats, IntGrid, Ints, SmallInts, inline, kernel
 
 
+class NoGraph(GameError):
+    """A game that is small enough to list, but whose states cannot be put in order."""
+
+
 @dataclass
 class Nodes:
     """A game's states in any order that has the start first."""
@@ -67,7 +71,7 @@ def _rank_groups(nodes: Nodes, group_of: Ints) -> Ints:
     order = np.zeros(groups, np.int64)
     waiting = np.bincount(children, minlength=groups)
     if _sort_groups(group_of, first_child, children, waiting, order) < groups:
-        raise GameError("a position of this game can repeat, so it has no exact graph")
+        raise NoGraph("a position, or what a seat knows of one, can repeat")
     return np.argsort(order)
 
 
@@ -112,6 +116,7 @@ class Graph(Model):
             self.movers[children],
         ]
         self.steps = np.stack(steps, axis=1, dtype=np.int32).ravel()
+        self._require_same_choices(degrees)
         self.uniform = 1.0 / np.repeat(degrees, degrees)
         self.has_odds = nodes.odds is not None
         if nodes.odds is not None:
@@ -124,6 +129,18 @@ class Graph(Model):
         self.numbered_moves = len(edges)
         self.greatest_return = float(np.abs(self.scores).max())
         return order
+
+    def _require_same_choices(self, degrees: Ints) -> None:
+        if self.perfect_information:
+            return
+        firsts = np.repeat(self.first_node[:-1], np.diff(self.first_node))
+        if np.array_equal(degrees[firsts], degrees):
+            shifts = np.repeat(self.first_edge[firsts] - self.first_edge[:-1], degrees)
+            if np.array_equal(
+                self.edge_actions[shifts + np.arange(len(shifts))], self.edge_actions
+            ):
+                return
+        raise NoGraph("states that a seat cannot tell apart have different legal actions")
 
     @cached_property
     def edge_movers(self) -> Bytes:

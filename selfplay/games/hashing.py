@@ -105,6 +105,8 @@ class HashingReader(Reader):
 class GraphReader(HashingReader):
     """Finds a map's node by its key. An observation does not say what the scores are."""
 
+    model: Graph
+
     def __init__(self, graph: Graph, masks: Masks) -> None:
         super().__init__(graph.position(), masks, False, None)
         self.model = graph

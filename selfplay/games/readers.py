@@ -20,6 +20,8 @@ class Reader:
     """Fills `position` with the mover, legal actions and key, and with a model the state."""
 
     doubts = True  # whether what it reads may come from anywhere but the game's own environment
+    env: Any = None  # the environment that it is shown, if it may ask that for the state
+    model: Model | None = None  # the one whose state `position` holds, after a read
 
     def __init__(self, position: Position) -> None:
         self.position = position
@@ -50,6 +52,8 @@ class _Recaller(Native):
 class ModelReader(Reader):
     """For our games and their twins, whose rules know the state behind an observation."""
 
+    model: Model
+
     def __init__(self, model: Model) -> None:
         super().__init__(Position(model.words, model.width, model.seats))
         self.model = model
@@ -58,19 +62,7 @@ class ModelReader(Reader):
         recaller.planes = np.zeros(math.prod(model.observation_shape), np.float32)
 
     def read(self, observation: Any, info: Any, seat: int | None) -> None:
-        try:
-            planes = np.asarray(observation["observation"])
-        except (KeyError, IndexError, TypeError):
-            raise GameError(
-                "expected the observation as env.last() gives it, a dict with an 'observation'"
-            ) from None
-        if planes.shape != self.model.observation_shape:
-            raise GameError(
-                f"this player's game has observations of shape {self.model.observation_shape}, "
-                f"not {planes.shape}; use it on the game that it was made for"
-            )
-        if self.doubts and not self._could_show(planes):
-            raise GameError(_NOT_SHOWN)
+        planes = checked_planes(self.model, observation, self.doubts)
         self._recaller.planes[:] = planes.ravel()
         if not self._recaller.recall():
             raise GameError(
@@ -79,13 +71,6 @@ class ModelReader(Reader):
             )
         if self.doubts:
             self._confirm(planes, observation, info)
-
-    def _could_show(self, planes: np.ndarray) -> bool:
-        if planes.dtype.kind not in "biuf":
-            return False
-        if self.model.observes_bits:
-            return set(planes.ravel().tolist()) <= {0, 1}
-        return bool(np.isfinite(planes).all())
 
     def _confirm(self, planes: np.ndarray, *holders: Any) -> None:
         """The rules must show the very same in the state that they have recalled."""
@@ -100,6 +85,31 @@ class ModelReader(Reader):
                     f"the action_mask is {np.asarray(mask).tolist()}, but this player plays by "
                     f"its game's rules, which give {legal.tolist()}; pass the mask unchanged"
                 )
+
+
+def checked_planes(model: Model, observation: Any, doubts: bool) -> np.ndarray:
+    try:
+        planes = np.asarray(observation["observation"])
+    except (KeyError, IndexError, TypeError):
+        raise GameError(
+            "expected the observation as env.last() gives it, a dict with an 'observation'"
+        ) from None
+    if planes.shape != model.observation_shape:
+        raise GameError(
+            f"this player's game has observations of shape {model.observation_shape}, "
+            f"not {planes.shape}; use it on the game that it was made for"
+        )
+    if doubts and not _could_show(model, planes):
+        raise GameError(_NOT_SHOWN)
+    return planes
+
+
+def _could_show(model: Model, planes: np.ndarray) -> bool:
+    if planes.dtype.kind not in "biuf":
+        return False
+    if model.observes_bits:
+        return set(planes.ravel().tolist()) <= {0, 1}
+    return bool(np.isfinite(planes).all())
 
 
 def action_mask(observation: Any, info: Any) -> Any:

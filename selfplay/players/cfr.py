@@ -19,7 +19,7 @@ class CFRPlayer(StrategyPolicy):
     def __init__(self, game: Game, options: CFROptions) -> None:
         name = "cfr_plus" if self.plus else "cfr"
         game.require_two_seats(name)
-        graph = game.require_graph(name)
+        graph = game.require_solvable(name)
         super().__init__(graph, average_strategy(graph, self.plus, options.iterations))
 
 

@@ -28,9 +28,16 @@ class Onlooker:
         for turn in self._turns:
             turn.moves, turn.past = 0, []
 
-    def read(self, observation: Any, info: Any, seat: int | None) -> Turn:
-        self._reader.read(observation, info, seat)
+    def read(self, observation: Any, info: Any, seat: int | None, env: Any = None) -> Turn:
+        reader = self._reader
+        reader.env = env
+        try:
+            reader.read(observation, info, seat)
+        finally:
+            reader.env = None  # a copy of the player must not take the environment along
         turn = self.turn
+        if reader.model is not None:
+            turn.model = reader.model
         turn.live, turn.waiting = (observation, info or {}), False
         return turn
 

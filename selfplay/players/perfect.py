@@ -16,7 +16,7 @@ class Perfect(StrategyPolicy):
         game.require_afterstates("perfect")
         game.require_two_seats("perfect")
         try:
-            graph = game.require_graph("perfect")
+            graph = game.require_solvable("perfect")
         except LimitError as error:
             raise LimitError(f"{error}, or search with alphabeta(depth=N)") from None
         if not graph.constant_sum:

@@ -48,34 +48,39 @@ class Player:
     def __repr__(self) -> str:
         return f"<Player {self.name} on {self.game.name}>"
 
-    def act(self, observation: Any, info: Any = None, seat: int | None = None) -> Any:
-        """An action, in the environment's own form, for an observation as `env.last()` gives it."""
+    def act(
+        self, observation: Any, info: Any = None, seat: int | None = None, *, env: Any = None
+    ) -> Any:
+        """An action, in the environment's own form, for an observation as `env.last()` gives it.
+
+        A player that looks ahead takes the state from `env` where the observation does not give it.
+        """
         with self._lock:
-            turn = self._weigh(observation, info, seat)
+            turn = self._weigh(observation, info, seat, env)
             choice = sample(turn.weights, turn.position.count, turn.random)
             self._onlooker.played(choice)
             return self.game.numberings[turn.seat].form(int(turn.legal[choice]))
 
     def probabilities(
-        self, observation: Any, info: Any = None, seat: int | None = None
+        self, observation: Any, info: Any = None, seat: int | None = None, *, env: Any = None
     ) -> np.ndarray:
         """The chance that `act` would take each action, in the order of an action mask."""
         with self._lock:
-            return self._weigh(observation, info, seat).probabilities()
+            return self._weigh(observation, info, seat, env).probabilities()
 
     def reset(self) -> None:
         """A new game begins. This matters only to a player that keeps a history."""
         with self._lock:
             self._onlooker.reset()
 
-    def _weigh(self, observation: Any, info: Any, seat: int | None) -> Turn:
+    def _weigh(self, observation: Any, info: Any, seat: int | None, env: Any) -> Turn:
         if seat not in (None, *self.game.every_seat):
             raise SpecError(
                 f"seat is an index into possible_agents, from 0 to {self.game.seats - 1}, "
                 f"not {seat!r}"
             )
         turn = self._onlooker.read(
-            observation, info, 0 if seat is None and self._seatless else seat
+            observation, info, 0 if seat is None and self._seatless else seat, env
         )
         self.policy.weigh_now(turn)
         return turn

@@ -131,6 +131,8 @@ class Episode:
         self._told_after = [0] * seats  # and when `last` last reported to it
         self._over = self._in_dead_step = False
         self.reader.reset()
+        if self.game.has_model and self.game.model.env_holds_state:
+            self.reader.env = self.env
         try:
             self.env.reset(seed=seed)
             # Whatever is paid before the first move need not appear in `rewards`.

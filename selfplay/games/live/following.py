@@ -49,7 +49,7 @@ class FollowedEpisode(Episode):
 
 
 def new_episode(game: Game, env: AECEnv, copies: bool = False) -> Episode:
-    kind = FollowedEpisode if game.has_model and not game.model.recalls else Episode
+    kind = FollowedEpisode if game.has_model and not game.model.env_holds_state else Episode
     return kind(game, without_guards(env), copies)
 
 

@@ -28,7 +28,7 @@ def fingerprint(arrays: dict[str, np.ndarray]) -> str:
 class MappedGraph(Graph):
     """Nodes that differ only in the scores so far share their keys, as they do in a live game."""
 
-    has_planes = recalls = False
+    has_planes = recalls = env_holds_state = False
 
     def __init__(self, arrays: dict[str, np.ndarray], seats: int, actions: int) -> None:
         super().__init__(seats=seats, words=1, actions=actions, longest=0, observation_shape=())

@@ -20,7 +20,7 @@ class Mixture:
         if len(pools) != 1:
             raise SpecError("mixture: needs exactly one `past` among the agent's opponents")
         self._pool = pools[0]
-        self._graph = game.require_graph("mixture")
+        self._graph = game.require_solvable("mixture")
         self._sampler = _WEIGHTS[kind]()
         with located("mixture"):
             self._sampler.require_fit(game)

@@ -58,7 +58,7 @@ class Assessor:
                 self._policies[label] = self.trainee.cast.policy(spec)
         elif spec.name == "best_response":
             Options.check(spec.options)
-            self.trainee.game.require_graph("best_response")
+            self.trainee.game.require_solvable("best_response")
         elif spec.name == "exploiter":
             self.trial = ExploiterTrial.check(spec.options)
             learner = self.trial.learner or self.trainee.learner_spec

@@ -81,11 +81,11 @@ class Training:
                 game.require_winners(user)
             elif goal == "self_play" and not game.paid_alike:
                 raise SpecError(f"{user} needs a game in which all are paid alike")
-            elif goal == "nash_conv" and not (game.require_graph(user) and policy.is_exact):
+            elif goal == "nash_conv" and not (game.require_solvable(user) and policy.is_exact):
                 raise SpecError(f"{user} needs an exact agent")
             elif goal == "exploitability":
                 game.require_two_seats(user)
-                if not (game.require_graph(user).has_value and policy.is_exact):
+                if not (game.require_solvable(user).has_value and policy.is_exact):
                     raise SpecError(f"{user} needs a constant-sum game and an exact agent")
 
     @property

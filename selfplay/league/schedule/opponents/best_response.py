@@ -24,7 +24,7 @@ class BestResponse(Opponent):
 
     def __init__(self, trainee: Trainee, options: BestResponseOptions) -> None:
         self._trainee = trainee
-        self._graph = graph = trainee.game.require_graph("best_response")
+        self._graph = graph = trainee.game.require_solvable("best_response")
         if not trainee.learner.policy().is_exact:
             raise GameError("best_response needs an agent with exact probabilities; use exploiter")
         self._every = options.every or trainee.spaced(max(100, trainee.budget // _MOST_UPDATES))
