@@ -53,3 +53,13 @@ def test_an_unfinished_run_resumes(folder, tmp_path, capsys):
     pd.testing.assert_frame_equal(run.final[stored], finished.final[stored], check_dtype=False)
     for log in ("training", "games"):
         pd.testing.assert_frame_equal(getattr(run, log), getattr(finished, log), check_dtype=False)
+
+
+def test_a_format_1_checkpoint_with_every_kind_of_opponent_goes_on(tmp_path, capsys):
+    folder = FORMATS[0].with_name("format-1-opponents")
+    shutil.copytree(folder / "unfinished", tmp_path / "run")
+    run = selfplay.run_league(out=tmp_path / "run", resume=True, jobs=1, report=False)
+    for log in ("final", "training"):
+        unbroken = pd.read_parquet(folder / f"{log}.parquet")
+        pd.testing.assert_frame_equal(getattr(run, log)[unbroken.columns], unbroken)
+    assert "starts again" not in capsys.readouterr().err
