@@ -28,6 +28,7 @@ _USUAL_ROWS, _USUAL_BYTES = 300_000, 2**26
 # A probability is kept in one byte as its square root, so that small ones keep their precision.
 _CERTAIN, _ILLEGAL = 127, -1
 _NONE = -1
+_FRESH_SHARE = 0.3  # of all the examples so far; the others came from much weaker searches
 
 
 class Sample(NamedTuple):
@@ -137,7 +138,7 @@ class Examples(Native):
     def sample(self, count: int, symmetries: Symmetries, generator: np.random.Generator) -> Sample:
         """With replacement, and the symmetries taken in turn."""
         self.replay.added = self.added
-        rows = self.replay.sample(count, generator)
+        rows = self.replay.sample(count, generator, math.ceil(self.added * _FRESH_SHARE))
         seen, codes = self._observations(rows["observation"]), rows["policy"]
         for symmetry in range(1, len(symmetries.actions)):
             share = slice(symmetry, None, len(symmetries.actions))

@@ -56,9 +56,11 @@ class Replay:
             array[places] = rows[name][count - kept :]
         self.added += count
 
-    def sample(self, count: int, generator: np.random.Generator) -> Arrays:
-        """Copies of rows, drawn with replacement."""
-        places = generator.integers(len(self), size=count)
+    def sample(self, count: int, generator: np.random.Generator, latest: int = 0) -> Arrays:
+        """Copies of rows, drawn with replacement. Unless it is 0, only from so many `latest`."""
+        places = generator.integers(min(latest or len(self), len(self)), size=count)
+        if latest:
+            places = (self.added - 1 - places) % self.capacity
         return {name: array.take(places, 0) for name, array in self.arrays.items()}
 
     def export(self) -> Arrays:

@@ -4,7 +4,9 @@ from selfplay.errors import SpecError
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
 from selfplay.options import Count, Options, PlayerOption
+from selfplay.players.batch_guide import network_of
 from selfplay.players.greedy import weigh_greatest
+from selfplay.players.network_values import NetworkValues
 from selfplay.players.policy import Policy
 from selfplay.search.alphabeta import PrunedSearch
 from selfplay.search.minimax import MAX_NODES, Search, require_searchable
@@ -40,11 +42,12 @@ class Searcher(Policy):
 
 def make_search(kind: type[Search], user: str, game: Game, options: SearchOptions) -> Search:
     require_searchable(game, user)
-    store = getattr(options.evaluator, "store", None)
+    network = network_of(options.evaluator)
+    store = NetworkValues(game, network) if network else getattr(options.evaluator, "store", None)
     if options.evaluator is not None and not isinstance(store, StateStore):
         raise SpecError(
             "evaluator: this player has no values of positions; name an agent, with no epsilon, "
-            "whose learner values afterstates, such as td, afterstate_q or treestrap"
+            "that has a network or values afterstates, such as alphazero, td or treestrap"
         )
     if options.evaluator is not None and options.depth is None:
         raise SpecError("evaluator: a search to the end of the game would not use it; give a depth")

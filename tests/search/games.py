@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from selfplay.games.flat import Flattener
 from selfplay.games.game import Game
 from selfplay.games.graph import Graph, Nodes
 from selfplay.options import Limits
+from selfplay.players.batch import AppraisingPolicy
 from selfplay.players.batch_guide import BatchGuide
 from selfplay.players.mcts import GumbelOptions, TreePlayer
 from selfplay_envs.model import CHANCE, OVER
@@ -73,20 +75,27 @@ def solved(graph):
     return values
 
 
-def table_player(game, priors, returns, places=None, noise=0.0, takes_wins=False, **options):
+class Table(AppraisingPolicy):
     """`priors` are [node, action], and `returns` [node, seat]. It notes its batches' sizes."""
-    batches = []
 
-    def appraise(view):
+    def __init__(self, game, priors, returns, places=None):
+        super().__init__(Flattener(game), game.actions, 8)
+        self.priors, self.to_come, self.batches = priors, returns - game.graph.scores, []
+        self.places, self.seats = np.arange(places or game.seats), game.seats
+
+    def appraise(self, view):
         nodes = view.observation.argmax(1)
-        batches.append(len(nodes))
-        seats = (view.seat[:, None] + np.arange(places or game.seats)) % game.seats
-        return priors[nodes] * view.mask, (returns - game.graph.scores)[nodes[:, None], seats]
+        self.batches.append(len(nodes))
+        seats = (view.seat[:, None] + self.places) % self.seats
+        return self.priors[nodes] * view.mask, self.to_come[nodes[:, None], seats]
 
-    guide = BatchGuide(game, appraise, 1.0, 8)
+
+def table_player(game, priors, returns, places=None, noise=0.0, takes_wins=False, **options):
+    table = Table(game, priors, returns, places)
+    guide = BatchGuide(game, table.appraise, 1.0, table.lanes)
     guide.takes_wins = takes_wins
     player = TreePlayer(GumbelOptions(**options).search(game, guide, noise))
-    player.batches = batches
+    player.batches = table.batches
     return player
 
 

@@ -14,7 +14,7 @@ from selfplay.search.tree import CHILD, MEANS, ROOT, SIBLING, VISITS, tree_bytes
 from selfplay.solvers.minimax import minimax
 from selfplay_envs.model import OVER
 from tests.players.searching import TICTACTOE, make, turn_at
-from tests.search.games import blank_tables, edges, random_game, solved, table_player
+from tests.search.games import Table, blank_tables, edges, random_game, solved, table_player
 
 
 def regret(player, game, node=0):
@@ -75,6 +75,18 @@ def test_true_values_give_the_best_move_at_once(seats, places):
         moves = len(game.graph.children[edges(game.graph, node)])
         player = table_player(game, priors, solved(game.graph), places, simulations=moves)
         assert regret(player, game, node) == 0
+
+
+@pytest.mark.parametrize("places", [1, 2])
+@pytest.mark.parametrize("depth", [1, 2])
+def test_alphabeta_finds_the_minimax_value_by_a_true_network(places, depth):
+    game = random_game(1, seats=2, depth=4, width=3, zero_sum=True)
+    graph, truth = game.graph, solved(game.graph)
+    network = Table(game, blank_tables(game)[0], truth, places)
+    search = make("alphabeta", game, depth=depth, evaluator=network).search
+    for node in np.flatnonzero(graph.movers != OVER):
+        value = search.appraise(turn_at(graph, node))
+        assert value == pytest.approx(truth[node, graph.movers[node]], abs=1e-6)
 
 
 @pytest.mark.parametrize(("weights", "gain"), [([1, 1], 1), ([1, -1], -1), ([1, 1, 1], 1)])
