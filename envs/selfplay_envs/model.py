@@ -75,6 +75,12 @@ def sight_key(seat: int, planes: Singles, legal: Ints) -> int:
     return scramble(key)
 
 
+@inline
+def paid_key(key: int, paid: float) -> int:
+    """An afterstate's value includes what the move paid, so differently paid moves differ."""
+    return key ^ scramble(round(paid / 1e-9)) if paid else key
+
+
 class Model(Native):
     """A game as pure functions of a state, which is `words` integers.
 
@@ -101,6 +107,8 @@ class Model(Native):
     zero_sum = False
     paid_alike = False  # every seat has the same return
     has_stakes = False  # a win can be large or small, so that win rates mislead
+    bounds_returns = True  # if not, `greatest_return` is only the most that sample games paid
+    is_slow = False  # its moves run in Python
     has_planes = True  # whether it has `observe`
     observes_bits = True  # whether that writes only zeros and ones
     recalls = True  # whether it has `recall`; if not, it has `observed_key` and `state_of`
@@ -285,3 +293,6 @@ class Model(Native):
                 keys[choice] = self.canonical(scratch, position.mover)[0]
             else:
                 keys[choice] = self.key(scratch, position.mover)
+            if self.pays_midgame:
+                paid = self.score(scratch, position.mover) - position.score(position.mover)
+                keys[choice] = paid_key(keys[choice], paid)

@@ -1,6 +1,7 @@
 """Elo ratings against a fixed set of opponents, for games in which nothing is exact."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,24 +14,43 @@ from selfplay.evaluation.elo import performance
 from selfplay.games.game import Game
 from selfplay.notation import parse_spec
 from selfplay.players.policy import Policy
-from selfplay.search.minimax import require_searchable
 from selfplay.specs.players import Cast
 
 ANCHOR = "random"
 _ELO = Metric("elo", "Elo", "higher")
-_DEPTHS = (4, 6)
-_SIMULATIONS = (300, 1000, 3000)
-_MOST_LINES = 10**8  # of play, to a rung's depth; alpha-beta tries a small share of them
+
+
+class _Effort(NamedTuple):
+    depths: tuple[int, ...]
+    most_lines: int  # of play, to a rung's depth; alpha-beta tries a small share of them
+    simulations: tuple[int, ...]
+
+
+_USUAL = _Effort((4, 6), 10**8, (300, 1000, 3000))
+# Chance lets alpha-beta skip little. Beyond two seats there is none, so small searches stand in.
+_WITH_CHANCE = _Effort((2, 4), 10**6, (30, 100, 300, 1000))
+_MORE_SEATS = _Effort((), 0, (10, 30, 100, 300, 1000))
+_SLOW = _Effort((1, 2), 10**4, (10, 30, 100))
 
 
 def rungs_of(game: Game) -> list[str]:
     """Ratings can be compared only while these stay the same: never change them."""
-    require_searchable(game, "the ladder")
+    game.require_afterstates("the ladder")
+    game.require_winners("the ladder")
+    model, effort = game.model, _USUAL
+    if model.is_slow:
+        effort = _SLOW
+    elif game.seats > 2:
+        effort = _MORE_SEATS
+    elif model.has_chance:
+        effort = _WITH_CHANCE
+    lines = model.width * model.actions if model.has_chance else model.width  # of one move
+    depths = [d for d in effort.depths if game.seats == 2 and lines**d <= effort.most_lines]
     return [
         ANCHOR,
-        *(["tactical"] if game.model.has_lines else []),
-        *(f"alphabeta(depth={d})" for d in _DEPTHS if game.model.width**d <= _MOST_LINES),
-        *(f"uct(simulations={simulations})" for simulations in _SIMULATIONS),
+        *(["tactical"] if model.has_lines else []),
+        *(f"alphabeta(depth={depth})" for depth in depths),
+        *(f"uct(simulations={simulations})" for simulations in effort.simulations),
     ]
 
 

@@ -8,8 +8,7 @@ import numpy as np
 from selfplay.errors import GameError
 from selfplay.games.index import Index
 from selfplay.games.turn import TOLERANCE
-from selfplay_envs.bits import scramble
-from selfplay_envs.model import CHANCE, OVER, Model, Position
+from selfplay_envs.model import CHANCE, OVER, Model, Position, paid_key
 from selfplay_envs.native import Bytes, FloatGrid, Floats, IntGrid, Ints, SmallInts, inline, kernel
 
 
@@ -234,8 +233,6 @@ class Graph(Model):
             keys[choice] = known[self.children[first + choice], seat]
         if not self.pays_midgame:
             return
-        # An afterstate's value includes what the move paid, so differently paid moves differ.
         for choice in range(position.count):
             paid = self.scores[self.children[first + choice], seat] - position.score(seat)
-            if paid:
-                keys[choice] ^= scramble(round(paid / TOLERANCE))
+            keys[choice] = paid_key(keys[choice], paid)

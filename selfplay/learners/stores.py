@@ -4,19 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from selfplay.errors import SpecError, unknown
+from selfplay.errors import GameError, SpecError, unknown
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.learners.options import ValueOptions
 from selfplay.options import Options, located
 from selfplay.values.action_table import ActionTable
 from selfplay.values.afterstate_table import AfterstateTable
+from selfplay.values.cells import Cells, LineCells
 from selfplay.values.linear import LinearNetwork
-from selfplay.values.network import NetworkPlan
+from selfplay.values.network import NetworkOptions, NetworkPlan
 from selfplay.values.ntuple import NTupleNetwork, NTupleOptions, draw_tuples
 from selfplay.values.payoffs import Payoffs
+from selfplay.values.planes import PlaneCells, survey
 from selfplay.values.store import Store
 from selfplay.values.table import Table
+from selfplay_envs.model import Model
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,12 @@ def _table(request: StoreRequest, own_options: Options) -> Store:
 
 def _network_settings(request: StoreRequest) -> NetworkPlan:
     game, options = request.game, request.options
-    game.require_lines(options.value.name)
+    game.require_afterstates(options.value.name)
+    if not game.model.has_planes:
+        raise GameError(
+            f"{options.value.name} needs observations that are arrays, for every position, and "
+            f'this model of {game.name} has none; use a table, or model = "copy" in place of a map'
+        )
     if not request.afterstates:
         raise SpecError(f"{options.value.name} needs a learner of afterstates, such as td")
     if options.initial[0] != options.initial[1]:
@@ -58,19 +66,27 @@ def _network_settings(request: StoreRequest) -> NetworkPlan:
     )
 
 
-def _linear(request: StoreRequest, own_options: Options) -> Store:
-    return LinearNetwork(_network_settings(request))
+def _cells(model: Model, options: NetworkOptions) -> Cells:
+    if model.has_lines:
+        return LineCells(model)
+    return PlaneCells(model, survey(model, options.planes))
+
+
+def _linear(request: StoreRequest, own_options: NetworkOptions) -> Store:
+    settings = _network_settings(request)
+    return LinearNetwork(settings, _cells(settings.model, own_options))
 
 
 def _ntuple(request: StoreRequest, own_options: NTupleOptions) -> Store:
     settings = _network_settings(request)
-    return NTupleNetwork(settings, draw_tuples(settings.model, own_options, request.random))
+    cells = _cells(settings.model, own_options)
+    return NTupleNetwork(settings, cells, draw_tuples(cells, own_options, request.random))
 
 
 # Each value function's own options, and its maker.
 STORES: dict[str, tuple[type[Options], Callable[[StoreRequest, Any], Store]]] = {
     "table": (Options, _table),
-    "linear": (Options, _linear),
+    "linear": (NetworkOptions, _linear),
     "ntuple": (NTupleOptions, _ntuple),
 }
 

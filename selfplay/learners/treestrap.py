@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from selfplay.errors import SpecError
 from selfplay.games.game import Game
 from selfplay.games.index import enlarged
 from selfplay.games.random import Random
@@ -65,15 +66,17 @@ class TreeStrapLearner(SearchLearner):
     def __init__(self, game: Game, options: TreeStrapOptions, random: Random) -> None:
         kind = PrunedSearch if options.search == "alphabeta" else Search
         super().__init__(game, options, random, kind)
+        if game.model.has_chance and options.depth < 2:
+            raise SpecError("depth: with chance, treestrap learns nothing at 1; give 2 or more")
         self.search.watcher = self.findings = _Findings(game.model.words)
 
     @inline
     def _note_root(self, turn: Turn, choice: int, value: float) -> None:
-        """The root's value belongs to whoever moved last, which may be this same seat."""
+        """The root's value belongs to whoever moved last: either seat, or chance."""
         model, root, seat = turn.model, self.search.states[0], turn.seat
         if turn.moves and model.key(root, seat) == self.left_at:
             self.findings.note(root, seat, value, -math.inf, math.inf)
-        else:
+        elif not model.has_chance:
             self.findings.note(root, 1 - seat, -value, -math.inf, math.inf)
         self.store.look_ahead(turn, choice)
         self.left_at = model.key(self.store.after, seat)

@@ -1,5 +1,6 @@
 """A network's values for a search that cannot wait, and so asks about one position at a time."""
 
+from selfplay.errors import GameError
 from selfplay.games.flat import Flattener, View
 from selfplay.games.game import Game
 from selfplay.games.random import Random
@@ -16,6 +17,11 @@ class NetworkValues(StateStore):
     """The lead that one of two seats has yet to gain, in a state where either is to move."""
 
     def __init__(self, game: Game, network: AppraisingPolicy) -> None:
+        if game.model.has_chance:
+            raise GameError(
+                f"evaluator: a neural network values only a seat's turns, and a search of "
+                f"{game.name} may stop at chance's; use mcts"
+            )
         super().__init__(game.model, Payoffs(None, None, None, 0.0), knows_endings=True)
         self.network, self.batch = network, Batch(Flattener(game), game.actions, self._answer)
         self._turn: Turn | None = None

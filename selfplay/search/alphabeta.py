@@ -25,7 +25,7 @@ class PrunedSearch(Search):
         self, model: Model, depth: int | None, max_nodes: int, store: StateStore | None = None
     ) -> None:
         super().__init__(model, depth, max_nodes, store)
-        self.table = Transpositions(min(model.width ** (len(self.path) - 1), max_nodes))
+        self.table = Transpositions(min(model.width ** min(len(self.path) - 1, 64), max_nodes))
         self.order = LineOrder(model) if model.has_lines else MoveOrder(model)
         self.urgencies = np.zeros_like(self.moves)
 
@@ -62,7 +62,7 @@ class PrunedSearch(Search):
         key = model.key(state, mover) + int(lead_so_far(model, state, mover) / TOLERANCE)
         draft = (self.horizon << 32) + ply
         lower, upper, favourite = self.table.recall(key, draft)
-        upper = min(upper, self.leaves.ending(self.leaves.greatest, ply + 1))
+        upper = min(upper, self.leaves.ending(self.leaves.bound, ply + 1))
         if upper <= alpha or lower == upper:
             return upper
         if lower >= beta:
@@ -86,7 +86,7 @@ class PrunedSearch(Search):
         if urgencies[0] >= (BLOCKS if ply + 1 < self.horizon else WINS):
             count = 1
         soonest_win = ply + (3 if self.order.knows_wins and urgencies[0] < WINS else 1)
-        ceiling = self.leaves.ending(self.leaves.greatest, min(soonest_win, self.leaves.longest))
+        ceiling = self.leaves.ending(self.leaves.bound, min(soonest_win, self.leaves.longest))
         if ceiling <= alpha:
             return ceiling, favourite
         best, chosen = -math.inf, favourite

@@ -4,6 +4,8 @@ A value is a seat's *lead* at the end of the game: half of its return less the o
 zero-sum game that is its return.
 """
 
+import math
+
 import numpy as np
 
 from selfplay.games.turn import DRAW, TOLERANCE
@@ -11,6 +13,7 @@ from selfplay.values.store import StateStore
 from selfplay_envs.model import Model
 from selfplay_envs.native import Ints, Native, inline
 
+MOST_PLIES = 4096  # that a search can look ahead
 # An ending counts for this much more for each ply sooner: enough to break a tie, and no more.
 _HASTE = 2.0**-44
 # An estimate stays short of the greatest lead, so that a proof always outranks it.
@@ -32,6 +35,8 @@ class Leaves(Native):
     """Values unfinished positions by a store, or without one by the lead so far."""
 
     greatest: float
+    bound: float  # no lead is greater; infinite where `greatest` is only the most ever seen
+    most_estimated: float
     longest: int
     has_store: bool
     store: StateStore
@@ -40,7 +45,10 @@ class Leaves(Native):
     scale: float
 
     def __init__(self, model: Model, store: StateStore | None) -> None:
-        self.greatest, self.longest = model.greatest_return, model.longest
+        self.greatest = model.greatest_return
+        self.bound = self.greatest if model.bounds_returns else math.inf
+        self.most_estimated = (self.bound if model.pays_midgame else self.greatest) * (1.0 - _DOUBT)
+        self.longest = MOST_PLIES if model.has_chance else min(model.longest, MOST_PLIES)
         self.has_store = store is not None
         if store is not None:
             self.store = store
@@ -61,10 +69,9 @@ class Leaves(Native):
         value = lead_so_far(model, state, seat)
         if self.has_store:
             value += (self.store.worth(model, state, seat) - self.origin) * self.scale
-        most = self.greatest * (1.0 - _DOUBT)
-        return max(-most, min(most, value))
+        return max(-self.most_estimated, min(self.most_estimated, value))
 
     @inline
     def is_decisive(self, value: float) -> bool:
         """Whether a value proves the greatest win or loss that the game has."""
-        return abs(value) >= self.ending(self.greatest, self.longest)
+        return abs(value) >= self.ending(self.bound, self.longest)

@@ -4,25 +4,43 @@ import math
 
 import numpy as np
 
-from selfplay.errors import GameError, LimitError
+from selfplay.errors import LimitError
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
-from selfplay.search.leaves import Leaves, lead
+from selfplay.search.leaves import MOST_PLIES, Leaves, lead
 from selfplay.values.store import StateStore
 from selfplay_envs.bits import copy_words
-from selfplay_envs.model import OVER, Model
-from selfplay_envs.native import Floats, IntGrid, Ints, Native, inline, interpreted, kernel, virtual
+from selfplay_envs.model import CHANCE, OVER, Model
+from selfplay_envs.native import (
+    FloatGrid,
+    Floats,
+    IntGrid,
+    Ints,
+    Native,
+    inline,
+    interpreted,
+    kernel,
+    virtual,
+)
 
 MAX_NODES = 20_000_000
 NO_ACTION = -1
 _NODES_BETWEEN_CHECKS = 1 << 18
+_MOST_WORDS = 1 << 22  # of the line being searched, however long a game may be
+_PLIES_A_MOVE = 32  # with chance's
 
 
 def require_searchable(game: Game, user: str) -> None:
     game.require_afterstates(user)
     game.require_two_seats(user)
-    if game.model.has_chance:
-        raise GameError(f"{user} cannot search {game.name}, which has chance; choose another")
+    game.require_winners(user)
+
+
+def _room(model: Model, depth: int | None) -> int:
+    """The plies of the longest line that a search can follow."""
+    moves = min(depth or model.longest, model.longest)
+    most = min(MOST_PLIES, max(64, _MOST_WORDS // (model.words + model.width)))
+    return min(most, (moves + 1) * _PLIES_A_MOVE if model.has_chance else moves)
 
 
 class Watcher(Native):
@@ -36,6 +54,7 @@ class Watcher(Native):
 class Search(Native):
     """Tries every move. A seat may move twice running, and rewards may come at any time.
 
+    Chance is averaged over, as in expectiminimax, and its outcomes do not count toward the depth.
     What it finds depends on the position and the leaves alone, never on an earlier search.
     """
 
@@ -49,16 +68,18 @@ class Search(Native):
     estimated: bool  # whether that pass has met an unfinished game there
     states: IntGrid  # [ply]: the line being searched, from the root
     moves: IntGrid  # [ply]: the actions on offer
+    odds: FloatGrid  # [ply]: of those on offer to chance
     path: Ints  # [ply]: the action being tried
     values: Floats  # [action]: what `rank` found
 
     def __init__(
         self, model: Model, depth: int | None, max_nodes: int, store: StateStore | None = None
     ) -> None:
-        plies = min(depth or model.longest, model.longest)
-        self.depth = plies if depth else 0
+        plies = _room(model, depth)
+        self.depth = min(depth or 0, model.longest)
         self.max_nodes = max_nodes
         self.leaves = Leaves(model, store if depth else None)
+        self.odds = np.zeros((plies, model.width if model.has_chance else 0))
         self.watcher = Watcher()
         self.states = np.zeros((plies + 1, model.words), np.int64)
         self.moves = np.zeros((plies, model.width), np.int64)
@@ -77,8 +98,17 @@ class Search(Native):
             )
         self.next_check = min(self.nodes + _NODES_BETWEEN_CHECKS, self.max_nodes)
 
+    @interpreted
+    def _run_out(self) -> None:
+        raise LimitError(
+            f"a search can follow a line for {len(self.path):,} plies, and this one is longer; "
+            "give it a smaller depth"
+        )
+
     @inline
     def expand(self, model: Model, ply: int) -> int:
+        if ply == len(self.path):
+            self._run_out()
         count = model.legal(self.states[ply], self.moves[ply])
         self.nodes += count
         if self.nodes > self.next_check:
@@ -120,12 +150,34 @@ class Search(Native):
         if ply + 1 == self.horizon:
             self.estimated = True
             return self.leaves.estimate(model, after, seat)
-        if mover == seat:
+        if mover == CHANCE:
+            value, alpha, beta = self.expect(model, ply + 1, seat), -math.inf, math.inf
+        elif mover == seat:
             value = self.best(model, ply + 1, mover, alpha, beta)
         else:
             value = -self.best(model, ply + 1, mover, -beta, -alpha)
         self.watcher.note(after, seat, value, alpha, beta)
         return value
+
+    @virtual
+    def expect(self, model: Model, ply: int, seat: int) -> float:
+        """The exact value to the seat of the state at `ply`, in which chance moves."""
+        count, after, total = self.expand(model, ply), self.states[ply + 1], 0.0
+        model.odds(self.states[ply], self.moves[ply][:count], self.odds[ply])
+        self.horizon += 1
+        for index in range(count):
+            model.advance(self.states[ply], self.moves[ply, index], after)
+            mover = model.mover(after)
+            if mover == OVER:
+                value = self.leaves.ending(lead(model, after, seat), ply + 1)
+            elif mover == CHANCE:
+                value = self.expect(model, ply + 1, seat)
+            else:
+                value = self.best(model, ply + 1, mover, -math.inf, math.inf)
+                value = value if mover == seat else -value
+            total += self.odds[ply, index] * value
+        self.horizon -= 1
+        return total
 
     @virtual
     def threshold(self, best: float) -> float:

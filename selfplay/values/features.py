@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay_envs.board import PLAYABLE, UNREACHABLE
-from selfplay_envs.model import Model
+from selfplay.values.cells import Cells, LineCells
+from selfplay_envs.board import PLAYABLE
 from selfplay_envs.native import Bytes, IntGrid, Ints, Native, SmallInts, inline
-
-CONTENTS = 4  # of a cell: seat 0, seat 1, PLAYABLE, UNREACHABLE
 
 
 class Pattern(NamedTuple):
@@ -16,20 +14,7 @@ class Pattern(NamedTuple):
 
     first: int
     cells: Ints
-    digits: IntGrid  # [place in `cells`, content]; zero for UNREACHABLE
-
-
-def stones_fall(model: Model) -> bool:
-    return model.actions < model.board.size
-
-
-def cell_maps(model: Model, symmetric: bool) -> IntGrid:
-    """[symmetry, cell] -> the cell's image."""
-    maps = model.action_maps if symmetric else model.action_maps[:1]
-    if not stones_fall(model):
-        return maps
-    row, column = np.divmod(np.arange(model.board.size), model.board.columns)
-    return row * model.board.columns + maps[:, column]
+    digits: IntGrid  # [place in `cells`, content]; zero for the blank content
 
 
 class Features(Native):
@@ -45,19 +30,22 @@ class Features(Native):
     first_entry: Ints
     patterns: SmallInts  # [entry]
     digits: SmallInts  # [content * entries + entry]
+    # Only in a line game, where a move fills one cell:
     jumps: SmallInts  # [seat * entries + entry] -> how far a move to the cell shifts the selection
 
-    def __init__(self, model: Model, patterns: list[Pattern], size: int) -> None:
-        cells = model.board.size
-        entries = _entries(patterns, model.board.columns if stones_fall(model) else cells)
+    def __init__(self, cells: Cells, patterns: list[Pattern], size: int) -> None:
+        falls = isinstance(cells, LineCells) and cells.stones_fall
+        entries = _entries(patterns, cells.columns if falls else 0)
         self.size = size
-        self.board = np.full(cells, UNREACHABLE, np.int8)
+        self.board = np.full(cells.size, cells.blank, np.int8)
         self.selected = np.array([pattern.first for pattern in patterns], np.int32)
-        self.first_entry = np.searchsorted(entries[0], np.arange(cells + 1))
+        self.first_entry = np.searchsorted(entries[0], np.arange(cells.size + 1))
         self.patterns = entries[1].astype(np.int32)
         digits, opened = entries[2:-1], entries[-1]
         self.digits = digits.astype(np.int32).ravel()
-        self.jumps = (digits[:PLAYABLE] - digits[PLAYABLE] + opened).astype(np.int32).ravel()
+        self.jumps = np.zeros(0, np.int32)
+        if isinstance(cells, LineCells):
+            self.jumps = (digits[:PLAYABLE] - digits[PLAYABLE] + opened).astype(np.int32).ravel()
 
     @inline
     def show(self, board: Bytes) -> None:
@@ -75,14 +63,15 @@ class Features(Native):
 
 
 def _entries(patterns: list[Pattern], cells_to_below: int) -> IntGrid:
-    """Rows: cell, pattern, the cell's four digits, the PLAYABLE digit of the cell above."""
+    """Rows: cell, pattern, the cell's digits, and if stones fall the PLAYABLE digit above."""
     cells = np.concatenate([pattern.cells for pattern in patterns])
     owners = np.repeat(np.arange(len(patterns)), [len(pattern.cells) for pattern in patterns])
     digits = np.concatenate([pattern.digits for pattern in patterns])
     pairs = np.concatenate([cells, cells + cells_to_below]) * len(patterns) + np.tile(owners, 2)
     pairs, entry = np.unique(pairs, return_inverse=True)
-    entries = np.zeros((3 + CONTENTS, len(pairs)), np.int64)
+    entries = np.zeros((3 + digits.shape[1], len(pairs)), np.int64)
     entries[:2] = np.divmod(pairs, len(patterns))
     entries[2:-1, entry[: len(cells)]] = digits.T
-    entries[-1, entry[len(cells) :]] = digits[:, PLAYABLE]
+    if cells_to_below:
+        entries[-1, entry[len(cells) :]] = digits[:, PLAYABLE]
     return entries[:, entries[2:].any(axis=0)]

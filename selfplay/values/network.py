@@ -1,4 +1,4 @@
-"""A value function for line games: the squashed sum of the weights that a board selects."""
+"""A value function for boards: the squashed sum of the weights that a board selects."""
 
 import math
 from typing import NamedTuple
@@ -7,15 +7,30 @@ import numpy as np
 
 from selfplay.arrays import Arrays, checked, require
 from selfplay.errors import LimitError
+from selfplay.games.index import enlarged
 from selfplay.games.turn import Turn
+from selfplay.options import Options
+from selfplay.values.cells import Cells
 from selfplay.values.features import Features
 from selfplay.values.payoffs import Payoffs
+from selfplay.values.planes import Axis
 from selfplay.values.store import StateStore
 from selfplay_envs.model import Model
-from selfplay_envs.native import Bytes, Ints, Singles, inline, kernel
+from selfplay_envs.native import (
+    ByteGrid,
+    Bytes,
+    Floats,
+    Ints,
+    Singles,
+    inline,
+    interpreted,
+    kernel,
+    virtual,
+)
 
-_BYTES_PER_WEIGHT = 24  # for each seat, the weight and its two sums of errors
+_BYTES_PER_WEIGHT = 12  # the weight and its two sums of errors
 _MOST_WEIGHTS = 2**31  # patterns select by 32-bit numbers
+_LOCATED = 0
 _ENDING = -1  # marks a move that ends the game; fitting its known payoff would only waste weights
 
 # Temporal coherence (Beal and Smith 1999): a weight whose errors agree in sign takes a full step,
@@ -28,6 +43,10 @@ _GAIN = 3.0
 _NEGLIGIBLE = 1e-9
 
 
+class NetworkOptions(Options):
+    planes: Axis | None = None
+
+
 class NetworkPlan(NamedTuple):
     model: Model
     payoffs: Payoffs
@@ -37,65 +56,68 @@ class NetworkPlan(NamedTuple):
     limit_mb: int
 
 
-def check_size(weights: int, limit_mb: int) -> None:
+def check_size(weights: int, cells: Cells, limit_mb: int) -> None:
     if weights >= _MOST_WEIGHTS:
         raise LimitError("a network has under 2**31 weights a seat; use fewer or shorter tuples")
-    if weights * _BYTES_PER_WEIGHT > limit_mb << 20:
+    if (size := weights * cells.banks * _BYTES_PER_WEIGHT) > limit_mb << 20:
         raise LimitError(
-            f"this network needs {-(-weights * _BYTES_PER_WEIGHT >> 20):,} MB, over its "
+            f"this network needs {-(-size >> 20):,} MB, over its "
             f"{limit_mb:,} MB; raise limits.table_mb, or make it smaller"
         )
 
 
-def _value_range(model: Model, payoffs: Payoffs) -> tuple[float, float]:
+def _value_range(cells: Cells, payoffs: Payoffs) -> tuple[float, float]:
     """The least and the most that a game can be worth, under any discount."""
-    own = model.greatest_return * np.array([1, 0, -1])
+    own = cells.stake * np.array([1, 0, -1])
     results = np.where(np.isnan(payoffs.results), own, payoffs.results)
-    moves = payoffs.move * (model.longest // 2)
+    moves = payoffs.move * cells.moves
     return min(results.min(), 0) + min(moves, 0), max(results.max(), 0) + max(moves, 0)
 
 
 class Network(StateStore):
-    """Each seat has its own weights, and each weight its own step size.
+    """Each bank has its own weights, and each weight its own step size.
 
-    A mark is a slot that holds a board and a seat. A move's slot is its own for the game; those
-    that `locate` gives come round again after `2 * rules.longest` calls.
+    A board need not show what the move to it has paid, so that is added to the move's value.
+    A mark is a slot that holds a board. A move's is its own for the game; `locate` has one.
     """
 
     marks_outlast_games = False
 
+    cells: Cells
     features: Features
-    weights: Singles  # [seat * features.size + weight]
+    weights: Singles  # [bank * features.size + weight]
     errors: Singles  # [2 * weight]: the sum of its errors, then the sum of their sizes
     middle: float
     reach: float  # values lie within this of the middle
     bias: float
+    pays_midgame: bool
     current: Singles  # [pattern] -> its weight in the turn being appraised
     board: Bytes
-    slots: Bytes  # [slot * cells + cell]; a mark is 2 * slot + seat
-    located: int
+    slots: ByteGrid  # [mark, cell]
+    banks: Ints  # [mark]
+    paid: Floats  # [mark]
     ending: float  # the payoff of the move last marked _ENDING
 
-    def __init__(self, settings: NetworkPlan, features: Features) -> None:
-        model = settings.model
-        super().__init__(model, settings.payoffs, settings.knows_endings)
-        self.settings = settings
-        low, high = _value_range(model, settings.payoffs)
-        self.middle, self.reach = (low + high) / 2, (high - low) / 2 or 1.0
-        self.bias = math.atanh(np.clip((settings.initial - self.middle) / self.reach, -0.99, 0.99))
-        self.board = np.zeros(len(features.board), np.int8)
-        self.slots = np.zeros((3 * model.longest + 1) * len(self.board), np.int8)
-        self.adopt(features)
+    def __init__(self, settings: NetworkPlan, cells: Cells, features: Features) -> None:
+        super().__init__(settings.model, settings.payoffs, settings.knows_endings)
+        self.settings, self.pays_midgame = settings, settings.model.pays_midgame
+        self.adopt(cells, features)
 
-    def adopt(self, features: Features) -> None:
+    def adopt(self, cells: Cells, features: Features) -> None:
         """Start afresh on these features."""
-        self.features = features
+        self.cells, self.features = cells, features
+        low, high = _value_range(cells, self.payoffs)
+        self.middle, self.reach = (low + high) / 2, (high - low) / 2 or 1.0
+        initial = (self.settings.initial - self.middle) / self.reach
+        self.bias = math.atanh(np.clip(initial, -0.99, 0.99))
+        self.board, self.slots = np.zeros(cells.size, np.int8), np.zeros((1, cells.size), np.int8)
+        self.banks, self.paid = np.zeros(1, np.int64), np.zeros(1)
         self.current = np.zeros(len(features.selected), np.float32)
-        self.weights = np.zeros(2 * features.size, np.float32)
-        self.errors = np.zeros(4 * features.size, np.float32)
+        self.weights = np.zeros(cells.banks * features.size, np.float32)
+        self.errors = np.zeros(2 * len(self.weights), np.float32)
 
     def freeze(self) -> Arrays:
-        return {"weights": self.weights.copy()}
+        return {"weights": self.weights.copy()} | self.cells.export()
 
     def export(self) -> Arrays:
         return self.freeze() | {"errors": self.errors.copy()}
@@ -114,9 +136,9 @@ class Network(StateStore):
         return self.middle + self.reach * (1.0 - 2.0 / (1.0 + math.exp(2.0 * total)))
 
     @inline
-    def _total(self, board: Bytes, seat: int) -> float:
+    def _total(self, board: Bytes, bank: int) -> float:
         self.features.show(board)
-        selected, weights = self.features.selected, self.weights[seat * self.features.size :]
+        selected, weights = self.features.selected, self.weights[bank * self.features.size :]
         total, current = self.bias, self.current
         for pattern in range(len(selected)):
             current[pattern] = weight = weights[selected[pattern]]
@@ -139,11 +161,14 @@ class Network(StateStore):
         return gain
 
     @inline
-    def _slot(self, mark: int) -> int:
-        return (mark >> 1) * len(self.board)
+    def _pay(self, turn: Turn) -> float:
+        """What the move last looked at pays at once."""
+        if not self.pays_midgame:
+            return 0.0
+        return turn.model.score(self.after, turn.seat) - turn.position.score(turn.seat)
 
-    @kernel
-    def appraise(self, turn: Turn) -> bool:
+    @inline
+    def _appraise_stones(self, turn: Turn) -> None:
         model, position = turn.model, turn.position
         model.board.cells(position.state, self.board)
         total = self._total(self.board, turn.seat)
@@ -156,12 +181,36 @@ class Network(StateStore):
                 turn.values[choice] = self.ending_payoff(turn)
             else:
                 turn.values[choice] = self._squash(turn.values[choice])
+
+    # Virtual only to keep it out of line.
+    @virtual
+    def _appraise_boards(self, turn: Turn) -> None:
+        for choice in range(turn.position.count):
+            self.look_ahead(turn, choice)
+            if self.ends_game(turn):
+                turn.values[choice] = self.ending_payoff(turn)
+            else:
+                turn.values[choice] = self._pay(turn) + self.worth(
+                    turn.model, self.after, turn.seat
+                )
+
+    @kernel
+    def appraise(self, turn: Turn) -> bool:
+        if len(self.features.jumps):
+            self._appraise_stones(turn)
+        else:
+            self._appraise_boards(turn)
         return True
 
     @kernel
     def worth(self, model: Model, state: Ints, seat: int) -> float:
-        model.board.cells(state, self.board)
-        return self._squash(self._total(self.board, seat))
+        bank = self.cells.read(model, state, seat, self.board)
+        return self._squash(self._total(self.board, bank))
+
+    @interpreted
+    def _grow(self, mark: int) -> None:
+        for name in ("slots", "banks", "paid"):
+            setattr(self, name, enlarged(getattr(self, name), 2 * mark + 1))
 
     @kernel
     def mark(self, turn: Turn, choice: int) -> int:
@@ -169,29 +218,30 @@ class Network(StateStore):
         if self.ends_game(turn):
             self.ending = self.ending_payoff(turn)
             return _ENDING
-        mark = 2 * (2 * turn.model.longest + 2 * turn.moves + turn.seat) + turn.seat
-        turn.model.board.cells(self.after, self.slots[self._slot(mark) :])
+        mark = _LOCATED + 1 + turn.model.seats * turn.moves + turn.seat
+        if mark >= len(self.banks):
+            self._grow(mark)
+        self.banks[mark] = self.cells.read(turn.model, self.after, turn.seat, self.slots[mark])
+        self.paid[mark] = self._pay(turn)
         return mark
 
     @kernel
     def locate(self, model: Model, state: Ints, seat: int) -> int:
-        self.located = self.located + 1 if self.located + 1 < 2 * model.longest else 0
-        mark = 2 * self.located + seat
-        model.board.cells(state, self.slots[self._slot(mark) :])
-        return mark
+        self.banks[_LOCATED] = self.cells.read(model, state, seat, self.slots[_LOCATED])
+        return _LOCATED
 
     @kernel
     def read(self, mark: int) -> float:
         if mark == _ENDING:
             return self.ending
-        return self._squash(self._total(self.slots[self._slot(mark) :], mark & 1))
+        return self.paid[mark] + self._squash(self._total(self.slots[mark], self.banks[mark]))
 
     @kernel
     def shift(self, mark: int, error: float, alpha: float) -> None:
         if mark == _ENDING or abs(error) < _NEGLIGIBLE * self.reach:
             return
-        self.features.show(self.slots[self._slot(mark) :])
-        selected, first = self.features.selected, (mark & 1) * self.features.size
+        self.features.show(self.slots[mark])
+        selected, first = self.features.selected, self.banks[mark] * self.features.size
         weights, errors = self.weights[first:], self.errors[2 * first :]
         signed = np.float32(error / self.reach)
         size, step = abs(signed), np.float32(_GAIN * alpha / len(selected)) * signed

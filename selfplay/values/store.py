@@ -101,7 +101,7 @@ class StateStore(Store):
 
     @virtual
     def locate(self, model: Model, state: Ints, seat: int) -> int:
-        """Mark a state's value. The mark holds for at least `2 * rules.longest` such calls."""
+        """Mark a state's value. The mark holds until the next such call."""
         raise NotImplementedError
 
     @inline

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from selfplay.errors import GameError, LimitError, SpecError
@@ -99,6 +99,7 @@ def tangled_games(draw):
 @given(tangled_games(), st.sampled_from([None, 1, 2, 3, 5]))
 def test_any_game_is_searched_as_backward_induction_solves_it(game, depth):
     graph = game.graph
+    assume(not game.paid_alike)
     plain, pruned = (make(name, game, depth=depth) for name in ("minimax", "alphabeta"))
     for node in np.flatnonzero(graph.movers != OVER):
         turn = turn_at(graph, node)

@@ -14,7 +14,6 @@ from selfplay.learners.q import QLearner
 from selfplay.learners.td import TDLearner, TDOptions
 from selfplay.options import Limits
 from selfplay.players.uniform import Uniform
-from selfplay.values.features import cell_maps
 from selfplay_envs.model import OVER
 
 UNENUMERATED = Limits(states=1)
@@ -84,7 +83,7 @@ def test_images_share_a_value_only_with_symmetry(game, value, symmetry):
 @given(st.sampled_from([CONNECT_FOUR, MNK]), st.integers(1, 9), st.integers(0, 2**32))
 def test_each_content_of_a_tuple_has_a_weight_of_its_own(game, length, seed):
     store = td(game, seed, value=f"ntuple(tuples=4, length={length})", symmetry=True).store
-    images = cell_maps(game.model, True)[:, store.tuples].swapaxes(0, 1)
+    images = store.cells.maps(True)[:, store.tuples].swapaxes(0, 1)
     found = set()
     for position in (p for offset in range(20) for p in positions(game.model, seed + offset)):
         store.worth(game.model, position.state, 0)
@@ -186,8 +185,8 @@ def test_bad_options_are_refused(options, error, message):
         td(CONNECT_FOUR, **options)
 
 
-def test_networks_need_a_line_game_and_afterstates():
-    with pytest.raises(GameError, match="only our line games"):
+def test_networks_need_afterstates():
+    with pytest.raises(GameError, match="ntuple would have to see"):
         td(built_in_game("selfplay/kuhn_poker-v0", {}, Limits()), value="ntuple")
     with pytest.raises(SpecError, match="such as td"):
         QLearner(TICTACTOE, QLearner.Options.check({"value": "linear"}), Random(0))
