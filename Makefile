@@ -31,7 +31,7 @@ benchmark: .venv-trainers/ready
 
 .venv/ready: PACKAGES = -e .
 .venv-test/ready: PACKAGES = -e '.[test,lint]'
-.venv-trainers/ready: PACKAGES = torch==2.13.0 -e '.[test,neural,sb3]' tianshou torchrl dm-tree mctx
+.venv-trainers/ready: PACKAGES = torch==2.13.0 -e '.[test,neural,onnx,sb3]' tianshou torchrl dm-tree mctx
 
 %/ready: pyproject.toml
 	$(PYTHON) -m venv $*

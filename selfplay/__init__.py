@@ -9,6 +9,7 @@ from selfplay_envs.registration import after_import as _after_import
 if TYPE_CHECKING:
     from selfplay.api.comparing import compare
     from selfplay.api.evaluating import evaluate
+    from selfplay.api.exporting import export
     from selfplay.api.ladder import ladder
     from selfplay.api.league_env import LeagueEnv, LeagueVectorEnv
     from selfplay.api.matches import match
@@ -30,6 +31,7 @@ _HOMES = {
     "compare": "api.comparing",
     "convergence": "api.solving",
     "evaluate": "api.evaluating",
+    "export": "api.exporting",
     "ladder": "api.ladder",
     "load_run": "api.running",
     "match": "api.matches",
@@ -48,6 +50,7 @@ __all__ = [
     "compare",
     "convergence",
     "evaluate",
+    "export",
     "ladder",
     "load_run",
     "match",

@@ -3,6 +3,7 @@
 import ast
 import itertools
 import os
+import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,8 @@ from selfplay.numerals import read_float
 
 MAX_LENGTH = 100_000
 _WORDS = {"true": True, "false": False}
+# Text in quotes, which is left alone, or an option's value of the form module:name.
+_CODE_NAME = re.compile(r""""(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|(?<==)\s*([\w.]+:[\w.]+)""")
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,7 @@ def _parse_text(text: str) -> Spec:
     name, bracket, rest = text.partition("(")
     if not bracket or Path(text).suffix == ".npz":
         return Spec(text)
+    rest = _CODE_NAME.sub(lambda found: repr(found[1]) if found[1] else found[0], rest)
     try:
         return Spec(name.strip(), _keywords(_expression(f"_({rest}")))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):

@@ -23,6 +23,7 @@ _COMMANDS = {
     "compare": "compare",
     "report": "report",
     "play": "play",
+    "export": "export",
     "check": "check",
 }
 

@@ -14,6 +14,14 @@ class TableFormat(StrEnum):
     json = "json"
 
 
+def _vouch(context: typer.Context, names: list[str] | None) -> list[str] | None:
+    if names:
+        from selfplay.specs.vouching import vouching_for
+
+        context.with_resource(vouching_for(names))
+    return names
+
+
 PLAYER_HELP = "A player such as 'uct(simulations=200)', a saved agent's path, or module:function."
 
 Format = Annotated[TableFormat, typer.Option("--format", help="How to print the table.")]
@@ -40,6 +48,15 @@ Mask = Annotated[
 ]
 Limit = Annotated[
     list[str] | None, typer.Option(metavar="NAME=N", help="Raise a limit, as in states=5000000.")
+]
+# It takes effect as it is parsed, and lasts for the command, which need only declare it.
+Learner = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="MODULE:NAME",
+        callback=_vouch,
+        help="Your learner's class or network's factory, for its saved agents; may be repeated.",
+    ),
 ]
 Seed = Annotated[int, typer.Option(help="The seed of all sampling.")]
 

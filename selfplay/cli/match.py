@@ -11,6 +11,7 @@ from selfplay.cli.arguments import (
     PLAYER_HELP,
     Env,
     Format,
+    Learner,
     Limit,
     Mapped,
     Mask,
@@ -114,6 +115,7 @@ def command(
     plot: Annotated[
         Path | None, typer.Option(help="Draw sets, first moves and lines to a PNG, SVG or PDF.")
     ] = None,
+    learner: Learner = None,
     mapped: Mapped = False,
     max_moves: MaxMoves = None,
     rewards: Rewards = None,

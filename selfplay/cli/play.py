@@ -10,6 +10,7 @@ import typer
 from selfplay.cli.arguments import (
     PLAYER_HELP,
     Env,
+    Learner,
     Limit,
     Mapped,
     Mask,
@@ -57,6 +58,7 @@ def command(
     reveal: Annotated[
         bool, typer.Option("--reveal", help="Show the game's drawing even if it shows every hand.")
     ] = False,
+    learner: Learner = None,
     mapped: Mapped = False,
     max_moves: MaxMoves = None,
     rewards: Rewards = None,

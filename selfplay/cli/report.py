@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from selfplay.cli.arguments import Learner
 from selfplay.cli.output import print_text
 from selfplay.errors import SpecError
 
@@ -19,6 +20,7 @@ def command(
         str | None,
         typer.Option(help="The run's own module:factory, which only cross-play needs."),
     ] = None,
+    learner: Learner = None,
 ) -> None:
     """Write a run's report.html again, and print its path."""
     from selfplay.api.comparing import open_run

@@ -8,6 +8,7 @@ from selfplay.cli.arguments import (
     PLAYER_HELP,
     Env,
     Format,
+    Learner,
     Limit,
     Mapped,
     Mask,
@@ -44,6 +45,7 @@ def command(
     pairs: Annotated[
         bool, typer.Option("--pairs", help="Print a row for each pair, not for each player.")
     ] = False,
+    learner: Learner = None,
     mapped: Mapped = False,
     max_moves: MaxMoves = None,
     rewards: Rewards = None,

@@ -13,6 +13,7 @@ from selfplay.learners.registry import LEARNERS
 from selfplay.neural.options import TRUNKS, is_own
 from selfplay.notation import Spec, parse_spec, plain
 from selfplay.specs.imports import load_code, names_code
+from selfplay.specs.vouching import vouched
 from selfplay.storage.agents import SavedAgent
 
 _METHODS = [name for name in vars(PlainLearner) if not name.startswith("_")]
@@ -125,19 +126,21 @@ def make_learner(spec: Spec, game: Game, random: Random) -> Learner:
 def saved_learner_spec(saved: SavedAgent, learner: type | None) -> Spec:
     """The spec of a saved agent's learner. Code that the file names is never imported."""
     spec = parse_spec(saved.facts.learner)
-    if spec.name in LEARNERS:
-        spec, network = spec.without("device"), _network(spec)  # it may be on another machine
-        if network.name in TRUNKS:
-            return spec
-        if learner is None:
-            raise SpecError(
-                f"its network {network.name!r} is not built in, and a saved file's code is never "
-                "imported; pass learner=the_factory to selfplay.player or Run.agent"
-            )
-        return _with(spec, network=Spec(network.name, network.options, learner))
-    if learner is None:
-        raise SpecError(
-            f"its learner {spec.name!r} is not built in, and a saved file's class is never "
-            "imported; pass learner=TheClass to selfplay.player or Run.agent"
-        )
-    return Spec(spec.name, spec.options, learner)
+    if spec.name not in LEARNERS:
+        code = learner or _vouched_code(spec.name, "learner", "TheClass")
+        return Spec(spec.name, spec.options, code)
+    spec, network = spec.without("device"), _network(spec)  # it may be on another machine
+    if network.name in TRUNKS:
+        return spec
+    code = learner or _vouched_code(network.name, "network", "the_factory")
+    return _with(spec, network=Spec(network.name, network.options, code))
+
+
+def _vouched_code(recorded: str, kind: str, example: str) -> Any:
+    if code := vouched(recorded):
+        return code
+    raise SpecError(
+        f"its {kind} {recorded!r} is not built in, and a saved file's code is never imported; name "
+        f"it with --learner module:{example}, as PATH.npz(learner=module:{example}), or with "
+        f"learner={example} in selfplay.player or Run.agent"
+    )

@@ -20,6 +20,7 @@ from selfplay.players.registry import PLAYERS
 from selfplay.specs.agents import home_game, saved_player
 from selfplay.specs.imports import load_code, names_code, names_file
 from selfplay.specs.learners import code_name
+from selfplay.specs.vouching import load_named
 from selfplay.storage.agents import SavedAgent
 from selfplay.storage.files import as_path, read_bytes
 
@@ -68,7 +69,11 @@ class Cast:
             return SavedAgent.unpack(self.agents[name], name, self.game.limits)
         return read_agent(name, self.game.limits)
 
-    def learner_class(self, saved: SavedAgent) -> type | None:
+    def learner_class(self, saved: SavedAgent, spec: Spec) -> type | None:
+        """`spec` is the saved agent's, whose one option of its own is `learner`."""
+        if "learner" in spec.options:
+            with located("learner"):
+                return load_named(spec.options["learner"])
         return self.learners.get(code_name(saved))
 
     def home(self, saved: SavedAgent) -> Game:
@@ -87,7 +92,7 @@ class Cast:
         name = str(spec)
         seats = self.game.every_seat
         if source := self._ready_made(own, seed):
-            Options.check(own.options)
+            Options.check((own.without("learner") if names_file(own) else own).options)
             policy, seats = source.policy_in(self.game), source.seats
             name = str(Spec(source.name, shared))
         else:
@@ -99,7 +104,7 @@ class Cast:
             return spec.target
         if spec.target is None and (spec.name in self.agents or names_file(spec)):
             saved = self.saved(spec.name)
-            return saved_player(saved, self.home(saved), seed, self.learner_class(saved))
+            return saved_player(saved, self.home(saved), seed, self.learner_class(saved, spec))
         return None
 
     def _function(self, spec: Spec) -> Policy:

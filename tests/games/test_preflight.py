@@ -221,7 +221,10 @@ def test_a_subclass_is_no_twin(train, shell):
     assert ours(choose_game(raw_env, [], {}))
     assert ours(choose_game(Misere, [], {})) is None
     run = train({"a": TAKER["a"] | {"games": 1}}, env=Misere, **BRIEFLY)
-    status, _, notes = shell("play", run.path / "agents/a/seed-0.npz")
+    path = run.path / "agents/a/seed-0.npz"
+    status, _, notes = shell("play", path)
+    assert (status, "give it as env" in notes) == (2, True)
+    status, _, notes = shell("match", path, "random", "--table", "first-moves")
     assert (status, "may have changed the rules" in notes) == (2, True)
 
 

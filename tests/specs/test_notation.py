@@ -28,6 +28,12 @@ def test_bare_words_and_nested_specs():
     }
 
 
+def test_code_is_named_with_or_without_quotes():
+    spec = parse_spec("a.npz(learner = my.code:Q, text='\\'a=b:c', inner=mmd(network=nets:f))")
+    inner = Spec("mmd", {"network": "nets:f"})
+    assert spec.options == {"learner": "my.code:Q", "text": "'a=b:c", "inner": inner}
+
+
 def test_a_path_may_hold_brackets():
     assert parse_spec("my runs (old)/seed-0.npz") == Spec("my runs (old)/seed-0.npz")
 

@@ -168,6 +168,8 @@ class League:
     def code_specs(self) -> list[Spec]:
         """Every spec that is, or names, the user's own code."""
         players = [spec for name in self.agents for spec in self.player_specs(name)]
+        files = (spec for spec in players if names_file(spec) and "learner" in spec.options)
+        players += [parse_spec(spec.options["learner"]) for spec in files]
         return [s for s in (self.settings.env, *self._learners_code(), *players) if names_code(s)]
 
     def unimportable(self) -> list[str]:

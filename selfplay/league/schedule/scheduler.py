@@ -54,14 +54,14 @@ def _learning_copy(spec: Spec, trainee: Trainee) -> Opponent:
     if spec.target is not None or not (spec.name in cast.agents or names_file(spec)):
         cast.policy(spec)
         raise SpecError(f"learning: only an agent can go on learning, and {spec.name} is not one")
-    if spec.options:
-        raise SpecError(f"learning: a learning copy takes no options, such as {min(spec.options)}")
+    if options := spec.without("learner").options:
+        raise SpecError(f"learning: a learning copy takes no options, such as {min(options)}")
     saved = cast.saved(spec.name)
     if not cast.home(saved).is_same(trainee.game):
         raise GameError(f"learning: {spec.name} can learn only on {cast.home(saved).summary}")
     random = trainee.random("copy", spec.name)
     return LearningOpponent(
-        trainee.game, revive(saved, trainee.game, random, cast.learner_class(saved))
+        trainee.game, revive(saved, trainee.game, random, cast.learner_class(saved, spec))
     )
 
 

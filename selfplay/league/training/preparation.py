@@ -39,7 +39,7 @@ def _start_from(spec: Spec, learner: Learner, cast: Cast, league: League) -> Non
         raise SpecError("give an agent's name, or the path of a saved agent")
     if spec.name not in cast.agents and not names_file(spec):
         raise SpecError(unknown("agent", spec.name, league.owners))
-    Options.check(spec.options)
+    Options.check(spec.without("learner").options)  # only its arrays are read
     saved = cast.saved(spec.name)
     if not cast.home(saved).is_same(cast.game):
         raise GameError(f"{spec.name} learned {cast.home(saved).summary}, not {cast.game.summary}")

@@ -1,0 +1,41 @@
+"""Hands an agent on to programs that do not have this package."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from selfplay.api.players import player
+from selfplay.errors import SpecError
+from selfplay.neural.policy import NetworkPolicy
+from selfplay.notation import parse_spec
+from selfplay.storage.files import as_path, write_atomically
+
+_PACKAGES = ("torch", "onnx", "onnxscript", "onnxruntime")
+
+
+def export(agent: Any, onnx: str | Path, *, learner: Any = None) -> Path:
+    """Write a neural agent as an ONNX file. One with your own network needs `learner=factory`.
+
+    The file takes `observation`, `mask` and `seat`, and gives `probabilities` and `value`, each
+    with a row for each turn.
+    """
+    path = as_path(onnx)
+    if path.suffix == ".npz" or path.is_dir():
+        raise SpecError(f"{path} is no name for an ONNX file; give one such as agent.onnx")
+    made = player(agent, learner=learner)
+    if not isinstance(made.policy, NetworkPolicy):
+        raise SpecError(
+            f"only a network can be exported, and {made.name} is not one; give an agent of a "
+            "neural learner such as mmd, with no options"
+        )
+    if missing := [name for name in _PACKAGES if not find_spec(name)]:
+        raise SpecError(f"export needs {missing[0]}; install selfplay-league with [onnx]")
+    from selfplay.neural.exporting import as_onnx
+
+    facts = {
+        "agent": made.name,
+        "env": str(parse_spec(made.game.description["env"])),
+        "seats": ",".join(map(str, made.seats)),
+    }
+    write_atomically(path, as_onnx(made.policy.playing, facts))
+    return path

@@ -1,0 +1,105 @@
+import subprocess
+import sys
+
+import numpy as np
+import pettingzoo
+import pytest
+
+import selfplay
+
+pytestmark = pytest.mark.trainers
+
+FEW = {"evaluation": {"every": 1000, "games": 4}}
+OWN = "tests.neural.modules:dropping"
+RUNTIME_ALONE = """
+import sys, numpy, onnxruntime
+outputs = onnxruntime.InferenceSession("agent.onnx").run(None, dict(numpy.load("turns.npz")))
+assert not {"torch", "selfplay"} & set(sys.modules)
+numpy.savez("outputs.npz", *outputs)
+"""
+
+
+def saved(train, learner, env, **keys):
+    run = train({"a": {"learner": learner, "games": 300, "opponents": "self"}}, env=env, **keys)
+    return run.path / "agents/a/seed-0.npz"
+
+
+def turns(env, player, memory=0):
+    """Of a few games: the file's inputs, and what the player says."""
+    rows = []
+    for seed in range(6):
+        env.reset(seed=seed)
+        player.reset()
+        past = {agent: [] for agent in env.possible_agents}
+        while not any(env.terminations.values()):
+            seen, agent = env.last()[0], env.agent_selection
+            seat, planes, mask = env.possible_agents.index(agent), *seen.values()
+            probabilities = player.probabilities(seen, seat=seat)
+            value = player.policy.value(player._onlooker.turn)
+            env.step(action := player.act(seen, seat=seat))
+            if memory:
+                step = np.r_[planes.ravel(), np.arange(len(mask)) == action]
+                earlier = [*past[agent], *[step * 0] * memory][:memory]
+                planes = np.concatenate([planes.ravel(), *earlier])
+                past[agent].insert(0, step)
+            rows.append((np.float32(planes), mask != 0, seat, probabilities, value))
+    return [np.array(column) for column in zip(*rows, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("learner", "env", "keys"),
+    [
+        ("mmd(network=resnet(channels=4, blocks=1), lanes=8)", "selfplay/connect_four-v0", {}),
+        (f"ppo(network={OWN}, n_steps=64, deterministic=false)", "selfplay/leduc_poker-v0", {}),
+        ("mmd(lanes=8, memory=2)", "classic/leduc_holdem-v4", {"history": True}),
+    ],
+)
+def test_onnx_runtime_alone_plays_as_the_agent_does(shell, train, tmp_path, learner, env, keys):
+    path = saved(train, learner, env, **keys, **FEW)
+    if OWN in learner:
+        assert shell("export", path, "--onnx", "agent.onnx")[0] == 2
+    assert shell("export", path, "--onnx", "agent.onnx", "--learner", OWN)[:2] == (
+        0,
+        "agent.onnx\n",
+    )
+    assert b"selfplay/neural" not in (tmp_path / "agent.onnx").read_bytes()
+    player = selfplay.player(f"{path}(learner={OWN})")
+    game = pettingzoo.make("aec", env)
+    observation, mask, seat, *wanted = turns(game, player, 2 if keys else 0)
+    assert np.ptp(wanted[1]) > 1e-3, "it has learned nothing, so any weights would pass"
+    np.savez("turns.npz", observation=observation, mask=mask, seat=seat)
+    subprocess.run([sys.executable, "-c", RUNTIME_ALONE], check=True)
+    for found, expected in zip(np.load("outputs.npz").values(), wanted, strict=True):
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5)
+
+
+def branching(shape):
+    from torch import nn
+
+    class Branching(nn.Flatten):
+        def forward(self, planes):
+            return super().forward(planes if planes.sum() > 0 else -planes)
+
+    return Branching()
+
+
+def test_what_cannot_be_exported_is_refused_and_nothing_is_written(shell, train, tmp_path):
+    own = f"{__name__}:branching"
+    path = saved(train, f"mmd(network={own}, lanes=8)", "selfplay/kuhn_poker-v0", **FEW)
+    for arguments, message in [
+        (("perfect", "--onnx", "a.onnx"), "only a network"),
+        ((path, "--onnx", path), "no name for an ONNX file"),
+        ((path, "--onnx", "a.onnx", "--learner", own), "must not branch"),
+    ]:
+        status, _, notes = shell("export", *arguments)
+        assert status == 2 and message in notes and len(notes) < 500
+    assert not list(tmp_path.glob("*.onnx"))
+
+
+def test_play_gives_a_networks_value(shell, train, monkeypatch):
+    path = saved(train, "mmd(lanes=8)", "selfplay/tictactoe-v0", **FEW)
+    entries = iter("?q")
+    monkeypatch.setattr("builtins.input", lambda prompt: next(entries))
+    env = pettingzoo.make("aec", "selfplay/tictactoe-v0")
+    value = turns(env, selfplay.player(path))[-1][0]
+    assert f"values the position at {value:+z.3f}" in shell("play", path)[1]
