@@ -2,6 +2,8 @@
 
 import numpy as np
 
+import selfplay
+
 
 class TableQ:
     resumes_exactly = True
@@ -39,3 +41,9 @@ class TableQ:
 
 class Undeclared(TableQ):
     resumes_exactly = False
+
+
+@selfplay.batched(lanes=8)
+def any_move(view):
+    """A player that brings lanes to a table's games."""
+    return view.mask / view.mask.sum(axis=1, keepdims=True)

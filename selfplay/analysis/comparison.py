@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from selfplay.analysis.metrics import Metric
+from selfplay.analysis.notebook import as_html
 from selfplay.analysis.tables import agent_table, pair_table, samples_of
 from selfplay.analysis.verdict import listed, verdict
 
@@ -27,6 +28,9 @@ class Comparison:
 
     def __repr__(self) -> str:
         return "\n".join([self.agents.to_string(index=False), "", *self.verdict])
+
+    def _repr_html_(self) -> str:
+        return as_html(self.agents, *self.verdict)
 
 
 def compare_results(final: pd.DataFrame, metric: Metric, notes: Sequence[str] = ()) -> Comparison:

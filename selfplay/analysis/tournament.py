@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from selfplay.analysis.head_to_head import HeadToHead
+from selfplay.analysis.notebook import as_html
 from selfplay.analysis.ratings import elo, nash_average
 from selfplay.evaluation.elo import ELO_PER_LOGIT, expected_scores
 from selfplay.evaluation.judge import Entrant, Judge
@@ -47,6 +48,9 @@ class Tournament:
 
     def __repr__(self) -> str:
         return "\n".join([self.ratings.to_string(index=False), "", *self.verdict])
+
+    def _repr_html_(self) -> str:
+        return as_html(self.ratings, *self.verdict)
 
 
 def seeds_of(run: Run, agent: str, game: Game) -> Versions:

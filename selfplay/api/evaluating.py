@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
+from selfplay.analysis.notebook import as_html
 from selfplay.api.players import Seeded, gather
 from selfplay.engines.seating import seats_facing
 from selfplay.evaluation.exploiting import probe
@@ -52,6 +53,10 @@ class Evaluation:
     _scores: dict[str, list[Score]] = field(repr=False)
     _game: Game = field(repr=False)
     _strategy: Floats | None = field(repr=False, compare=False)
+
+    def _repr_html_(self) -> str:
+        figures = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        return as_html(pd.DataFrame([figures]))
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -84,6 +84,7 @@ def _subtitle(run: Run, results: Results) -> str:
             counted(len(results.agents), "agent"),
             counted(final["seed"].nunique(), "seed"),
             "evaluated exactly" if final["exact"].all() else "evaluated by sampling",
+            *(["unfinished"] if run.missing else []),
         ]
     )
 
@@ -124,6 +125,8 @@ def _sections(run: Run, results: Results, game: Game | None) -> Iterator[Section
         yield exploitability
     if len(results.agents) > 1 and not paid_alike:
         yield _cross_play(run, results, game)
+    if not run.training["agent"].isin(shown).any():
+        return  # the run has only just begun
     yield Section(
         "Opponents",
         "Whom each agent played as training went on, over all its seeds. A pool's older half is "

@@ -18,6 +18,7 @@ from selfplay.analysis.mix import opponent_shares
 from selfplay.analysis.results import Results
 from selfplay.analysis.tables import agent_table, samples_of
 from selfplay.analysis.tournament import Tournament
+from selfplay.errors import SpecError
 from selfplay.league.runs.run import Run
 from selfplay.report import style
 
@@ -139,8 +140,10 @@ def _write_cells(axes: Axes, payoffs: np.ndarray, reach: float) -> None:
 
 def opponent_mix(run: Run, agents: Sequence[str] | None = None) -> Figure:
     """A strip for each agent, divided by the share of its games that each opponent had."""
-    names = _results(run, agents).agents
     logs = run.training.groupby("agent", observed=True)
+    names = [name for name in _results(run, agents).agents if name in logs.groups]
+    if not names:
+        raise SpecError("no games have been logged yet; wait for the run's next evaluation")
     mixes = [opponent_shares(logs.get_group(name)) for name in names]
     opponents = list(dict.fromkeys(opponent for mix in mixes for opponent in mix.columns))
     if len(opponents) > len(style.COLOURS):

@@ -1,5 +1,6 @@
 """The look that the plots share. Nothing here touches pyplot or matplotlib's settings."""
 
+import io
 import re
 from collections.abc import Sequence
 
@@ -18,14 +19,24 @@ COLOURS = (
     *("#332288", "#999933", "#882255", "#bbccee", "#999999"),
 )
 FONT_SIZE = 9
+_NOTEBOOK_DPI = 130
 _LINE_HEIGHT = 0.17  # inches
 _MOST_LINES = 4
 _NAME_WIDTH = 22
 _LEGEND_WIDTH = 58  # characters
 
 
+class _Figure(Figure):
+    """A notebook draws a plain figure only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        picture = io.BytesIO()
+        self.savefig(picture, format="png", dpi=_NOTEBOOK_DPI)
+        return picture.getvalue()
+
+
 def new_figure(height: float) -> Figure:
-    return Figure(figsize=(WIDTH, height), layout="constrained")
+    return _Figure(figsize=(WIDTH, height), layout="constrained")
 
 
 def plain_axes(axes: Axes, grid: str) -> Axes:

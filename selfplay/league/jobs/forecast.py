@@ -19,11 +19,10 @@ class Forecast:
         league = ledger.plan.league
         self._totals = {name: agent.games for name, agent in league.agents.items()}
         self._seeds = len(league.settings.seeds)
-        self._behind = ledger.logged | {job: self._totals[job.agent] for job in ledger.done}
+        self._running = dict(ledger.logged)  # the games of each job under way
         self._played: Counter[str] = Counter()
-        for job, games in self._behind.items():
-            self._played[job.agent] += games
-        self._unfinished = self._seeds * len(self._totals) - len(ledger.done)
+        for job in (*ledger.done, *self._running):
+            self._played[job.agent] += self._running.get(job, self._totals[job.agent])
         self._workers: set[str] = set()
         self._effort: dict[str, tuple[float, float]] = {}  # seconds and games, by agent
         self.total = self._seeds * sum(self._totals.values())
@@ -34,9 +33,9 @@ class Forecast:
 
     def hear(self, job: Job, delivery: Delivery) -> None:
         games = self._totals[job.agent] if delivery.agents else delivery.games
-        self._played[job.agent] += games - self._behind.get(job, 0)
-        self._behind[job] = games
-        self._unfinished -= bool(delivery.agents)
+        self._played[job.agent] += games - self._running.pop(job, 0)
+        if not delivery.agents:
+            self._running[job] = games
         if delivery.worker in self._workers and delivery.played:
             seconds, played = self._effort.get(job.agent, (0.0, 0.0))
             effort = _MEMORY * seconds + delivery.seconds, _MEMORY * played + delivery.played
@@ -49,8 +48,11 @@ class Forecast:
         if not costs:
             return None
         usual = sum(costs.values()) / len(costs)
+        costs = {name: costs.get(name, usual) for name in self._totals}
         work = sum(
-            (self._seeds * total - self._played[name]) * costs.get(name, usual)
+            (self._seeds * total - self._played[name]) * costs[name]
             for name, total in self._totals.items()
         )
-        return work / max(1, min(len(self._workers), self._unfinished))
+        # One job cannot be shared among workers.
+        singles = ((self._totals[a] - games) * costs[a] for (a, _), games in self._running.items())
+        return max(work / len(self._workers), *singles, 0)
