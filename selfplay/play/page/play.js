@@ -43,6 +43,7 @@ function drawBoard(before, rated) {
     const button = element("button", "cell");
     button.style.setProperty("--row", row);
     button.disabled = !legal.has(action);
+    button.title = legal.get(action) ?? "";
     let content = "empty";
     if (owner !== EMPTY) {
       content = board.has_owners ? state.seat_names[owner] : "taken";
