@@ -17,7 +17,8 @@ from selfplay.play.table import Move
 
 EMPTY = -1
 _MOST_CELLS, _MOST_PLANES, _MOST_VALUES = 1024, 64, 8
-_NEARLY_ALL = 0.9
+_MOST_SAMPLED_NUMBERS = 4_000_000
+_NEARLY_ALL, _CLEARLY_MORE = 0.9, 1.25
 
 
 def numbers_in(observation: Any) -> np.ndarray:
@@ -73,10 +74,9 @@ class Grid:
 
     def owners(self, observation: Any, seat: int, last_mover: int | None) -> np.ndarray:
         """[cell] -> a seat, or EMPTY."""
-        usual = max(key for key in self._marks if key[0] == seat)
-        marks = self._marks[usual] if last_mover is None else self._marks.get((seat, last_mover))
-        features = self._layout.features(numbers_in(observation).ravel())
-        held = features @ (self._marks[usual] if marks is None else marks).T
+        usual = self._marks[max(key for key in self._marks if key[0] == seat)]
+        marks = usual if last_mover is None else self._marks.get((seat, last_mover), usual)
+        held = self._layout.features(numbers_in(observation).ravel()) @ marks.T
         return np.where(held.any(axis=1), held.argmax(axis=1), EMPTY)
 
 
@@ -105,10 +105,17 @@ def _layouts(shape: tuple[int, ...], actions: int, values: np.ndarray) -> Iterat
                 yield _Layout(entries, False, values)
 
 
-def _expected(layout: _Layout, samples: Sequence[Sample], seats: int) -> tuple[np.ndarray, ...]:
-    """[sample, seat]: the cell that it has played in this round, or -1. [sample, cell]: empty."""
+class _Expected(NamedTuple):
+    """What a layout says of the samples."""
+
+    played: np.ndarray  # [sample] -> the cell just played, or -1
+    latest: np.ndarray  # [sample, seat] -> the cell that it played last, or -1
+    empty: np.ndarray  # bool [sample, cell]: it is known to be empty
+
+
+def _expected(layout: _Layout, samples: Sequence[Sample], seats: int) -> _Expected:
     rows, columns, _ = layout.entries.shape
-    latest = np.full((len(samples), seats), -1)
+    played, latest = np.full(len(samples), -1), np.full((len(samples), seats), -1)
     empty = np.zeros((len(samples), rows * columns), bool)
     for index, ((seat, action), ply, _, legal) in enumerate(samples):
         if ply == 0:
@@ -117,12 +124,13 @@ def _expected(layout: _Layout, samples: Sequence[Sample], seats: int) -> tuple[n
             latest[index] = latest[index - 1]
         if layout.falls:
             free[action] -= 1
-            latest[index, seat] = free[action] * columns + action
+            played[index] = latest[index, seat] = free[action] * columns + action
             empty[index] = (np.arange(rows)[:, None] < free).ravel()
-        else:
-            latest[index, seat] = action if action < rows * columns else -1
-            empty[index, [each for each in legal if each < rows * columns]] = True
-    return latest, empty
+            continue
+        if action < rows * columns:
+            played[index] = latest[index, seat] = action
+        empty[index, [each for each in legal if each < rows * columns]] = True
+    return _Expected(played, latest, empty)
 
 
 def _marks_of(features: np.ndarray, likely: np.ndarray) -> np.ndarray:
@@ -141,18 +149,32 @@ def _marks_of(features: np.ndarray, likely: np.ndarray) -> np.ndarray:
     return chosen
 
 
+def _at(features: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """[sample, feature], of the samples that have a cell."""
+    return features[cells >= 0, cells[cells >= 0]]
+
+
 def _learn_marks(
-    features: np.ndarray, latest: np.ndarray, empty: np.ndarray, mover: int, has_owners: bool
+    features: np.ndarray, expected: _Expected, mover: int, has_owners: bool
 ) -> np.ndarray | None:
     """[owner, feature], from what one seat has seen after the moves of one `mover`."""
-    # [seat][sample, feature], at the cell that it played last. It may have been captured since.
-    played = [features[cells >= 0, cells[cells >= 0]] for cells in latest.T]
-    hits = np.array([each.sum(axis=0) for each in played])
-    if not has_owners:
-        hits = hits.sum(axis=0, keepdims=True)
-    likely = (hits > 0.55 * hits.sum(axis=0)) & ~features[empty].any(axis=0)
+    # Shares, and not certainties, since a stone may have been captured or turned since.
+    at_latest = [_at(features, cells) for cells in expected.latest.T]
+    shares = np.array([each.sum(axis=0) / max(len(each), 1) for each in at_latest])
+    if has_owners:
+        likely = shares > _CLEARLY_MORE * np.sort(shares, axis=0)[-2]
+    else:
+        likely = shares.any(axis=0, keepdims=True)
+    likely &= ~features[expected.empty].any(axis=0)
     marks = np.array([_marks_of(features.reshape(-1, len(each)), each) for each in likely])
-    return marks if (played[mover] @ marks[mover if has_owners else 0]).all() else None
+    shows_moves = _at(features, expected.played) @ marks[mover if has_owners else 0]
+    return marks if shows_moves.all() and marks.any() else None
+
+
+def samples_wanted(seen: np.ndarray, actions: int) -> int:
+    """As many as a board of this observation's shape can afford, or 0 if there can be none."""
+    is_possible = any(_layouts(seen.shape, actions, np.zeros(0)))
+    return _MOST_SAMPLED_NUMBERS // seen.size if is_possible else 0
 
 
 def find_grid(samples: Sequence[Sample], actions: int) -> Grid | None:
@@ -165,13 +187,14 @@ def find_grid(samples: Sequence[Sample], actions: int) -> Grid | None:
     values = np.unique(seen)
     values = values if len(values) <= _MOST_VALUES else values[:0]
     for has_owners, layout in itertools.product((True, False), _layouts(shape, actions, values)):
-        latest, empty = _expected(layout, samples, seats)
+        expected = _expected(layout, samples, seats)
         found = {}
         for viewer, mover in itertools.product(range(seats), np.unique(movers).tolist()):
             after = movers == mover
             features = layout.features(seen[after, viewer])
-            marks = _learn_marks(features, latest[after], empty[after], mover, has_owners)
-            if marks is None or not marks.any():
+            said = _Expected(*(each[after] for each in expected))
+            marks = _learn_marks(features, said, mover, has_owners)
+            if marks is None:
                 break
             found[viewer, mover] = marks
         else:

@@ -18,7 +18,7 @@ from selfplay.games.game import Game
 from selfplay.games.live.advice import traceback_of
 from selfplay.games.random import Random
 from selfplay.play.classics import classic
-from selfplay.play.grid import Grid, Sample, find_grid, numbers_in
+from selfplay.play.grid import Grid, Sample, find_grid, numbers_in, samples_wanted
 from selfplay.play.table import Table
 from selfplay_envs.poker_display import PokerDisplay
 
@@ -68,8 +68,8 @@ def _in_words(observation: Any) -> str:
 def _random_games(table: Table, moves: int) -> Iterator[None]:
     """Stops at the start of each game, and after each move."""
     random, games = Random(0, "sample"), itertools.count()
-    for _ in range(moves):
-        if legal := table.legal:
+    for made in range(moves):
+        if made and (legal := table.legal):
             table.play(legal[random.below(len(legal))])
         else:
             table.start(0, next(games), 0)
@@ -117,7 +117,10 @@ class Scenery:
         samples, seats = [], self.game.every_seat
         if table.env is None and not self.game.model.has_planes:
             return None
-        for _ in _random_games(table, _SAMPLE_MOVES if table.env is None else _LIVE_SAMPLE_MOVES):
+        table.start(0, 0, 0)
+        wanted = samples_wanted(numbers_in(table.observation(0)), self.game.actions)
+        most = _SAMPLE_MOVES if table.env is None else _LIVE_SAMPLE_MOVES
+        for _ in _random_games(table, min(wanted, most)):
             if table.moves:
                 seen = [numbers_in(table.observation(seat)) for seat in seats]
                 samples.append(Sample(table.moves[-1], len(table.moves) - 1, seen, table.legal))
