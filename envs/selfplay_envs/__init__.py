@@ -1,5 +1,24 @@
-"""Games for PettingZoo. Importing this package registers them."""
+"""Games for PettingZoo, and `Rules` for writing more. Importing this package registers them."""
+
+from pkgutil import resolve_name as _resolve_name
+from typing import TYPE_CHECKING, Any
 
 from selfplay_envs.registration import register_games
+
+if TYPE_CHECKING:
+    from selfplay_envs.model import CHANCE, OVER
+    from selfplay_envs.rules import Rules
+
+# Imported on first use, since NumPy and numba are slow to load.
+_HOMES = {"CHANCE": "model", "OVER": "model", "Rules": "rules"}
+
+__all__ = ["CHANCE", "OVER", "Rules"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'selfplay_envs' has no attribute {name!r}")
+    return _resolve_name(f"selfplay_envs.{_HOMES[name]}:{name}")
+
 
 register_games()

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 class Listing(NamedTuple):
     summary: str
     model: str  # "module:factory", which takes the game's options
-    display: str  # "module:Class", which takes the rules
+    display: str | None = None  # "module:Class", which takes the model; `Rules` draw themselves
     twin: str | None = None  # an environment with the same observations and actions
 
 
@@ -42,13 +42,25 @@ GAMES = {
         "selfplay_envs.leduc_poker:LeducPoker",
         "selfplay_envs.poker_display:PokerDisplay",
     ),
+    "selfplay/hex-v0": Listing("Join two sides of a board of hexagons.", "selfplay_envs.hex:Hex"),
+    "selfplay/othello-v0": Listing(
+        "Turn the other's discs by trapping them.", "selfplay_envs.othello:Othello"
+    ),
+    "selfplay/quarto-v0": Listing(
+        "Four alike in a row, with a piece that the other picks.", "selfplay_envs.quarto:Quarto"
+    ),
+    "selfplay/pig-v0": Listing("Roll on, or bank before a one comes.", "selfplay_envs.pig:Pig"),
 }
 
 
 def make_env(game: str, render_mode: str | None = None, **options: Any) -> "AECEnv":
     entry = GAMES[game]
-    model = resolve_name(entry.model)(**options)
-    adapter = resolve_name("selfplay_envs.adapter:ModelEnv")
-    env = adapter(game, model, resolve_name(entry.display)(model), render_mode)
+    made = resolve_name(entry.model)(**options)
+    if entry.display is None:
+        env = made.env(render_mode)
+        env.metadata["name"] = game
+    else:
+        adapter = resolve_name("selfplay_envs.adapter:ModelEnv")
+        env = adapter(game, made, resolve_name(entry.display)(made), render_mode)
     env.metadata["options"] = options
     return env

@@ -48,6 +48,8 @@ def choose_game(env: Any, specs: Sequence[Spec], game_options: Mapping[str, Any]
     for spec in (inner for outer in specs for inner in specs_within(outer, (), options.limits)):
         if isinstance(spec.target, Player):
             game = spec.target.game
+            if game.description["kind"] == "rules" and "limits" in game_options:
+                return make_game(env_spec(game.make_env()), options)
             if game.description["kind"] == "built_in" and "limits" in game_options:
                 return make_game(parse_spec(game.description["env"]), options)
             return adapt_game(game, options)

@@ -21,8 +21,28 @@ def _league_for(env: str, options: dict[str, Any]) -> bytes:
     return starter_league(game, {"env": env, **options}).encode()
 
 
+def _require_free(path: Path) -> None:
+    with storage_errors("write", path):
+        if path.exists():
+            raise StorageError(f"{path} already exists; name another file")
+
+
+def _write_game(path: Path) -> None:
+    if path.suffix != ".py" or not path.stem.isidentifier():
+        raise SpecError(f"a game is a Python module, so name it like my_game.py, not {path.name}")
+    _require_free(path)
+    text = files("selfplay.cli").joinpath("game.py.txt").read_text(encoding="utf-8")
+    write_atomically(path, text.replace("MODULE", path.stem).encode())
+    note(f"Wrote {path}. Edit it, then in its folder run `selfplay check {path.stem}:Nim`.")
+
+
 def command(
-    path: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("league.toml"),
+    path: Annotated[
+        Path | None, typer.Argument(help="Where to write it: league.toml, or my_game.py.")
+    ] = None,
+    game: Annotated[
+        bool, typer.Option("--game", help="Write a game's rules, not a league.")
+    ] = False,
     env: Annotated[
         str | None,
         typer.Option(help="A registry id or module:factory. The league is made to suit it."),
@@ -33,13 +53,17 @@ def command(
     mask: Mask = None,
     limit: Limit = None,
 ) -> None:
-    """Write a league, with comments, as a file to edit."""
+    """Write a league or a game, with comments, as a file to edit."""
     options = game_options(mapped, max_moves, limit, rewards, mask)
+    if game and (options or env):
+        raise SpecError("--game writes a new game, and takes no other option")
+    if game:
+        _write_game(path or Path("my_game.py"))
+        return
+    path = path or Path("league.toml")
     if options and env is None:
         raise SpecError("these options say how to read a game; name it with --env")
-    with storage_errors("write", path):
-        if path.exists():
-            raise StorageError(f"{path} already exists; name another file")
+    _require_free(path)
     default = files("selfplay.league.file").joinpath("default.toml")
     write_atomically(path, default.read_bytes() if env is None else _league_for(env, options))
     note(f"Wrote {path}. Edit it, then pass it to `selfplay run`.")

@@ -68,6 +68,13 @@ def hiding(seat: int, one: list[int], other: list[int]) -> str:
     )
 
 
+def forgetting(seat: int, moves: list[int]) -> str:
+    return (
+        f"it lacks perfect recall: after the moves {moves}, seat {seat}'s observation does not "
+        "tell all that it saw and did earlier"
+    )
+
+
 def _hidden(graph: Graph) -> str | None:
     index, examples = graph.decisions
     deciding = np.flatnonzero(graph.movers >= 0)
@@ -87,10 +94,7 @@ def _forgotten(graph: Graph) -> str | None:
     for seat in range(graph.seats):
         node = _forgetful_node(graph, seat, np.full(len(graph.movers), _UNSET))
         if node >= 0:
-            return (
-                f"it lacks perfect recall: after the moves {moves_to(graph, node)}, seat {seat}'s "
-                "observation does not tell all that it saw and did earlier"
-            )
+            return forgetting(seat, moves_to(graph, node))
     return None
 
 

@@ -25,6 +25,8 @@ from selfplay.games.live.replay import find_chance
 from selfplay.games.mapping.mapper import map_game
 from selfplay.games.mapping.refusals import CannotMap, TooLargeToMap
 from selfplay.options import Limits
+from selfplay.specs.rules_checkup import check_rules
+from selfplay_envs.plain.model import RulesModel
 
 DEFAULT_SECONDS = 30
 
@@ -57,6 +59,9 @@ def check_game(game: Game, games: int, limits: Limits, seconds: float | None = N
     left = math.inf if waits else budget - (time.monotonic() - began)
     facts["can be mapped"] = _mapping(game, limits, faults, left)
     problems = [*(fault.text for fault in faults), *_lesser_problems(samples, unseeded.chance)]
+    if game.has_model and isinstance(game.model, RulesModel):
+        more_facts, more_problems = check_rules(game, game.model)
+        return Checkup(facts | more_facts, problems + more_problems)
     return Checkup(facts, problems)
 
 
@@ -148,7 +153,7 @@ def _sum_of_returns(returns: np.ndarray) -> str:
 
 def _mapping(game: Game, limits: Limits, faults: list[Fault], seconds: float) -> str:
     if game.has_model:
-        return "no need: it is one of our games, and has a model"
+        return "no need: it has a model"
     if any(fault.is_fatal for fault in faults):
         return "not until its problems are mended"
     states = limits.states if "states" in limits.model_fields_set else _TRIAL_STATES

@@ -14,6 +14,7 @@ from selfplay.games.live.advice import traceback_of
 from selfplay.games.live.rounds import in_turns
 from selfplay.notation import Spec
 from selfplay.specs.imports import load_code, names_code
+from selfplay_envs.rules import Rules
 
 # A game that is registered in both forms is played in the first.
 _REGISTRIES: dict[Any, Any] = {
@@ -58,6 +59,7 @@ class EnvFactory:
     def __call__(self, **more: Any) -> pettingzoo.AECEnv:
         try:
             env = self._creator()(**self.spec.options | more)
+            env = env.env() if isinstance(env, Rules) else env
         except SelfplayError:
             raise
         except Exception as error:

@@ -20,10 +20,12 @@ from selfplay.games.live.following import confirm
 from selfplay.games.live.preflight import UNNAMED, resumed, vetted, with_mask
 from selfplay.games.mapping.graph import MappedGraph, fingerprint
 from selfplay.games.mapping.mapper import map_game
+from selfplay.games.own_rules import model_behind, require_unchanged, saved_game, users_game
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import Count, Limits, Options
 from selfplay.specs.environments import EnvFactory, as_registered
 from selfplay_envs.catalog import GAMES
+from selfplay_envs.rules import Rules
 
 DEFAULT_ENV = "selfplay/tictactoe-v0"
 
@@ -43,6 +45,8 @@ class GameOptions(Options):
 
 def env_spec(env: Any) -> Spec:
     """As `parse_spec`, but an environment that is already made will also do."""
+    if isinstance(env, Rules):
+        return Spec(type(env).__name__, target=partial(_itself, env))
     if not isinstance(env, pettingzoo.AECEnv | pettingzoo.ParallelEnv):
         return as_registered(parse_spec(env))
     name = str(env) if hasattr(env, "metadata") else type(env).__name__
@@ -51,7 +55,7 @@ def env_spec(env: Any) -> Spec:
     return Spec(name, target=partial(_itself, env))
 
 
-def _itself(env: pettingzoo.AECEnv) -> pettingzoo.AECEnv:
+def _itself(env: Any) -> Any:
     """Not a closure, which cannot be pickled, and whose copy would give the original."""
     return env
 
@@ -72,6 +76,9 @@ def make_game(
         return adapt_game(_built_in(spec, options.limits), options)
     make_env = EnvFactory(spec)
     env = make_env()
+    if model := model_behind(env):
+        require_unchanged(game := users_game(model, options.limits), recorded or {})
+        return adapt_game(game, options)
     description: Description = {"kind": "live", "env": {"name": spec.name, **spec.options}}
     description |= _describe(env, spec) | {"history": options.history}
     game = Game(description, make_env, options.limits, max_moves=options.max_moves)
@@ -182,6 +189,11 @@ def restore_game(
     make_env = EnvFactory(env or named, trusted=env is not None)
     if kind == "built_in" and named.name in GAMES:
         return _built_in(named, limits)
+    if kind == "rules":
+        if env is None or not (model := model_behind(make_env())):
+            return saved_game(description, limits)
+        require_unchanged(game := users_game(model, limits), description)
+        return game
     if kind == "live":
         return Game(description, make_env, limits, max_moves=max_moves)
     if kind == "mapped":

@@ -105,7 +105,10 @@ def test_asking_for_values_changes_nothing(play):
 
 @pytest.mark.parametrize("env", [*GAMES, "classic/connect_four-v3"])
 def test_every_game_can_be_played_to_its_end(play, env):
-    screen = play("0 1 2 3 4 5 6 7 8 " * 40, "random", "--env", env, "--games", 2, "--seed", 0)
+    small = {"hex": "(size=3)", "othello": "(size=4)", "pig": "(goal=5)"}
+    env += small.get(env.removeprefix("selfplay/").removesuffix("-v0"), "")
+    every_move = " ".join(map(str, [*range(32)] * 40))
+    screen = play(every_move, "random", "--env", env, "--games", 2, "--seed", 0)
     won, drawn, lost = re.findall(r"Score: (\d) won, (\d) drawn, (\d) lost", screen)[-1]
     assert int(won) + int(drawn) + int(lost) == 2
 

@@ -1,4 +1,4 @@
-"""The `Model` contract, for every game in the catalog and some odd boards."""
+"""The `Model` contract, for the catalog's own models and some odd boards."""
 
 import copy
 from collections import defaultdict
@@ -12,7 +12,7 @@ from selfplay_envs.catalog import GAMES, make_env
 from selfplay_envs.model import CHANCE, OVER
 
 VARIANTS = {
-    **{name: (name, {}) for name in GAMES},
+    **{name: (name, {}) for name, entry in GAMES.items() if entry.display},
     "oblong": ("selfplay/mnk-v0", {"m": 3, "n": 5, "k": 3}),
     "over 64 cells": ("selfplay/mnk-v0", {"m": 9, "n": 9, "k": 3}),
     "small connect four": ("selfplay/connect_four-v0", {"rows": 4, "columns": 5}),

@@ -88,7 +88,7 @@ def test_torchrl_rolls_out_a_whole_game(name):
     # It draws an action after three moves, and a hand of poker that is over has none.
     if "poker" not in name:
         check_env_specs(env)
-    after = env.rollout(400)["next"]
+    after = env.rollout(4000)["next"]
     assert after["done"][-1]
     assert after["player_0", "reward"].sum() == -after["player_1", "reward"].sum()
 

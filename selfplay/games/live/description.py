@@ -12,8 +12,9 @@ from selfplay.games.game import MOST_SEATS, Description
 from selfplay.games.live.rounds import Rounds
 from selfplay_envs.catalog import GAMES
 
-# The parts of a description that are found by playing: how it pays, and shows its legal actions.
-READING = ("rewards", "mask", "mask_lists", "paid_alike")
+# The parts of a description that are found by playing: how it pays, shows its legal actions, and
+# for `Rules` the course of sample games.
+READING = ("rewards", "mask", "mask_lists", "course", "paid_alike")
 
 
 def describe_env(env: AECEnv) -> Description:

@@ -1,0 +1,70 @@
+"""The dice game Pig (Scarne 1945)."""
+
+import numpy as np
+
+from selfplay_envs import CHANCE, OVER, Rules
+
+ROLL, HOLD = 0, 1
+_SEAT, _STAKE, _ROLLING, _BANKS = 0, 1, 2, 3
+_FACES = 6
+
+
+class Pig(Rules):
+    """Roll to raise the turn's stake, or hold to bank it. A one loses it.
+
+    A turn starts with a roll, and a stake that reaches the goal must be banked, so a game ends
+    however it is played. Outcome k is the face k + 1.
+    """
+
+    def __init__(self, players: int = 2, goal: int = 100) -> None:
+        if not isinstance(goal, int | np.integer) or not 2 <= goal <= 100:
+            raise ValueError(f"goal must be a whole number from 2 to 100, not {goal!r}")
+        if not isinstance(players, int | np.integer) or not 2 <= players <= 10:
+            raise ValueError(f"players must be a whole number from 2 to 10, not {players!r}")
+        # Even if nobody ever chooses to hold, one game in 10**15 is longer.
+        super().__init__(players, 2, _BANKS + players, (players + 2,), 25_000, _FACES)
+        self.goal = goal
+
+    def mover(self, state: np.ndarray) -> int:
+        if state[_BANKS + state[_SEAT]] >= self.goal:
+            return OVER
+        return CHANCE if state[_ROLLING] else state[_SEAT]
+
+    def legal(self, state: np.ndarray, mask: np.ndarray) -> None:
+        mask[ROLL] = state[_BANKS + state[_SEAT]] + state[_STAKE] < self.goal
+        mask[HOLD] = state[_STAKE] > 0
+
+    def chances(self, state: np.ndarray, weights: np.ndarray) -> None:
+        weights[:] = 1.0
+
+    def play(self, state: np.ndarray, action: int) -> None:
+        if state[_ROLLING]:
+            state[_ROLLING] = 0
+            state[_STAKE] = state[_STAKE] + action + 1 if action else 0
+        elif action == ROLL:
+            state[_ROLLING] = 1
+            return
+        else:
+            state[_BANKS + state[_SEAT]] += state[_STAKE]
+            state[_STAKE] = 0
+        if not state[_STAKE] and self.mover(state) != OVER:
+            state[_SEAT] = (state[_SEAT] + 1) % self.players
+
+    def score(self, state: np.ndarray, seat: int) -> float:
+        if self.mover(state) != OVER:
+            return 0.0
+        return 1.0 if seat == state[_SEAT] else -1.0 / (self.players - 1)
+
+    def observe(self, state: np.ndarray, seat: int, observation: np.ndarray) -> None:
+        """The banks from the seat's own on and the stake, as shares of the goal, and whose turn."""
+        for place in range(self.players):
+            observation[place] = state[_BANKS + (seat + place) % self.players] / self.goal
+        observation[-2] = state[_STAKE] / self.goal
+        observation[-1] = (state[_SEAT] - seat) % self.players / (self.players - 1)
+
+    def action_name(self, action: int) -> str:
+        return ("roll", "hold")[action]
+
+    def render(self, state: np.ndarray) -> str:
+        banks = ", ".join(f"player_{seat} {bank}" for seat, bank in enumerate(state[_BANKS:]))
+        return f"Of {self.goal}: {banks}. player_{state[_SEAT]} has {state[_STAKE]} at stake."

@@ -1,0 +1,330 @@
+"""The one `Model` behind every `Rules`. It trusts nothing that the user's methods give it."""
+
+import copy
+import ctypes
+import json
+import math
+import numbers
+import traceback
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from selfplay_envs.bits import scramble
+from selfplay_envs.errors import GameError
+from selfplay_envs.model import CHANCE, OVER, Model, Position, sight_key
+from selfplay_envs.native import Floats, Ints, Singles, inline, interpreted, kernel
+from selfplay_envs.plain.compiling import (
+    CHANCES,
+    LEGAL,
+    MOVER,
+    OBSERVE,
+    PLAY,
+    SCORE,
+    START,
+    Uncompilable,
+    entry_address,
+    place,
+    place_of,
+)
+from selfplay_envs.plain.memory import address_of, call_entry, cleared, copy_bytes
+from selfplay_envs.plain.program import METHODS, Program
+from selfplay_envs.rules import Rules
+
+MOST_CHANCES_IN_A_ROW = 100_000
+_CHANCE_STEP = 1 << 32
+_NO_SEAT, _NO_ACTION, _BAD_WEIGHTS, _BAD_SCORE, _BAD_PLANES, _TOO_LONG, _ONLY_CHANCE = range(7)
+_COMPLAINTS = {
+    _NO_SEAT: (MOVER, "gave {value:g}; it must give a seat from 0 to {last}, CHANCE or OVER"),
+    _NO_ACTION: (LEGAL, "set no action; give the mover one, such as a pass, or end the game"),
+    _BAD_WEIGHTS: (
+        CHANCES,
+        "must set finite weights, none below 0 and some above, among its "
+        "chance_outcomes={rules.chance_outcomes}",
+    ),
+    _BAD_SCORE: (SCORE, "gave {value:g}; it must give a finite number"),
+    _BAD_PLANES: (OBSERVE, "wrote {value:g}; an observation must be finite"),
+    _TOO_LONG: (
+        MOVER,
+        "has not given OVER after longest={rules.longest} moves; end the game, or raise it",
+    ),
+    _ONLY_CHANCE: (MOVER, f"has given CHANCE {MOST_CHANCES_IN_A_ROW:,} times in a row"),
+}
+
+
+def _at(address: int, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    return np.ndarray(shape, dtype, (ctypes.c_char * size).from_address(address))
+
+
+def _shown(state: np.ndarray) -> str:
+    return np.array2string(state, 10**6, separator=", ", threshold=200, formatter={"int": str})
+
+
+def _frozen(rules: Rules) -> Rules:
+    """A copy that neither its owner nor its own methods can change."""
+    rules = copy.deepcopy(rules)
+    for value in vars(rules).values():
+        if isinstance(value, np.ndarray):
+            value.flags.writeable = False
+    vars(rules)["_is_frozen"] = True
+    return rules
+
+
+class RulesModel(Model):
+    """A state is the user's, then a counter: the seats' moves, and above them chance's in a row.
+
+    It starts as plain Python. Once compiled, a method that raises is run again in Python, which
+    knows the line. The facts that `survey` finds are at their safest until then.
+    """
+
+    entry: int  # the address of the compiled methods, or 0
+    block: Ints  # their attributes
+    outcomes: int
+    planes: int  # the size of an observation
+
+    observes_bits = recalls = False
+    course = ""  # a hash of sample games, which tells edited rules apart
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__(
+            seats=rules.players,
+            words=rules.state_size + 1,
+            actions=rules.actions,
+            longest=rules.longest,
+            observation_shape=rules.observation_shape,
+        )
+        self.counters, self.outcomes = 1, rules.chance_outcomes
+        self.planes = math.prod(rules.observation_shape)
+        self.width = max(rules.actions, rules.chance_outcomes)
+        self.perfect_information = rules.perfect_information
+        self.has_chance = self.has_odds = rules.chance_outcomes > 0
+        self.pays_midgame = True
+        self.why_slow: str | None = None
+        self.hiding: tuple[int, list[int], list[int]] | None = None  # see `find_hiding`
+        self.name = type(rules).__name__
+        self.options = json.loads(json.dumps(getattr(rules, "_options", {}), default=_plain))
+        sizes = self.seats, self.actions, self.observation_shape, self.perfect_information
+        self._signature = self.name, json.dumps(self.options, sort_keys=True), sizes
+        self._hold(rules)
+
+    def _hold(self, rules: Rules) -> None:
+        self.rules = _frozen(rules)
+        self.program = Program(self.rules)
+        self.entry, self.block = 0, self.program.block
+
+    def compile(self) -> None:
+        try:
+            self.entry = entry_address(self.program)
+        except Uncompilable as error:
+            self.why_slow = str(error)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"program": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._hold(self.rules)
+        if state["entry"]:
+            self.compile()
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self  # it never changes once it is in use
+
+    @property
+    def signature(self) -> Hashable:
+        """Keys come from observations, so they outlast an edit of the rules or a move of a file."""
+        return self._signature
+
+    @interpreted
+    def _fail(self, fault: int, address: int, value: float) -> None:
+        method, complaint = _COMPLAINTS[fault]
+        text = complaint.format(value=value, last=self.seats - 1, rules=self.rules)
+        raise self._error(method, text, _at(address, np.int64, (self.words - 1,)))
+
+    def _error(self, method: int, text: str, state: np.ndarray, where: str = "") -> GameError:
+        where = where or place_of(getattr(self.rules, METHODS[method]))
+        return GameError(
+            f"{self.name}.{METHODS[method]} {text}\n  at {where}\n  in the state {_shown(state)}"
+        )
+
+    def _user_line(self, error: Exception) -> str:
+        """The innermost that is neither ours nor a library's."""
+        foreign = str(Path(np.__file__).parent), __file__, Rules.env.__code__.co_filename
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if not frame.filename.startswith(foreign)]
+        return place(own[-1].filename, own[-1].lineno or 0) if own else ""
+
+    @interpreted
+    def _in_python(self, method: int, address: int, argument: int, out: int) -> float:
+        """As `compiling._entry`. The user gets copies, since a traceback outlives our stack."""
+        before = _at(address, np.int64, (self.words - 1,))
+        forms = {
+            LEGAL: (np.bool_, (self.actions,)),
+            CHANCES: (np.float64, (self.outcomes,)),
+            OBSERVE: (np.float32, self.observation_shape),
+        }
+        state = filled = before.copy()
+        arguments: list[Any] = [argument] if method in (PLAY, SCORE, OBSERVE) else []
+        if method in forms:
+            filled = np.zeros(forms[method][1], forms[method][0])
+            arguments.append(filled)
+        try:
+            with np.errstate(divide="raise", over="ignore"):
+                result = getattr(self.rules, METHODS[method])(state, *arguments)
+        except Exception as error:
+            given = f"was given {argument} and " if method in (PLAY, SCORE, OBSERVE) else ""
+            text = f"{given}raised {type(error).__name__}: {error}"
+            if isinstance(error, ValueError) and "read-only" in str(error):
+                text += "; an attribute cannot change during a game, so use the state or a local"
+            raise self._error(method, text, before, self._user_line(error)) from error
+        if method not in (START, PLAY) and state.tobytes() != before.tobytes():
+            raise self._error(method, "changed the state, which only start and play may", before)
+        if method in (MOVER, SCORE):
+            if not isinstance(result, numbers.Real | np.bool_):
+                raise self._error(method, f"gave {result!r}; it must give a number", before)
+            return float(result)
+        if result is not None and result is not filled:
+            text = "returned a value; it must write into its array, as in array[:] = value"
+            raise self._error(method, text, before)
+        _at(out, filled.dtype, filled.shape)[...] = filled
+        return 0.0
+
+    @inline
+    def _call(self, method: int, state: Ints, argument: int, out: int) -> float:
+        result, address = math.nan, address_of(state)
+        if self.entry:
+            result = call_entry(self.entry, address_of(self.block), method, address, argument, out)
+        return self._in_python(method, address, argument, out) if math.isnan(result) else result
+
+    @kernel
+    def start(self, state: Ints) -> None:
+        for word in range(self.words):
+            state[word] = 0
+        self._call(START, state, 0, address_of(state))
+
+    @kernel
+    def mover(self, state: Ints) -> int:
+        mover = self._call(MOVER, state, 0, 0)
+        if not OVER <= mover < self.seats or mover != int(mover):
+            self._fail(_NO_SEAT, address_of(state), mover)
+        counter = state[self.words - 1]
+        if mover >= 0 and counter % _CHANCE_STEP >= self.longest:
+            self._fail(_TOO_LONG, address_of(state), 0.0)
+        if mover == CHANCE and counter >= MOST_CHANCES_IN_A_ROW * _CHANCE_STEP:
+            self._fail(_ONLY_CHANCE, address_of(state), 0.0)
+        return int(mover)
+
+    @kernel
+    def _weigh(self, state: Ints, weights: Floats) -> float:
+        """Fill cleared weights, and return their sum."""
+        self._call(CHANCES, state, 0, address_of(weights))
+        total = 0.0
+        for outcome in range(self.outcomes):
+            total += weights[outcome] if weights[outcome] >= 0.0 else math.nan
+        if not 0.0 < total < math.inf:
+            self._fail(_BAD_WEIGHTS, address_of(state), total)
+        return total
+
+    @kernel
+    def _list_outcomes(self, state: Ints, outcomes: Ints) -> int:
+        weights, count = cleared(self.outcomes, np.float64), 0
+        self._weigh(state, weights)
+        for outcome in range(self.outcomes):
+            if weights[outcome] > 0.0:
+                outcomes[count] = outcome
+                count += 1
+        return count
+
+    @kernel
+    def _list_actions(self, state: Ints, actions: Ints) -> int:
+        mask, count = cleared(self.actions, np.int8), 0
+        self._call(LEGAL, state, 0, address_of(mask))
+        for action in range(self.actions):
+            actions[count] = action  # and overwritten unless it is legal: a branch would be slower
+            count += mask[action] != 0
+        if not count:
+            self._fail(_NO_ACTION, address_of(state), 0.0)
+        return count
+
+    @kernel
+    def legal(self, state: Ints, actions: Ints) -> int:
+        if self.mover(state) == CHANCE:
+            return self._list_outcomes(state, actions)
+        # The caller may have room for the legal ones alone.
+        listed = cleared(self.actions, np.int64)
+        count = self._list_actions(state, listed)
+        copy_bytes(address_of(listed), address_of(actions), 8 * count)
+        return count
+
+    @kernel
+    def odds(self, state: Ints, outcomes: Ints, odds: Floats) -> None:
+        weights = cleared(self.outcomes, np.float64)
+        total = self._weigh(state, weights)
+        for choice in range(len(outcomes)):
+            odds[choice] = weights[outcomes[choice]] / total
+
+    @kernel
+    def advance(self, state: Ints, action: int, after: Ints) -> None:
+        counter = state[self.words - 1]
+        by_chance = self.has_chance and self._call(MOVER, state, 0, 0) == CHANCE
+        self._call(PLAY, state, action, address_of(after))
+        after[self.words - 1] = counter + _CHANCE_STEP if by_chance else counter % _CHANCE_STEP + 1
+
+    @kernel
+    def score(self, state: Ints, seat: int) -> float:
+        score = self._call(SCORE, state, seat, 0)
+        if not math.isfinite(score):
+            self._fail(_BAD_SCORE, address_of(state), score)
+        return score
+
+    @kernel
+    def observe(self, state: Ints, seat: int, observation: Singles) -> None:
+        for index in range(self.planes):
+            observation[index] = 0.0
+        self._fill(state, seat, observation)
+
+    @inline
+    def _fill(self, state: Ints, seat: int, planes: Singles) -> None:
+        self._call(OBSERVE, state, seat, address_of(planes))
+        for index in range(self.planes):
+            if not math.isfinite(planes[index]):
+                self._fail(_BAD_PLANES, address_of(state), planes[index])
+
+    @kernel
+    def _sight(self, state: Ints, seat: int, legal: Ints) -> int:
+        planes = cleared(self.planes, np.float32)
+        self._fill(state, seat, planes)
+        return sight_key(seat, planes, legal)
+
+    @kernel
+    def key(self, state: Ints, seat: int) -> int:
+        legal, mover = cleared(self.actions, np.int64), self.mover(state)
+        if mover == seat:
+            return self._sight(state, seat, legal[: self._list_actions(state, legal)])
+        key = self._sight(state, seat, legal[:0])
+        # An observation need not say who moves next, but the worth of an afterstate depends on it.
+        return scramble(key + mover) if self.perfect_information else key
+
+    @kernel
+    def enter(self, position: Position) -> None:
+        state = position.state
+        position.mover = mover = self.mover(state)
+        position.count = position.key = 0
+        if mover == CHANCE:
+            position.count = self._list_outcomes(state, position.legal)
+        elif mover != OVER:
+            position.count = self._list_actions(state, position.legal)
+            position.key = self._sight(state, mover, position.legal[: position.count])
+        # Whatever sample games have shown, a rare one may pay before its end.
+        is_paid = mover == OVER
+        for seat in range(self.seats):
+            position.scores[seat] = self.score(state, seat)
+            is_paid |= position.scores[seat] != 0.0
+        position.is_paid = is_paid
+
+
+def _plain(option: Any) -> Any:
+    return option.tolist() if hasattr(option, "tolist") else type(option).__name__

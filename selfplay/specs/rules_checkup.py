@@ -1,0 +1,55 @@
+"""What `selfplay check` adds for a game that is written as `Rules`."""
+
+import numpy as np
+
+from selfplay.games.game import Game
+from selfplay.games.knowledge import forgetting, hiding
+from selfplay.games.own_rules import flaw_of
+from selfplay_envs.plain.model import RulesModel
+from selfplay_envs.plain.survey import find_hiding, survey
+
+_MOVES, _SLOW_MOVES = 60_000, 3000
+
+
+def _find_forgetting(model: RulesModel, games: list[list[int]]) -> str | None:
+    """A seat that observes the same after two different last decisions of its own."""
+    before: dict[int, tuple[int, int] | None] = {}
+    position = model.position()
+    for moves in games:
+        model.begin(position)
+        last: list[tuple[int, int] | None] = [None] * model.seats
+        for ply, move in enumerate(moves):
+            if (seat := position.mover) >= 0:
+                if before.setdefault(position.key, last[seat]) != last[seat]:
+                    return forgetting(seat, moves[:ply])
+                last[seat] = position.key, move
+            model.play(position, position.legal[: position.count].tolist().index(move))
+    return None
+
+
+def _sampled_flaw(model: RulesModel, games: list[list[int]]) -> str | None:
+    if not model.perfect_information:
+        return _find_forgetting(model, games)
+    found = find_hiding(model, games)
+    return hiding(*found) if found else None
+
+
+def check_rules(game: Game, model: RulesModel) -> tuple[dict[str, str], list[str]]:
+    """Facts and problems. A breach of the contract raises, as it does in any run."""
+    graph, flaw = game.graph, flaw_of(game)
+    facts = {"compiled": f"no: {model.why_slow}" if model.why_slow else "yes"}
+    if graph:
+        facts["contract"] = f"holds in all {len(graph.movers):,} states"
+        reason = flaw and "see its problem"
+    else:
+        games = survey(model, _SLOW_MOVES if model.why_slow else _MOVES, seed=1).games
+        flaw = flaw or _sampled_flaw(model, games)
+        facts["contract"] = f"holds in {len(games):,} random games"
+        reason = (
+            game.why_no_graph or f"it has over {game.limits.states:,} states (--limit states=N)"
+        )
+    facts["hides"] = "nothing, it declares" if model.perfect_information else "something"
+    if graph and not model.perfect_information and np.diff(graph.first_node).max() == 1:
+        facts["hides"] = "nothing from a mover; declare perfect_information=True to allow search"
+    facts["exact best response"] = f"no: {reason}" if reason else "yes"
+    return facts, [flaw] if flaw else []

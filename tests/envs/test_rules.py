@@ -1,0 +1,178 @@
+"""Users' games in plain Python: their mistakes, their compiling and its cache."""
+
+import importlib
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from selfplay.errors import GameError
+from selfplay_envs import OVER, Rules
+from selfplay_envs.plain import compiling, loading
+from tests.own_rules import Kuhn, Trapped
+
+
+class Count(Rules):
+    def __init__(self, **sizes):
+        usual = {"players": 2, "actions": 2, "state_size": 1, "observation_shape": 1, "longest": 4}
+        super().__init__(**usual | sizes)
+        self.table = np.zeros(2)
+
+    def mover(self, state):
+        return OVER if state[0] == 4 else state[0] % 2
+
+    def legal(self, state, mask):
+        mask[0] = True
+
+    def play(self, state, action):
+        state[0] += 1
+
+    def score(self, state, seat):
+        return 0.0
+
+    def observe(self, state, seat, observation):
+        observation[0] = state[0]
+
+
+def variant(**methods):
+    return type("Variant", (Count,), methods)()
+
+
+def returns(env):
+    total = dict.fromkeys(env.possible_agents, 0.0)
+    for agent in env.agent_iter():
+        seen, reward, over, *_ = env.last()
+        total[agent] += reward
+        env.step(None if over else np.flatnonzero(seen["action_mask"])[-1])
+    return list(total.values())
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (1, "mover gave 2; it must give a seat from 0 to 1"),
+        (2, "chances must set finite weights"),
+        (3, "chances must set finite weights"),
+        (4, "CHANCE 100,000 times in a row"),
+        (5, "not given OVER after longest=30"),
+        (6, "legal set no action"),
+        (7, r"IndexError.*\n.*own_rules.py, line \d+ \(mask\[2\] = True\)"),
+        (8, r"IndexError.*\n.*own_rules.py, line \d+ \(state\[10\*\*9\] = 1\)"),
+        (9, r"IndexError.*\n.*self.table\[state\]"),
+        (10, r"divide by zero.*\n.*state\[0\] //="),
+        (11, "score gave nan"),
+    ],
+)
+def test_a_rare_mistake_in_compiled_code_is_an_error_that_names_its_place(fault, message):
+    env = Trapped(fault).env()
+    assert env.model.entry
+    with pytest.raises(GameError, match=message):
+        returns(env)
+
+
+@pytest.mark.parametrize(
+    ("methods", "message"),
+    [
+        ({"score": Rules.score}, r"needs a method score\(self, state, seat\)"),
+        ({"score": lambda self, state, seat: None}, "score gave None"),
+        ({"legal": lambda self, state, mask: [0]}, "legal returned a value"),
+        ({"legal": lambda self, state: None}, "legal raised TypeError"),
+        ({"mover": lambda self, state: -1}, "needs a method chances"),
+        ({"mover": lambda self, state: state.fill(1) or 0}, "mover changed the state"),
+        ({"start": lambda self, state: setattr(self, "turn", 0)}, "self.turn cannot change"),
+        ({"start": lambda self, state: self.table.fill(1)}, "an attribute cannot change"),
+        ({"score": lambda self, state, seat: np.random.random()}, "different results"),
+        ({"observe": lambda self, state, seat, seen: seen.fill(np.inf)}, "observe wrote inf"),
+        ({"__init__": lambda self: None}, r"must call super\(\).__init__"),
+    ],
+)
+def test_a_common_mistake_is_found_before_compiling(methods, message, monkeypatch):
+    monkeypatch.setattr(compiling, "_compile", None)
+    with pytest.raises(GameError, match=message):
+        variant(**methods).env()
+
+
+@pytest.mark.parametrize(
+    "sizes", [{"players": 1}, {"actions": 2.0}, {"longest": 0}, {"observation_shape": (2, 0)}]
+)
+def test_impossible_sizes_are_refused(sizes):
+    with pytest.raises(ValueError, match=next(iter(sizes))):
+        Count(**sizes)
+
+
+def by_table(self, state, seat):
+    return {4: 1.0, "never": None}.get(int(state[0]), 0.0)
+
+
+def by_recursion(self, state, seat):
+    return self.score(state, seat - 1) if seat else float(state[0] == 4)
+
+
+@pytest.mark.parametrize("score", [by_table, by_recursion])
+def test_what_cannot_be_compiled_runs_as_python_with_a_note_of_its_line(score, capsys):
+    env = variant(score=score).env()
+    assert returns(env) == [1.0, 1.0]
+    note = capsys.readouterr().err
+    assert "plain Python" in note
+    assert f"test_rules.py, line {score.__code__.co_firstlineno + 1}" in note
+
+
+GAME = """
+import stake_helper
+from stake_helper import doubled
+from tests.envs.test_rules import Count
+
+class Staked(Count):
+    def score(self, state, seat):
+        return doubled(stake_helper.STAKES[seat]) if state[0] == 4 else 0.0
+"""
+
+
+def test_an_edited_helper_or_global_is_never_stale_and_the_rest_is_cached(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "staked.py").write_text(GAME)
+
+    def played(helper):
+        """As a new process would."""
+        (tmp_path / "stake_helper.py").write_text(helper)
+        for module in ("staked", "stake_helper"):
+            monkeypatch.delitem(sys.modules, module, raising=False)
+        monkeypatch.setattr(compiling, "_COMPILED", {})
+        monkeypatch.setattr(loading, "_MODELS", {})
+        importlib.invalidate_caches()
+        env = importlib.import_module("staked").Staked().env()
+        assert env.model.entry
+        return returns(env)
+
+    helper = "STAKES = [1, 2]\ndef doubled(x):\n    return 2 * x\n"
+    assert played(helper) == [2, 4]
+    assert played(helper.replace("2 * x", "3 * x")) == [3, 6]
+    sys.modules["stake_helper"].STAKES[0] = 5
+    assert returns(sys.modules["staked"].Staked().env()) == [15, 6]
+    monkeypatch.setattr(compiling._Translator, "value", lambda *_: None)  # nothing can compile
+    assert played(helper) == [2, 4]
+
+
+def test_the_facts_are_found_from_sample_games():
+    model = Kuhn().env().model
+    assert (model.zero_sum, model.has_stakes, model.greatest_return) == (True, True, 2)
+    assert not (model.paid_alike or model.pays_midgame or model.hiding)
+    assert Kuhn(hides=False).env().model.hiding
+    assert not Trapped().env().model.has_stakes
+
+
+def test_a_pickled_environment_goes_on_and_shows_the_users_rendering():
+    env = Kuhn().env(render_mode="ansi")
+    env.reset(seed=3)
+    twin = pickle.loads(pickle.dumps(env))
+    assert twin.render() == env.render()
+    assert env.render().startswith("cards")
+    assert returns(twin) == returns(env)
+
+
+def test_importing_the_package_leaves_numba_alone():
+    code = "import sys, selfplay; assert not {'numba', 'numpy'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)

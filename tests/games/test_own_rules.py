@@ -1,0 +1,123 @@
+"""A user's `Rules` in leagues, evaluations and saved agents."""
+
+import math
+
+import numpy as np
+import pytest
+
+import selfplay
+from selfplay.errors import GameError, SpecError
+from selfplay.games import enumeration
+from selfplay.notation import parse_spec
+from selfplay.options import Limits
+from selfplay.specs.checkup import check_game
+from selfplay.specs.games import GameOptions, env_spec, make_game, restore_game
+from selfplay_envs.catalog import make_env
+from tests.own_rules import Kuhn, Trapped
+
+KUHN = "tests.own_rules:Kuhn"
+HEX = "selfplay/hex-v0(size=5)"
+
+
+def game_of(env, **options):
+    return make_game(env_spec(env), GameOptions(**options))
+
+
+def league(env, learner="q", games=2000, **keys):
+    agent = {"learner": learner, "games": games, "opponents": "self"}
+    return {"env": env, "seeds": 1, "agents": {"a": agent}, "evaluation": {"games": 20}, **keys}
+
+
+@pytest.mark.parametrize("env", [KUHN, Kuhn, Kuhn(), lambda: Kuhn().env()])
+def test_kuhn_poker_has_its_known_exploitability(env):
+    assert selfplay.evaluate("random", env).nash_conv == pytest.approx(11 / 12, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("options", "flaw"),
+    [("recalls=False", "lacks perfect recall"), ("hides=False", "claims perfect_information")],
+)
+def test_nothing_that_rests_on_a_best_response_is_given_where_it_would_be_wrong(options, flaw):
+    env = f"{KUHN}({options})"
+    result = selfplay.evaluate("random", env)
+    assert result.exact and math.isnan(result.nash_conv) and math.isnan(result.exploitability)
+    with pytest.raises(GameError, match=flaw):
+        selfplay.player("cfr", env)
+    for states in (1000, 5):  # with a graph, and by sample games
+        game = game_of(env, limits=Limits(states=states))
+        (problem,) = check_game(game, 5, game.limits).problems
+        assert flaw in problem
+
+
+def test_check_passes_a_sound_game_and_enumeration_finds_a_rare_mistake():
+    facts, problems = check_game(game_of(KUHN), 5, Limits())
+    assert (facts["contract"], problems) == ("holds in all 58 states", [])
+    with pytest.raises(GameError, match="set no action"):
+        game_of(Trapped(6))
+
+
+def test_a_person_who_plays_is_not_shown_the_rendering_of_hidden_cards():
+    game = game_of(KUHN)
+    assert "cards" not in game.display.text(game.make_env().position, 0)
+
+
+def test_both_engines_give_the_same_agent(tmp_path):
+    compiled, live = (
+        selfplay.run_league(league(HEX, games=200, engine=engine), tmp_path / engine, jobs=1)
+        for engine in ("compiled", "aec")
+    )
+    assert compiled.final["mean_return"][0] == live.final["mean_return"][0]
+
+
+def test_the_game_that_init_writes_is_sound_and_is_never_overwritten(shell):
+    assert shell("init", "--game")[0] == 0
+    status, output, _ = shell("check", "my_game:Nim", "--games", 5)
+    assert status == 0 and "holds in all" in output
+    assert shell("init", "--game")[0] == shell("init", "--game", "my game.py")[0] == 2
+
+
+def test_a_table_acts_on_a_bare_observation_and_a_search_asks_for_the_environment(tmp_path):
+    agent = selfplay.run_league(league(HEX), tmp_path, jobs=1).agent("a")
+    env = make_env("selfplay/hex-v0", size=5)
+    env.step(12)
+    seen, searcher = env.last()[0], selfplay.player("alphabeta(depth=1)", HEX)
+    np.testing.assert_equal(agent.probabilities(dict(seen), seat=1), agent.probabilities(seen))
+    with pytest.raises(GameError, match="env=env"):
+        searcher.act(dict(seen), seat=1)
+    np.testing.assert_equal(
+        searcher.probabilities(dict(seen), env=env), searcher.probabilities(seen)
+    )
+    env.step(0)
+    with pytest.raises(GameError, match="not what env shows"):
+        searcher.act(seen, env=env)
+    with pytest.raises(GameError, match="of this player's game"):
+        searcher.act(seen, env=Kuhn().env())
+
+
+def test_a_saved_game_is_found_among_defined_classes_and_never_imported():
+    described = game_of(KUHN).description
+    assert restore_game(described, {}, Limits(), None).description == described
+    with pytest.raises(SpecError, match="never imports"):
+        restore_game(described | {"env": {"name": "this:Game"}}, {}, Limits(), None)
+
+
+def test_a_run_refuses_rules_that_have_changed_since_it_began():
+    edited, described = parse_spec(f"{KUHN}(recalls=False)"), game_of(KUHN).description
+    with pytest.raises(GameError, match="no longer plays as it did"):
+        make_game(edited, GameOptions(), recorded=described)
+    with pytest.raises(GameError, match="no longer plays as it did"):
+        restore_game(described, {}, Limits(), edited)
+
+
+def test_a_game_whose_positions_repeat_is_sampled():
+    pig = "selfplay/pig-v0(goal=10)"
+    assert not selfplay.evaluate("random", pig, games=20).exact
+    with pytest.raises(GameError, match="can repeat"):
+        selfplay.player("perfect", pig)
+
+
+def test_a_large_game_is_told_without_listing_it_and_a_small_one_never_is(monkeypatch):
+    small = game_of("selfplay/hex-v0(size=3)")
+    assert not enumeration._surely_exceeds(small.model, len(small.graph.movers))
+    monkeypatch.setattr(enumeration, "_Explorer", None)
+    assert enumeration.enumerate_game(game_of(HEX).model, 10**6) is None
