@@ -7,12 +7,16 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from selfplay_envs import openspiel
 from selfplay_envs.catalog import GAMES, make_env
 
 
 def _register(pettingzoo: ModuleType) -> None:
     for game in GAMES:
         pettingzoo.register("aec", game, entry_point=partial(make_env, game))
+    for name in openspiel.NAMES:
+        game = openspiel.PREFIX + name
+        pettingzoo.register("aec", game, entry_point=partial(openspiel.make_env, game))
 
 
 class _AfterImport:

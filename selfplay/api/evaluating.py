@@ -103,7 +103,7 @@ def evaluate(
 
     They are exact where the game can be enumerated and both players give their probabilities.
     Otherwise `games` are played against each. The opponent `exploiter(games=N, learner=...)` is
-    trained against the player first. `game_options` are a league's `mapped`, `max_moves`,
+    trained against the player first. `game_options` are a league's `model`, `mapped`, `max_moves`,
     `rewards`, `mask` and `limits`.
     """
     arguments = _Arguments.check({"games": games, "seed": seed})

@@ -166,8 +166,8 @@ class LeagueEnv(_LeagueLanes, gymnasium.Env[np.ndarray, Any]):
     """Each episode is one game against an opponent that is drawn as in a league.
 
     `opponents` and `seat` are an agent's keys in a league file, and `game_options` a league's
-    `mapped`, `history`, `max_moves`, `rewards`, `mask` and `limits`. An illegal action forfeits
-    the game. `render_mode` is passed on to the game.
+    `model`, `mapped`, `history`, `max_moves`, `rewards`, `mask` and `limits`. An illegal action
+    forfeits the game. `render_mode` is passed on to the game.
     """
 
     metadata = {"render_modes": _RENDER_MODES, "render_fps": 2}  # noqa: RUF012

@@ -37,7 +37,7 @@ def match(
     Where all are paid alike there is no result.
     `b` takes all the other seats, or is a list of those who take the seats after a's, in turn.
     The first `opening` moves of each game are random. `keep_moves` adds each game's `actions`.
-    `game_options` are a league's `mapped`, `max_moves`, `rewards`, `mask` and `limits`.
+    `game_options` are a league's `model`, `mapped`, `max_moves`, `rewards`, `mask` and `limits`.
     """
     given = _Arguments.check({"games": games, "seed": seed, "seat": seat, "opening": opening})
     game, players = gather([a, *as_list(b)], env, game_options)

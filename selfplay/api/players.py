@@ -73,8 +73,8 @@ def player(
 ) -> Player:
     """A built-in player, a saved agent or a function, ready for anybody's PettingZoo loop.
 
-    An agent of your own learner needs `learner=TheClass`. `game_options` are a league's `mapped`,
-    `max_moves`, `rewards`, `mask` and `limits`.
+    An agent of your own learner needs `learner=TheClass`. `game_options` are a league's `model`,
+    `mapped`, `max_moves`, `rewards`, `mask` and `limits`.
     """
     seed, parsed = Seeded.check({"seed": seed}).seed, parse_spec(spec)
     if learner is not None and names_file(parsed):

@@ -36,8 +36,8 @@ def tournament(
     With more than two seats, each of a pair sits in turn alone among copies of the other.
     `players` is a list, or a dict that names them. A run, or its folder, enters each of its agents
     with all its seeds. A pair is computed exactly where it can be, and otherwise plays `games`,
-    whose first `opening` moves are random. `game_options` are a league's `mapped`, `max_moves`,
-    `rewards`, `mask` and `limits`.
+    whose first `opening` moves are random. `game_options` are a league's `model`, `mapped`,
+    `max_moves`, `rewards`, `mask` and `limits`.
     """
     given = MeetingArguments.check({"games": games, "seed": seed, "opening": opening})
     game, lineup = line_up(players, env, game_options)

@@ -35,6 +35,12 @@ Mapped = Annotated[
     bool,
     typer.Option("--mapped", help="Map someone else's small, deterministic game into a model."),
 ]
+Model = Annotated[
+    str | None,
+    typer.Option(
+        metavar="copy", help="Search someone else's game, which hides nothing, by copying it."
+    ),
+]
 MaxMoves = Annotated[int | None, typer.Option(help="End a live game after this many moves.")]
 Rewards = Annotated[
     str | None,
@@ -67,6 +73,7 @@ def game_options(
     limit: list[str] | None,
     rewards: str | None = None,
     mask: str | None = None,
+    model: str | None = None,
 ) -> dict[str, Any]:
     """Those that were given, as keyword arguments for the API."""
     for setting in limit or ():
@@ -78,5 +85,5 @@ def game_options(
         "max_moves": max_moves,
         "limits": limits or None,
     }
-    given |= {"rewards": rewards, "mask": mask}
+    given |= {"rewards": rewards, "mask": mask, "model": model}
     return {name: value for name, value in given.items() if value is not None}

@@ -14,6 +14,7 @@ from selfplay.cli.arguments import (
     Mapped,
     Mask,
     MaxMoves,
+    Model,
     Rewards,
     Seed,
     TableFormat,
@@ -112,6 +113,7 @@ def command(
     seed: Seed = 0,
     learner: Learner = None,
     mapped: Mapped = False,
+    model: Model = None,
     max_moves: MaxMoves = None,
     rewards: Rewards = None,
     mask: Mask = None,
@@ -122,7 +124,9 @@ def command(
     import selfplay
     from selfplay.cli.drawing import draw_loss
 
-    own = selfplay.player(player, env, **game_options(mapped, max_moves, limit, rewards, mask))
+    own = selfplay.player(
+        player, env, **game_options(mapped, max_moves, limit, rewards, mask, model)
+    )
     result = selfplay.evaluate(own, opponents=opponent or (), games=games, seed=seed)
     print_table(_for_reading(result.table) if form is TableFormat.table else result.table, form)
     print_text("\n" + _verdict(result, own.game), form)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from selfplay.cli.arguments import Limit, Mapped, Mask, MaxMoves, Rewards, game_options
+from selfplay.cli.arguments import Limit, Mapped, Mask, MaxMoves, Model, Rewards, game_options
 from selfplay.errors import SpecError, StorageError
 from selfplay.storage.files import storage_errors, write_atomically
 from selfplay.terminal import note
@@ -48,13 +48,14 @@ def command(
         typer.Option(help="A registry id or module:factory. The league is made to suit it."),
     ] = None,
     mapped: Mapped = False,
+    model: Model = None,
     max_moves: MaxMoves = None,
     rewards: Rewards = None,
     mask: Mask = None,
     limit: Limit = None,
 ) -> None:
     """Write a league or a game, with comments, as a file to edit."""
-    options = game_options(mapped, max_moves, limit, rewards, mask)
+    options = game_options(mapped, max_moves, limit, rewards, mask, model)
     if game and (options or env):
         raise SpecError("--game writes a new game, and takes no other option")
     if game:

@@ -13,6 +13,7 @@ from selfplay.cli.arguments import (
     Mapped,
     Mask,
     MaxMoves,
+    Model,
     Rewards,
     Seed,
     TableFormat,
@@ -31,6 +32,7 @@ def command(
     opening: Annotated[int, typer.Option(help="Random moves at the start of each game.")] = 2,
     learner: Learner = None,
     mapped: Mapped = False,
+    model: Model = None,
     max_moves: MaxMoves = None,
     rewards: Rewards = None,
     mask: Mask = None,
@@ -40,7 +42,7 @@ def command(
     """Rate players by Elo against a fixed ladder of opponents, where nothing is exact."""
     from selfplay.api.ladder import ladder
 
-    options = game_options(mapped, max_moves, limit, rewards, mask)
+    options = game_options(mapped, max_moves, limit, rewards, mask, model)
     table = ladder(players, env, games, seed, opening=opening, **options)
     if form is not TableFormat.table:
         print_table(table, form)

@@ -16,6 +16,7 @@ from selfplay.cli.arguments import (
     Mapped,
     Mask,
     MaxMoves,
+    Model,
     Rewards,
     Seed,
     TableFormat,
@@ -117,6 +118,7 @@ def command(
     ] = None,
     learner: Learner = None,
     mapped: Mapped = False,
+    model: Model = None,
     max_moves: MaxMoves = None,
     rewards: Rewards = None,
     mask: Mask = None,
@@ -133,7 +135,7 @@ def command(
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise SpecError(f"--plot: end the file's name in one of {', '.join(_PLOT_SUFFIXES)}")
     table = _choose_table(table, set_size, keep_moves, bool(plot), form)
-    options = game_options(mapped, max_moves, limit, rewards, mask)
+    options = game_options(mapped, max_moves, limit, rewards, mask, model)
     game = choose_game(env, [parse_spec(each) for each in (a, *b)], options)
     needs_moves = bool(plot) or table in (Table.first_moves, Table.winning_lines)
     if table is Table.winning_lines:

@@ -15,6 +15,7 @@ from selfplay.cli.arguments import (
     Mapped,
     Mask,
     MaxMoves,
+    Model,
     Rewards,
     game_options,
 )
@@ -60,6 +61,7 @@ def command(
     ] = False,
     learner: Learner = None,
     mapped: Mapped = False,
+    model: Model = None,
     max_moves: MaxMoves = None,
     rewards: Rewards = None,
     mask: Mask = None,
@@ -78,7 +80,7 @@ def command(
     if port is not None and not web:
         raise SpecError("--port is for a browser; add --web")
     specs = [parse_spec(player) for player in players]
-    game = choose_game(env, specs, game_options(mapped, max_moves, limit, rewards, mask))
+    game = choose_game(env, specs, game_options(mapped, max_moves, limit, rewards, mask, model))
     game = (None if max_moves else ours(game)) or vetted(game)
     opponents = [Cast(game).player(spec) for spec in specs]
     scenery = Scenery(game, pictures=web, reveal=reveal)

@@ -32,13 +32,13 @@ def command(
 
 def _own_game(run: "Run", env: str) -> "Game":
     """The game as the run played it, made by the factory that the user vouches for."""
+    from selfplay.games.built_in import is_built_in
     from selfplay.notation import Spec, parse_spec
     from selfplay.specs.games import GameOptions, env_spec, make_game
-    from selfplay_envs.catalog import GAMES
 
     league = run.manifest["league"]
     played, given = parse_spec(league["env"]), env_spec(env)
-    if played.name in GAMES:
+    if is_built_in(played.name):
         raise SpecError(f"this run's game, {played.name}, is built in; leave out --env")
     options = {name: league[name] for name in GameOptions.model_fields if name in league}
     inherited = played.options if given.name == played.name else {}

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from selfplay.cli.arguments import Limit, Mapped, Mask, Rewards, game_options
+from selfplay.cli.arguments import Limit, Mapped, Mask, Model, Rewards, game_options
 from selfplay.errors import SpecError
 from selfplay.terminal import note
 
@@ -50,6 +50,7 @@ def command(
     env: Annotated[str | None, typer.Option(help="A registry id or module:factory.")] = None,
     engine: Annotated[str | None, typer.Option(help="auto, aec or compiled.")] = None,
     mapped: Mapped = False,
+    model: Model = None,
     rewards: Rewards = None,
     mask: Mask = None,
     limit: Limit = None,
@@ -71,7 +72,7 @@ def command(
     given: dict[str, Any] = {"seeds": seeds, "games": games, "env": env, "engine": engine}
     given["tensorboard"] = tensorboard or None
     overrides: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    overrides |= game_options(mapped, None, limit, rewards, mask)
+    overrides |= game_options(mapped, None, limit, rewards, mask, model)
     with _dask_client(cluster) as client:
         run = run_league(league, out, jobs, resume, executor=client, **overrides)
     print_summary(run)

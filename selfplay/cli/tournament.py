@@ -13,6 +13,7 @@ from selfplay.cli.arguments import (
     Mapped,
     Mask,
     MaxMoves,
+    Model,
     Rewards,
     Seed,
     TableFormat,
@@ -47,6 +48,7 @@ def command(
     ] = False,
     learner: Learner = None,
     mapped: Mapped = False,
+    model: Model = None,
     max_moves: MaxMoves = None,
     rewards: Rewards = None,
     mask: Mask = None,
@@ -56,7 +58,7 @@ def command(
     """Play every pair in every seat, and rate the players by Elo and Nash averaging."""
     import selfplay
 
-    options = game_options(mapped, max_moves, limit, rewards, mask)
+    options = game_options(mapped, max_moves, limit, rewards, mask, model)
     result = selfplay.tournament(players, env, games, seed, opening=opening, **options)
     table = result.pairs if pairs else result.ratings
     if form is TableFormat.table and not pairs:

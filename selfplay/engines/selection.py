@@ -7,7 +7,7 @@ from selfplay.engines.arena import Arena
 from selfplay.engines.roster import Roster
 from selfplay.engines.seating import Seating
 from selfplay.errors import SpecError
-from selfplay.games.game import Game
+from selfplay.games.game import WAYS_TO_A_MODEL, Game
 from selfplay.games.live.following import new_episode
 from selfplay.games.random import Random
 from selfplay.players.policy import MOST_LANES, Actor
@@ -30,7 +30,10 @@ def choose_engine(
         return Engine("compiled", "", lanes)
     reason = "it was asked for" if wanted == "aec" else f"{game.name} has no model"
     if wanted == "compiled":
-        raise SpecError(f"the compiled engine cannot run this, since {reason}; use engine 'auto'")
+        raise SpecError(
+            f"the compiled engine cannot run this, since {reason}. {WAYS_TO_A_MODEL}; "
+            "or use engine 'auto'"
+        )
     return Engine("aec", reason, len(game.envs(lanes)))
 
 

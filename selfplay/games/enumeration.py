@@ -7,6 +7,7 @@ import numpy as np
 from selfplay.games.graph import Graph, Nodes
 from selfplay.games.index import ABSENT, Index, enlarged
 from selfplay.games.random import Random
+from selfplay.games.walking import walk_tree
 from selfplay_envs.bits import copy_words, digest
 from selfplay_envs.board import Board
 from selfplay_envs.model import CHANCE, OVER, Model, Position
@@ -22,6 +23,7 @@ from selfplay_envs.native import (
     interpreted,
     kernel,
 )
+from selfplay_envs.simulated.model import SimulatedModel
 
 _PROBE_MOVES = 32
 
@@ -186,6 +188,9 @@ class EnumeratedGraph(Graph):
 
 def enumerate_game(model: Model, limit: int) -> EnumeratedGraph | None:
     """The game's graph, or None if it has more than `limit` states. It may raise `NoGraph`."""
+    if isinstance(model, SimulatedModel):  # the kernels below would ask Python about each twice
+        tree = walk_tree(model, limit)
+        return EnumeratedGraph(model, *tree) if tree else None
     if _surely_exceeds(model, limit):
         return None
     found = _Explorer(model)

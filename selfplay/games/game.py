@@ -29,7 +29,11 @@ Description = dict[str, Any]
 
 DEFAULT_MAX_MOVES = 10_000
 MOST_SEATS = 32
-_NOT_IN_KEYS = ("kind", "map", "rewards", "paid_alike")
+WAYS_TO_A_MODEL = (
+    'Set model = "copy" if it has no chance and hides nothing (or mapped = true, if it is also '
+    'small); or write it as a selfplay_envs.Rules; or play OpenSpiel\'s, as "openspiel/NAME"'
+)
+_NOT_IN_KEYS = ("kind", "map", "copies", "rewards", "paid_alike")
 _MADE_ON_DEMAND = ("_per_thread", "graph")
 
 
@@ -48,6 +52,7 @@ class Game:
         *,
         max_moves: int | None = None,
         display: Display | None = None,
+        make_reader: Callable[["Game"], Reader] | None = None,
     ) -> None:
         self.description = description
         self.make_env = make_env
@@ -55,6 +60,7 @@ class Game:
         self._model = model
         self.max_moves = max_moves  # the user's cap on a live game; no part of its description
         self.display = display
+        self._make_reader = make_reader
         self.seats: int = description["seats"]
         self.actions: int = description["actions"]
         self.every_seat = tuple(range(self.seats))
@@ -164,6 +170,8 @@ class Game:
         return not self._model.zero_sum and (self.graph or self._model).paid_alike
 
     def reader(self) -> Reader:
+        if self._make_reader:
+            return self._make_reader(self)
         if self._model is not None and self._model.recalls:
             return ModelReader(self._model)
         masks = Masks(self.description)
@@ -220,8 +228,7 @@ class Game:
     def require_model(self, user: str) -> Model:
         if self._model is None:
             raise GameError(
-                f"{user} needs a model of the game, and {self.name} has none; "
-                "a small, deterministic game gets one with mapped = true"
+                f"{user} needs a model of the game, and {self.name} has none. {WAYS_TO_A_MODEL}"
             )
         return self._model
 

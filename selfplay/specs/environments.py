@@ -14,6 +14,7 @@ from selfplay.games.live.advice import traceback_of
 from selfplay.games.live.rounds import in_turns
 from selfplay.notation import Spec
 from selfplay.specs.imports import load_code, names_code
+from selfplay_envs.openspiel import PREFIX
 from selfplay_envs.rules import Rules
 
 # A game that is registered in both forms is played in the first.
@@ -49,7 +50,9 @@ class EnvFactory:
             if name in registry:
                 return registry[name].entry_point
         if self._trusted:
-            raise SpecError(unknown("environment", name, set().union(*_REGISTRIES.values())))
+            known = set().union(*_REGISTRIES.values())
+            known = {each for each in known if not each.startswith(PREFIX)} | {PREFIX + "NAME"}
+            raise SpecError(unknown("environment", name, known))
         raise SpecError(f"a saved agent never imports its game, {name}; give it as env")
 
     def is_pettingzoos(self) -> bool:

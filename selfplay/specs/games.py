@@ -3,14 +3,16 @@
 import json
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pettingzoo
 from pydantic import StringConstraints
 
 from selfplay.arrays import Arrays
 from selfplay.errors import GameError, SpecError, StorageError
-from selfplay.games.built_in import built_in_game
+from selfplay.games.built_in import built_in_game, is_built_in
+from selfplay.games.copies.model import with_copies, without_copies
+from selfplay.games.copies.trial import Findings, try_copies
 from selfplay.games.game import Description, Game
 from selfplay.games.live.advice import traceback_of
 from selfplay.games.live.description import describe_env
@@ -24,7 +26,7 @@ from selfplay.games.own_rules import model_behind, require_unchanged, saved_game
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import Count, Limits, Options
 from selfplay.specs.environments import EnvFactory, as_registered
-from selfplay_envs.catalog import GAMES
+from selfplay.terminal import note
 from selfplay_envs.rules import Rules
 
 DEFAULT_ENV = "selfplay/tictactoe-v0"
@@ -36,6 +38,7 @@ class GameOptions(Options):
     """What a league, `evaluate`, `match` and `tournament` can say about how to treat a game."""
 
     mapped: bool = False
+    model: Literal["copy"] | None = None
     history: bool = False
     max_moves: Count | None = None
     rewards: Account | None = None
@@ -50,7 +53,7 @@ def env_spec(env: Any) -> Spec:
     if not isinstance(env, pettingzoo.AECEnv | pettingzoo.ParallelEnv):
         return as_registered(parse_spec(env))
     name = str(env) if hasattr(env, "metadata") else type(env).__name__
-    if env is env.unwrapped and name in GAMES:
+    if env is env.unwrapped and is_built_in(name):
         return Spec(name, env.metadata["options"])
     return Spec(name, target=partial(_itself, env))
 
@@ -72,13 +75,14 @@ def make_game(
     It is read as the options say, or else as in the first of the players' `homes` that is this
     environment. A run that resumes gives the reading that it has `recorded`.
     """
-    if spec.target is None and spec.name in GAMES:
+    if spec.target is None and is_built_in(spec.name):
         return adapt_game(_built_in(spec, options.limits), options)
     make_env = EnvFactory(spec)
     env = make_env()
     if model := model_behind(env):
         require_unchanged(game := users_game(model, options.limits), recorded or {})
         return adapt_game(game, options)
+    _point_from_shimmy(env)
     description: Description = {"kind": "live", "env": {"name": spec.name, **spec.options}}
     description |= _describe(env, spec) | {"history": options.history}
     game = Game(description, make_env, options.limits, max_moves=options.max_moves)
@@ -92,7 +96,18 @@ def make_game(
         options = options.model_copy(
             update={"rewards": options.rewards or rewards, "mask": options.mask or mask}
         )
+        if home["kind"] == "copied" and not options.mapped:
+            options = options.model_copy(update={"model": "copy"})
     return adapt_game(game if options.mask else with_mask(game, None), options)
+
+
+def _point_from_shimmy(env: pettingzoo.AECEnv) -> None:
+    if type(env.unwrapped).__module__.startswith("shimmy.openspiel"):
+        name = getattr(env.unwrapped, "game_name", "NAME")
+        note(
+            "Shimmy's OpenSpiel wrapper can pay a reward twice and cut a game short. "
+            f'env = "openspiel/{name}" is the same game without those faults, and has a model.'
+        )
 
 
 def _describe(env: pettingzoo.AECEnv, spec: Spec) -> Description:
@@ -108,7 +123,13 @@ def _describe(env: pettingzoo.AECEnv, spec: Spec) -> Description:
 
 
 def adapt_game(game: Game, options: GameOptions) -> Game:
-    """The game as the options would have it. One that has a model needs no map."""
+    """The game as the options would have it. One that has a model needs no other."""
+    if options.mapped and options.model:
+        raise SpecError('mapped = true and model = "copy" each give a game a model; choose one')
+    is_changed = options.mapped or options.max_moves not in (None, game.max_moves)
+    if game.description["kind"] == "copied" and is_changed:
+        game = without_copies(game)
+        options = options.model_copy(update={"model": None if options.mapped else "copy"})
     if not game.has_model:
         if options.max_moves not in (None, game.max_moves):
             game = Game(game.description, game.make_env, game.limits, max_moves=options.max_moves)
@@ -116,7 +137,7 @@ def adapt_game(game: Game, options: GameOptions) -> Game:
             game = with_mask(game, options.mask)
         if options.rewards:
             game = game.read_as(rewards=options.rewards)
-        if not options.mapped:
+        if not (options.mapped or options.model):
             return game
     else:
         _require_same_reading(game, options)
@@ -125,7 +146,11 @@ def adapt_game(game: Game, options: GameOptions) -> Game:
             f"history is for a live game whose observations forget; with a model, {game.name} "
             "shows a player all that it may know. Leave out history"
         )
-    game = game if game.has_model else _mapped(vetted(game), options.limits)
+    if not game.has_model:
+        live = vetted(game)
+        game = (
+            with_copies(live, try_copies(live)) if options.model else _mapped(live, options.limits)
+        )
     if options.max_moves is not None and options.max_moves < game.model.longest:
         raise SpecError(
             f"max_moves cuts short only a live game; {game.name} has a model, and always ends "
@@ -187,7 +212,7 @@ def restore_game(
     """
     named, kind = parse_spec(description["env"]), description["kind"]
     make_env = EnvFactory(env or named, trusted=env is not None)
-    if kind == "built_in" and named.name in GAMES:
+    if kind == "built_in" and is_built_in(named.name):
         return _built_in(named, limits)
     if kind == "rules":
         if env is None or not (model := model_behind(make_env())):
@@ -196,6 +221,9 @@ def restore_game(
         return game
     if kind == "live":
         return Game(description, make_env, limits, max_moves=max_moves)
+    if kind == "copied":
+        live = without_copies(Game(description, make_env, limits))
+        return with_copies(live, Findings.check(description["copies"]))
     if kind == "mapped":
         graph = MappedGraph(arrays, description["seats"], description["actions"])
         return _with_map(description, graph, make_env, limits)

@@ -13,6 +13,7 @@ from selfplay.games.game import Game
 from selfplay.notation import Spec
 from selfplay.specs.players import Cast
 from selfplay.specs.suiting import NEURAL_EXTRA, has_torch
+from selfplay_envs.simulated.model import SimulatedModel
 
 # For one agent and seed. Either takes about half a minute with a network, in a quick game.
 _MODEL_MOVES, _LIVE_MOVES = 2_000_000, 300_000
@@ -53,13 +54,18 @@ def _learner(survey: Survey) -> tuple[str, str]:
     return "mmd", f"The game is too big for a table, so a network learns it.{needs}"
 
 
+def _is_compiled(game: Game) -> bool:
+    return game.has_model and not isinstance(game.graph or game.model, SimulatedModel)
+
+
 def _yardsticks(game: Game, games: int) -> list[str]:
     if game.graph or game.paid_alike:
         return ["random"]
     opponents = ["random"]
-    with suppress(SelfplayError):  # only some games can be searched
-        Cast(game).policy(_SEARCHER)
-        opponents.append(str(_SEARCHER))
+    if _is_compiled(game):  # in Python, its games would take longer than the training
+        with suppress(SelfplayError):  # only some games can be searched
+            Cast(game).policy(_SEARCHER)
+            opponents.append(str(_SEARCHER))
     return [*opponents, f"exploiter(games={games // 2:_})"]
 
 
@@ -67,7 +73,7 @@ def starter_league(game: Game, settings: Mapping[str, Any]) -> str:
     """`settings` are the top-level keys that name the game and say how to read it."""
     survey = Survey(game)
     learner, why = _learner(survey)
-    moves = _MODEL_MOVES if game.has_model else _LIVE_MOVES
+    moves = _MODEL_MOVES if _is_compiled(game) else _LIVE_MOVES
     games = max(100, int(float(f"{moves / max(survey.length, 4):.1g}")))
     limits = "".join(
         f"limits.{name} = {getattr(game.limits, name):_}\n" for name in settings.get("limits", ())

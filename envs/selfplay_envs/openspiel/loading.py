@@ -1,0 +1,101 @@
+"""From a name and options to the model of an OpenSpiel game, with the facts that it declares."""
+
+import difflib
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from selfplay_envs.openspiel.simulation import Spiel, game_types
+from selfplay_envs.simulated.model import SimulatedModel
+
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+def load(name: str, options: dict[str, Any]) -> SimulatedModel:
+    parameters = _parameters(name, options)
+    try:
+        spiel = Spiel(name, parameters)
+        reason = _unfitness(spiel)
+        model = None if reason else _model(spiel)
+    except Exception as error:  # a game written in Python may raise anything
+        cause = " ".join(str(error).split())
+        raise ValueError(f"OpenSpiel cannot make {name}: {cause}; check its options") from None
+    if model is None:
+        raise ValueError(f"OpenSpiel's {name} {reason}")
+    return model
+
+
+def _unknown(kind: str, name: str, known: Iterable[str]) -> ValueError:
+    if nearest := difflib.get_close_matches(name, known, n=1):
+        return ValueError(f"unknown {kind} {name!r}; did you mean {nearest[0]!r}?")
+    return ValueError(f"unknown {kind} {name!r}; choose from {', '.join(sorted(known)) or 'none'}")
+
+
+def _parameters(name: str, options: dict[str, Any]) -> dict[str, Any]:
+    """OpenSpiel takes only the very type of an option's default."""
+    kinds = game_types(name)
+    if name not in kinds:
+        raise _unknown("OpenSpiel game", name, kinds)
+    defaults, parameters = kinds[name].parameter_specification, {}
+    for option, value in options.items():
+        if option not in defaults:
+            raise _unknown("option", option, defaults)
+        wanted = type(defaults[option])
+        if wanted is dict and isinstance(value, str | dict):  # a game within a game
+            inner = {"name": value} if isinstance(value, str) else dict(value)
+            inner_name = str(inner.pop("name", ""))
+            value = {"name": inner_name, **_parameters(inner_name, inner)}
+        elif wanted is float and type(value) is int:
+            value = float(value)
+        if type(value) is not wanted or (wanted is int and abs(value) >= 2**31):
+            raise ValueError(f"{option} should be {_KINDS.get(wanted, 'a game')}, not {value!r}")
+        parameters[option] = value
+    return parameters
+
+
+def _unfitness(spiel: Spiel) -> str | None:
+    kind = spiel.kind
+    if kind.dynamics == kind.Dynamics.MEAN_FIELD:
+        return "is a mean-field game, which has no seats"
+    if spiel.seats < 2:
+        fix = "; check its options" if kind.max_num_players > 1 else ""
+        return f"seats one player, and a league needs two or more{fix}"
+    if kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC:
+        return "does not state its chances, so its moves cannot be played again"
+    if not (kind.provides_information_state_tensor or kind.provides_observation_tensor):
+        return "gives no tensor to observe"
+    return None
+
+
+def _longest(spiel: Spiel) -> int:
+    game = spiel.game
+    has_chance = spiel.kind.chance_mode != spiel.kind.ChanceMode.DETERMINISTIC
+    moves, chances = game.max_game_length(), game.max_chance_nodes_in_history()
+    if not spiel.has_rounds:
+        return moves + chances
+    # Some declare one roll a round, and make one for each seat and two for the order of play.
+    return moves * spiel.seats + (chances + moves * (spiel.seats + 1) if has_chance else 0)
+
+
+def _model(spiel: Spiel) -> SimulatedModel:
+    game, kind = spiel.game, spiel.kind
+    has_chance = kind.chance_mode != kind.ChanceMode.DETERMINISTIC
+    settings = json.dumps(kind.parameter_specification | spiel.parameters, sort_keys=True)
+    model = SimulatedModel(
+        spiel,
+        seats=spiel.seats,
+        actions=game.num_distinct_actions(),
+        longest=_longest(spiel),
+        observation_shape=spiel.shape,
+        outcomes=game.max_chance_outcomes() if has_chance else 0,
+        signature=("openspiel", spiel.name, settings),
+    )
+    least, most = game.min_utility(), game.max_utility()
+    model.greatest_return = max(abs(least), abs(most)) or 1.0
+    model.has_stakes = most != 1 or least not in (-1, 0)
+    model.perfect_information = spiel.is_open
+    model.pays_midgame = kind.reward_model == kind.RewardModel.REWARDS
+    model.zero_sum = kind.utility == kind.Utility.ZERO_SUM
+    model.paid_alike = kind.utility == kind.Utility.IDENTICAL
+    model.position()  # some faults show at once
+    return model

@@ -1,0 +1,1 @@
+"""`model = "copy"`: a model made of copies of a live environment."""

@@ -1,0 +1,70 @@
+"""The model of a copied environment, and the game that has it."""
+
+import copy
+import math
+from typing import Any
+
+from selfplay.errors import GameError
+from selfplay.games.copies.reader import CopyReader
+from selfplay.games.copies.simulation import Copier
+from selfplay.games.copies.trial import Findings
+from selfplay.games.game import DEFAULT_MAX_MOVES, Game
+from selfplay.games.graph import NoGraph
+from selfplay_envs.model import Position
+from selfplay_envs.simulated.model import SimulatedModel
+
+
+class CopiedModel(SimulatedModel):
+    """Its keys and observations are the live game's, so an agent of one plays in the other."""
+
+    env_holds_state = False
+
+    def __init__(self, live: Game, findings: Findings) -> None:
+        copier = Copier(live, findings.clones)
+        shape = _shape_of_planes(copier)
+        super().__init__(
+            copier,
+            seats=live.seats,
+            actions=live.actions,
+            longest=findings.longest,
+            observation_shape=shape or (0,),
+        )
+        self.has_planes, self.paid_alike = shape is not None, live.paid_alike
+        self.zero_sum, self.pays_midgame = findings.zero_sum, findings.pays_midgame
+        self.greatest_return = findings.greatest_return
+
+    def is_too_large(self, limit: int) -> bool:
+        raise NoGraph('model = "copy" lists no states; for a small game, mapped = true does')
+
+    def observation(self, position: Position, seat: int) -> Any:
+        return self.inspect(position.state, lambda game: copy.deepcopy(game.observation(seat)))
+
+
+def _shape_of_planes(copier: Copier) -> tuple[int, ...] | None:
+    try:
+        size = copier.flattener.size
+    except GameError:  # it observes text, or the like
+        return None
+    shape = copier.live.description["observation"]
+    return (
+        tuple(shape) if isinstance(shape, list) and shape and math.prod(shape) == size else (size,)
+    )
+
+
+def with_copies(live: Game, findings: Findings) -> Game:
+    description = live.description | {"kind": "copied", "copies": findings.model_dump()}
+    cap = None if findings.longest == DEFAULT_MAX_MOVES else findings.longest
+    live = Game(live.description, live.make_env, live.limits, max_moves=cap)
+    return Game(
+        description,
+        live.make_env,
+        live.limits,
+        CopiedModel(live, findings),
+        max_moves=cap,
+        make_reader=CopyReader,
+    )
+
+
+def without_copies(game: Game) -> Game:
+    description = {name: part for name, part in game.description.items() if name != "copies"}
+    return Game(description | {"kind": "live"}, game.make_env, game.limits)
