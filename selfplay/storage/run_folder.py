@@ -5,12 +5,13 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError, ValidationInfo, field_validator
 
 from selfplay.errors import StorageError
+from selfplay.games.live.description import READING
 from selfplay.storage.archive import FORMAT, check_format
 from selfplay.storage.files import PARTIAL, digest, read_bytes, storage_errors, write_atomically
 from selfplay.storage.migrations import migrate_manifest
@@ -37,7 +38,7 @@ class _Manifest(BaseModel):
     seats: int = 2
     has_stakes: bool
     paid_alike: bool = False
-    reading: dict[Literal["rewards", "mask", "mask_lists", "paid_alike"], str | bool] = {}
+    reading: dict[str, str | bool] = {}
     league: _ResolvedLeague
     folder: str
     unimportable: list[str]
@@ -46,6 +47,13 @@ class _Manifest(BaseModel):
     needs: dict[str, list[str]] = {}
     jobs: dict[str, dict[str, str]]
     agent_files: dict[str, dict[str, str]] = {}  # digests, by name and seed
+
+    @field_validator("reading")
+    @classmethod
+    def _is_a_reading(cls, reading: dict[str, Any]) -> dict[str, Any]:
+        if reading.keys() - READING:
+            raise ValueError("it has other parts of a game's description")
+        return reading
 
     @field_validator("ancestors", "jobs")
     @classmethod

@@ -69,6 +69,12 @@ def test_both_engines_give_the_same_agent(tmp_path):
     assert compiled.final["mean_return"][0] == live.final["mean_return"][0]
 
 
+def test_a_run_of_a_users_rules_opens_and_extends(tmp_path):
+    selfplay.run_league(league(KUHN, games=20), tmp_path, jobs=1, report=False)
+    run = selfplay.run_league(out=tmp_path, resume=True, games=30, jobs=1, report=False)
+    assert run.final["games"].tolist() == [30] and run.agent("a").game.name == KUHN
+
+
 def test_the_game_that_init_writes_is_sound_and_is_never_overwritten(shell):
     assert shell("init", "--game")[0] == 0
     status, output, _ = shell("check", "my_game:Nim", "--games", 5)
