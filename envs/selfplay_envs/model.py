@@ -107,7 +107,7 @@ class Model(Native):
     zero_sum = False
     paid_alike = False  # every seat has the same return
     has_stakes = False  # a win can be large or small, so that win rates mislead
-    bounds_returns = True  # if not, `greatest_return` is only the most that sample games paid
+    bounds_returns = True  # if not, `greatest_return` and `zero_sum` come from sample games
     is_slow = False  # its moves run in Python
     has_planes = True  # whether it has `observe`
     observes_bits = True  # whether that writes only zeros and ones

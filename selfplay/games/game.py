@@ -162,6 +162,11 @@ class Game:
     def greatest_return(self) -> float:
         return 1.0 if self._model is None else self._model.greatest_return
 
+    @property
+    def is_surely_zero_sum(self) -> bool:
+        """What only sample games have shown may guide a learner, but enters no figure."""
+        return self._model is not None and self._model.zero_sum and self._model.bounds_returns
+
     @cached_property
     def paid_alike(self) -> bool:
         """Whether every seat always has the same return, so that nobody wins."""

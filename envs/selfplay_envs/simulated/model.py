@@ -36,6 +36,7 @@ class SimulatedModel(Model):
     """A move costs only machine code. Python is asked when something about a state is wanted."""
 
     recalls = observes_bits = False
+    is_slow = True
 
     move_bytes: int
     asked: Ints  # the state in question

@@ -17,7 +17,7 @@ from selfplay_envs.simulated.model import SimulatedModel
 class CopiedModel(SimulatedModel):
     """Its keys and observations are the live game's, so an agent of one plays in the other."""
 
-    env_holds_state = False
+    env_holds_state = bounds_returns = False
 
     def __init__(self, live: Game, findings: Findings) -> None:
         copier = Copier(live, findings.clones)

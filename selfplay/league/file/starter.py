@@ -13,7 +13,6 @@ from selfplay.games.game import Game
 from selfplay.notation import Spec
 from selfplay.specs.players import Cast
 from selfplay.specs.suiting import NEURAL_EXTRA, has_torch
-from selfplay_envs.simulated.model import SimulatedModel
 
 # For one agent and seed. Either takes about half a minute with a network, in a quick game.
 _MODEL_MOVES, _LIVE_MOVES = 2_000_000, 300_000
@@ -55,7 +54,7 @@ def _learner(survey: Survey) -> tuple[str, str]:
 
 
 def _is_compiled(game: Game) -> bool:
-    return game.has_model and not isinstance(game.graph or game.model, SimulatedModel)
+    return game.has_model and not (game.graph or game.model).is_slow
 
 
 def _yardsticks(game: Game, games: int) -> list[str]:

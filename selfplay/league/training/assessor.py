@@ -144,7 +144,7 @@ class Assessor:
     def _random_return(self) -> float:
         """What the random player gets in the agent's place."""
         game, seats = self.trainee.game, self.trainee.seats
-        if game.has_model and game.model.zero_sum and seats == game.every_seat:
+        if game.is_surely_zero_sum and seats == game.every_seat:
             return 0.0
         met = self._meet(self._entrants["random"], "random", seats, self.final_samples, "baseline")
         return average([each.score for each in met], "mean_return")
