@@ -69,6 +69,15 @@ def describe_spaces(env: AECEnv) -> list[Any]:
     return [_describe(space) for space in _seen_spaces(env)]
 
 
+def _path_to_array(space: Space, size: int) -> tuple[str, ...] | None:
+    """The keys that lead to it, if all that the space holds is one array of that size."""
+    path: tuple[str, ...] = ()
+    while isinstance(space, spaces.Dict) and len(space) == 1:
+        ((name, space),) = space.items()
+        path += (name,)
+    return path if isinstance(space, spaces.Box) and spaces.flatdim(space) == size else None
+
+
 class Flattener:
     """Flattens as Gymnasium does, and pads with zeros if one seat sees less than another."""
 
@@ -78,6 +87,7 @@ class Flattener:
         self._spaces = [_rebuild(space) for space in described]
         self._sizes = [spaces.flatdim(space) for space in self._spaces]
         self.size = max(self._sizes)
+        self._paths = [_path_to_array(space, self.size) for space in self._spaces]
 
     def _padded(self, values: Any) -> np.ndarray:
         vector = np.zeros(self.size, np.float32)
@@ -98,6 +108,17 @@ class Flattener:
                 f"an observation does not fit the observation_space of {self._game.name} "
                 f"({error}); `selfplay check` tests an environment for this"
             ) from None
+
+    def write(self, observation: Any, seat: int, row: np.ndarray) -> None:
+        """`flatten` into a row. For a lone array it is several times as fast."""
+        path, array = self._paths[seat], observation
+        for name in path or ():
+            array = array.get(name) if type(array) is dict else None
+        is_array = type(array) is np.ndarray and not array.dtype.hasobject
+        if path is not None and is_array and array.size == self.size:
+            row[:] = array.ravel()
+        else:
+            row[:] = self.flatten(observation, seat)
 
     def view(self, turn: Turn) -> View:
         mask = turn.mask.view(bool)

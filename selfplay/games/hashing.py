@@ -19,15 +19,17 @@ from selfplay_envs.catalog import GAMES
 from selfplay_envs.model import Position
 
 NEEDS_SEAT = "this game's observations do not tell the seat; pass seat, such as seat=0"
+# Making a union takes longer than testing it.
+_NUMERIC, _KEYED = (np.ndarray, np.number), (dict, Mapping)
 
 
 def as_bytes(observation: Any) -> bytes:
     """The same in every process. Saved agents are filed under its hashes, so it never changes."""
-    if isinstance(observation, np.ndarray | np.number):
+    if isinstance(observation, _NUMERIC):
         if observation.dtype.hasobject:
             return as_bytes(observation.tolist())
         return observation.tobytes()
-    if isinstance(observation, dict | Mapping):
+    if isinstance(observation, _KEYED):
         try:
             names = sorted(observation)
         except TypeError:

@@ -64,7 +64,7 @@ class Batch(Native):
 
     @interpreted
     def _flatten(self, turn: Turn) -> None:
-        self.observations[turn.ticket] = self.flattener.flatten(turn.observation, turn.seat)
+        self.flattener.write(turn.observation, turn.seat, self.observations[turn.ticket])
 
     @interpreted
     def _flatten_with_past(self, turn: Turn) -> None:
