@@ -24,7 +24,14 @@ from selfplay.league.jobs.tracking import (
     require_tensorboard,
 )
 from selfplay.league.jobs.trainings import Trainings, Watcher
-from selfplay.league.jobs.workers import BorrowedWorkers, DaskWorkers, LocalWorkers, Workers, cores
+from selfplay.league.jobs.workers import (
+    BorrowedWorkers,
+    DaskWorkers,
+    LocalWorkers,
+    Workers,
+    cores,
+    threads_a_job,
+)
 from selfplay.league.runs.run import Run
 from selfplay.options import Count, Options
 from selfplay.storage.files import as_path, storage_errors
@@ -148,7 +155,8 @@ def _choose_workers(league: League, jobs: int | None, executor: Any) -> Workers:
     if executor is not None:
         is_dask = hasattr(executor, "get_executor")
         return DaskWorkers(executor) if is_dask else BorrowedWorkers(executor)
-    processes = min(jobs or cores(), len(league.agents) * len(league.settings.seeds))
+    usual = max(1, cores() // threads_a_job(league))
+    processes = min(jobs or usual, len(league.agents) * len(league.settings.seeds))
     return LocalWorkers(processes) if processes > 1 else Workers()
 
 

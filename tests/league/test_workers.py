@@ -12,8 +12,10 @@ import tomli_w
 from distributed import Client, LocalCluster
 
 import selfplay
+from selfplay.league.file.reading import read_league
 from selfplay.league.jobs import workers
 from selfplay.league.jobs.ledger import Ledger
+from selfplay.league.jobs.workers import threads_a_job
 from tests.runs import assert_same_run, busy_agents
 
 AGENTS = busy_agents(20_000)
@@ -145,3 +147,9 @@ def test_a_job_that_keeps_losing_its_worker_fails_alone(train):
 
     with Flaky(1) as executor, pytest.raises(selfplay.SelfplayError, match="1 jobs are saved"):
         train({"a": {"games": 5, "opponents": "self"}}, seeds=2, executor=executor)
+
+
+@pytest.mark.parametrize(("learner", "threads"), [("q", 1), ("mmd", 1), ("mmd(threads=3)", 3)])
+def test_a_job_has_the_threads_of_its_greediest_learner(learner, threads):
+    agent = {"games": 1, "opponents": {"name": "rival", "learner": learner}}
+    assert threads_a_job(read_league({"agents": {"a": agent}}, {})) == threads

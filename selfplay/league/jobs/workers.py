@@ -15,7 +15,9 @@ from typing import Any
 import loky
 
 from selfplay.errors import JobError, SpecError
+from selfplay.league.file.league import League
 from selfplay.league.jobs.task import Task, perform
+from selfplay.specs.imports import names_code
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _MOST_IN_FLIGHT = 1024
@@ -172,3 +174,9 @@ class DaskWorkers(BorrowedWorkers):
 
 def cores() -> int:
     return int(loky.cpu_count())
+
+
+def threads_a_job(league: League) -> int:
+    """The most that a learner asks for. They change its results, so the jobs give way."""
+    built_in = (spec for spec in league.learner_specs() if not names_code(spec))
+    return max((int(spec.options.get("threads", 1)) for spec in built_in), default=1)
