@@ -58,8 +58,10 @@ class NeuralLearner(Learner):
     `network` learns, and `result` is what plays. Whatever is put in `parts` is saved.
     """
 
+    least_width = 128
+
     games: int
-    returns: Floats  # the count, sum and sum of squares of its first returns
+    returns: Floats  # its first returns' count, sum and sum of squares, and their moves
 
     def __init__(
         self,
@@ -87,7 +89,7 @@ class NeuralLearner(Learner):
         self.deterministic = options.deterministic
         if self.deterministic is None:
             self.deterministic = game.has_afterstates
-        self.returns = np.zeros(3)
+        self.returns = np.zeros(4)
         self._figures = np.zeros((2, len(FIGURES)))  # sums, then counts
 
         shape = _observation_shape(game, self.flattener.size)
@@ -95,13 +97,18 @@ class NeuralLearner(Learner):
         dimensions = Dimensions(shape, self.inputs, game.actions, game.seats, values)
         device, network = find_device(options.device), network or options.network
         with located("network"), seeded(self.seed, device), using_threads(1):
-            trunk = make_trunk(network, shape, game.actions)
+            trunk = make_trunk(network, shape, self._usual_width())
             self.network = self.result = Network(dimensions, trunk, options.threads).to(device)
         size = _COPIES_OF_WEIGHTS * sum(each.nbytes for each in self.network.parameters())
         require_room(size, "the network in training", game.limits, "choose a smaller one")
         self._layout = f"a network of {trunk.summary}, from {self.inputs} inputs to {values} values"
         self.optimiser = Optimiser(self.network, draws=is_own(network))
         self.parts: dict[str, Part] = {"network": self.network, "optimiser": self.optimiser}
+
+    def _usual_width(self) -> int:
+        """Saved agents rest on this rule."""
+        size = self.flattener.size + self.game.actions
+        return max(self.least_width, 64 if size <= 64 else 128 if size <= 128 else 256)
 
     def follower(self, name: str) -> Any:
         """A copy of the network that is saved under this name, and inherits with it."""
@@ -128,10 +135,16 @@ class NeuralLearner(Learner):
         if count < _RETURNS_FOR_SCALE or squares == 0:
             self.returns[0], self.returns[1] = count + 1, total + turn.score
             self.returns[2] = squares + turn.score**2
+            self.returns[3] += turn.moves
+
+    @property
+    def usual_moves(self) -> float:
+        """A seat's, in its first games."""
+        return float(self.returns[3] / max(1, self.returns[0]))
 
     def rescale(self, inputs: np.ndarray) -> float:
         """Fit the network's scales to new rows and the returns noted, and give that of rewards."""
-        scales, (count, total, squares) = self.network.scales, self.returns
+        scales, (count, total, squares, _) = self.network.scales, self.returns
         if scales.adapts:
             scales.cover(self.network.tensor(inputs))
             if squares:
@@ -184,7 +197,7 @@ class NeuralLearner(Learner):
 
     def restore(self, arrays: Arrays) -> None:
         self.games, self.rounds = checked(arrays, "counts", np.int64, (2,), 0).tolist()
-        self.returns = checked(arrays, "returns", np.float64, (3,))
+        self.returns = checked(arrays, "returns", np.float64, (4,))
         self._figures = checked(arrays, "figures", np.float64, self._figures.shape)
         for name, part in self.parts.items():
             part.restore(within(name, arrays))
@@ -192,7 +205,7 @@ class NeuralLearner(Learner):
     def inherit(self, arrays: Arrays) -> None:
         """The weights that the other played with, and the scales that they rest on."""
         weights = within("result", arrays) or within("network", arrays)
-        self.returns = checked(arrays, "returns", np.float64, (3,))
+        self.returns = checked(arrays, "returns", np.float64, (4,))
         for part in self.parts.values():
             if isinstance(part, type(self.network)):
                 part.restore(weights)

@@ -35,14 +35,8 @@ def dense(inputs: int, trunk: Trunk) -> nn.Sequential:
     return nn.Sequential(*layers)
 
 
-def _width(shape: tuple[int, ...], actions: int) -> int:
-    """Saved agents rest on this rule."""
-    size = math.prod(shape) + actions
-    return 128 if size <= 128 else 256
-
-
-def _mlp(options: MLPOptions, shape: tuple[int, ...], actions: int) -> Trunk:
-    hidden = (_width(shape, actions),) * 2 if options.hidden is None else options.hidden
+def _mlp(options: MLPOptions, shape: tuple[int, ...], width: int) -> Trunk:
+    hidden = (width,) * 2 if options.hidden is None else options.hidden
     summary = f"{options.activation} layers {list(hidden)}"
     summary += "" if options.shared else " for each head"
     return Trunk(
@@ -85,7 +79,7 @@ def has_planes_last(shape: tuple[int, ...]) -> bool:
     return first == middle or (middle != last and last <= first)
 
 
-def _resnet(options: ResNetOptions, shape: tuple[int, ...], actions: int) -> Trunk:
+def _resnet(options: ResNetOptions, shape: tuple[int, ...], width: int) -> Trunk:
     if len(shape) not in (2, 3):
         raise SpecError(
             f"resnet needs a board of 2 or 3 dimensions, and observations have the shape {shape}; "
@@ -99,10 +93,10 @@ def _resnet(options: ResNetOptions, shape: tuple[int, ...], actions: int) -> Tru
     summary = f"{options.blocks} residual blocks of {options.channels} channels, planes "
     summary += "last" if planes_last else "first"
     body = _ResNet(board, planes_last, options)
-    return Trunk(summary, body, _HEAD_CHANNELS * cells, (_width(shape, actions),))
+    return Trunk(summary, body, _HEAD_CHANNELS * cells, (width,))
 
 
-def _own(network: Spec, shape: tuple[int, ...], actions: int) -> Trunk:
+def _own(network: Spec, shape: tuple[int, ...], width: int) -> Trunk:
     name, factory = network.name, network.target
     try:
         inspect.signature(factory).bind(shape, **network.options)
@@ -123,12 +117,13 @@ def _own(network: Spec, shape: tuple[int, ...], actions: int) -> Trunk:
     if features.ndim != 2 or len(features) != _PROBE_ROWS:
         raise SpecError(f"{contract}, but for {_PROBE_ROWS} rows it gave {list(features.shape)}")
     summary = f"your module of {sum(each.numel() for each in body.parameters()):,} weights"
-    return Trunk(summary, body, features.shape[1], (_width(shape, actions),))
+    return Trunk(summary, body, features.shape[1], (width,))
 
 
-def make_trunk(network: Spec, shape: tuple[int, ...], actions: int) -> Trunk:
+def make_trunk(network: Spec, shape: tuple[int, ...], width: int) -> Trunk:
+    """`width` is that of the dense layers, unless the spec says."""
     if is_own(network):
-        return _own(network, shape, actions)
+        return _own(network, shape, width)
     if network.name == "mlp":
-        return _mlp(MLPOptions.check(network.options), shape, actions)
-    return _resnet(ResNetOptions.check(network.options), shape, actions)
+        return _mlp(MLPOptions.check(network.options), shape, width)
+    return _resnet(ResNetOptions.check(network.options), shape, width)

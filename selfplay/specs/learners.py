@@ -101,8 +101,11 @@ def code_name(saved: SavedAgent) -> str:
 
 
 def annealing_over(spec: Spec, games: int) -> Spec:
-    """With `games` as its `anneal_games`, if it takes that option and does not state it."""
-    if names_code(spec) or spec.options.get("anneal_games") is not None:
+    """With `games` as its `anneal_games`, if it takes that option and does not state it.
+
+    An outside trainer's games are not known, and count as 0.
+    """
+    if not games or names_code(spec) or spec.options.get("anneal_games") is not None:
         return spec
     anneals = "anneal_games" in LEARNERS.find(spec.name).Options.model_fields
     return _with(spec, anneal_games=games) if anneals else spec
@@ -129,7 +132,9 @@ def saved_learner_spec(saved: SavedAgent, learner: type | None) -> Spec:
     if spec.name not in LEARNERS:
         code = learner or _vouched_code(spec.name, "learner", "TheClass")
         return Spec(spec.name, spec.options, code)
-    spec, network = spec.without("device"), _network(spec)  # it may be on another machine
+    spec, network = spec.without("threads"), _network(spec)
+    if spec.options.get("device") == "cuda":  # it may be on another machine now
+        spec = spec.without("device")
     if network.name in TRUNKS:
         return spec
     code = learner or _vouched_code(network.name, "network", "the_factory")

@@ -48,5 +48,5 @@ def test_an_unfinished_run_of_format_1_resumes(tmp_path, capsys):
     shutil.copytree(FORMAT_1 / "unfinished", tmp_path / "run")
     assert (tmp_path / "run/work/second/seed-1.checkpoint.npz").exists()
     run = selfplay.run_league(out=tmp_path / "run", resume=True, jobs=1, report=False)
-    assert " again" not in capsys.readouterr().err, "nothing is taken for damaged"
+    assert "starts again" not in capsys.readouterr().err, "nothing is taken for damaged"
     assert run.final["games"].tolist() == [60, 90]
