@@ -111,8 +111,13 @@ def curves(evaluation: pd.DataFrame, metric: Metric) -> dict[str, pd.DataFrame]:
     if metric.opponent is None:
         choices = ", ".join(name for name, known in METRICS.items() if known.opponent)
         raise SpecError(f"{metric.name} has no learning curve; choose from {choices}")
-    rows = evaluation[evaluation["opponent"] == metric.opponent].dropna(subset=metric.measure)
-    points = rows.groupby(["agent", "games", "seed"], observed=True)[metric.measure].mean()
+    return seed_curves(evaluation[evaluation["opponent"] == metric.opponent], metric.measure)
+
+
+def seed_curves(log: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
+    """For each agent, [games, seed] of any log's column."""
+    rows = log.dropna(subset=column)
+    points = rows.groupby(["agent", "games", "seed"], observed=True)[column].mean()
     return {
         str(agent): _filled(own.droplevel("agent").unstack("seed"))
         for agent, own in points.groupby(level="agent", observed=True)

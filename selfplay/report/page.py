@@ -26,6 +26,7 @@ from selfplay.storage.files import write_atomically
 
 # Text stays text, which is smaller than outlines and lets the browser supply any alphabet.
 _SVG = {"svg.fonttype": "none", "svg.hashsalt": "selfplay", "font.family": "sans-serif"}
+_LOSSES = ("policy_loss", "value_loss", "entropy")
 
 
 class Picture(NamedTuple):
@@ -127,6 +128,14 @@ def _sections(run: Run, results: Results, game: Game | None) -> Iterator[Section
         yield _cross_play(run, results, game)
     if not run.training["agent"].isin(shown).any():
         return  # the run has only just begun
+    learning = run.learning[run.learning["agent"].isin(shown)]
+    if logged := [name for name in _LOSSES if learning[name].notna().any()]:
+        yield Section(
+            "Losses and entropy",
+            "Means between evaluations. They show that training is sound, and not how strong an "
+            f"agent is, since its opponents change too.{some}",
+            _pictures(*(plots.losses(run, name, shown) for name in logged)),
+        )
     yield Section(
         "Opponents",
         "Whom each agent played as training went on, over all its seeds. A pool's older half is "

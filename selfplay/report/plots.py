@@ -13,16 +13,24 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from selfplay.analysis.bootstrap import mean_band
-from selfplay.analysis.metrics import Metric, curves
+from selfplay.analysis.metrics import Metric, curves, seed_curves
 from selfplay.analysis.mix import opponent_shares
 from selfplay.analysis.results import Results
 from selfplay.analysis.tables import agent_table, samples_of
 from selfplay.analysis.tournament import Tournament
-from selfplay.errors import SpecError
+from selfplay.errors import SpecError, unknown
 from selfplay.league.runs.run import Run
+from selfplay.learners.learner import FIGURES
 from selfplay.report import style
 
-__all__ = ["cross_play", "exploitability", "final_results", "learning_curves", "opponent_mix"]
+__all__ = [
+    "cross_play",
+    "exploitability",
+    "final_results",
+    "learning_curves",
+    "losses",
+    "opponent_mix",
+]
 
 MOST_AGENTS = 20
 _CURVES_A_PANEL = 5
@@ -43,7 +51,23 @@ def learning_curves(
     results = _results(run, agents)
     shown = results.metric(metric)
     found = curves(results.evaluation, shown)
-    names = [agent for agent in results.agents if agent in found]
+    return _curve_panels(found, results.agents, shown.label, shown.better == "lower")
+
+
+def losses(run: Run, figure: str = "loss", agents: Sequence[str] | None = None) -> Figure:
+    """A column of `run.learning` through training, as `learning_curves` draws a metric."""
+    if figure not in FIGURES:
+        raise SpecError(unknown("figure", figure, FIGURES))
+    names, found = _results(run, agents).agents, seed_curves(run.learning, figure)
+    if found.keys().isdisjoint(names):
+        raise SpecError(f"none of these agents has logged its {figure}; neural learners do")
+    return _curve_panels(found, names, figure.replace("_", " ").capitalize(), False)
+
+
+def _curve_panels(
+    found: dict[str, pd.DataFrame], agents: Sequence[str], title: str, falls_to_zero: bool
+) -> Figure:
+    names = [agent for agent in agents if agent in found]
     count = -(-len(names) // _CURVES_A_PANEL)
     panels = [part.tolist() for part in np.array_split(names, count)]
     height = 2.3 if count == 1 else 1.7
@@ -54,10 +78,10 @@ def learning_curves(
         for agent, colour in zip(part, style.COLOURS, strict=False):
             _draw_curve(axes, found[agent], colour)
         style.legend_above(axes, list(axes.lines), part)
-    if shown.better == "lower":
+    if falls_to_zero:
         _magnify_zero(column[0], [found[agent].mean(axis=1) for agent in names])
     style.count_games(column[-1])
-    style.set_title(figure, shown.label)
+    style.set_title(figure, title)
     return figure
 
 

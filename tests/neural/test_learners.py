@@ -141,3 +141,32 @@ def test_start_from_needs_the_same_network(train):
     agents = alone(SMALL["ppo"], 1) | {"b": alone("ppo", 1)["a"] | {"start_from": "a"}}
     with pytest.raises(selfplay.SelfplayError, match=r"net_arch \[8\]"):
         train(agents, **KUHN)
+
+
+def test_the_report_draws_what_each_learner_logs(train):
+    from selfplay.report import plots
+    from selfplay.report.page import write_report
+
+    run = train(alone(SMALL["dqn"], 200), env=KUHN["env"], evaluation={"every": 100})
+    (line,) = plots.losses(run, "value_loss").axes[0].lines
+    assert line.get_ydata().tolist() == run.learning["value_loss"].tolist()
+    page = write_report(run).read_text()
+    assert 'alt="Value loss"' in page and 'alt="Entropy"' not in page
+
+
+def test_it_can_be_the_rival_of_an_outside_trainer():
+    env = selfplay.LeagueEnv(KUHN["env"], opponents="rival(learner=mmd(batch_size=8))")
+    returns = []
+    for _ in range(600):
+        env.reset()
+        while not (step := env.step(0))[2]:  # it always passes, so the rival should always bet
+            pass
+        returns.append(step[1])
+    assert np.mean(returns[-100:]) < -0.75
+
+
+def test_an_extended_run_equals_one_that_stated_its_annealing(train):
+    keys = {"env": KUHN["env"], "evaluation": {"every": 200}}
+    first = train(alone("mmd", 400), **keys)
+    extended = train(alone("mmd", 800), out=first.path, resume=True, **keys)
+    assert_same_run(extended, train(alone("mmd(anneal_games=400)", 800), **keys))
