@@ -17,6 +17,8 @@ from selfplay_envs.native import SingleGrid, Singles, kernel, virtual
 class GatheringLearner(NeuralLearner):
     """Subclasses call `gather` when they are made, and write `learn`."""
 
+    least_width = 64
+
     batch: Batch
     rollout: Rollout
     logits: SingleGrid  # [ticket, action]

@@ -37,7 +37,6 @@ class MMDLearner(PolicyGradientLearner):
     """A network for any game, by regularised policy gradient; needs the extra `neural`."""
 
     Options = MMDOptions
-    least_width = 64
 
     def __init__(self, game: Game, options: MMDOptions, random: Random) -> None:
         # A long run can afford steps that are fewer and less noisy.

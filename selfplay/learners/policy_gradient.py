@@ -46,6 +46,8 @@ class PolicyGradientLearner(GatheringLearner):
     ) -> Iterator[Minibatch]:
         """One pass, split evenly into batches of at least `size` moves, or into one."""
         rollout = self.rollout
+        # Where every return is far from 0, the values take long to catch up.
+        baselines = rollout.value + (returns[rows] - rollout.value[rows]).mean()
         for moves in np.array_split(self.generator.permutation(rows), max(1, len(rows) // size)):
             distinct, shares, places = rollout.situations(moves)
             targets = returns[moves] / scale
@@ -53,6 +55,6 @@ class PolicyGradientLearner(GatheringLearner):
                 *(each.take(distinct, 0) for each in (rollout.observation, rollout.mask)),
                 *(rollout.seat[distinct], shares, places),
                 *(rollout.action[moves], rollout.chance[moves]),
-                *(targets - rollout.value[moves] / scale, targets),
+                *(targets - baselines[moves] / scale, targets),
             )
             yield Minibatch(*map(self.network.tensor, arrays))
