@@ -78,13 +78,13 @@ def test_true_values_give_the_best_move_at_once(seats, places):
 
 
 @pytest.mark.parametrize("places", [1, 2])
-@pytest.mark.parametrize("depth", [1, 2])
-def test_alphabeta_finds_the_minimax_value_by_a_true_network(places, depth):
-    game = random_game(1, seats=2, depth=4, width=3, zero_sum=True)
+@pytest.mark.parametrize(("depth", "chance"), [(1, 0), (2, 0), (1, 0.5)])
+def test_alphabeta_finds_the_minimax_value_by_a_true_network(places, depth, chance):
+    game = random_game(1, seats=2, depth=4, width=3, chance=chance, zero_sum=True)
     graph, truth = game.graph, solved(game.graph)
     network = Table(game, blank_tables(game)[0], truth, places)
     search = make("alphabeta", game, depth=depth, evaluator=network).search
-    for node in np.flatnonzero(graph.movers != OVER):
+    for node in np.flatnonzero(graph.movers >= 0):
         value = search.appraise(turn_at(graph, node))
         assert value == pytest.approx(truth[node, graph.movers[node]], abs=1e-6)
 
