@@ -37,10 +37,10 @@ _OPENING_EPSILON = 0.5
 
 class AlphaZeroOptions(AnnealedOptions, GumbelOptions):
     simulations: Count = 16
-    learning_rate: Positive = 3e-3
+    learning_rate: Positive = 5e-3
     batch_size: Count = 256
     deterministic: bool = True
-    weight_decay: Weight = 0.01
+    weight_decay: Weight = 0.1
     buffer_size: Count | None = None
     reuse: Positive = 4  # how often an example is sampled, on average
     td_lambda: Share = 0.7
@@ -66,6 +66,7 @@ class AlphaZeroLearner(NeuralLearner):
             raise GameError(f"alphazero would have to see what {game.name} hides; use mmd")
         super().__init__(game, options, random, lanes=256, values=game.seats)
         self.options, self.result = options, self.follower("result")
+        self.network.hurry()
         self._searching = NetworkPolicy(game, self.network, 0, False)
         self.search = options.search(game, BatchGuide(game, self._appraise, 1.0, self.lanes), 1.0)
         assert isinstance(self.search.selection, Gumbel)

@@ -12,6 +12,7 @@ from selfplay.neural.device import using_threads
 from selfplay.neural.trunks import Trunk, dense
 
 ILLEGAL = -1e9  # a logit; unlike minus infinity, it can be multiplied by its probability of 0
+_WIDE = 192
 _VECTOR = 16  # PyTorch's softmax is several times slower along rows that are shorter
 
 
@@ -61,6 +62,8 @@ class Network(nn.Module):
     Both heads start at zero, so it first plays at random however its inputs are scaled.
     """
 
+    is_rough = False  # its dense layers compute in bfloat16
+
     def __init__(self, dimensions: Dimensions, trunk: Trunk, threads: int) -> None:
         super().__init__()
         self.dimensions, self.threads = dimensions, threads
@@ -82,9 +85,18 @@ class Network(nn.Module):
         inputs, observed = self.scales(inputs), self._observed
         features = self.body(inputs[:, :observed].reshape(-1, *self.dimensions.observation))
         joined = torch.cat([features, inputs[:, observed:], self.seat_codes[seat]], 1)
-        hidden = self.layers(joined)
+        if self.is_rough:
+            with torch.autocast("cpu", torch.bfloat16):
+                hidden = self.layers(joined).float()
+        else:
+            hidden = self.layers(joined)
         for_value = hidden if self.value_layers is None else self.value_layers(joined)
         return self.policy_head(hidden), self.value_head(for_value)
+
+    def hurry(self) -> None:
+        """Give up precision for speed, if the layers are wide and the processor is made for it."""
+        is_able = torch.cpu.get_capabilities().get("avx512_bf16", False)
+        self.is_rough = is_able and self.width >= _WIDE and self.seat_codes.is_cpu
 
     def log_policy(self, inputs: Tensor, mask: Tensor, seat: Tensor) -> tuple[Tensor, Tensor]:
         """As `forward`, with the log probability of each action in place of its logit."""

@@ -15,6 +15,8 @@ from selfplay.search.tree import MOVER, Tree
 from selfplay_envs.model import Model
 from selfplay_envs.native import SingleGrid, SmallInts, inline, interpreted, kernel
 
+_FEW_MOVES = 32  # trying so many takes less time than a small network does
+
 Appraise = Callable[[View], tuple[np.ndarray, np.ndarray]]  # as `AppraisingPolicy.appraise`
 
 
@@ -34,7 +36,9 @@ class BatchGuide(Guide):
 
     def __init__(self, game: Game, appraise: Appraise, unit: float, lanes: int) -> None:
         super().__init__(game, unit)
-        self.takes_wins = game.model.has_lines
+        model = game.model
+        is_cheap = model.has_lines or (model.width <= _FEW_MOVES and not model.is_slow)
+        self.takes_wins = is_cheap and not model.has_stakes
         self.appraise, self.lanes = appraise, lanes
         self.batch = Batch(Flattener(game), game.actions, self._answer)
 

@@ -132,7 +132,8 @@ class AfterstateGuide(Guide):
         if model.mover(after) == OVER:
             return model.score(after, seat)
         to_come = (leaves.store.worth(model, after, seat) - leaves.origin) * leaves.scale
-        return max(-self.greatest, min(self.greatest, self.paid(model, after, seat) + to_come))
+        most = leaves.most_estimated
+        return max(-most, min(most, self.paid(model, after, seat) + to_come))
 
     @kernel
     def judge(self, tree: Tree, turn: Turn) -> None:
