@@ -70,7 +70,11 @@ class ModelEnv(AECEnv):
         self._skip_agent_selection = None
         self.model.begin(self.position)
         self._deal()
-        self.agent_selection = self.possible_agents[self.position.mover]
+        # PettingZoo's tests allow no reward at a reset, so an ante is paid with the first move.
+        self._paid = np.zeros(self.model.seats)
+        self._select(-1)
+        if self.position.mover == OVER:  # the deal has decided the game
+            self._pay(self._unpaid())
 
     def _deal(self) -> None:
         model, position = self.model, self.position
@@ -91,17 +95,26 @@ class ModelEnv(AECEnv):
             raise ValueError(f"{agent} is still playing, so its action cannot be None")
         seat = self.possible_agents.index(agent)
         self._cumulative_rewards[agent] = 0.0
-        self.rewards = dict(
-            zip(self.possible_agents, self._play(seat, operator.index(action)), strict=True)
-        )
-        self._accumulate_rewards()
-        if self.position.mover == OVER:
-            self.terminations = dict.fromkeys(self.possible_agents, True)
-            self.agent_selection = self.possible_agents[(seat + 1) % self.model.seats]
-        else:
-            self.agent_selection = self.possible_agents[self.position.mover]
+        self._pay(self._play(seat, operator.index(action)))
+        self._select(seat)
         if self.render_mode == "human":
             self.render()
+
+    def _pay(self, rewards: list[float]) -> None:
+        self.rewards = dict(zip(self.possible_agents, rewards, strict=True))
+        self._accumulate_rewards()
+
+    def _unpaid(self) -> list[float]:
+        before, self._paid = self._paid, self.position.returns()
+        return (self._paid - before).tolist()
+
+    def _select(self, last: int) -> None:
+        """The mover, or once the game is over, the seat after the last."""
+        seat = self.position.mover
+        if seat == OVER:
+            self.terminations = dict.fromkeys(self.possible_agents, True)
+            seat = (last + 1) % self.model.seats
+        self.agent_selection = self.possible_agents[seat]
 
     def _play(self, seat: int, action: int) -> list[float]:
         """Make the move, and return what it pays each seat."""
@@ -112,10 +125,9 @@ class ModelEnv(AECEnv):
             stake = self.model.greatest_return
             gain = -stake if self.model.paid_alike else stake / (self.model.seats - 1)
             return [-stake if each == seat else gain for each in range(self.model.seats)]
-        before = position.returns()
         self.model.play(position, legal.index(action))
         self._deal()
-        return (position.returns() - before).tolist()
+        return self._unpaid()
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         model, seat = self.model, self.possible_agents.index(agent)
