@@ -4,20 +4,18 @@ import math
 
 import numpy as np
 
-from selfplay.games.graph import Graph, Nodes
+from selfplay.games.enumerated import EnumeratedGraph
+from selfplay.games.graph import Nodes
 from selfplay.games.index import ABSENT, Index, enlarged
 from selfplay.games.random import Random
 from selfplay.games.walking import walk_tree
 from selfplay_envs.bits import copy_words, digest
-from selfplay_envs.board import Board
 from selfplay_envs.model import CHANCE, OVER, Model, Position
 from selfplay_envs.native import (
-    Bytes,
     FloatGrid,
     Floats,
     IntGrid,
     Ints,
-    Singles,
     SmallInts,
     inline,
     interpreted,
@@ -140,50 +138,6 @@ class _Explorer(Index):
                 count = self.model.legal(self.states[node], outcomes)
                 first = self.last_edge[node] - count
                 self.model.odds(self.states[node], outcomes[:count], odds[first:])
-
-
-class _BoardByNode(Board):
-    source: Board
-    states: IntGrid  # [node] -> the source's state
-
-    def __init__(self, source: Board, states: IntGrid) -> None:
-        super().__init__(source.rows, source.columns, source.lines)
-        self.source, self.states = source, states
-
-    @kernel
-    def cells(self, state: Ints, cells: Bytes) -> None:
-        self.source.cells(self.states[state[0]], cells)
-
-    @kernel
-    def cell_taken(self, state: Ints, action: int) -> int:
-        return self.source.cell_taken(self.states[state[0]], action)
-
-
-class EnumeratedGraph(Graph):
-    """A graph that leaves observations and boards to the rules that it came from."""
-
-    source: Model
-    states: IntGrid  # [node] -> the source's state
-
-    def __init__(self, source: Model, nodes: Nodes, states: IntGrid) -> None:
-        super().__init__(
-            seats=source.seats,
-            words=1,
-            actions=source.actions,
-            longest=source.longest,
-            observation_shape=source.observation_shape,
-        )
-        shared = ("width", "perfect_information", "has_chance", "action_maps")
-        for name in (*shared, "has_stakes", "has_planes", "observes_bits"):
-            setattr(self, name, getattr(source, name))
-        self.source = source
-        self.states = states[self.arrange(nodes)]
-        if source.has_board:
-            self.board = _BoardByNode(source.board, self.states)
-
-    @kernel
-    def observe(self, state: Ints, seat: int, observation: Singles) -> None:
-        self.source.observe(self.states[state[0]], seat, observation)
 
 
 def enumerate_game(model: Model, limit: int) -> EnumeratedGraph | None:

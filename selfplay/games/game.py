@@ -12,7 +12,8 @@ from pettingzoo import AECEnv
 from selfplay.errors import GameError, LimitError
 from selfplay.games.actions import MOST_ACTIONS as MOST_ACTIONS
 from selfplay.games.actions import Numbering, numberings
-from selfplay.games.enumeration import EnumeratedGraph, enumerate_game
+from selfplay.games.enumerated import EnumeratedGraph
+from selfplay.games.enumeration import enumerate_game
 from selfplay.games.graph import Graph, NoGraph
 from selfplay.games.hashing import GraphReader, HashingReader
 from selfplay.games.knowledge import find_flaw
