@@ -6,13 +6,11 @@ from pkgutil import resolve_name
 from typing import Any
 
 from selfplay.errors import SpecError, unknown
-from selfplay.games.game import MOST_ACTIONS, MOST_SEATS, Description, Game
-from selfplay.games.own_rules import rules_game
+from selfplay.games.game import MOST_ACTIONS, MOST_SEATS, Game
+from selfplay.games.own_rules import model_behind, rules_game
 from selfplay.options import Limits
-from selfplay_envs import openspiel
-from selfplay_envs.catalog import GAMES, make_env
-from selfplay_envs.model import Model
-from selfplay_envs.plain.loading import model_of
+from selfplay_envs import catalog, openspiel
+from selfplay_envs.catalog import GAMES
 
 
 def is_built_in(name: str) -> bool:
@@ -25,42 +23,30 @@ def default_options(name: str) -> dict[str, Any]:
 
 
 def built_in_game(name: str, options: dict[str, Any], limits: Limits) -> Game:
-    if name.startswith(openspiel.PREFIX):
-        return _openspiel_game(name, options, limits)
-    defaults, entry = default_options(name), GAMES[name]
-    for option in options.keys() - defaults.keys():
-        raise SpecError(unknown("option", option, defaults))
+    if name in GAMES:
+        defaults = default_options(name)
+        if wrong := sorted(options.keys() - defaults.keys()):
+            raise SpecError(unknown("option", wrong[0], defaults))
+        make_env, options = partial(catalog.make_env, name, **options), defaults | options
+    else:
+        make_env = partial(openspiel.make_env, name, **options)
     try:
-        model = resolve_name(entry.model)(**options)
+        env = make_env()
     except ValueError as error:
         raise SpecError(str(error)) from None
-    model = model if entry.display else model_of(model)
-    description = _described(name, defaults | options, model)
-    if entry.display is None:
-        return rules_game(model, description, limits)
-    display = resolve_name(entry.display)(model)
-    return Game(description, partial(make_env, name, **options), limits, model, display=display)
-
-
-def _openspiel_game(name: str, options: dict[str, Any], limits: Limits) -> Game:
-    try:
-        model = openspiel.load_model(name, options)
-    except ValueError as error:
-        raise SpecError(str(error)) from None
+    model = env.model
     if model.seats > MOST_SEATS or model.actions > MOST_ACTIONS:
         raise SpecError(
             f"a league takes up to {MOST_SEATS} players and {MOST_ACTIONS:,} actions, and {name} "
             f"has {model.seats} and {model.actions:,}; change its options"
         )
-    make, display = partial(openspiel.make_env, name, **options), openspiel.display_of(model)
-    return Game(_described(name, options, model), make, limits, model, display=display)
-
-
-def _described(name: str, options: dict[str, Any], model: Model) -> Description:
-    return {
+    description = {
         "kind": "built_in",
         "env": {"name": name, **options},
         "seats": model.seats,
         "actions": model.actions,
         "observation": list(model.observation_shape),
     }
+    if model_behind(env):
+        return rules_game(model, description, limits)
+    return Game(description, make_env, limits, model, display=env.display)

@@ -1,6 +1,7 @@
 """`openspiel/NAME`, with OpenSpiel itself as the oracle."""
 
 import copy
+import math
 import pickle
 import random
 import subprocess
@@ -16,9 +17,11 @@ import pytest
 from pettingzoo.test import api_test, seed_test
 
 import selfplay
+from selfplay.analysis.ladder import rungs_of
 from selfplay.errors import SpecError
 from selfplay_envs import openspiel
 from selfplay_envs.model import CHANCE, OVER
+from selfplay_envs.openspiel.loading import load_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -35,13 +38,14 @@ def game_of(name, **options):
 def test_the_official_tests(name, capsys):
     api_test(make(name), 30)
     seed_test(lambda: make(name), 20)
+    assert make(name, render_mode="rgb_array").render().shape[2] == 3
 
 
 @pytest.mark.parametrize(
     "name", ["othello", "leduc_poker", "backgammon", "tiny_bridge_2p", "hanabi"]
 )
 def test_a_model_goes_as_openspiel_does(name):
-    model, choices = openspiel.load_model(name, {}), random.Random(0)
+    model, choices = load_model(name, {}), random.Random(0)
     position, state = model.position(), pyspiel.load_game(name).new_initial_state()
     remembers = name in ("leduc_poker", "tiny_bridge_2p")
     while position.mover != OVER:
@@ -65,7 +69,7 @@ def test_a_model_goes_as_openspiel_does(name):
 
 def test_declared_facts():
     def facts(name):
-        model = openspiel.load_model(name, {})
+        model = load_model(name, {})
         names = "zero_sum paid_alike pays_midgame perfect_information has_chance has_stakes"
         return {fact for fact in names.split() if getattr(model, fact)}, model.greatest_return
 
@@ -140,12 +144,12 @@ def test_a_simultaneous_game_is_judged_exactly():
 
 
 def test_a_large_game_is_known_without_listing_it():
-    model = openspiel.load_model("tic_tac_toe", {})  # 549,946 histories
+    model = load_model("tic_tac_toe", {})  # 549,946 histories
     assert model.is_too_large(200_000) and not model.is_too_large(549_946)
 
 
 def test_old_states_stay_valid_and_few_objects_are_kept():
-    model, choices = openspiel.load_model("connect_four", {}), random.Random(0)
+    model, choices = load_model("connect_four", {}), random.Random(0)
     model.pool.simulator.capacity = 8
     position, seen = model.position(), []
     for _ in range(20):
@@ -220,6 +224,9 @@ def test_a_game_within_a_game():
         ("kuhn_poker(player=3)", "did you mean 'players'"),
         ("kuhn_poker(players='3')", "players should be a whole number"),
         ("kuhn_poker(players=99)", "OpenSpiel cannot make kuhn_poker"),
+        ("hanabi(players=7)", "OpenSpiel cannot make hanabi"),  # it aborts
+        ("mnk(m=0)", "ends before anybody moves"),
+        ("pig(diceoutcomes=0)", "check its options"),
         ("catch", "seats one player"),
         ("tarok", "does not state its chances"),
         ("cribbage", "gives no tensor"),
@@ -250,7 +257,7 @@ sys.modules["pyspiel"] = None
 pettingzoo.make("aec", "openspiel/hex")
 """
     failed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "pip install 'selfplay-league[openspiel]'" in failed.stderr.splitlines()[-1]
+    assert 'pip install ".[openspiel]"' in failed.stderr.splitlines()[-1]
 
 
 def test_shimmys_users_are_pointed_here(capsys):
@@ -266,5 +273,26 @@ def test_the_graph_agrees_with_the_model(name):
         assert graph.movers[node] == model.mover(state)
         assert graph.keys[node].tolist() == [model.key(state, seat) for seat in (0, 1)]
         assert graph.scores[node].tolist() == [model.score(state, seat) for seat in (0, 1)]
-    assert game_of(name, limits={"states": len(graph.states)}).graph
-    assert not game_of(name, limits={"states": len(graph.states) - 1}).graph
+    shown = np.zeros((2, math.prod(model.observation_shape)), np.float32)
+    for node in [*np.flatnonzero(graph.movers >= 0)] * 2:  # the second time, from memory
+        for seat in (0, 1):
+            graph.observe(np.array([node]), seat, shown[0])
+            model.observe(graph.states[node], seat, shown[1])
+            assert np.array_equal(*shown)
+
+
+def test_the_limit_counts_histories():
+    assert game_of("kuhn_poker", limits={"states": 58}).graph
+    assert not game_of("kuhn_poker", limits={"states": 57}).graph
+
+
+def test_transpositions_meet_in_the_graph():
+    theirs, ours = "openspiel/mnk(m=3, n=2, k=3)", "selfplay/mnk-v0(m=2, n=3, k=3)"
+    sizes = [len(selfplay.player("random", env).game.graph.movers) for env in (theirs, ours)]
+    assert sizes[0] == sizes[1]
+    exploitability = selfplay.evaluate("random", ours).exploitability
+    assert selfplay.evaluate("random", theirs).exploitability == pytest.approx(exploitability)
+
+
+def test_a_game_that_runs_in_python_has_a_short_ladder():
+    assert rungs_of(game_of("connect_four"))[-1] == "uct(simulations=100)"

@@ -25,25 +25,13 @@ tiny_hanabi trade_comm twixt ultimate_tic_tac_toe universal_poker xiangqi y yach
 """.split()  # noqa: SIM905
 
 
-def load_model(name: str, options: dict[str, Any]) -> Any:
+def make_env(game_id: str, /, render_mode: str | None = None, **options: Any) -> "AECEnv":
     """A ValueError says why the game cannot be had."""
     try:
-        load = resolve_name("selfplay_envs.openspiel.loading:load")
+        load_env = resolve_name("selfplay_envs.openspiel.loading:load_env")
     except ModuleNotFoundError as error:
         raise ValueError(
-            f"{name} needs the missing module {error.name}; "
-            "pip install 'selfplay-league[openspiel]'"
+            f"{game_id} needs the missing module {error.name}; "
+            'install selfplay-league with [openspiel], as in pip install ".[openspiel]" in a clone'
         ) from None
-    return load(name.removeprefix(PREFIX), options)
-
-
-def display_of(model: Any) -> Any:
-    return resolve_name("selfplay_envs.openspiel.display:SpielDisplay")(model)
-
-
-def make_env(game_id: str, /, render_mode: str | None = None, **options: Any) -> "AECEnv":
-    model = load_model(game_id, options)
-    adapter = resolve_name("selfplay_envs.adapter:ModelEnv")
-    env = adapter(game_id, model, display_of(model), render_mode)
-    env.metadata["options"] = options
-    return env
+    return load_env(game_id.removeprefix(PREFIX), options, render_mode)

@@ -2,18 +2,43 @@
 
 import difflib
 import json
+import subprocess
+import sys
 from collections.abc import Iterable
+from functools import lru_cache
+from random import Random
 from typing import Any
 
+from selfplay_envs.adapter import ModelEnv
+from selfplay_envs.model import OVER
+from selfplay_envs.openspiel import PREFIX
+from selfplay_envs.openspiel.display import SpielDisplay
 from selfplay_envs.openspiel.simulation import Spiel, game_types
 from selfplay_envs.simulated.model import SimulatedModel
 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_TRIAL_MOVES, _TRIAL_SECONDS = 20, 60
+_TRIAL = f"""
+import json, sys, pyspiel
+state = pyspiel.load_game(sys.argv[1], json.loads(sys.argv[2])).new_initial_state()
+for _ in range({_TRIAL_MOVES}):
+    if not (state.is_terminal() or state.is_simultaneous_node()):
+        state.apply_action(state.legal_actions()[0])
+"""
 
 
-def load(name: str, options: dict[str, Any]) -> SimulatedModel:
+def load_env(name: str, options: dict[str, Any], render_mode: str | None) -> ModelEnv:
+    model = load_model(name, options)
+    env = ModelEnv(PREFIX + name, model, SpielDisplay(model), render_mode)
+    env.metadata["options"] = options
+    return env
+
+
+def load_model(name: str, options: dict[str, Any]) -> SimulatedModel:
     parameters = _parameters(name, options)
     try:
+        if parameters:
+            _require_survival(name, json.dumps(parameters))
         spiel = Spiel(name, parameters)
         reason = _unfitness(spiel)
         model = None if reason else _model(spiel)
@@ -23,6 +48,18 @@ def load(name: str, options: dict[str, Any]) -> SimulatedModel:
     if model is None:
         raise ValueError(f"OpenSpiel's {name} {reason}")
     return model
+
+
+@lru_cache
+def _require_survival(name: str, parameters: str) -> None:
+    """Options such as hanabi(players=7) abort the process, so another process tries them first."""
+    command = [sys.executable, "-P", "-c", _TRIAL, name, parameters]
+    try:
+        trial = subprocess.run(command, capture_output=True, text=True, timeout=_TRIAL_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise ValueError(f"it has not begun after {_TRIAL_SECONDS} seconds") from None
+    if trial.returncode not in (0, 1):  # 1 is an exception, which this process can have too
+        raise ValueError(trial.stderr.strip() or "it crashes")
 
 
 def _unknown(kind: str, name: str, known: Iterable[str]) -> ValueError:
@@ -97,5 +134,19 @@ def _model(spiel: Spiel) -> SimulatedModel:
     model.pays_midgame = kind.reward_model == kind.RewardModel.REWARDS
     model.zero_sum = kind.utility == kind.Utility.ZERO_SUM
     model.paid_alike = kind.utility == kind.Utility.IDENTICAL
-    model.position()  # some faults show at once
+    _try_opening(model)
     return model
+
+
+def _try_opening(model: SimulatedModel) -> None:
+    """Many games take a senseless option, and fail only when played."""
+    position, random, has_decision = model.position(), Random(0), False
+    for _ in range(_TRIAL_MOVES):
+        if position.mover == OVER:
+            if not has_decision:
+                raise ValueError("it ends before anybody moves")
+            return
+        if not position.count:
+            raise ValueError("it has a turn with no legal move")
+        has_decision |= position.mover >= 0
+        model.play(position, random.randrange(position.count))

@@ -1,5 +1,6 @@
 """An OpenSpiel game under way, with a simultaneous round played seat by seat."""
 
+import math
 from functools import cached_property
 from importlib import import_module
 from typing import Any, Self
@@ -68,11 +69,14 @@ class Spiel:
         shape, axes = self._layout
         return tuple(shape[axis] for axis in axes)
 
+    @cached_property
+    def _order(self) -> np.ndarray:
+        shape, axes = self._layout
+        return np.arange(math.prod(shape)).reshape(shape).transpose(axes).ravel()
+
     def planes(self, state: pyspiel.State, seat: int) -> np.ndarray:
-        observer, (shape, axes) = self.observer, self._layout
-        observer.set_from(state, seat)
-        tensor = np.asarray(observer.tensor, np.float32)
-        return tensor if len(shape) < 3 else tensor.reshape(shape).transpose(axes).ravel()
+        self.observer.set_from(state, seat)
+        return np.asarray(self.observer.tensor, np.float32)[self._order]
 
     def begin(self, spare: Any) -> "SpielSimulation":
         simulation = SpielSimulation(self, self.game.new_initial_state(), (), OVER)
@@ -116,7 +120,7 @@ class SpielSimulation:
 
     def _chances(self) -> list[tuple[int, float]]:
         chances = sorted(each for each in self.state.chance_outcomes() if each[1] > 0)
-        if chances[-1][0] >= self.spiel.game.max_chance_outcomes():
+        if chances and chances[-1][0] >= self.spiel.game.max_chance_outcomes():
             raise GameError(f"{self.spiel.name} has more chance outcomes than it declares")
         return chances
 
