@@ -10,7 +10,14 @@ from selfplay.notation import Spec, parse_spec
 from selfplay.options import Count, Limits, Options, Whole
 from selfplay.players.player import Player
 from selfplay.specs.agents import home_game, saved_player
-from selfplay.specs.games import DEFAULT_ENV, GameOptions, adapt_game, env_spec, make_game
+from selfplay.specs.games import (
+    DEFAULT_ENV,
+    GameOptions,
+    adapt_game,
+    env_spec,
+    make_game,
+    with_limits,
+)
 from selfplay.specs.imports import names_file
 from selfplay.specs.players import Cast, read_agent, specs_within
 
@@ -48,10 +55,8 @@ def choose_game(env: Any, specs: Sequence[Spec], game_options: Mapping[str, Any]
     for spec in (inner for outer in specs for inner in specs_within(outer, (), options.limits)):
         if isinstance(spec.target, Player):
             game = spec.target.game
-            if game.description["kind"] == "rules" and "limits" in game_options:
-                return make_game(env_spec(game.make_env()), options)
-            if game.description["kind"] == "built_in" and "limits" in game_options:
-                return make_game(parse_spec(game.description["env"]), options)
+            if "limits" in game_options:
+                game = with_limits(game, options.limits)
             return adapt_game(game, options)
         if names_file(spec):
             saved = read_agent(spec.name, options.limits)

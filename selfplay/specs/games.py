@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import pettingzoo
 from pydantic import StringConstraints
@@ -11,23 +11,24 @@ from pydantic import StringConstraints
 from selfplay.arrays import Arrays
 from selfplay.errors import GameError, SpecError, StorageError
 from selfplay.games.built_in import built_in_game, is_built_in
-from selfplay.games.copies.model import with_copies, without_copies
-from selfplay.games.copies.trial import Findings, try_copies
+from selfplay.games.copies.model import Findings, with_copies, without_copies
+from selfplay.games.copies.trial import try_copies
 from selfplay.games.game import Description, Game
 from selfplay.games.live.advice import traceback_of
 from selfplay.games.live.description import describe_env
-from selfplay.games.live.episode import Episode, without_guards
 from selfplay.games.live.faults import Account
 from selfplay.games.live.following import confirm
 from selfplay.games.live.preflight import UNNAMED, resumed, vetted, with_mask
-from selfplay.games.mapping.graph import MappedGraph, fingerprint
-from selfplay.games.mapping.mapper import map_game
+from selfplay.games.mapping.game import new_map, with_map
+from selfplay.games.mapping.graph import MappedGraph
 from selfplay.games.own_rules import model_behind, require_unchanged, saved_game, users_game
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import Count, Limits, Options
 from selfplay.specs.environments import EnvFactory, as_registered
 from selfplay.terminal import note
 from selfplay_envs.rules import Rules
+
+T = TypeVar("T")
 
 DEFAULT_ENV = "selfplay/tictactoe-v0"
 
@@ -147,10 +148,7 @@ def adapt_game(game: Game, options: GameOptions) -> Game:
             "shows a player all that it may know. Leave out history"
         )
     if not game.has_model:
-        live = vetted(game)
-        game = (
-            with_copies(live, try_copies(live)) if options.model else _mapped(live, options.limits)
-        )
+        game = _modelled(vetted(game), options)
     if options.max_moves is not None and options.max_moves < game.model.longest:
         raise SpecError(
             f"max_moves cuts short only a live game; {game.name} has a model, and always ends "
@@ -170,33 +168,29 @@ def _require_same_reading(game: Game, options: GameOptions) -> None:
         )
 
 
-_MAPS: dict[str, MappedGraph] = {}
+_FOUND: dict[str, Any] = {}
 
 
-def _mapped(live: Game, limits: Limits) -> Game:
-    """Only PettingZoo's own games are mapped once for all.
+def _found(find: Callable[[Game], T], live: Game) -> T:
+    """Only PettingZoo's own games are looked into once for all.
 
-    A user's may be edited between two calls, and only a new map finds a change to one rare move.
+    A user's may be edited between two calls, and only a new look finds a change to one rare move.
     """
-    make_env, settings = live.make_env, repr((live.description, limits.states))
-    is_fixed = isinstance(make_env, EnvFactory) and make_env.is_pettingzoos()
-    graph = _MAPS.get(settings) if is_fixed else None
-    if graph is None:
-        episode = Episode(live, without_guards(live.env), copies=False)
-        graph = MappedGraph(map_game(episode, limits.states), live.seats, live.actions)
-    game = _with_map(live.description, graph, make_env, limits)
+    if not (isinstance(live.make_env, EnvFactory) and live.make_env.is_pettingzoos()):
+        return find(live)
+    settings = repr((find, live.description, live.limits.states, live.max_moves))
+    if settings not in _FOUND:
+        _FOUND[settings] = find(live)
+    return _FOUND[settings]
+
+
+def _modelled(live: Game, options: GameOptions) -> Game:
+    if options.model:
+        return with_copies(live, _found(try_copies, live))
+    game = with_map(live, _found(new_map, live))
     game.env = live.env
     confirm(game)
-    if is_fixed:
-        _MAPS[settings] = graph
     return game
-
-
-def _with_map(
-    description: Description, graph: MappedGraph, make_env: Callable[..., Any], limits: Limits
-) -> Game:
-    description = description | {"kind": "mapped", "map": fingerprint(graph.export())}
-    return Game(description, make_env, limits, graph, max_moves=graph.longest)
 
 
 def restore_game(
@@ -210,23 +204,43 @@ def restore_game(
 
     Code that the description names is never imported: only `env`, which the caller vouches for.
     """
-    named, kind = parse_spec(description["env"]), description["kind"]
-    make_env = EnvFactory(env or named, trusted=env is not None)
-    if kind == "built_in" and is_built_in(named.name):
-        return _built_in(named, limits)
-    if kind == "rules":
-        if env is None or not (model := model_behind(make_env())):
-            return saved_game(description, limits)
-        require_unchanged(game := users_game(model, limits), description)
+    make_env = EnvFactory(env or parse_spec(description["env"]), trusted=env is not None)
+    if env is None and description["kind"] == "rules":
+        return saved_game(description, limits)
+    return _rebuilt(description, arrays, limits, make_env, max_moves)
+
+
+def with_limits(game: Game, limits: Limits) -> Game:
+    if limits == game.limits:
         return game
-    if kind == "live":
-        return Game(description, make_env, limits, max_moves=max_moves)
-    if kind == "copied":
-        live = without_copies(Game(description, make_env, limits))
-        return with_copies(live, Findings.check(description["copies"]))
-    if kind == "mapped":
-        graph = MappedGraph(arrays, description["seats"], description["actions"])
-        return _with_map(description, graph, make_env, limits)
+    return _rebuilt(game.description, game.export(), limits, game.make_env, game.max_moves)
+
+
+def _rebuilt(
+    description: Description,
+    arrays: Arrays,
+    limits: Limits,
+    make_env: Callable[..., pettingzoo.AECEnv],
+    max_moves: int | None,
+) -> Game:
+    """A description's `kind` says how to make its game. Once made, it is asked what it knows."""
+    named = parse_spec(description["env"])
+    live = partial(Game, description, make_env, limits, max_moves=max_moves)
+    match description["kind"]:
+        case "built_in" if is_built_in(named.name):
+            return _built_in(named, limits)
+        case "rules":
+            if not (model := model_behind(make_env())):
+                return saved_game(description, limits)
+            require_unchanged(game := users_game(model, limits), description)
+            return game
+        case "live":
+            return live()
+        case "copied":
+            return with_copies(without_copies(live()), Findings.check(description["copies"]))
+        case "mapped":
+            graph = MappedGraph(arrays, description["seats"], description["actions"])
+            return with_map(live(), graph)
     raise StorageError(f"this release does not know the game {named}; upgrade selfplay-league")
 
 

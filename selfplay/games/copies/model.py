@@ -2,16 +2,28 @@
 
 import copy
 import math
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from selfplay.errors import GameError
 from selfplay.games.copies.reader import CopyReader
 from selfplay.games.copies.simulation import Copier
-from selfplay.games.copies.trial import Findings
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.games.graph import NoGraph
+from selfplay.options import Count, Number, Options
 from selfplay_envs.model import Position
 from selfplay_envs.simulated.model import SimulatedModel
+
+
+class Findings(Options):
+    """Part of the game's description. They guide learners and searches, and enter no figure."""
+
+    clones: bool
+    longest: Count
+    zero_sum: bool
+    pays_midgame: bool
+    greatest_return: Annotated[Number, Field(gt=0)]
 
 
 class CopiedModel(SimulatedModel):

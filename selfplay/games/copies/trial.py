@@ -3,35 +3,25 @@
 import pickle
 import random
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import Field
 
 from selfplay.errors import GameError
+from selfplay.games.copies.model import CopiedModel, Findings
 from selfplay.games.copies.simulation import SEED, Copier, LiveSimulation
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.games.live.episode import Episode, without_guards
 from selfplay.games.live.replay import Played, Sight, course, find_chance
-from selfplay.options import Count, Number, Options
 from selfplay_envs.model import OVER
+from selfplay_envs.plain.survey import find_hiding
 
 # Work is counted in moves, so that no finding depends on the clock.
 _GAMES = 100
 _MOVES = 600
-_DETOUR_MOVES = 2000
-_DETOUR_LENGTH = 12
+_OPENING_MOVES = 1000
+_SHORTEST_OPENING = 12
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
-
-
-class Findings(Options):
-    """Part of the game's description. They guide learners and searches, and enter no figure."""
-
-    clones: bool
-    longest: Count
-    zero_sum: bool
-    pays_midgame: bool
-    greatest_return: Annotated[Number, Field(gt=0)]
 
 
 class _Sample(NamedTuple):
@@ -58,15 +48,24 @@ def _try(live: Game) -> Findings:
     for seed, sample in enumerate(samples, SEED + 1):
         if chance := find_chance(episode, sample.played, [seed]):
             raise _refusal(live, f"has chance: {chance}")
-    if hidden := _find_hiding(episode, samples, choices):
-        raise _refusal(live, f"hides something: {hidden}")
     clones = _goes_on_alike(Copier(live, True), LiveSimulation.clone, samples)
     if not (clones or _goes_on_alike(Copier(live, False), _replayed, samples)):
         raise GameError(
             f'model = "copy" needs several games of {live.name} at once, but they cannot be made, '
             "or disturb each other; give a function that makes one, and keep a game's state on self"
         )
-    sights = [sight for sample in samples for sight in sample.sights]
+    findings = _findings(live, clones, [sight for sample in samples for sight in sample.sights])
+    if found := find_hiding(CopiedModel(live, findings), list(_openings(samples, choices))):
+        seat, one, other = found
+        raise _refusal(
+            live,
+            f"hides something: seat {seat} observes the same after the moves {one} as after "
+            f"{other}, and the games then differ",
+        )
+    return findings
+
+
+def _findings(live: Game, clones: bool, sights: list[Sight]) -> Findings:
     returns = np.array([sight.totals for sight in sights if sight.mover is None])
     return Findings(
         clones=clones,
@@ -112,33 +111,14 @@ def _sample_games(episode: Episode, choices: random.Random) -> Iterator[_Sample]
             return
 
 
-def _find_hiding(episode: Episode, samples: list[_Sample], choices: random.Random) -> str | None:
-    """Change one move of a game. If a player then sees no change, what follows must be the same."""
-    spent, played_games = 0, [sample for sample in samples if sample.actions]
-    while played_games and spent < _DETOUR_MOVES:
-        sample = choices.choice(played_games)
-        # Early moves cost least, and are where secrets are usually chosen.
-        place = int(len(sample.actions) * choices.random() ** 3)
-        usual = list(sample.played.moves[: place + _DETOUR_LENGTH])
-        course(episode, Played(SEED, usual[:place]))
-        position, detour = episode.position, usual.copy()
-        action = position.legal.item(choices.randrange(max(position.count, 1)))
-        detour[place] += action - sample.actions[place]
-        sights = course(episode, Played(SEED, detour))
-        spent += place + len(sights)
-        for made in range(place + 1, len(sights) - 1):
-            one, other = sample.sights[made : made + 2], sights[made : made + 2]
-            if one[0][:2] == other[0][:2] and not _same_step(one, other):
-                return (
-                    f"seat {one[0].mover} observes the same after the moves {usual[:made]} as "
-                    f"after {detour[:made]}, and the games then differ"
-                )
-    return None
-
-
-def _same_step(one: list[Sight], other: list[Sight]) -> bool:
-    gains = [np.subtract(after.totals, before.totals) for before, after in (one, other)]
-    return one[1][:2] == other[1][:2] and np.allclose(gains[0], gains[1], atol=1e-6)
+def _openings(samples: list[_Sample], choices: random.Random) -> Iterator[list[int]]:
+    """Mostly short ones: early moves cost least, and are where secrets are usually chosen."""
+    moves = 0
+    while moves < _OPENING_MOVES:
+        actions = choices.choice(samples).actions
+        opening = actions[: _SHORTEST_OPENING + int(len(actions) * choices.random() ** 3)]
+        moves += len(opening) + 1
+        yield opening
 
 
 def _replayed(game: LiveSimulation) -> LiveSimulation:
