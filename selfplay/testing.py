@@ -1,4 +1,4 @@
-"""A conformance check for your own learner. docs/own-learner.md is the guide."""
+"""A conformance check for your own learner. docs/extending.md is the guide."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,6 +1,9 @@
-"""The README's and the docs' examples, and their links."""
+"""The manual's examples and links, and the examples of the last release's manual."""
 
+import io
 import re
+import shlex
+import sys
 import tomllib
 from pathlib import Path
 
@@ -9,8 +12,21 @@ import pytest
 from selfplay.league.file.reading import read_league
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
+MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RELEASED = sorted(ROOT.glob("tests/fixtures/released-examples/*.md"))
 BLOCK = re.compile(r"^(<!-- not run -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+NEEDS_TORCH = re.compile(r"^from (torch|sb3_contrib) ", re.MULTILINE)
+
+# The tutorial's budgets are cut to these.
+SMALLER = {
+    r"seeds = \d+": "seeds = 2",
+    r"(games|every) = [\d_]+": r"\1 = 40",
+    r"--games \d+": "--games 2",
+    r"simulations=\d+": "simulations=4",
+    "selfplay check ": "selfplay check --games 10 --limit states=200 ",
+    " --web": "",
+}
 
 
 def blocks(page, language):
@@ -18,28 +34,60 @@ def blocks(page, language):
     return [code for skipped, kind, code in found if kind == language and not skipped]
 
 
-def pages_with(language):
-    return [
-        pytest.param(page, id=page.name, marks=[pytest.mark.trainers] * (page.stem == "trainers"))
-        for page in PAGES
-        if blocks(page, language)
-    ]
+def name_of(page):
+    return f"{page.parent.name}/{page.name}" if page in RELEASED else page.name
 
 
-@pytest.mark.parametrize("page", pages_with("python"))
-def test_python_examples_run(page, tmp_path, monkeypatch):
+def python_examples():
+    """A page's blocks share their names. Those that need PyTorch are a test apart."""
+    for page in MANUAL + RELEASED:
+        codes = [] if page == TUTORIAL else blocks(page, "python")
+        heavy = [code for code in codes if page.stem == "trainers" or NEEDS_TORCH.search(code)]
+        if plain := [code for code in codes if code not in heavy]:
+            yield pytest.param(plain, id=name_of(page))
+        if heavy:
+            yield pytest.param(heavy, id=f"{name_of(page)}-torch", marks=pytest.mark.trainers)
+
+
+@pytest.fixture
+def one_process(tmp_path, monkeypatch):
+    """Starting workers would take longer than the examples do."""
     monkeypatch.chdir(tmp_path)
-    # Starting workers would take longer than the examples do.
     monkeypatch.setattr("selfplay.api.running.cores", lambda: 1)
+
+
+@pytest.mark.parametrize("codes", list(python_examples()))
+def test_python_examples_run(codes, one_process):
     namespace = {"__name__": "__main__"}
-    for code in blocks(page, "python"):
-        exec(compile(code, page.name, "exec"), namespace)
+    for code in codes:
+        exec(compile(code, "example", "exec"), namespace)
 
 
-@pytest.mark.parametrize("page", pages_with("toml"))
+def smaller(text):
+    for budget, small in SMALLER.items():
+        text = re.sub(budget, small, text)
+    return text
+
+
+@pytest.mark.trainers
+def test_the_tutorial_runs_from_its_files_to_a_game(shell, one_process, monkeypatch):
+    for code in blocks(TUTORIAL, "python") + blocks(TUTORIAL, "toml"):
+        name = code.splitlines()[0].removeprefix("# ")
+        Path(name).write_text(smaller(code), encoding="utf-8")
+    monkeypatch.setattr(sys, "stdin", io.StringIO("0\nq\n"))
+    for command in smaller("".join(blocks(TUTORIAL, "sh"))).splitlines():
+        status, _, notes = shell(*shlex.split(command)[1:])
+        assert status == 0, notes
+        assert "plain Python" not in notes
+    assert Path("runs/plain/report.html").exists()
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in MANUAL + RELEASED if blocks(page, "toml")], ids=name_of
+)
 def test_league_examples_are_read(page):
     for document in map(tomllib.loads, blocks(page, "toml")):
-        assert "agents" not in document or read_league(document, {}).order
+        assert read_league(document, {}).order
 
 
 @pytest.mark.parametrize(
@@ -49,7 +97,9 @@ def test_experiments_are_read(path):
     assert read_league(path, {}).order
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*MANUAL, ROOT / "experiments/README.md"], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(
         r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
@@ -61,6 +111,15 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
+def test_the_code_names_only_pages_that_exist():
+    sources = (
+        path for top in ("selfplay", "envs", "experiments") for path in ROOT.glob(f"{top}/**/*")
+    )
+    texts = (path.read_text("utf-8") for path in sources if path.suffix in (".py", ".toml"))
+    named = {page for text in texts for page in re.findall(r"docs/[\w-]+\.md", text)}
+    assert [page for page in named if not (ROOT / page).exists()] == []
+
+
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in MANUAL[1:] if f"docs/{page.name}" not in readme] == []

@@ -18,7 +18,7 @@ MOST_AGENTS_PAIRED = 128
 class Comparison:
     """`agents` has a row for each agent, best first; `pairs` has one for each pair of them.
 
-    `verdict` is the conclusion, a sentence at a time. docs/comparing.md describes the columns.
+    `verdict` is the conclusion, a sentence at a time. docs/evaluating.md describes the columns.
     """
 
     metric: str

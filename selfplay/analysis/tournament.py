@@ -34,7 +34,7 @@ class Tournament:
     """`payoffs` is the row's mean return against the column; `ratings` is best first.
 
     `pairs` has the results of each ordered pair, and `verdict` says who clearly beats whom.
-    docs/comparing.md describes the columns.
+    docs/evaluating.md describes the ratings.
     """
 
     payoffs: pd.DataFrame

@@ -35,6 +35,10 @@ def compare(
     average over the whole learning curve in place of its last value. `agents` limits the
     comparison to those named. `opponent`, one of the league's evaluation opponents, takes the
     random player's place.
+
+    In an area, an agent that stops sooner keeps its last result. Give agents of different budgets
+    one `evaluation.every`, since a coarse curve misses a quick start. The metric `games` compares
+    how soon agents met their `until`; a seed that never did counts as its whole budget.
     """
     if isinstance(metric, Run | os.PathLike):
         raise SpecError("give several runs as one list: compare([first, second])")

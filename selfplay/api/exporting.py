@@ -17,7 +17,10 @@ def export(agent: Any, onnx: str | Path, *, learner: Any = None) -> Path:
     """Write a neural agent as an ONNX file. One with your own network needs `learner=factory`.
 
     The file takes `observation`, `mask` and `seat`, and gives `probabilities` and `value`, each
-    with a row for each turn.
+    with a row for each turn. An observation that is one array keeps its shape. Any other is
+    flattened, less its mask, as by `gymnasium.spaces.flatten`. With `history` it is flat, and is
+    followed by each of the seat's `memory` earlier observations and its one-hot action, the latest
+    first, or zeros. Rounding may decide a `deterministic` agent's near-tie differently.
     """
     path = as_path(onnx)
     if path.suffix == ".npz" or path.is_dir():

@@ -1,4 +1,4 @@
-"""A league's opponents as Gymnasium environments. docs/trainers.md is the guide."""
+"""A league's opponents as Gymnasium environments. docs/extending.md is the guide."""
 
 import inspect
 import secrets
@@ -168,6 +168,10 @@ class LeagueEnv(_LeagueLanes, gymnasium.Env[np.ndarray, Any]):
     `opponents` and `seat` are an agent's keys in a league file, and `game_options` a league's
     `model`, `mapped`, `history`, `max_moves`, `rewards`, `mask` and `limits`. An illegal action
     forfeits the game. `render_mode` is passed on to the game.
+
+    `rival` must name its learner. `info` has the `seat` and the `action_mask`. A game that ends
+    before the agent's first turn is logged, and `reset` deals another; one that `reset` interrupts
+    is not logged. Under Stable-Baselines3's vector environments each copy has its own pool and log.
     """
 
     metadata = {"render_modes": _RENDER_MODES, "render_fps": 2}  # noqa: RUF012
@@ -226,7 +230,8 @@ class LeagueVectorEnv(_LeagueLanes, VectorEnv):
     """`num_envs` games of a `LeagueEnv` at once, with one pool and one log.
 
     An opponent that takes batches answers all its games in one call. `autoreset_mode` is as in
-    Gymnasium's own vector environments.
+    Gymnasium's own vector environments: by default the step after a game's end ignores its action,
+    and "SameStep" wastes no step. An opponent that follows one game at a time is refused.
     """
 
     def __init__(

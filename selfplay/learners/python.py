@@ -1,4 +1,4 @@
-"""Learners written in plain Python. docs/own-learner.md is the guide."""
+"""Learners written in plain Python. docs/extending.md is the guide."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol

@@ -1,1 +1,1 @@
-"""Files on disk. docs/formats.md describes them; none holds a pickle."""
+"""Files on disk. docs/architecture.md describes them; none holds a pickle."""

@@ -1,4 +1,4 @@
-"""The keys of a league file. docs/league-file.md is their reference."""
+"""The keys of a league file. docs/leagues.md is their reference."""
 
 import difflib
 from collections.abc import Mapping

@@ -30,7 +30,7 @@ def jobs_of(league: dict[str, Any]) -> list[Job]:
 
 
 class Run:
-    """The logs and agents of a league, finished or not. docs/runs.md describes the columns."""
+    """The logs and agents of a league, finished or not. docs/leagues.md describes the columns."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
