@@ -1,6 +1,7 @@
 """A short league on each of OpenSpiel's games: python -m experiments.openspiel_games
 
-Where a game is small enough to list, the NashConv of random play is checked against OpenSpiel's.
+Each must pass PettingZoo's `api_test` and `seed_test`. Where a game is small enough to list, the
+NashConv of random play is checked against OpenSpiel's.
 Each game has a process of its own, in case it aborts or never ends.
 """
 
@@ -11,16 +12,19 @@ import resource
 import sys
 import tempfile
 import time
+import warnings
 from collections import defaultdict
+from contextlib import redirect_stdout
 from multiprocessing.connection import Connection
 
 import open_spiel.python.games  # noqa: F401  (registers those written in Python)
 import pyspiel
+from pettingzoo.test import api_test, seed_test
 
 import selfplay
 from selfplay.errors import SpecError
 
-SECONDS = 60  # of processor time for one game
+SECONDS = 30  # of processor time for one game
 OPTIONS = {"pathfinding": r"(players=2, grid='A.b\n...\nB.a')"}  # it seats one by default
 
 
@@ -32,6 +36,7 @@ def try_game(name: str, states: int) -> tuple[str, str]:
     except SpecError as error:
         reason, _, detail = str(error).replace(f"OpenSpiel's {name}", "it").partition(f" {name}: ")
         return f"refused: {reason}", detail
+    _pass_official_tests(random.game.make_env)
     agent = {"learner": "q", "games": 6, "opponents": ["self", "random"]}
     league = {"env": env, "seeds": 1, "limits": limits, "agents": {"q": agent}}
     league["evaluation"] = {"every": 6, "games": 4}
@@ -45,6 +50,12 @@ def try_game(name: str, states: int) -> tuple[str, str]:
     if not math.isclose(ours, theirs, abs_tol=1e-9):
         return "FAILED", f"NashConv is {ours}, and OpenSpiel's {theirs}"
     return "ran, with OpenSpiel's NashConv", f"{ours:.9g}"
+
+
+def _pass_official_tests(make_env) -> None:
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(None):
+        api_test(make_env(), 10)
+        seed_test(make_env, 10)
 
 
 def _uniform_nash_conv(name: str) -> float:
