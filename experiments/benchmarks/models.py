@@ -9,7 +9,7 @@ import pyspiel
 import selfplay
 from experiments.benchmarks.figures import Figure, rates
 
-GO = "classic/go-v5(board_size=5, komi=0.5)"
+GO = "classic/go-v6(board_size=5, komi=0.5)"
 
 
 def _seconds(work) -> float:

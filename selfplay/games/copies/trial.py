@@ -21,6 +21,7 @@ _GAMES = 100
 _MOVES = 600
 _OPENING_MOVES = 1000
 _SHORTEST_OPENING = 12
+_REPLAYED_MOVES = 40
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 
 
@@ -49,7 +50,9 @@ def _try(live: Game) -> Findings:
         if chance := find_chance(episode, sample.played, [seed]):
             raise _refusal(live, f"has chance: {chance}")
     clones = _goes_on_alike(Copier(live, True), LiveSimulation.clone, samples)
-    if not (clones or _goes_on_alike(Copier(live, False), _replayed, samples)):
+    # A replay cannot lose its position, so short games show whether they disturb each other.
+    short = [sample._replace(actions=sample.actions[:_REPLAYED_MOVES]) for sample in samples]
+    if not (clones or _goes_on_alike(Copier(live, False), _replayed, short)):
         raise GameError(
             f'model = "copy" needs several games of {live.name} at once, but they cannot be made, '
             "or disturb each other; give a function that makes one, and keep a game's state on self"
