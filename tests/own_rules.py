@@ -53,6 +53,32 @@ class Trapped(Rules):
         observation[0], observation[1] = state[0] / 30, state[1]
 
 
+class Dealt(Rules):
+    """Seat 0 pays an ante with the deal. If it `stalls`, action 1 makes no progress."""
+
+    def __init__(self, moves=2, stalls=False):
+        super().__init__(2, 2, 1, (1,), longest=200, chance_outcomes=1)
+        self.moves, self.stalls = moves, stalls
+
+    def mover(self, state):
+        return CHANCE if not state[0] else OVER if state[0] > self.moves else state[0] % 2
+
+    def chances(self, state, weights):
+        weights[0] = 1
+
+    def legal(self, state, mask):
+        mask[:] = True
+
+    def play(self, state, action):
+        state[0] += not (self.stalls and action)
+
+    def score(self, state, seat):
+        return 2 * seat - 1 if state[0] else 0
+
+    def observe(self, state, seat, observation):
+        observation[0] = state[0]
+
+
 class Kuhn(Rules):
     """Kuhn poker. The state is two cards, and the bets as binary digits after a leading 1."""
 

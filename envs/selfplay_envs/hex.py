@@ -1,5 +1,7 @@
 """Hex (Hein 1942, Nash 1948), without the swap rule."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from selfplay_envs import OVER, Rules
@@ -65,6 +67,9 @@ class Hex(Rules):
         for cell in range(self.actions):
             planes[cell, 0] = state[cell] == 1 + seat
             planes[cell, 1] = state[cell] == 2 - seat
+
+    def symmetries(self, actions: np.ndarray, observation: np.ndarray) -> Iterator[tuple]:
+        yield actions[::-1], observation[::-1, ::-1]
 
     def render(self, state: np.ndarray) -> str:
         width = len(str(self.actions - 1)) | 1  # odd, so that each row shifts by half a cell

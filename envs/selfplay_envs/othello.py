@@ -1,5 +1,7 @@
 """Othello."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from selfplay_envs import OVER, Rules
@@ -78,6 +80,12 @@ class Othello(Rules):
         for cell in range(self.cells):
             planes[cell, 0] = state[cell] == 1 + seat
             planes[cell, 1] = state[cell] == 2 - seat
+
+    def symmetries(self, actions: np.ndarray, observation: np.ndarray) -> Iterator[tuple]:
+        """The first four discs rule out a quarter turn."""
+        cells = actions[: self.cells].reshape(self.size, self.size)
+        yield np.append(cells.T, self.cells), observation.swapaxes(0, 1)
+        yield np.append(cells[::-1, ::-1], self.cells), observation[::-1, ::-1]
 
     def action_name(self, action: int) -> str:
         return "pass" if action == self.cells else str(action)

@@ -1,5 +1,7 @@
 """Quarto (Müller 1991): a player picks the piece that the other must place."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from selfplay_envs import OVER, Rules
@@ -69,6 +71,10 @@ class Quarto(Rules):
                     planes[cell, part, 0] = 1
                     for trait in range(4):
                         planes[cell, part, 1 + trait] = piece - 1 >> trait & 1
+
+    def symmetries(self, actions: np.ndarray, observation: np.ndarray) -> Iterator[tuple]:
+        for turn in (np.rot90, np.fliplr):
+            yield np.append(turn(_GRID), actions[_CELLS:]), turn(observation)
 
     def action_name(self, action: int) -> str:
         return str(action) if action < _CELLS else _name(action - _CELLS)

@@ -3,6 +3,7 @@
 import inspect
 import math
 import numbers
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -68,11 +69,8 @@ class Rules:
         chance_outcomes: int = 0,
         perfect_information: bool = True,
     ) -> None:
-        self.players = _whole("players", players)
-        self.actions = _whole("actions", actions)
-        self.state_size = _whole("state_size", state_size)
-        self.longest = _whole("longest", longest)
-        self.chance_outcomes = _whole("chance_outcomes", chance_outcomes)
+        self.players, self.actions, self.state_size = players, actions, state_size
+        self.longest, self.chance_outcomes = longest, chance_outcomes
         self.perfect_information = bool(perfect_information)
         sides = np.atleast_1d(observation_shape).tolist()
         if not sides or not all(isinstance(side, int) and side > 0 for side in sides):
@@ -85,7 +83,7 @@ class Rules:
     def __setattr__(self, name: str, value: Any) -> None:
         if self._is_frozen:
             raise GameError(f"self.{name} cannot change during a game; keep it in the state")
-        super().__setattr__(name, value)
+        super().__setattr__(name, _whole(name, value) if name in _LIMITS else value)
 
     def start(self, state: np.ndarray) -> None:
         """Set up a state that is all zeros."""
@@ -100,7 +98,6 @@ class Rules:
 
     def chances(self, state: np.ndarray, weights: np.ndarray) -> None:
         """Set each chance outcome's weight in a cleared float array. They need not add up to 1."""
-        raise GameError("mover gave CHANCE, so the game needs a method chances(state, weights)")
 
     def play(self, state: np.ndarray, action: int) -> None:
         """Take a legal action or a chance outcome, in place."""
@@ -113,6 +110,16 @@ class Rules:
     def observe(self, state: np.ndarray, seat: int, observation: np.ndarray) -> None:
         """Fill a cleared float32 array of `observation_shape` with all that the seat knows."""
         raise NotImplementedError
+
+    def symmetries(
+        self, actions: np.ndarray, observation: np.ndarray
+    ) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+        """Both arrays as they are rearranged by each turn or mirror that leaves the game the same.
+
+        For a board that can be turned by half, yield `actions[::-1], observation[::-1, ::-1]`.
+        Their combinations are added. It is never compiled.
+        """
+        return ()
 
     def action_name(self, action: int) -> str:
         """What a person reads, and may type, for an action. It is never compiled."""

@@ -4,14 +4,17 @@ import importlib
 import pickle
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
+from pettingzoo.test import api_test, seed_test
 
 from selfplay.errors import GameError
 from selfplay_envs import OVER, Rules
 from selfplay_envs.plain import compiling, loading
-from tests.own_rules import Kuhn, Trapped
+from selfplay_envs.plain.program import Program
+from tests.own_rules import Dealt, Kuhn, Trapped
 
 
 class Count(Rules):
@@ -38,6 +41,11 @@ class Count(Rules):
 
 def variant(**methods):
     return type("Variant", (Count,), methods)()
+
+
+def with_a_lock(self):
+    Count.__init__(self)
+    self.lock = threading.Lock()
 
 
 def returns(env):
@@ -79,7 +87,8 @@ def test_a_rare_mistake_in_compiled_code_is_an_error_that_names_its_place(fault,
         ({"score": lambda self, state, seat: None}, "score gave None"),
         ({"legal": lambda self, state, mask: [0]}, "legal returned a value"),
         ({"legal": lambda self, state: None}, "legal raised TypeError"),
-        ({"mover": lambda self, state: -1}, "needs a method chances"),
+        ({"mover": lambda self, state: -1}, "give OVER at the end, or declare"),
+        ({"__init__": with_a_lock}, "an attribute that cannot be copied"),
         ({"mover": lambda self, state: state.fill(1) or 0}, "mover changed the state"),
         ({"start": lambda self, state: setattr(self, "turn", 0)}, "self.turn cannot change"),
         ({"start": lambda self, state: self.table.fill(1)}, "an attribute cannot change"),
@@ -102,6 +111,11 @@ def test_impossible_sizes_are_refused(sizes):
         Count(**sizes)
 
 
+def test_a_size_cannot_be_replaced_by_something_else():
+    with pytest.raises(ValueError, match="players must be a whole number"):
+        Count().players = ["X", "O"]
+
+
 def by_table(self, state, seat):
     return {4: 1.0, "never": None}.get(int(state[0]), 0.0)
 
@@ -110,13 +124,62 @@ def by_recursion(self, state, seat):
     return self.score(state, seat - 1) if seat else float(state[0] == 4)
 
 
-@pytest.mark.parametrize("score", [by_table, by_recursion])
-def test_what_cannot_be_compiled_runs_as_python_with_a_note_of_its_line(score, capsys):
+def by_sorting(self, state, seat):
+    return float(np.apply_along_axis(np.sort, 0, state)[0] == 4)
+
+
+@pytest.mark.parametrize(
+    ("score", "cause"),
+    [(by_table, ""), (by_recursion, "calls itself"), (by_sorting, "unsupported NumPy function")],
+)
+def test_what_cannot_be_compiled_runs_as_python_with_a_note_of_its_line(score, cause, capsys):
     env = variant(score=score).env()
     assert returns(env) == [1.0, 1.0]
+    assert env.model.is_slow
     note = capsys.readouterr().err
-    assert "plain Python" in note
+    assert "plain Python" in note and cause in note
     assert f"test_rules.py, line {score.__code__.co_firstlineno + 1}" in note
+
+
+class Generous(Count):
+    BONUS = 2
+
+    def score(self, state, seat):
+        return Count.score(self, state, seat) + Generous.BONUS * (state[0] > 0)
+
+
+def test_a_base_method_and_a_class_constant_are_compiled_and_never_stale(monkeypatch):
+    env = Generous().env()
+    assert env.model.entry and returns(env) == [2, 2]
+    monkeypatch.setattr(Generous, "BONUS", 3)
+    assert Program(Generous()).fingerprint != env.model.program.fingerprint
+
+
+def test_a_change_behind_super_or_in_a_dict_makes_a_new_model(monkeypatch):
+    class Inherits(Count):
+        def score(self, state, seat):
+            return super().score(state, seat) + bonuses[seat] * state[0]
+
+    bonuses = {0: 1, 1: 2}
+    first = Inherits().env().model
+    assert "super()" in first.why_slow and Inherits().env().model is first
+    bonuses[0] = 5
+    assert (second := Inherits().env().model) is not first
+    monkeypatch.setattr(Count, "score", by_table)
+    assert Inherits().env().model is not second
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo")
+def test_an_ante_is_paid_and_the_official_tests_pass():
+    api_test(Dealt().env(), 50)
+    seed_test(Dealt().env)
+    assert returns(Dealt().env()) == [-1, 1]
+
+
+def test_a_game_that_the_deal_decides_is_over_at_its_reset():
+    env = Dealt(moves=0).env()
+    assert all(env.terminations.values())
+    assert returns(env) == [-1, 1]
 
 
 GAME = """

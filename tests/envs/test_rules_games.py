@@ -6,6 +6,8 @@ import pytest
 
 from selfplay_envs import CHANCE, OVER
 from selfplay_envs.catalog import make_env
+from selfplay_envs.errors import GameError
+from selfplay_envs.hex import Hex
 
 
 def side_by_side(model, game, games, translate=lambda state, action: action):
@@ -73,3 +75,37 @@ def test_quarto_ends_when_four_pieces_in_a_line_share_a_trait():
         assert position.score(placer) == won == -position.score(1 - placer)
         results.add(position.score(0))
     assert results == {-1, 0, 1}
+
+
+@pytest.mark.parametrize(("name", "count"), [("hex", 2), ("othello", 4), ("quarto", 8)])
+def test_a_game_and_its_images_have_the_least_of_their_keys(name, count):
+    options = {} if name == "quarto" else {"size": 4}
+    model, rng = make_env(f"selfplay/{name}-v0", **options).model, np.random.default_rng(0)
+    assert len(np.unique(model.action_maps, axis=0)) == count
+    images = [model.position() for _ in range(count)]
+    while (own := images[0]).mover != OVER:
+        for image, action in zip(
+            images, model.action_maps[:, rng.choice(own.legal[: own.count])], strict=True
+        ):
+            model.play(image, image.legal[: image.count].tolist().index(action))
+        for seat in (0, 1):
+            keys = [model.key(image.state, seat) for image in images]
+            least, symmetry = model.canonical(own.state, seat)
+            assert least == min(keys) == keys[symmetry]
+            assert seat != own.mover or keys[0] == own.key
+
+
+@pytest.mark.parametrize(
+    ("turn", "message"),
+    [
+        (lambda board: board[::-1], "fails after the moves"),
+        (lambda board: board[:1], "all its entries once"),
+    ],
+)
+def test_a_false_symmetry_is_refused(turn, message):
+    class Mirrored(Hex):
+        def symmetries(self, actions, observation):
+            yield turn(actions.reshape(4, 4)), turn(observation)
+
+    with pytest.raises(GameError, match=message):
+        Mirrored(4).env()

@@ -14,13 +14,22 @@ from numba.core.errors import NumbaWarning
 from selfplay_envs.native.cache import KernelCache, fingerprint
 from selfplay_envs.plain.attributes import SelfType, self_at
 from selfplay_envs.plain.memory import ENTRY, address_of, cleared, copy_bytes, pointer
-from selfplay_envs.plain.program import Program, globals_of, is_library, names_in, simplified
+from selfplay_envs.plain.program import (
+    Program,
+    globals_of,
+    is_library,
+    is_namespace,
+    members,
+    names_in,
+    simplified,
+)
 
 START, MOVER, LEGAL, CHANCES, PLAY, SCORE, OBSERVE = range(7)
 
 _SOURCE = fingerprint(__name__)
 _UNCHECKED = {"flat", "ctypes", "as_strided", "carray", "farray"}  # numba checks no index of these
 _PLACE = re.compile(r'File "(.+?)", line (\d+)|\((?P<file>.+?):(?P<line>\d+)\)|at (\S+) \((\d+)\)')
+_PREAMBLES = "Failed in", "- Resolution failure"
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 _self_at: Any = None  # each game's copy of `_entry` has its own
@@ -81,23 +90,32 @@ class _Translator:
             return self._function(value)
         if type(value) is tuple:
             return tuple(self.value(item, names) for item in value)
-        if not isinstance(value, ModuleType):
+        if not is_namespace(value):
             return value
         module = ModuleType(value.__name__)
-        for name in (name for name in names if name in vars(value)):
-            others = [other for other in names if other != name]
-            setattr(module, name, self.value(vars(value)[name], others))
+        for name in (name for name in names if members(value, name)):
+            member, others = members(value, name)[0], [other for other in names if other != name]
+            # The name may be meant of another class, as where an override calls `Base.play`.
+            if not self._is_unfinished(member):
+                setattr(module, name, self.value(member, others))
         return module
 
+    def _is_unfinished(self, value: Any) -> bool:
+        return isinstance(value, FunctionType) and self._done.get(value, value) is None
+
     def _function(self, function: FunctionType) -> Any:
+        if self._is_unfinished(function):  # compiled, a runaway would overflow the stack
+            raise Uncompilable(f"{place_of(function)}: it calls itself; use a loop with a list")
         if function in self._done:
-            if self._done[function] is None:  # compiled, a runaway would overflow the stack
-                raise Uncompilable(f"{place_of(function)}: it calls itself; use a loop with a list")
             return self._done[function]
         self._done[function], names, number = None, names_in(function), len(self._done)
         self.files.add(function.__code__.co_filename)
         if unchecked := _UNCHECKED.intersection(names):
             raise Uncompilable(f"{place_of(function)}: numba checks no index of .{min(unchecked)}")
+        if "super" in names:
+            raise Uncompilable(
+                f"{place_of(function)}: numba has no super(); write Base.method(self, ...)"
+            )
         scope = {name: self.value(value, names) for name, value in globals_of(function).items()}
         cells = [self.value(cell.cell_contents, names) for cell in function.__closure__ or ()]
         copy = self.copy(function, scope, number, tuple(map(CellType, cells)))
@@ -125,7 +143,7 @@ def _explain(error: Exception, files: set[str]) -> str:
         (file, line) for named, line in found for file in files if file.endswith(named.lstrip("./"))
     )
     lines = (line.strip() for line in text.splitlines())
-    cause = next((line for line in lines if line and not line.startswith("Failed in")), "")
+    cause = next((line for line in lines if line and not line.startswith(_PREAMBLES)), "")
     cause = re.sub(
         r"Function\(<(?:built-in )?function (\w+).*?\) found.*", r"\1 for these types", cause
     )

@@ -10,6 +10,7 @@ from selfplay_envs.errors import GameError
 from selfplay_envs.plain.compiling import place_of
 from selfplay_envs.plain.model import RulesModel
 from selfplay_envs.plain.survey import declare_returns, find_hiding, survey
+from selfplay_envs.plain.symmetries import adopt_symmetries, declared_symmetries
 from selfplay_envs.rules import Rules
 
 _REQUIRED = ("mover", "legal", "play", "score", "observe")
@@ -43,8 +44,7 @@ def _prepare(model: RulesModel) -> None:
         )
     model.compile()
     if model.entry and survey(model, _TRIAL_MOVES).course != trial.course:
-        model.entry = 0
-        model.why_slow = (
+        model.slow_down(
             f"{place_of(model.rules.play)}: compiled, the game goes differently, as it can if a "
             "number outgrows 64 bits"
         )
@@ -52,6 +52,7 @@ def _prepare(model: RulesModel) -> None:
     declare_returns(model, found.returns)
     model.pays_midgame = found.pays_midgame
     model.course = hashlib.sha256((found.course + found.sights).encode()).hexdigest()[:16]
+    adopt_symmetries(model, found.games)
     if model.perfect_information:
         model.hiding = find_hiding(model, found.games[: len(found.games) // 2 + 1])
 
@@ -68,7 +69,8 @@ def model_of(rules: Rules) -> RulesModel:
     model = RulesModel(rules)
     program = model.program
     values = pickle.dumps([_bare(value) for value in program.values.values()])
-    name = type(rules), model.signature, model.longest, program.fingerprint, values
+    symmetries = b"".join(map(bytes, declared_symmetries(model)))
+    name = type(rules), model.signature, model.longest, program.fingerprint, values, symmetries
     if name in _MODELS:
         return _MODELS[name]
     _prepare(model)

@@ -1,13 +1,9 @@
 """The one `Model` behind every `Rules`. It trusts nothing that the user's methods give it."""
 
 import copy
-import ctypes
 import json
 import math
-import numbers
-import traceback
 from collections.abc import Hashable
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +11,7 @@ import numpy as np
 from selfplay_envs.bits import scramble
 from selfplay_envs.errors import GameError
 from selfplay_envs.model import CHANCE, OVER, Model, Position, sight_key
-from selfplay_envs.native import Floats, Ints, Singles, inline, interpreted, kernel
+from selfplay_envs.native import Floats, IntGrid, Ints, Singles, inline, interpreted, kernel
 from selfplay_envs.plain.compiling import (
     CHANCES,
     LEGAL,
@@ -26,46 +22,36 @@ from selfplay_envs.plain.compiling import (
     START,
     Uncompilable,
     entry_address,
-    place,
-    place_of,
+)
+from selfplay_envs.plain.interpreting import (
+    BAD_PLANES,
+    BAD_SCORE,
+    BAD_WEIGHTS,
+    MOST_CHANCES_IN_A_ROW,
+    NO_ACTION,
+    NO_CHANCE,
+    NO_SEAT,
+    ONLY_CHANCE,
+    TOO_LONG,
+    breach,
+    interpret,
 )
 from selfplay_envs.plain.memory import address_of, call_entry, cleared, copy_bytes
-from selfplay_envs.plain.program import METHODS, Program
+from selfplay_envs.plain.program import Program
 from selfplay_envs.rules import Rules
 
-MOST_CHANCES_IN_A_ROW = 100_000
 _CHANCE_STEP = 1 << 32
-_NO_SEAT, _NO_ACTION, _BAD_WEIGHTS, _BAD_SCORE, _BAD_PLANES, _TOO_LONG, _ONLY_CHANCE = range(7)
-_COMPLAINTS = {
-    _NO_SEAT: (MOVER, "gave {value:g}; it must give a seat from 0 to {last}, CHANCE or OVER"),
-    _NO_ACTION: (LEGAL, "set no action; give the mover one, such as a pass, or end the game"),
-    _BAD_WEIGHTS: (
-        CHANCES,
-        "must set finite weights, none below 0 and some above, among its "
-        "chance_outcomes={rules.chance_outcomes}",
-    ),
-    _BAD_SCORE: (SCORE, "gave {value:g}; it must give a finite number"),
-    _BAD_PLANES: (OBSERVE, "wrote {value:g}; an observation must be finite"),
-    _TOO_LONG: (
-        MOVER,
-        "has not given OVER after longest={rules.longest} moves; end the game, or raise it",
-    ),
-    _ONLY_CHANCE: (MOVER, f"has given CHANCE {MOST_CHANCES_IN_A_ROW:,} times in a row"),
-}
-
-
-def _at(address: int, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    return np.ndarray(shape, dtype, (ctypes.c_char * size).from_address(address))
-
-
-def _shown(state: np.ndarray) -> str:
-    return np.array2string(state, 10**6, separator=", ", threshold=200, formatter={"int": str})
 
 
 def _frozen(rules: Rules) -> Rules:
     """A copy that neither its owner nor its own methods can change."""
-    rules = copy.deepcopy(rules)
+    try:
+        rules = copy.deepcopy(rules)
+    except TypeError as error:
+        raise GameError(
+            f"{type(rules).__name__} has an attribute that cannot be copied ({error}); keep to "
+            "numbers and arrays"
+        ) from None
     for value in vars(rules).values():
         if isinstance(value, np.ndarray):
             value.flags.writeable = False
@@ -84,8 +70,9 @@ class RulesModel(Model):
     block: Ints  # their attributes
     outcomes: int
     planes: int  # the size of an observation
+    entry_orders: IntGrid  # [symmetry]: the entries of an observation, as its image has them
 
-    observes_bits = recalls = False
+    observes_bits = recalls = bounds_returns = False
     course = ""  # a hash of sample games, which tells edited rules apart
 
     def __init__(self, rules: Rules) -> None:
@@ -98,6 +85,7 @@ class RulesModel(Model):
         )
         self.counters, self.outcomes = 1, rules.chance_outcomes
         self.planes = math.prod(rules.observation_shape)
+        self.entry_orders = np.arange(self.planes)[None]
         self.width = max(rules.actions, rules.chance_outcomes)
         self.perfect_information = rules.perfect_information
         self.has_chance = self.has_odds = rules.chance_outcomes > 0
@@ -119,7 +107,10 @@ class RulesModel(Model):
         try:
             self.entry = entry_address(self.program)
         except Uncompilable as error:
-            self.why_slow = str(error)
+            self.slow_down(str(error))
+
+    def slow_down(self, why: str) -> None:
+        self.entry, self.why_slow, self.is_slow = 0, why, True
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"program": None}
@@ -140,57 +131,11 @@ class RulesModel(Model):
 
     @interpreted
     def _fail(self, fault: int, address: int, value: float) -> None:
-        method, complaint = _COMPLAINTS[fault]
-        text = complaint.format(value=value, last=self.seats - 1, rules=self.rules)
-        raise self._error(method, text, _at(address, np.int64, (self.words - 1,)))
-
-    def _error(self, method: int, text: str, state: np.ndarray, where: str = "") -> GameError:
-        where = where or place_of(getattr(self.rules, METHODS[method]))
-        return GameError(
-            f"{self.name}.{METHODS[method]} {text}\n  at {where}\n  in the state {_shown(state)}"
-        )
-
-    def _user_line(self, error: Exception) -> str:
-        """The innermost that is neither ours nor a library's."""
-        foreign = str(Path(np.__file__).parent), __file__, Rules.env.__code__.co_filename
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if not frame.filename.startswith(foreign)]
-        return place(own[-1].filename, own[-1].lineno or 0) if own else ""
+        raise breach(self.rules, fault, address, value)
 
     @interpreted
     def _in_python(self, method: int, address: int, argument: int, out: int) -> float:
-        """As `compiling._entry`. The user gets copies, since a traceback outlives our stack."""
-        before = _at(address, np.int64, (self.words - 1,))
-        forms = {
-            LEGAL: (np.bool_, (self.actions,)),
-            CHANCES: (np.float64, (self.outcomes,)),
-            OBSERVE: (np.float32, self.observation_shape),
-        }
-        state = filled = before.copy()
-        arguments: list[Any] = [argument] if method in (PLAY, SCORE, OBSERVE) else []
-        if method in forms:
-            filled = np.zeros(forms[method][1], forms[method][0])
-            arguments.append(filled)
-        try:
-            with np.errstate(divide="raise", over="ignore"):
-                result = getattr(self.rules, METHODS[method])(state, *arguments)
-        except Exception as error:
-            given = f"was given {argument} and " if method in (PLAY, SCORE, OBSERVE) else ""
-            text = f"{given}raised {type(error).__name__}: {error}"
-            if isinstance(error, ValueError) and "read-only" in str(error):
-                text += "; an attribute cannot change during a game, so use the state or a local"
-            raise self._error(method, text, before, self._user_line(error)) from error
-        if method not in (START, PLAY) and state.tobytes() != before.tobytes():
-            raise self._error(method, "changed the state, which only start and play may", before)
-        if method in (MOVER, SCORE):
-            if not isinstance(result, numbers.Real | np.bool_):
-                raise self._error(method, f"gave {result!r}; it must give a number", before)
-            return float(result)
-        if result is not None and result is not filled:
-            text = "returned a value; it must write into its array, as in array[:] = value"
-            raise self._error(method, text, before)
-        _at(out, filled.dtype, filled.shape)[...] = filled
-        return 0.0
+        return interpret(self.rules, method, address, argument, out)
 
     @inline
     def _call(self, method: int, state: Ints, argument: int, out: int) -> float:
@@ -209,12 +154,14 @@ class RulesModel(Model):
     def mover(self, state: Ints) -> int:
         mover = self._call(MOVER, state, 0, 0)
         if not OVER <= mover < self.seats or mover != int(mover):
-            self._fail(_NO_SEAT, address_of(state), mover)
+            self._fail(NO_SEAT, address_of(state), mover)
+        if mover == CHANCE and not self.outcomes:
+            self._fail(NO_CHANCE, address_of(state), 0.0)
         counter = state[self.words - 1]
         if mover >= 0 and counter % _CHANCE_STEP >= self.longest:
-            self._fail(_TOO_LONG, address_of(state), 0.0)
+            self._fail(TOO_LONG, address_of(state), 0.0)
         if mover == CHANCE and counter >= MOST_CHANCES_IN_A_ROW * _CHANCE_STEP:
-            self._fail(_ONLY_CHANCE, address_of(state), 0.0)
+            self._fail(ONLY_CHANCE, address_of(state), 0.0)
         return int(mover)
 
     @kernel
@@ -225,7 +172,7 @@ class RulesModel(Model):
         for outcome in range(self.outcomes):
             total += weights[outcome] if weights[outcome] >= 0.0 else math.nan
         if not 0.0 < total < math.inf:
-            self._fail(_BAD_WEIGHTS, address_of(state), total)
+            self._fail(BAD_WEIGHTS, address_of(state), total)
         return total
 
     @kernel
@@ -246,7 +193,7 @@ class RulesModel(Model):
             actions[count] = action  # and overwritten unless it is legal: a branch would be slower
             count += mask[action] != 0
         if not count:
-            self._fail(_NO_ACTION, address_of(state), 0.0)
+            self._fail(NO_ACTION, address_of(state), 0.0)
         return count
 
     @kernel
@@ -277,7 +224,7 @@ class RulesModel(Model):
     def score(self, state: Ints, seat: int) -> float:
         score = self._call(SCORE, state, seat, 0)
         if not math.isfinite(score):
-            self._fail(_BAD_SCORE, address_of(state), score)
+            self._fail(BAD_SCORE, address_of(state), score)
         return score
 
     @kernel
@@ -291,22 +238,40 @@ class RulesModel(Model):
         self._call(OBSERVE, state, seat, address_of(planes))
         for index in range(self.planes):
             if not math.isfinite(planes[index]):
-                self._fail(_BAD_PLANES, address_of(state), planes[index])
+                self._fail(BAD_PLANES, address_of(state), planes[index])
 
     @kernel
-    def _sight(self, state: Ints, seat: int, legal: Ints) -> int:
+    def _least_key(self, state: Ints, seat: int, symmetries: int) -> tuple[int, int]:
+        """Among the state's images under the first so many symmetries."""
+        legal, mover = cleared(self.actions, np.int64), self.mover(state)
+        count = self._list_actions(state, legal) if mover == seat else 0
         planes = cleared(self.planes, np.float32)
         self._fill(state, seat, planes)
-        return sight_key(seat, planes, legal)
+        least, best = self._key_of(seat, mover, planes, legal[:count]), 0
+        moves, shown = cleared(count, np.int64), cleared(self.planes, np.float32)
+        for symmetry in range(1, symmetries):
+            for choice in range(count):
+                moves[choice] = self.action_maps[symmetry, legal[choice]]
+            for index in range(self.planes):
+                shown[index] = planes[self.entry_orders[symmetry, index]]
+            key = self._key_of(seat, mover, shown, moves)
+            if key < least:
+                least, best = key, symmetry
+        return least, best
+
+    @inline
+    def _key_of(self, seat: int, mover: int, planes: Singles, legal: Ints) -> int:
+        key = sight_key(seat, planes, legal)
+        # An observation need not say who moves next, but the worth of an afterstate depends on it.
+        return scramble(key + mover) if self.perfect_information and mover != seat else key
 
     @kernel
     def key(self, state: Ints, seat: int) -> int:
-        legal, mover = cleared(self.actions, np.int64), self.mover(state)
-        if mover == seat:
-            return self._sight(state, seat, legal[: self._list_actions(state, legal)])
-        key = self._sight(state, seat, legal[:0])
-        # An observation need not say who moves next, but the worth of an afterstate depends on it.
-        return scramble(key + mover) if self.perfect_information else key
+        return self._least_key(state, seat, 1)[0]
+
+    @kernel
+    def canonical(self, state: Ints, seat: int) -> tuple[int, int]:
+        return self._least_key(state, seat, len(self.action_maps))
 
     @kernel
     def enter(self, position: Position) -> None:
@@ -317,7 +282,9 @@ class RulesModel(Model):
             position.count = self._list_outcomes(state, position.legal)
         elif mover != OVER:
             position.count = self._list_actions(state, position.legal)
-            position.key = self._sight(state, mover, position.legal[: position.count])
+            planes = cleared(self.planes, np.float32)
+            self._fill(state, mover, planes)
+            position.key = sight_key(mover, planes, position.legal[: position.count])
         # Whatever sample games have shown, a rare one may pay before its end.
         is_paid = mover == OVER
         for seat in range(self.seats):

@@ -52,6 +52,24 @@ def is_library(value: Any) -> bool:
     return isinstance(value, np.ufunc) or (is_code and str(home).partition(".")[0] in _LIBRARIES)
 
 
+def is_namespace(value: Any) -> bool:
+    """A module, or a class that may hold constants and functions."""
+    is_class = isinstance(value, type) and not issubclass(value, tuple | enum.Enum | BaseException)
+    return is_class or isinstance(value, ModuleType)
+
+
+def members(namespace: Any, name: str) -> list[Any]:
+    """What it has under the name, and then what a class's bases have."""
+    homes = namespace.__mro__ if isinstance(namespace, type) else [namespace]
+    return [getattr(home, name) for home in homes if name in vars(home)]
+
+
+def _has_instances(namespace: Any) -> bool:
+    """Whether it is a class whose methods can reach code that no name here leads to."""
+    is_other_class = isinstance(namespace, type) and not issubclass(namespace, Rules)
+    return is_other_class and any(map(inspect.isfunction, vars(namespace).values()))
+
+
 def simplified(value: Any) -> Any:
     """The nearest thing that numba can use: a list of numbers is an array, for one."""
     if isinstance(value, Dispatcher):  # compiled again, with its indices checked
@@ -103,31 +121,35 @@ class Program:
         else:
             self.constants[name] = value
             self._take(value, [])
+            self.is_cacheable &= is_library(value) or not is_namespace(value)
 
     def _take(self, value: Any, names: list[str]) -> None:
-        """Of a module, only the `names` that its user mentions are followed."""
+        """Of a namespace, only the `names` that its user mentions are followed."""
         value = simplified(value)
         self._record(type(value).__name__)
         if is_library(value):
             self._record(getattr(value, "__module__", None), value.__name__)
         elif isinstance(value, FunctionType):
             self._take_function(value)
-        elif isinstance(value, ModuleType):
-            for name in (name for name in names if name in vars(value)):
-                self._record(name)
-                self._take(vars(value)[name], [other for other in names if other != name])
+        elif is_namespace(value):
+            self.is_cacheable &= not _has_instances(value)
+            for name in names:
+                for member in members(value, name):
+                    self._record(name)
+                    self._take(member, [other for other in names if other != name])
         elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
             self._record(value.dtype, value.shape)
             self._hash.update(value.tobytes())
-        elif isinstance(value, tuple):
+        elif isinstance(value, tuple | list | set | frozenset | dict):
             self._record(len(value), getattr(value, "_fields", ()))
-            for item in value:
+            for item in value.items() if isinstance(value, dict) else value:
                 self._take(item, names)
         elif isinstance(value, enum.Enum | enum.EnumType):
-            members = value if isinstance(value, enum.EnumType) else type(value)
-            self._record(value, [(name, each.value) for name, each in members.__members__.items()])
-        elif isinstance(value, type) and issubclass(value, BaseException):
-            self._record(value.__name__)
+            kind = value if isinstance(value, enum.EnumType) else type(value)
+            self._record(value, [(name, each.value) for name, each in kind.__members__.items()])
+        elif isinstance(value, type):  # of exceptions or named tuples
+            self._record(value.__name__, getattr(value, "_fields", ()))
+            self._take(getattr(value, "_field_defaults", None), names)
         elif value is None or isinstance(value, int | float | complex | str | bytes | np.generic):
             self._record(value.item() if isinstance(value, np.generic) else value)
         else:
@@ -141,6 +163,7 @@ class Program:
         names = names_in(function)
         self._wanted += names
         for code in codes_in(function.__code__):
+            self.is_cacheable &= dis.opmap["IMPORT_NAME"] not in code.co_code[::2]
             constants = [each for each in code.co_consts if not isinstance(each, CodeType)]
             self._record(code.co_code, code.co_exceptiontable, constants, code.co_names)
             self._record(code.co_varnames, code.co_argcount, code.co_kwonlyargcount, code.co_flags)

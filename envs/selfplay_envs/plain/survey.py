@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay_envs.model import OVER, Model, Position
+from selfplay_envs.model import CHANCE, OVER, Model, Position
 
 _TOLERANCE = 1e-9
 
@@ -46,6 +46,26 @@ def survey(model: Model, moves: int, seed: int = 0) -> Survey:
     return Survey(games, np.array(returns), pays_midgame, course.hexdigest(), sights.hexdigest())
 
 
+def play_stubbornly(model: Model, moves: int) -> None:
+    """As trained players do, make the same choice whenever a position comes again.
+
+    A game that random moves always end may then go round for ever, and the model raises.
+    """
+    random, position = Random(0), model.position()
+    for game in range(moves):
+        model.begin(position)
+        while position.mover != OVER:
+            if position.mover == CHANCE:
+                legal = position.legal[: position.count]
+                choice = model.deal(position.state, legal, position.odds, random.random())
+            else:  # the first action, then the last, then any
+                choice = (-game if game < 2 else hash((position.key, game))) % position.count
+            model.play(position, choice)
+            moves -= 1
+        if moves <= 0:
+            return
+
+
 def declare_returns(model: Model, returns: np.ndarray) -> None:
     """Set the facts that follow from the returns [game, seat]. All zeros prove none of them."""
     greatest = float(np.abs(returns).max())
@@ -57,7 +77,7 @@ def declare_returns(model: Model, returns: np.ndarray) -> None:
     model.has_stakes = bool(model.paid_alike or (len(wins) and np.ptp(wins) > _TOLERANCE))
 
 
-def _follow(model: Model, moves: list[int]) -> Iterator[Position]:
+def follow(model: Model, moves: list[int]) -> Iterator[Position]:
     """The position before each move and after the last, for as long as they are legal."""
     position = model.position()
     yield position
@@ -72,7 +92,7 @@ def _follow(model: Model, moves: list[int]) -> Iterator[Position]:
 def _confusion(model: Model, one: list[int], other: list[int], fork: int) -> tuple[int, int] | None:
     """A seat and a ply at which it sees the same in two games that then come apart."""
     alike, gap = None, np.zeros(model.seats)
-    pairs = zip(_follow(model, one), _follow(model, other), strict=False)
+    pairs = zip(follow(model, one), follow(model, other), strict=False)
     for ply, (a, b) in enumerate(pairs):
         if ply <= fork:
             continue
@@ -92,7 +112,7 @@ def find_hiding(model: Model, games: list[list[int]]) -> tuple[int, list[int], l
     random = Random(0)
     for moves in filter(None, games):
         fork = int(len(moves) * random.random() ** 2)
-        *_, position = _follow(model, moves[:fork])
+        *_, position = follow(model, moves[:fork])
         other = moves.copy()
         other[fork] = position.legal.item(random.randrange(position.count))
         if other != moves and (found := _confusion(model, moves, other, fork)):

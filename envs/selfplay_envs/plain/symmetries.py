@@ -1,0 +1,74 @@
+"""The symmetries that a user's `Rules` declare, completed and put to the test."""
+
+import numpy as np
+
+from selfplay_envs.errors import GameError
+from selfplay_envs.model import CHANCE, Position
+from selfplay_envs.plain.compiling import place_of
+from selfplay_envs.plain.model import RulesModel
+from selfplay_envs.plain.survey import follow
+
+_MOST = 64
+_TESTED_MOVES = 1000
+
+
+def _error(model: RulesModel, text: str) -> GameError:
+    return GameError(f"{model.name}.symmetries {text}\n  at {place_of(model.rules.symmetries)}")
+
+
+def declared_symmetries(model: RulesModel) -> list[np.ndarray]:
+    """Each as one permutation: of the actions, and after them of the observation's entries."""
+    parts = np.arange(model.actions), model.actions + np.arange(model.planes)
+    pairs = model.rules.symmetries(
+        parts[0].copy(), parts[1].reshape(model.observation_shape).copy()
+    )
+    orders = [np.concatenate([np.ravel(part) for part in pair]).astype(int) for pair in pairs]
+    for order in orders:
+        if not all(map(np.array_equal, map(np.sort, np.split(order, [model.actions])), parts)):
+            raise _error(model, "must yield (actions, observation), each with all its entries once")
+    return orders
+
+
+def _closed(model: RulesModel, declared: list[np.ndarray]) -> np.ndarray:
+    """With all their combinations, and the identity first."""
+    orders = [np.arange(model.actions + model.planes)]
+    for order in orders:  # which grows
+        for step in declared:
+            if not any(np.array_equal(order[step], known) for known in orders):
+                orders.append(order[step])
+        if len(orders) > _MOST:
+            raise _error(model, f"combine into more than {_MOST}; declare fewer")
+    return np.array(orders)
+
+
+def _is_image(model: RulesModel, own: Position, image: Position, order: np.ndarray) -> bool:
+    if own.mover != image.mover or not np.allclose(own.returns(), image.returns()):
+        return False
+    for seat in range(model.seats):
+        shown, turned = (model.observation(each, seat) for each in (own, image))
+        rows = [np.append(each["action_mask"], each["observation"]) for each in (shown, turned)]
+        if not np.allclose(rows[0][order], rows[1]):
+            return False
+    return True
+
+
+def _require_true(model: RulesModel, moves: list[int], order: np.ndarray) -> None:
+    """Play a game beside its image. Chance's outcomes are the same in both."""
+    images, image = order[: model.actions].argsort(), model.position()
+    for ply, own in enumerate(follow(model, moves)):
+        legal = image.legal[: image.count].tolist()
+        move = [moves[ply] if own.mover == CHANCE else images[moves[ply]]] if own.count else []
+        if not (_is_image(model, own, image, order) and set(move) <= set(legal)):
+            raise _error(model, f"gives one that fails after the moves {moves[:ply]}")
+        if move:
+            model.play(image, legal.index(move[0]))
+
+
+def adopt_symmetries(model: RulesModel, games: list[list[int]]) -> None:
+    declared = declared_symmetries(model)
+    tested = 1 + np.searchsorted(np.cumsum([len(moves) for moves in games]), _TESTED_MOVES)
+    for order in declared:
+        for moves in games[:tested]:
+            _require_true(model, moves, order)
+    actions, entries = np.hsplit(_closed(model, declared), [model.actions])
+    model.action_maps, model.entry_orders = actions.argsort(), entries - model.actions
