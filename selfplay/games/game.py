@@ -129,6 +129,8 @@ class Game:
 
     @cached_property
     def graph(self) -> Graph | None:
+        if self.why_no_graph:
+            return None
         if self._model is None or isinstance(self._model, Graph):
             return self._model
         try:

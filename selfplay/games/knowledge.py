@@ -63,8 +63,8 @@ def moves_to(graph: Graph, node: int) -> list[int]:
 def hiding(seat: int, one: list[int], other: list[int]) -> str:
     return (
         f"it claims perfect_information, but seat {seat} observes the same after the moves {one} "
-        f"as after {other}, and the games then differ. Show all in the observation, or declare "
-        "perfect_information=False"
+        f"as after {other}, and the games then differ. A search would see what is hidden. Show "
+        "all in the observation, or declare perfect_information=False"
     )
 
 

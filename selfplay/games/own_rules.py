@@ -9,6 +9,7 @@ from pettingzoo import AECEnv
 
 from selfplay.errors import GameError, SpecError
 from selfplay.games.game import Description, Game
+from selfplay.games.graph import Graph
 from selfplay.games.knowledge import hiding, longest_game
 from selfplay.options import Limits
 from selfplay_envs.adapter import ModelEnv
@@ -18,6 +19,9 @@ from selfplay_envs.plain.loading import model_of, models_of, say_once
 from selfplay_envs.plain.model import RulesModel
 from selfplay_envs.plain.survey import declare_returns
 from selfplay_envs.rules import Rules
+
+_SLOW_STATES = 20_000
+_MOST_WORDS = 2**26  # of all states together: half a gigabyte
 
 
 def model_behind(env: Any) -> RulesModel | None:
@@ -29,29 +33,39 @@ def _make_env(name: str, model: RulesModel, render_mode: str | None = None) -> A
     return ModelEnv(name, model, RulesDisplay(model), render_mode)
 
 
+def _affordable(limits: Limits, model: RulesModel) -> Limits:
+    """The usual limit on states is for small ones that are listed in machine code."""
+    if limits.states != Limits().states:
+        return limits
+    most = min(_SLOW_STATES if model.is_slow else limits.states, _MOST_WORDS // model.words)
+    return limits.model_copy(update={"states": most})
+
+
+def _take_facts(model: RulesModel, graph: Graph) -> None:
+    """Those of all its states replace those that sample games gave."""
+    if (moves := longest_game(graph)) > model.longest:
+        raise GameError(
+            f"{model.name} has a game of {moves} moves, past its longest={model.longest}"
+        )
+    declare_returns(model, graph.scores[graph.movers == OVER])
+    model.greatest_return = graph.greatest_return = graph.greatest_return or 1.0
+    model.pays_midgame, graph.has_stakes = graph.pays_midgame, model.has_stakes
+    model.bounds_returns = True
+
+
 def rules_game(shared: RulesModel, description: Description, limits: Limits) -> Game:
-    """Where there is a graph, its facts replace those that sample games gave."""
+    """One that hides or forgets what it should not keeps no graph, so that nothing is exact."""
     model = copy.copy(shared)
     make_env = partial(_make_env, description["env"]["name"], model)
+    limits = _affordable(limits, model)
     game = Game(description, make_env, limits, model, display=RulesDisplay(model))
-    if graph := game.graph:
-        if (moves := longest_game(graph)) > model.longest:
-            raise GameError(
-                f"{game.name} has a game of {moves} moves, past its longest={model.longest}"
-            )
-        declare_returns(model, graph.scores[graph.movers == OVER])
-        model.greatest_return = graph.greatest_return = graph.greatest_return or 1.0
-        model.pays_midgame, graph.has_stakes = graph.pays_midgame, model.has_stakes
-    if flaw := flaw_of(game):
-        say_once(f"{game.name} has no exact exploitability, since {flaw}.")
+    if game.graph:
+        _take_facts(model, game.graph)
+    game.flaw = game.flaw or (hiding(*model.hiding) if model.hiding else None)
+    if game.flaw:
+        game.graph, game.why_no_graph = None, game.flaw
+        say_once(f"{game.name} has no exact figures, since {game.flaw}.")
     return game
-
-
-def flaw_of(game: Game) -> str | None:
-    """What its graph shows, or else its sample games."""
-    model = game.model
-    found = model.hiding if isinstance(model, RulesModel) else None
-    return game.flaw or (hiding(*found) if found else None)
 
 
 # A game keeps its graph, which is slow to build. Edited rules have another model.

@@ -4,9 +4,8 @@ import numpy as np
 
 from selfplay.games.game import Game
 from selfplay.games.knowledge import forgetting, hiding
-from selfplay.games.own_rules import flaw_of
 from selfplay_envs.plain.model import RulesModel
-from selfplay_envs.plain.survey import find_hiding, survey
+from selfplay_envs.plain.survey import find_hiding, play_stubbornly, survey
 
 _MOVES, _SLOW_MOVES = 60_000, 3000
 
@@ -36,20 +35,20 @@ def _sampled_flaw(model: RulesModel, games: list[list[int]]) -> str | None:
 
 def check_rules(game: Game, model: RulesModel) -> tuple[dict[str, str], list[str]]:
     """Facts and problems. A breach of the contract raises, as it does in any run."""
-    graph, flaw = game.graph, flaw_of(game)
+    graph, flaw = game.graph, game.flaw
     facts = {"compiled": f"no: {model.why_slow}" if model.why_slow else "yes"}
     if graph:
         facts["contract"] = f"holds in all {len(graph.movers):,} states"
-        reason = flaw and "see its problem"
     else:
-        games = survey(model, _SLOW_MOVES if model.why_slow else _MOVES, seed=1).games
+        moves = _SLOW_MOVES if model.is_slow else _MOVES
+        play_stubbornly(model, moves)
+        games = survey(model, moves, seed=1).games
         flaw = flaw or _sampled_flaw(model, games)
-        facts["contract"] = f"holds in {len(games):,} random games"
-        reason = (
-            game.why_no_graph or f"it has over {game.limits.states:,} states (--limit states=N)"
-        )
+        facts["contract"] = "broken" if flaw else f"holds in {len(games):,} random games"
     facts["hides"] = "nothing, it declares" if model.perfect_information else "something"
     if graph and not model.perfect_information and np.diff(graph.first_node).max() == 1:
         facts["hides"] = "nothing from a mover; declare perfect_information=True to allow search"
-    facts["exact best response"] = f"no: {reason}" if reason else "yes"
+    too_large = f"it has over {game.limits.states:,} states (--limit states=N)"
+    reason = "see its problem" if flaw else game.why_no_graph or too_large
+    facts["exact best response"] = "yes" if graph else f"no: {reason}"
     return facts, [flaw] if flaw else []

@@ -13,7 +13,7 @@ from selfplay.options import Limits
 from selfplay.specs.checkup import check_game
 from selfplay.specs.games import GameOptions, env_spec, make_game, restore_game
 from selfplay_envs.catalog import make_env
-from tests.own_rules import Kuhn, Trapped
+from tests.own_rules import Dealt, Kuhn, Trapped
 
 KUHN = "tests.own_rules:Kuhn"
 HEX = "selfplay/hex-v0(size=5)"
@@ -37,10 +37,10 @@ def test_kuhn_poker_has_its_known_exploitability(env):
     ("options", "flaw"),
     [("recalls=False", "lacks perfect recall"), ("hides=False", "claims perfect_information")],
 )
-def test_nothing_that_rests_on_a_best_response_is_given_where_it_would_be_wrong(options, flaw):
+def test_nothing_is_exact_in_a_game_that_hides_or_forgets_what_it_should_not(options, flaw):
     env = f"{KUHN}({options})"
-    result = selfplay.evaluate("random", env)
-    assert result.exact and math.isnan(result.nash_conv) and math.isnan(result.exploitability)
+    result = selfplay.evaluate("random", env, games=20)
+    assert not result.exact and math.isnan(result.nash_conv) and math.isnan(result.exploitability)
     with pytest.raises(GameError, match=flaw):
         selfplay.player("cfr", env)
     for states in (1000, 5):  # with a graph, and by sample games
@@ -54,6 +54,26 @@ def test_check_passes_a_sound_game_and_enumeration_finds_a_rare_mistake():
     assert (facts["contract"], problems) == ("holds in all 58 states", [])
     with pytest.raises(GameError, match="set no action"):
         game_of(Trapped(6))
+
+
+def test_check_finds_a_game_that_only_random_moves_end():
+    game = game_of(Dealt(stalls=True))
+    with pytest.raises(GameError, match="not given OVER after longest=200"):
+        check_game(game, 5, Limits())
+
+
+def test_only_a_listed_game_is_trusted_with_the_returns_that_samples_gave():
+    assert game_of(KUHN).is_surely_zero_sum
+    sampled = game_of(KUHN, limits=Limits(states=5))
+    assert sampled.model.zero_sum
+    assert not (sampled.is_surely_zero_sum or sampled.model.bounds_returns)
+
+
+def test_a_league_on_a_users_rules_is_saved_extended_and_opened(tmp_path):
+    selfplay.run_league(league(KUHN, games=100), tmp_path, jobs=1, report=False)
+    run = selfplay.run_league(league(KUHN, games=300), tmp_path, jobs=1, resume=True, report=False)
+    agent = selfplay.player(tmp_path / "agents/a/seed-0.npz")
+    assert selfplay.evaluate(agent).nash_conv == pytest.approx(run.final["nash_conv"][0])
 
 
 def test_a_person_who_plays_is_not_shown_the_rendering_of_hidden_cards():
