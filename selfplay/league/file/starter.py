@@ -46,8 +46,9 @@ def _learner(survey: Survey) -> tuple[str, str]:
         if game.has_afterstates and not game.model.has_chance:
             return "afterstate_q", "The game is small and hides nothing, so a table can solve it."
         return "q(alpha=0.05)", "The game is small enough for a table. One that bluffs needs mmd."
-    if game.has_model and game.model.has_lines:
-        learner = f"td(value=ntuple, symmetry={str(game.has_symmetries).lower()}, trace_decay=0.7)"
+    if game.has_afterstates and _is_compiled(game) and len(game.model.observation_shape) == 3:
+        symmetry = str(game.has_symmetries and game.model.has_lines).lower()
+        learner = f"td(value=ntuple, symmetry={symmetry}, trace_decay=0.7)"
         return learner, "The game is too big for a table; n-tuples generalise over its board."
     needs = "" if has_torch() else f" It needs PyTorch: {NEURAL_EXTRA}."
     return "mmd", f"The game is too big for a table, so a network learns it.{needs}"
