@@ -117,24 +117,25 @@ class HeadToHead:
             ]
         return sentences + self.circle_warning()
 
-    def circle(self) -> list[str]:
-        """A shortest ring of players that each clearly beat the next, or none."""
-        beats = self.pairs()["clear"] & (self.means > 0)
-        steps, before = shortest_path(beats, unweighted=True, return_predecessors=True)
-        rounds = np.where(beats.T, steps, np.inf)  # [first, last], where the last beats the first
-        if np.isinf(rounds).all():
-            return []
-        first, last = np.unravel_index(rounds.argmin(), rounds.shape)
-        ring = [last]
-        while ring[0] != first:
-            ring.insert(0, before[first, ring[0]])
-        return [self.players[place] for place in ring]
-
     def circle_warning(self) -> list[str]:
-        if not (ring := self.circle()):
+        circle = shortest_circle(self.pairs()["clear"] & (self.means > 0))
+        if not (ring := [self.players[place] for place in circle]):
             return []
         chain = ", which beats ".join([*ring[1:], ring[0]])
         return [
             f"They beat each other in a circle: {ring[0]} beats {chain}. "
             "Any ranking of these depends on who else is in the field."
         ]
+
+
+def shortest_circle(beats: np.ndarray) -> list[int]:
+    """Players that each beat the next, and the last the first; or none."""
+    steps, before = shortest_path(beats, unweighted=True, return_predecessors=True)
+    rounds = np.where(beats.T, steps, np.inf)  # [first, last]
+    if np.isinf(rounds).all():
+        return []
+    first, last = np.unravel_index(rounds.argmin(), rounds.shape)
+    ring = [int(last)]
+    while ring[0] != first:
+        ring.insert(0, int(before[first, ring[0]]))
+    return ring

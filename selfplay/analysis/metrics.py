@@ -17,6 +17,10 @@ _NOT_EXACT = (
 _NO_GRAPH = "it needs a game that can be enumerated, and a policy with exact probabilities"
 _NO_EXPLOITER = "it comes from training an exploiter, in a game too big for the exact figure"
 _NOT_ALIKE = "it is only for games that pay all the seats alike"
+_NO_FIELD = (
+    "it is played among two or more finished jobs, and only on request where exploitability is "
+    "known; `selfplay run --resume --out RUN --cross-play` adds it"
+)
 _BY_RANDOM = "against random"
 _NO_WINNER = "where all are paid alike, no game has such a result"
 
@@ -58,6 +62,7 @@ METRICS = {
     for metric in (
         Metric("exploitability", "exploitability", "lower", _NOT_EXACT, "best_response"),
         Metric("nash_conv", "NashConv", "lower", _NO_GRAPH, "best_response"),
+        Metric("cross_play", "cross-play", "higher", _NO_FIELD, setting="return"),
         Metric("self_play", "return with itself", "higher", _NOT_ALIKE, "self"),
         Metric(
             "exploitability_lower_bound", "exploitability (lower bound)", "lower", _NO_EXPLOITER
@@ -87,7 +92,8 @@ def find_metric(name: str, payment: Payment, opponent: str = "random") -> Metric
     metric = METRICS[name]
     if name not in MEASURES:
         return metric
-    heading = "mean chips" if payment.has_stakes and name == "mean_return" else metric.heading
+    in_chips = payment.has_stakes and not payment.paid_alike and name == "mean_return"
+    heading = "mean chips" if in_chips else metric.heading
     setting = f"{'with' if payment.paid_alike else 'against'} {opponent}"
     why = metric.when_missing if payment.paid_alike else f"they did not meet {opponent}"
     return replace(metric, heading=heading, when_missing=why, opponent=opponent, setting=setting)
@@ -99,7 +105,10 @@ def leading_metrics(final: pd.DataFrame, payment: Payment) -> list[Metric]:
     With stakes, who won a hand says little. A team at a poor equilibrium has a NashConv of 0.
     """
     exact = "exploitability" if final["exploitability"].notna().any() else "nash_conv"
-    names = ["self_play", "nash_conv"] if payment.paid_alike else [exact]
+    names = [exact, "cross_play"]
+    if payment.paid_alike:
+        is_solved = final[exact].notna().all()
+        names = ["self_play", "cross_play", exact] if is_solved else ["cross_play", "self_play"]
     has_value = final["exploitability_lower_bound"].notna().any()
     names += ["mean_return", "exploitability_lower_bound" if has_value else "nash_conv_lower_bound"]
     names += [] if payment.has_stakes or payment.paid_alike else SHARES

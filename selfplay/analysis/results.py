@@ -6,18 +6,25 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from selfplay.analysis.comparison import Comparison, compare_results
+from selfplay.analysis.head_to_head import HeadToHead
 from selfplay.analysis.metrics import Metric, Payment, areas, find_metric, leading_metrics
+from selfplay.analysis.progress import progress_of
 from selfplay.analysis.tables import agent_table
 from selfplay.analysis.usefulness import warnings_of
 from selfplay.analysis.verdict import cost, counted, listed
 from selfplay.errors import SpecError, unknown
 from selfplay.evaluation.scores import MEASURES
+from selfplay.league.file.names import RESERVED
+from selfplay.league.runs.field import Field
 from selfplay.league.runs.run import Run
 from selfplay.notation import Spec, parse_spec
 
+_CIRCLE = 3  # the fewest agents in one
+_ADD_CROSS_PLAY = "`selfplay run --resume --out RUN --cross-play` has them meet"
 _POINT = ["agent", "seed", "games"]
 
 
@@ -80,15 +87,20 @@ class Results:
     evaluation: pd.DataFrame
     payment: Payment
     remarks: list[str]  # about the runs as wholes
+    field: Field
+    is_one_run: bool
 
     @classmethod
     def of(cls, runs: Sequence[Run]) -> Self:
-        labels = agent_labels(runs)
+        labels, is_one_run = agent_labels(runs), len(runs) == 1
+        final = _joined([run.judged for run in runs], labels)
         return cls(
-            _joined([run.judged for run in runs], labels),
+            final if is_one_run else final.assign(cross_play=np.nan),
             _joined([run.of_judged(run.evaluation) for run in runs], labels),
             Payment(*(any(run.manifest[fact] for run in runs) for fact in Payment._fields)),
             _remarks(runs),
+            Field(runs[0].meetings, runs[0].ratings) if is_one_run else Field.empty(),
+            is_one_run,
         )
 
     @property
@@ -97,9 +109,18 @@ class Results:
 
     @property
     def metrics(self) -> list[Metric]:
-        return leading_metrics(self.final, self.payment)
+        # The seeds of a lone agent take from each other as much as they give.
+        is_alone = self.field.across["b"].nunique() == 1 and not self.payment.paid_alike
+        metrics = leading_metrics(self.final, self.payment)
+        return [metric for metric in metrics if not (is_alone and metric.name == "cross_play")]
 
-    def metric(self, name: str | None, opponent: object = None) -> Metric:
+    @property
+    def opponents(self) -> list[str]:
+        """The players that the league named for evaluation, besides random."""
+        labels = self.evaluation["opponent"].unique().tolist()
+        return [label for label in labels if label not in RESERVED]
+
+    def metric(self, name: str | None, opponent: object = None, area: bool = False) -> Metric:
         """By default the most telling one that every agent has, or the return from `opponent`."""
         if opponent is not None:
             metric = find_metric(name or "mean_return", self.payment, self._label_of(opponent))
@@ -109,7 +130,10 @@ class Results:
                     + ", ".join(MEASURES)
                 )
         elif name is None:
-            return next(m for m in self.metrics if self.final[m.name].notna().all())
+            usable = (metric for metric in self.metrics if metric.opponent or not area)
+            return next(metric for metric in usable if self.final[metric.name].notna().all())
+        elif name == "cross_play" and not self.is_one_run:
+            raise SpecError("each run's cross_play is against its own field; use a tournament")
         else:
             metric = find_metric(name, self.payment)
         if self.measured(metric)[metric.name].isna().all():
@@ -159,17 +183,27 @@ class Results:
         if area:
             final = final.assign(**{metric.name: areas(self.evaluation, final, metric)})
             metric = metric.averaged_over_training()
-        return compare_results(final, metric, self.notes)
+        return compare_results(final, metric, self.warnings + self.notes)
 
     @property
     def warnings(self) -> list[str]:
         """Why these results may be useless."""
-        return warnings_of(self.final, self.evaluation)
+        return warnings_of(self.final, self.evaluation, self.field.across) + self._circle()
+
+    def _circle(self) -> list[str]:
+        meetings = self.field.across
+        among = meetings[meetings["a"].isin(self.agents) & meetings["b"].isin(self.agents)]
+        if among["a"].nunique() < _CIRCLE or self.payment.paid_alike:
+            return []
+        return HeadToHead(among.assign(weight=1.0), self.agents, "lead").circle_warning()
+
+    def progress(self, agents: Sequence[str]) -> list[str]:
+        return [sentence for agent in agents if (sentence := progress_of(self.field, agent))]
 
     @property
     def notes(self) -> list[str]:
         """What a reader should know, whichever metric is compared."""
-        notes = self.warnings + cost(self.final)
+        notes = cost(self.final)
         met = self.evaluation[self.evaluation["opponent"] == "random"]
         seats = met.groupby("agent")["seat"].agg(frozenset)
         if seats.nunique() > 1:
@@ -177,6 +211,9 @@ class Results:
             notes.append(
                 f"The results are not all for the same seats: {listed(single)} trained in only one."
             )
+        if len(self.agents) > 1 and self.metric(None).name == "mean_return":
+            advice = _ADD_CROSS_PLAY if self.is_one_run else "`selfplay tournament` has them meet"
+            notes.append(f"These agents have not played each other; {advice}.")
         return notes + self.remarks
 
     @property
@@ -184,7 +221,10 @@ class Results:
         """What the summary's figures are."""
         by_random = [metric for metric in self.metrics if metric.opponent == "random"]
         headings = listed(metric.heading for metric in by_random).capitalize()
-        return f"Means over seeds. {headings}: {by_random[0].setting}."
+        field = "with other seeds" if self.payment.paid_alike else "against the whole field"
+        has_field = any(metric.name == "cross_play" for metric in self.metrics)
+        cross_play = f"Cross-play: the mean return {field}. " if has_field else ""
+        return f"Means over seeds. {cross_play}{headings}: {by_random[0].setting}."
 
     def summary(self) -> pd.DataFrame:
         """Text for each agent, best first: every metric's mean, and the leading one's interval."""

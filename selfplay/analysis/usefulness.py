@@ -12,10 +12,15 @@ MOSTLY = 0.5
 NETWORK = "a learner that generalises, such as mmd"
 
 
-def warnings_of(final: pd.DataFrame, evaluation: pd.DataFrame) -> list[str]:
+def warnings_of(final: pd.DataFrame, evaluation: pd.DataFrame, meetings: pd.DataFrame) -> list[str]:
     point = ["agent", "seed", "games"]
     last = evaluation[evaluation["opponent"] == "random"].merge(final[point], on=point)
-    return [*_cut_short(final), *_unseen(final, last), *_like_random(final, last), *_ceiling(final)]
+    return [
+        *_cut_short(final),
+        *_unseen(last, meetings),
+        *_like_random(final, last),
+        *_ceiling(final),
+    ]
 
 
 def _means(table: pd.DataFrame, column: str) -> pd.Series:
@@ -34,8 +39,9 @@ def _cut_short(final: pd.DataFrame) -> list[str]:
     ]
 
 
-def _unseen(final: pd.DataFrame, last: pd.DataFrame) -> list[str]:
+def _unseen(last: pd.DataFrame, meetings: pd.DataFrame) -> list[str]:
     shares = _means(last, "unseen")
+    shares = shares.clip(lower=meetings.groupby("a")["unseen"].mean().reindex(shares.index))
     lost = shares[shares > MOSTLY]
     if lost.empty:
         return []
@@ -67,8 +73,9 @@ def _ceiling(final: pd.DataFrame) -> list[str]:
     if not (wins >= CEILING).all() or final["exploitability"].notna().all():
         return []
     who = "Every agent" if len(wins) > 1 else wins.index[0]
+    instead = "go by cross-play, or " if len(wins) > 1 and final["cross_play"].notna().all() else ""
     return [
         f"{who} is at the ceiling against random, winning {np.floor(100 * wins.min()):.0f}% or "
-        "more, so that figure says little of strength; go by cross_play, or add a stronger player "
+        f"more, so that figure says little of strength; {instead}add a stronger player "
         'or "exploiter" to evaluation.opponents.'
     ]

@@ -48,4 +48,4 @@ def compare(
     results = Results.of(opened)
     if agents is not None:
         results = results.only(agents)
-    return results.compare(results.metric(metric, opponent), area)
+    return results.compare(results.metric(metric, opponent, area), area)

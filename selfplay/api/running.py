@@ -12,6 +12,7 @@ from selfplay.api.progress import TrainingDisplay, print_remarks
 from selfplay.errors import JobError, SpecError
 from selfplay.league.file.league import League
 from selfplay.league.file.reading import Source, read_league
+from selfplay.league.jobs.cross_play import play_the_field
 from selfplay.league.jobs.dispatch import Dispatcher
 from selfplay.league.jobs.ledger import Ledger, require_usable
 from selfplay.league.jobs.plan import make_plan
@@ -82,12 +83,15 @@ def run_league(
         if progress:
             print_remarks(plan)
         try:
-            with contextlib.closing(workers), _watchers(ledger, progress, callback) as watchers:
-                Dispatcher(workers).run(Trainings(ledger, workers.keep_residents, watchers).first())
+            with contextlib.closing(workers):
+                with _watchers(ledger, progress, callback) as watchers:
+                    trainings = Trainings(ledger, workers.keep_residents, watchers)
+                    Dispatcher(workers).run(trainings.first())
+                ledger.close()
+                field_error = play_the_field(ledger, workers, progress)
         except BaseException:
             note(f"Stopped. To go on from here, resume {folder.path} (--resume --out).")
             raise
-        ledger.close()
         run = Run(folder.path)
         if report and len(run.final):
             from selfplay.report.page import write_report
@@ -99,6 +103,11 @@ def run_league(
             f"{agent}, seed {seed}, failed: {error}\n"
             f"{len(run.final)} jobs are saved in {run.path}. {len(ledger.errors)} failed; missing: "
             f"{run.describe_missing()}. Mend the cause and resume to run only those."
+        )
+    if field_error:
+        raise JobError(
+            f"cross-play failed: {field_error}\nEvery agent is saved in {run.path}. Mend the cause "
+            "and resume, or go without it by cross_play = false (--no-cross-play)."
         )
     return run
 

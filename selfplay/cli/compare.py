@@ -11,6 +11,8 @@ from selfplay.cli.output import print_table, print_text
 if TYPE_CHECKING:
     from selfplay.league.runs.run import Run
 
+_MOST_FOLLOWED = 6
+
 
 def print_summary(run: "Run") -> None:
     from selfplay.analysis.results import Results
@@ -19,6 +21,8 @@ def print_summary(run: "Run") -> None:
     print_table(results.summary(), TableFormat.table)
     print_text(results.caption + "\n")
     print_text("\n".join(results.compare(results.metric(None)).verdict))
+    for sentence in results.progress(results.best(_MOST_FOLLOWED)):
+        print_text(sentence)
 
 
 def command(
@@ -26,8 +30,8 @@ def command(
     metric: Annotated[
         str | None,
         typer.Option(
-            help="exploitability, nash_conv, self_play, exploitability_lower_bound, mean_return, "
-            "win, draw, loss, games or total_games. By default the most telling for the game."
+            help="A column of the final results, such as exploitability, nash_conv, cross_play, "
+            "self_play, mean_return or games. By default the most telling for the game."
         ),
     ] = None,
     area: Annotated[

@@ -61,6 +61,10 @@ def command(
     tensorboard: Annotated[
         bool, typer.Option("--tensorboard", help="Write event files in the run's folder.")
     ] = False,
+    cross_play: Annotated[
+        bool | None,
+        typer.Option(help="Play the agents against each other. By default, where not exact."),
+    ] = None,
     cluster: Annotated[
         str | None, typer.Option(metavar="tcp://HOST:PORT", help="A Dask scheduler to run on.")
     ] = None,
@@ -70,6 +74,7 @@ def command(
     from selfplay.cli.compare import print_summary
 
     given: dict[str, Any] = {"seeds": seeds, "games": games, "env": env, "engine": engine}
+    given["cross_play"] = cross_play
     given["tensorboard"] = tensorboard or None
     overrides: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     overrides |= game_options(mapped, None, limit, rewards, mask, model)

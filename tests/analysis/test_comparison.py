@@ -164,7 +164,7 @@ def test_area_holds_the_last_result_of_a_seed_that_stopped():
 
 def test_games_with_stakes_lead_with_exploitability_and_chips():
     final = pd.DataFrame([dict.fromkeys(METRICS, 0.5)]).assign(
-        exploitability_lower_bound=np.nan, nash_conv_lower_bound=np.nan
+        exploitability_lower_bound=np.nan, nash_conv_lower_bound=np.nan, cross_play=np.nan
     )
     labels = [metric.label for metric in leading_metrics(final, Payment(has_stakes=True))]
     assert labels == ["exploitability", "mean chips against random"]

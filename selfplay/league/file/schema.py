@@ -4,7 +4,14 @@ import difflib
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    StrictBool,
+    field_validator,
+    model_validator,
+)
 
 from selfplay.engines.seating import Seating
 from selfplay.engines.selection import EngineName
@@ -145,6 +152,7 @@ class Settings(GameOptions):
     engine: EngineName = "auto"
     log_games: bool = False
     tensorboard: bool | None = None
+    cross_play: StrictBool | Count | None = None  # whether to play it, or its games for each job
     evaluation: EvaluationPlan = EvaluationPlan()
 
     @field_validator("seeds", mode="before")

@@ -3,11 +3,14 @@
 import time
 from typing import Any
 
+import pandas as pd
+
 from selfplay.errors import StorageError
 from selfplay.league.jobs.extension import extend
 from selfplay.league.jobs.manifest import make_manifest, require_same_league
 from selfplay.league.jobs.plan import Plan
 from selfplay.league.jobs.slices import Delivery
+from selfplay.league.runs.field import Field, write_field
 from selfplay.league.runs.games import finish_game_log, require_games, write_games
 from selfplay.league.runs.logs import Logs
 from selfplay.league.runs.run import Run
@@ -54,6 +57,8 @@ class Ledger:
             for name in earlier.saved_names(job.agent):
                 if recorded := earlier.manifest["agent_files"].get(name, {}).get(str(job.seed)):
                     self.manifest["agent_files"].setdefault(name, {})[str(job.seed)] = recorded
+        if "field" in earlier.manifest:  # a reader believes it only if the jobs are as they were
+            self.manifest["field"] = earlier.manifest["field"]
         self.manifest["earlier_versions"] = earlier.manifest["earlier_versions"]
         if earlier.manifest["versions"] != self.manifest["versions"]:
             self.manifest["earlier_versions"].append(earlier.manifest["versions"])
@@ -144,3 +149,9 @@ class Ledger:
         self._write_manifest()
         if not self.errors:
             remove(self.folder.work)
+
+    def record_field(self, field: Field, final: pd.DataFrame, opening: int) -> None:
+        """After `close`. An empty field takes away any that has gone stale."""
+        recorded = write_field(self.folder, field, self.manifest, final)
+        self.manifest["field"] = recorded and recorded | {"opening": opening}
+        self._write_manifest()

@@ -13,8 +13,8 @@ from selfplay.league.runs.run import jobs_of, number_ranges
 from selfplay.players.registry import PLAYERS
 
 _PACKAGES = ("selfplay-league", "pettingzoo", "numpy", "numba", "pandas", "scipy")
-# More seeds add jobs, and the table limit can only stop a job; none of these changes a result.
-_FREE_KEYS = ("seeds", "limits.table_mb", "tensorboard")
+# More seeds add jobs, and the table limit can only stop a job; none of these changes a job.
+_FREE_KEYS = ("seeds", "limits.table_mb", "tensorboard", "cross_play")
 
 
 def make_manifest(plan: Plan) -> dict[str, Any]:

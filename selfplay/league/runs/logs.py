@@ -185,6 +185,7 @@ class Logs:
         totals = table.get("total_games", totals).fillna(totals)
         finished = np.array([job not in self.covered for job in jobs], bool)
         table = table.assign(total_games=totals.astype(np.int64), finished=finished)
+        table["cross_play"] = np.nan  # it depends on every job, so the run's field fills it in
         return _in_order(table, self._ancestors)
 
     def _require_whole_jobs(self) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from selfplay.errors import SpecError, StorageError, unknown
 from selfplay.league.file.names import owner_of
+from selfplay.league.runs.field import read_field
 from selfplay.league.runs.games import read_games
 from selfplay.league.runs.logs import Logs
 from selfplay.options import Limits
@@ -53,7 +54,9 @@ class Run:
         path = self.path
         self.manifest = self._folder.read_manifest()
         self.logs = Logs(self._folder, self.manifest["ancestors"])
-        self.final, self.latest = self.logs.final, self.logs.latest
+        field = read_field(self._folder, self.manifest, self.logs.final)
+        self.meetings, self.ratings = field
+        self.final, self.latest = field.onto(self.logs.final), field.onto(self.logs.latest)
         rows = self.final[["agent", "seed", "games"]].itertuples(index=False)
         # The games that each finished job trained for.
         self.finished = {Job(agent, seed): games for agent, seed, games in rows}

@@ -20,7 +20,7 @@ from selfplay.league.schedule.opponents.opponent import Pupil, next_multiple
 from selfplay.league.schedule.scheduler import TRAINING_COLUMNS, Scheduler
 from selfplay.league.training.assessor import EVALUATION_COLUMNS, Assessor, ExploiterTrial
 from selfplay.league.training.game_log import MOST_GAMES_HELD, GameLog
-from selfplay.league.training.preparation import make_trainee
+from selfplay.league.training.preparation import make_trainee, snapshots_of
 from selfplay.learners.learner import FIGURES, Learner
 from selfplay.options import located
 from selfplay.players.policy import Policy
@@ -63,12 +63,12 @@ class Training:
         self.latest: dict[str, Any] | None = None  # as `final`, from the last evaluation
         self.final: dict[str, Any] | None = None
         self.state: bytes | None = None  # at the end: the checkpoint that more training needs
-        self._snapshot_every = self._snapshot_interval(settings.evaluation.snapshots)
+        self._snapshot_every = self._snapshot_interval(snapshots_of(settings, agent, game))
         self._kept: dict[int, bytes] = {}
         self._results: dict[str, SavedAgent] = {}
         self._is_undecided = False  # resumed from `state`, in the middle of a stop
 
-    def _snapshot_interval(self, count: int | None) -> int | None:
+    def _snapshot_interval(self, count: int) -> int | None:
         """They are taken at evaluations, so that they add no stop and change no result."""
         every = self.assessor.every
         return every * math.ceil(self.trainee.budget / every / count) if count else None

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from selfplay.engines.seating import seats_of
 from selfplay.errors import GameError, SpecError, unknown
 from selfplay.evaluation.judge import Judge
+from selfplay.evaluation.survey import Survey
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.file.league import League
+from selfplay.league.file.schema import Agent, Settings
 from selfplay.league.schedule.opponents.opponent import Trainee
 from selfplay.learners.learner import Learner
 from selfplay.notation import Spec
@@ -16,6 +18,10 @@ from selfplay.specs.agents import reading
 from selfplay.specs.imports import load_code, names_file
 from selfplay.specs.learners import make_learner
 from selfplay.specs.players import Cast
+from selfplay.specs.suiting import is_table
+
+_SNAPSHOTS = 5
+_LONG_FOR_A_TABLE = 50_000  # games
 
 
 def make_trainee(
@@ -32,6 +38,20 @@ def make_trainee(
     seats = seats_of(agent.seat, game)
     budget, judge = agent.budgets[0], Judge(game)
     return Trainee(name, seed, learner, agent.learner, seats, budget, cast, judge, agent.games)
+
+
+def snapshots_of(settings: Settings, agent: Agent, game: Game) -> int:
+    """By default, enough for a curve of ratings where no exact figure follows the training."""
+    if settings.evaluation.snapshots is not None:
+        return settings.evaluation.snapshots
+    is_rated = settings.cross_play
+    if is_rated is None:
+        is_rated = not game.graph and not isinstance(agent.seat, int)
+    if not is_rated or game.paid_alike:
+        return 0
+    # Such a table grows with every game, and its copies would fill the disk.
+    is_long = is_table(agent.learner) and agent.budgets[0] > _LONG_FOR_A_TABLE
+    return 0 if is_long and not Survey(game).suits_a_table else _SNAPSHOTS
 
 
 def _start_from(spec: Spec, learner: Learner, cast: Cast, league: League) -> None:

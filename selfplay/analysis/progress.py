@@ -1,0 +1,58 @@
+"""Whether an agent is still gaining, from the games among its own earlier selves."""
+
+import numpy as np
+import pandas as pd
+
+from selfplay.analysis.head_to_head import Spread, shortest_circle
+from selfplay.evaluation.elo import ELO_PER_LOGIT
+from selfplay.league.runs.field import ANCHOR, Field
+
+_LATE = 0.6  # of its training: the gain is measured from here
+_CLEAR_ERRORS = 2.5  # each of a circle's three links must be so many standard errors from level
+
+
+def progress_of(field: Field, agent: str) -> str | None:
+    """A sentence, if it was rated."""
+    meetings = field.meetings[field.meetings["own_past"] & (field.meetings["a"] == agent)]
+    if meetings.empty:
+        return None
+    seeds = [own for _, own in meetings.groupby("a_seed")]
+    circling = sum(map(_goes_round, seeds))
+    if 2 * circling >= len(seeds):
+        return (
+            f"{agent} is going round: in {circling} of {len(seeds)} seeds its earlier agents beat "
+            "each other in a circle. Try a pool of past selves, or mmd."
+        )
+    ratings = field.curves[field.curves["agent"] == agent]
+    gains = np.array([_late_gain(own) for _, own in ratings.groupby("seed")])
+    spread = gains.var(ddof=1) / len(gains) if len(gains) > 1 else 0.0
+    margin = Spread.of(np.array([spread]), np.array([len(gains)]), _luck(meetings)).margin
+    low, high = gains.mean() - margin, gains.mean() + margin
+    figure = f"{gains.mean():+z.0f} Elo late in training (95% interval {low:z.0f} to {high:z.0f})"
+    if low > 0:
+        return f"{agent} is still gaining: {figure}."
+    if high < 0:
+        return f"{agent} is falling back: {figure}."
+    return f"{agent} may have stalled, with no clear gain: {figure}."
+
+
+def _late_gain(ratings: pd.DataFrame) -> float:
+    elo = ratings.set_index("games")["elo"].sort_index()
+    since = np.abs(elo.index[:-1] - _LATE * elo.index[-1]).argmin()
+    return float(elo.iloc[-1] - elo.iloc[since])
+
+
+def _luck(meetings: pd.DataFrame) -> np.ndarray:
+    """The variance of the mean gain if all its games were between equals, where they tell most."""
+    last = meetings["a_games"] == meetings.groupby("a_seed")["a_games"].transform("max")
+    return np.array(2 * (2 * ELO_PER_LOGIT) ** 2 / meetings["games"][last].sum())
+
+
+def _goes_round(meetings: pd.DataFrame) -> bool:
+    own = meetings[meetings["b"] != ANCHOR[0]]
+    points = np.union1d(own["a_games"], own["b_games"])
+    later, earlier = (np.searchsorted(points, own[side]) for side in ("a_games", "b_games"))
+    margins = _CLEAR_ERRORS * np.sqrt(own["lead_variance"])
+    beats = np.zeros((len(points), len(points)), bool)
+    beats[later, earlier], beats[earlier, later] = own["lead"] > margins, own["lead"] < -margins
+    return bool(shortest_circle(beats))
