@@ -30,6 +30,7 @@ __all__ = [
     "learning_curves",
     "losses",
     "opponent_mix",
+    "ratings",
 ]
 
 MOST_AGENTS = 20
@@ -45,13 +46,25 @@ def _results(run: Run, agents: Sequence[str] | None) -> Results:
 
 
 def learning_curves(
-    run: Run, metric: str = "mean_return", agents: Sequence[str] | None = None
+    run: Run,
+    metric: str = "mean_return",
+    agents: Sequence[str] | None = None,
+    opponent: object = None,
 ) -> Figure:
     """Each agent's mean over seeds through training, with a 95% bootstrap band."""
     results = _results(run, agents)
-    shown = results.metric(metric)
+    shown = results.metric(metric, opponent)
     found = curves(results.evaluation, shown)
     return _curve_panels(found, results.agents, shown.label, shown.better == "lower")
+
+
+def ratings(run: Run, agents: Sequence[str] | None = None) -> Figure:
+    """Each agent's Elo through training, from games among the run's own earlier agents."""
+    results = _results(run, agents)
+    found = seed_curves(results.field.curves, "elo")
+    if found.keys().isdisjoint(results.agents):
+        raise SpecError("none of these agents was rated; set cross_play and evaluation.snapshots")
+    return _curve_panels(found, results.agents, "Elo above random", False)
 
 
 def losses(run: Run, figure: str = "loss", agents: Sequence[str] | None = None) -> Figure:
@@ -135,7 +148,13 @@ def cross_play(tournament: Tournament) -> Figure:
     """The row's mean return against the column, over every seat, in the order of the ratings."""
     names = tournament.ratings["player"].tolist()
     payoffs = tournament.payoffs.loc[names, names].to_numpy()
-    reach = max(np.abs(payoffs).max(), 1e-3)
+    apart = ~np.eye(len(names), dtype=bool)
+    return heat_map(names, np.where(apart, payoffs, np.nan), "mean return of row against column")
+
+
+def heat_map(names: list[str], payoffs: np.ndarray, title: str) -> Figure:
+    """NaN is left blank."""
+    reach = max(np.abs(np.nan_to_num(payoffs)).max(), 1e-3)
     rows = [f"{place}. {name}" for place, name in enumerate(names, 1)]
     figure = style.new_figure(max(2.8, 1.4 + style.rows_height(rows)))
     axes = figure.subplots()
@@ -149,14 +168,14 @@ def cross_play(tournament: Tournament) -> Figure:
     places = range(0, len(names), -(-len(names) // 12))
     axes.set_xticks(places, [str(place + 1) for place in places])
     axes.tick_params(labelsize=style.FONT_SIZE, length=0, labeltop=True, labelbottom=False)
-    style.set_title(figure, "mean return of row against column")
+    style.set_title(figure, title)
     return figure
 
 
 def _write_cells(axes: Axes, payoffs: np.ndarray, reach: float) -> None:
     decimals = int(np.clip(2 - np.floor(np.log10(reach)), 0, 3)) - (len(payoffs) > 5 and reach < 10)
     for (row, column), payoff in np.ndenumerate(payoffs):
-        if row != column:
+        if not np.isnan(payoff):
             ink = "white" if abs(payoff) > 0.6 * reach else "black"
             text = f"{payoff:z.{decimals}f}"
             axes.text(column, row, text, ha="center", va="center", color=ink, fontsize=8)

@@ -23,6 +23,7 @@ _NOTEBOOK_DPI = 130
 _LINE_HEIGHT = 0.17  # inches
 _MOST_LINES = 4
 _NAME_WIDTH = 22
+_TITLE_WIDTH = 48
 _LEGEND_WIDTH = 58  # characters
 
 
@@ -49,7 +50,8 @@ def plain_axes(axes: Axes, grid: str) -> Axes:
 
 
 def set_title(figure: Figure, title: str) -> None:
-    figure.suptitle(title[0].upper() + title[1:], fontsize=FONT_SIZE + 2, fontweight="bold")
+    shown = literal(title[0].upper() + title[1:], _TITLE_WIDTH)  # it may name a user's player
+    figure.suptitle(shown, fontsize=FONT_SIZE + 2, fontweight="bold")
 
 
 def count_games(axes: Axes) -> None:

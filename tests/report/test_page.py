@@ -79,7 +79,9 @@ def test_poker_leads_with_exploitability_and_chips(train):
 def test_a_big_game_says_what_is_sampled_and_what_is_unknown(train):
     agents = {"a": BRIEF | {"sweep": {"learner.alpha": [0.1 * n for n in range(1, 8)]}}}
     evaluation = {"every": 100, "games": 20, "opponents": ["exploiter"]}
-    run = train(agents, env="selfplay/connect_four-v0", seeds=1, evaluation=evaluation)
+    run = train(
+        agents, env="selfplay/connect_four-v0", seeds=1, evaluation=evaluation, cross_play=False
+    )
     page = write_report(run).read_text()
     for words in ("by sampling", "not known exactly", "lower bound", "best 6 agents", "80 a pair"):
         assert words in page
@@ -94,7 +96,11 @@ def test_cross_play_in_a_users_game_waits_for_its_factory(train):
     factory = f"{__name__}:own_game"
     evaluation = {"games": 4, "every": 20}
     run = train(
-        {"a": BRIEF, "b": BRIEF}, env=f"{factory}(columns=2)", seeds=1, evaluation=evaluation
+        {"a": BRIEF, "b": BRIEF},
+        env=f"{factory}(columns=2)",
+        seeds=1,
+        evaluation=evaluation,
+        cross_play=False,
     )
     path = write_report(run)
     assert "Left out" in path.read_text()
