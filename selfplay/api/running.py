@@ -10,6 +10,7 @@ from typing import Any
 
 from selfplay.api.progress import TrainingDisplay, print_remarks
 from selfplay.errors import JobError, SpecError
+from selfplay.games.own_rules import makes_rules
 from selfplay.league.file.league import League
 from selfplay.league.file.reading import Source, read_league
 from selfplay.league.jobs.cross_play import play_the_field
@@ -157,12 +158,14 @@ def _read(source: Source, overrides: dict[str, Any], folder: RunFolder | None) -
 def _choose_workers(league: League, jobs: int | None, executor: Any) -> Workers:
     if executor is not None and jobs is not None:
         raise SpecError("give jobs or an executor (--cluster), not both")
-    if local := league.unimportable():
+    is_dask = hasattr(executor, "get_executor")
+    # loky and Dask send a class by value if they must, and `Rules` have no state to lose that way.
+    sends_env = (executor is None or is_dask) and makes_rules(league.settings.env.target)
+    if local := league.unimportable(but=league.settings.env if sends_env else None):
         if executor is not None or jobs != 1:
             note(f"Running in this process alone, since no other can import {', '.join(local)}.")
         return Workers()
     if executor is not None:
-        is_dask = hasattr(executor, "get_executor")
         return DaskWorkers(executor) if is_dask else BorrowedWorkers(executor)
     usual = max(1, cores() // threads_a_job(league))
     processes = min(jobs or usual, len(league.agents) * len(league.settings.seeds))

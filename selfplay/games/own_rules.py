@@ -29,6 +29,12 @@ def model_behind(env: Any) -> RulesModel | None:
     return env.model if type(env) is ModelEnv and isinstance(env.model, RulesModel) else None
 
 
+def makes_rules(factory: Any) -> bool:
+    """Whether it is a subclass of `Rules`, or the `env` method of an instance."""
+    kind = factory if isinstance(factory, type) else type(getattr(factory, "__self__", None))
+    return issubclass(kind, Rules)
+
+
 def _make_env(name: str, model: RulesModel, render_mode: str | None = None) -> AECEnv:
     return ModelEnv(name, model, RulesDisplay(model), render_mode)
 

@@ -50,7 +50,7 @@ class GameOptions(Options):
 def env_spec(env: Any) -> Spec:
     """As `parse_spec`, but an environment that is already made will also do."""
     if isinstance(env, Rules):
-        return Spec(type(env).__name__, target=partial(_itself, env))
+        return Spec(type(env).__name__, target=env.env)
     if not isinstance(env, pettingzoo.AECEnv | pettingzoo.ParallelEnv):
         return as_registered(parse_spec(env))
     name = str(env) if hasattr(env, "metadata") else type(env).__name__

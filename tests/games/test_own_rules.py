@@ -76,6 +76,18 @@ def test_a_league_on_a_users_rules_is_saved_extended_and_opened(tmp_path):
     assert selfplay.evaluate(agent).nash_conv == pytest.approx(run.final["nash_conv"][0])
 
 
+def test_a_class_that_no_other_process_can_import_trains_on_workers(tmp_path, capsys):
+    class Local(Kuhn):
+        pass
+
+    keys = league(Local(), games=100, seeds=2)
+    alone, shared = (
+        selfplay.run_league(keys, tmp_path / str(jobs), jobs=jobs, report=False) for jobs in (1, 2)
+    )
+    assert "this process alone" not in capsys.readouterr().err
+    assert shared.final["nash_conv"].tolist() == alone.final["nash_conv"].tolist()
+
+
 def test_a_person_who_plays_is_not_shown_the_rendering_of_hidden_cards():
     game = game_of(KUHN)
     assert "cards" not in game.display.text(game.make_env().position, 0)

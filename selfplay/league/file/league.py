@@ -172,7 +172,7 @@ class League:
         players += [parse_spec(spec.options["learner"]) for spec in files]
         return [s for s in (self.settings.env, *self._learners_code(), *players) if names_code(s)]
 
-    def unimportable(self) -> list[str]:
+    def unimportable(self, but: Spec | None = None) -> list[str]:
         """Python objects that only this process has."""
-        specs = (spec for spec in self.code_specs() if spec.target is not None)
+        specs = (spec for spec in self.code_specs() if spec.target is not None and spec is not but)
         return sorted({spec.name for spec in specs if import_name(spec.target) is None})
