@@ -25,7 +25,21 @@ import selfplay
 from selfplay.errors import SpecError
 
 SECONDS = 30  # of processor time for one game
-OPTIONS = {"pathfinding": r"(players=2, grid='A.b\n...\nB.a')"}  # it seats one by default
+# For those that need another game, or seat one by default.
+OPTIONS = {
+    "add_noise": "(game=kuhn_poker, epsilon=0.1, seed=1)",
+    "cached_tree": "(game=kuhn_poker)",
+    "misere": "(game=nim(pile_sizes='2;3'))",
+    "normal_form_extensive_game": "(game=kuhn_poker)",
+    "pathfinding": r"(players=2, grid='A.b\n...\nB.a')",
+    "repeated_game": "(stage_game=matrix_pd, num_repetitions=3)",
+    "repeated_poker": "(max_num_hands=2, reset_stacks=true, rotate_dealer=true, "
+    "universal_poker_game_string=universal_poker)",
+    "restricted_nash_response": "(game=kuhn_poker)",
+    "start_at": "(game=connect_four, history='3;3')",
+    "turn_based_simultaneous_game": "(game=goofspiel(num_cards=3, points_order=descending))",
+    "zerosum": "(game=matrix_pd)",
+}
 
 
 def try_game(name: str, states: int) -> tuple[str, str]:
@@ -46,7 +60,7 @@ def try_game(name: str, states: int) -> tuple[str, str]:
     game = random.game
     if game.graph is None or game.flaw:
         return "ran, with no NashConv", game.flaw or game.why_no_graph or "too large"
-    ours, theirs = selfplay.evaluate(random).nash_conv, _uniform_nash_conv(name)
+    ours, theirs = selfplay.evaluate(random).nash_conv, _uniform_nash_conv(game.model)
     if not math.isclose(ours, theirs, abs_tol=1e-9):
         return "FAILED", f"NashConv is {ours}, and OpenSpiel's {theirs}"
     return "ran, with OpenSpiel's NashConv", f"{ours:.9g}"
@@ -58,8 +72,9 @@ def _pass_official_tests(make_env) -> None:
         seed_test(make_env, 10)
 
 
-def _uniform_nash_conv(name: str) -> float:
-    game = pyspiel.load_game_as_turn_based(name)
+def _uniform_nash_conv(model) -> float:
+    spiel = model.pool.simulator  # the very object, since add_noise draws its noise as it goes
+    game = pyspiel.convert_to_turn_based(spiel.game) if spiel.has_rounds else spiel.game
     return pyspiel.nash_conv(game, pyspiel.UniformRandomPolicy(game))
 
 

@@ -26,6 +26,7 @@ def _rows() -> Iterator[tuple[str, str, str, str]]:
 
     for name, entry in GAMES.items():
         yield "environment", name, entry.summary, _options(default_options(name))
+    yield "environment", "openspiel/NAME", "Any of OpenSpiel's games, with its own options.", ""
     for registry in (LEARNERS, PLAYERS, OPPONENTS, SAMPLERS):
         for name, kind in registry.items():
             fields = getattr(kind, "Options", kind).model_fields

@@ -227,6 +227,7 @@ def test_a_game_within_a_game():
         ("hanabi(players=7)", "OpenSpiel cannot make hanabi"),  # it aborts
         ("mnk(m=0)", "ends before anybody moves"),
         ("pig(diceoutcomes=0)", "check its options"),
+        ("chat_game", r"declares 2 actions, and offers \[0, 1, 2, 3"),
         ("catch", "seats one player"),
         ("tarok", "does not state its chances"),
         ("cribbage", "gives no tensor"),
@@ -279,6 +280,12 @@ def test_the_graph_agrees_with_the_model(name):
             graph.observe(np.array([node]), seat, shown[0])
             model.observe(graph.states[node], seat, shown[1])
             assert np.array_equal(*shown)
+
+
+def test_a_declared_tensor_that_is_missing_gives_way_to_the_other():
+    state = pyspiel.load_game("python_dynamic_routing").new_initial_state()
+    shown = make("python_dynamic_routing").last()[0]["observation"]
+    assert shown.ravel().tolist() == state.observation_tensor(0)
 
 
 def test_the_limit_counts_histories():

@@ -121,7 +121,7 @@ def _model(spiel: Spiel) -> SimulatedModel:
     model = SimulatedModel(
         spiel,
         seats=spiel.seats,
-        actions=game.num_distinct_actions(),
+        actions=spiel.actions,
         longest=_longest(spiel),
         observation_shape=spiel.shape,
         outcomes=game.max_chance_outcomes() if has_chance else 0,
@@ -146,7 +146,5 @@ def _try_opening(model: SimulatedModel) -> None:
             if not has_decision:
                 raise ValueError("it ends before anybody moves")
             return
-        if not position.count:
-            raise ValueError("it has a turn with no legal move")
         has_decision |= position.mover >= 0
         model.play(position, random.randrange(position.count))

@@ -45,12 +45,19 @@ class Spiel:
         is_perfect = self.kind.information == self.kind.Information.PERFECT_INFORMATION
         self.is_open = is_perfect and not self.has_rounds  # it hides nothing
         self.marks = [scramble(seat) for seat in range(self.seats)]
-        self.remembers = self.kind.provides_information_state_tensor and not (
-            self.is_open and self.kind.provides_observation_tensor
-        )
+        self.actions = game.num_distinct_actions()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Spiel, (self.name, self.parameters)
+
+    @cached_property
+    def remembers(self) -> bool:
+        if self.kind.provides_observation_tensor and (
+            self.is_open or not self.kind.provides_information_state_tensor
+        ):
+            return False
+        # One game declares this tensor and has none.
+        return np.ndim(make_observation(self.game, INFO_STATE_OBS_TYPE).tensor) > 0
 
     @cached_property
     def observer(self) -> Any:
@@ -120,14 +127,22 @@ class SpielSimulation:
 
     def _chances(self) -> list[tuple[int, float]]:
         chances = sorted(each for each in self.state.chance_outcomes() if each[1] > 0)
-        if chances and chances[-1][0] >= self.spiel.game.max_chance_outcomes():
-            raise GameError(f"{self.spiel.name} has more chance outcomes than it declares")
+        declared = self.spiel.game.max_chance_outcomes()
+        if not chances or chances[-1][0] >= declared:
+            raise GameError(
+                f"{self.spiel.name} declares {declared} chance outcomes, and offers {chances}"
+            )
         return chances
 
     def legal(self) -> list[int]:
         if self.mover == CHANCE:
             return [outcome for outcome, _ in self._chances()]
-        return self.state.legal_actions(self.mover)
+        legal = sorted(self.state.legal_actions(self.mover))
+        if not legal or legal[-1] >= self.spiel.actions:  # kernels do not check an index
+            raise GameError(
+                f"{self.spiel.name} declares {self.spiel.actions} actions, and offers {legal}"
+            )
+        return legal
 
     def odds(self) -> list[float]:
         return [probability for _, probability in self._chances()]
