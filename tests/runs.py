@@ -4,7 +4,7 @@ import pandas as pd
 
 
 def agent_files(run):
-    files = run.path.glob("agents/**/*.npz")
+    files = [*run.path.glob("agents/*/*.npz"), *run.path.glob("earlier/**/*.npz")]
     return {file.relative_to(run.path): file.read_bytes() for file in files}
 
 

@@ -86,7 +86,7 @@ class RunFolder:
         return seed_file(self.path / "agents" / name, seed)
 
     def kept_folder(self, job: Job) -> Path:
-        return self.agent_file(*job).with_suffix("")
+        return self.path / "earlier" / job.agent / f"seed-{job.seed}"
 
     def kept_file(self, job: Job, games: int) -> Path:
         return self.kept_folder(job) / f"games-{games}.npz"
@@ -132,7 +132,7 @@ class RunFolder:
         """Move an agent's file or folder to the first of `superseded/1`, `2`... that lacks it."""
         with storage_errors("move", path):
             if path.exists():
-                own = path.relative_to(self.path / "agents")
+                own = Path(*path.relative_to(self.path).parts[1:])
                 places = (self.path / "superseded" / str(n) / own for n in itertools.count(1))
                 place = next(place for place in places if not place.exists())
                 place.parent.mkdir(parents=True, exist_ok=True)

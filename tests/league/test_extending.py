@@ -82,7 +82,7 @@ def test_samples_and_checks_of_until_stay_as_first_resolved(extended):
         league(4400),
         league(40_000),
         stated=league(40_000, every=220),
-        stated_keys={"evaluation": {"every": 110}},
+        stated_keys={"evaluation": {"every": 110, "snapshots": 50}},  # one every 880 games
         **keys,
     )
 
@@ -199,7 +199,7 @@ def test_an_earlier_agent_plays_as_it_was_evaluated(train):
         assert selfplay.evaluate(player).exploitability == pytest.approx(logged)
     with pytest.raises(selfplay.SelfplayError, match="not kept at 50 games; it has 0, 100, 150"):
         run.agent("a", games=50)
-    earlier = str(run.path / "agents/a/seed-0/games-100.npz")
+    earlier = str(run.path / "earlier/a/seed-0/games-100.npz")
     opponent = {"name": earlier, "learning": True}
     assert len(train({"b": agent(9, [opponent], start_from=earlier)}, env=KUHN).final) == 1
 
