@@ -15,7 +15,6 @@ from selfplay.games.turn import Turn
 from selfplay.learners.neural import NeuralLearner
 from selfplay.neural.examples import Examples, Sample
 from selfplay.neural.options import AnnealedOptions, Positive, Weight
-from selfplay.neural.policy import NetworkPolicy
 from selfplay.neural.replay import require_room, row_bytes
 from selfplay.options import Count, Share, Whole
 from selfplay.players.batch_guide import BatchGuide
@@ -66,8 +65,8 @@ class AlphaZeroLearner(NeuralLearner):
             raise GameError(f"alphazero would have to see what {game.name} hides; use mmd")
         super().__init__(game, options, random, lanes=256, values=game.seats)
         self.options, self.result = options, self.follower("result")
-        self.network.hurry()
-        self._searching = NetworkPolicy(game, self.network, 0, False)
+        self.network.trains_roughly = self.network.gains_by_bfloat16
+        self.appraiser = self._policy_of(self.network).for_search()
         self.search = options.search(game, BatchGuide(game, self._appraise, 1.0, self.lanes), 1.0)
         assert isinstance(self.search.selection, Gumbel)
         self.gumbel, self.found = self.search.selection, np.zeros(game.seats)
@@ -110,8 +109,13 @@ class AlphaZeroLearner(NeuralLearner):
             self.learned = self.examples.added
             with self.training():
                 self._learn(steps)
-        self.gumbel.value_scale = options.value_scale / self._searching.reward_scale
-        return self._searching.appraise(view)
+            self._search_anew()
+        return self.appraiser(view)
+
+    def _search_anew(self) -> None:
+        """Call it whenever the network has changed."""
+        self.appraiser.refresh()
+        self.gumbel.value_scale = self.options.value_scale / float(self.network.scales.reward)
 
     def _losses(self, batch: "list[Tensor]", scale: float) -> "dict[str, Tensor]":
         observation, mask, seat, policy, to_come = batch
@@ -143,3 +147,8 @@ class AlphaZeroLearner(NeuralLearner):
         super().restore(arrays)
         added = self.examples.added
         self.learned = int(checked(arrays, "learned", np.int64, (), 0, added))
+        self._search_anew()
+
+    def inherit(self, arrays: Arrays) -> None:
+        super().inherit(arrays)
+        self._search_anew()

@@ -1,6 +1,7 @@
 """One module with a policy head and a value head, and its weights as plain arrays."""
 
 import copy
+from contextlib import nullcontext
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -62,7 +63,7 @@ class Network(nn.Module):
     Both heads start at zero, so it first plays at random however its inputs are scaled.
     """
 
-    is_rough = False  # its dense layers compute in bfloat16
+    trains_roughly = False  # its dense layers and heads compute in bfloat16, from float32 weights
 
     def __init__(self, dimensions: Dimensions, trunk: Trunk, threads: int) -> None:
         super().__init__()
@@ -85,18 +86,24 @@ class Network(nn.Module):
         inputs, observed = self.scales(inputs), self._observed
         features = self.body(inputs[:, :observed].reshape(-1, *self.dimensions.observation))
         joined = torch.cat([features, inputs[:, observed:], self.seat_codes[seat]], 1)
-        if self.is_rough:
-            with torch.autocast("cpu", torch.bfloat16):
-                hidden = self.layers(joined).float()
-        else:
+        joined = joined.to(self.policy_head.weight.dtype)
+        with torch.autocast("cpu", torch.bfloat16) if self.trains_roughly else nullcontext():
             hidden = self.layers(joined)
-        for_value = hidden if self.value_layers is None else self.value_layers(joined)
-        return self.policy_head(hidden), self.value_head(for_value)
+            for_value = hidden if self.value_layers is None else self.value_layers(joined)
+            return self.policy_head(hidden).float(), self.value_head(for_value).float()
 
-    def hurry(self) -> None:
-        """Give up precision for speed, if the layers are wide and the processor is made for it."""
+    @property
+    def gains_by_bfloat16(self) -> bool:
+        """Whether its layers are wide and the processor is made for it."""
         is_able = torch.cpu.get_capabilities().get("avx512_bf16", False)
-        self.is_rough = is_able and self.width >= _WIDE and self.seat_codes.is_cpu
+        return is_able and self.width >= _WIDE and self.seat_codes.is_cpu
+
+    def roughen(self) -> None:
+        """Round the dense layers and the heads to bfloat16, for a copy that is never saved."""
+        self.trains_roughly = False
+        for part in (self.layers, self.value_layers, self.policy_head, self.value_head):
+            if part is not None:
+                part.bfloat16()
 
     def log_policy(self, inputs: Tensor, mask: Tensor, seat: Tensor) -> tuple[Tensor, Tensor]:
         """As `forward`, with the log probability of each action in place of its logit."""

@@ -9,6 +9,7 @@ from selfplay.games.game import Game
 from selfplay.players.batch import AppraisingPolicy
 
 if TYPE_CHECKING:
+    from selfplay.neural.appraiser import Appraiser
     from selfplay.neural.network import Network
 
 _LANES = 512
@@ -33,6 +34,11 @@ class NetworkPolicy(AppraisingPolicy):
 
     def appraise(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         return self._unsharpened.infer(view.observation, view.mask, view.seat)
+
+    def for_search(self) -> "Appraiser":
+        from selfplay.neural.appraiser import Appraiser
+
+        return Appraiser(self.network)
 
     def decide(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         return self.playing.infer(view.observation, view.mask, view.seat)

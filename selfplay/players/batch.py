@@ -19,6 +19,8 @@ from selfplay_envs.native import (
     kernel,
 )
 
+Appraise = Callable[[View], tuple[np.ndarray, np.ndarray]]
+
 
 def input_size(flattener: Flattener, actions: int, memory: int) -> int:
     """The observation, then each of `memory` earlier ones with its action, the latest first."""
@@ -149,8 +151,12 @@ class AppraisingPolicy(BatchPolicy):
         """
         raise NotImplementedError
 
+    def for_search(self) -> Appraise:
+        """As `appraise` is now, but it may be rougher, and its priors may be any odds."""
+        return self.appraise
+
     def decide(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        """The same, with the probabilities by which it plays."""
+        """As `appraise`, with the probabilities by which it plays."""
         return self.appraise(view)
 
     def probabilities(self, view: View) -> np.ndarray:

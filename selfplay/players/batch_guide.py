@@ -1,13 +1,11 @@
 """Leaves of a tree search that wait, so that one call of a network values them all."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from selfplay.games.flat import Flattener, View
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
-from selfplay.players.batch import AppraisingPolicy, Batch
+from selfplay.players.batch import Appraise, AppraisingPolicy, Batch
 from selfplay.players.onlooker import Visitor
 from selfplay.players.policy import Policy
 from selfplay.search.guides import Guide
@@ -16,8 +14,6 @@ from selfplay_envs.model import Model
 from selfplay_envs.native import SingleGrid, SmallInts, inline, interpreted, kernel
 
 _FEW_MOVES = 32  # trying so many takes less time than a small network does
-
-Appraise = Callable[[View], tuple[np.ndarray, np.ndarray]]  # as `AppraisingPolicy.appraise`
 
 
 def network_of(policy: Policy | None) -> AppraisingPolicy | None:

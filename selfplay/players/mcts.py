@@ -72,7 +72,7 @@ class MCTSOptions(GumbelOptions):
 
 def _guide(game: Game, evaluator: Policy | None) -> Guide:
     if network := network_of(evaluator):
-        return BatchGuide(game, network.appraise, network.reward_scale, network.lanes)
+        return BatchGuide(game, network.for_search(), network.reward_scale, network.lanes)
     store = getattr(evaluator, "store", None)
     if isinstance(store, StateStore):
         return AfterstateGuide(game, store)

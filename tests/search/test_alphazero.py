@@ -13,7 +13,7 @@ from selfplay.players.tabulated import Tabulator
 from selfplay.testing import check_learner
 from selfplay_envs.model import OVER
 from tests import toys
-from tests.learners.training import make_learner
+from tests.learners.training import game_of, make_learner, play
 from tests.runs import assert_same_run
 from tests.search.games import edges, random_game, solved
 
@@ -96,6 +96,20 @@ def test_search_strengthens_a_network(learner, train):
     env.reset()
     for same in (copy.deepcopy(searcher), pickle.loads(pickle.dumps(searcher))):
         assert same.act(env.last()[0]) == searcher.act(env.last()[0])
+
+
+@pytest.mark.parametrize("width", [16, 256])
+def test_the_copy_for_a_search_keeps_up_with_the_network_at_any_precision(width):
+    game = game_of("tictactoe")
+    learner = make_learner("alphazero", game, lanes=32, network=f"mlp(hidden=[{width}])")
+    play(game, learner, learner, 400)
+    seen, seats = np.eye(18, dtype=np.float32), np.ones(18, int)
+    odds, values = learner.appraiser(View(seen, None, seats, None))
+    learner.network.trains_roughly = False
+    logits, exact = learner.network.infer(seen, seats)
+    assert np.ptp(logits) > 0.2
+    assert np.log(odds[:18]) == pytest.approx(logits, abs=0.03)
+    assert values[:18] == pytest.approx(exact, abs=0.02)
 
 
 @pytest.mark.parametrize(
