@@ -30,8 +30,8 @@ def alone(env, games):
     return {"env": env, "agents": {"alphazero": agent}}
 
 
-def searching(agent):
-    return {"name": "mcts", "evaluator": agent, "simulations": 32}
+def searching(run):
+    return selfplay.player({"name": "mcts", "evaluator": run.agent("alphazero"), "simulations": 32})
 
 
 def tictactoe(arguments, seed, out):
@@ -44,17 +44,17 @@ def tictactoe(arguments, seed, out):
     return f"exploitability {found}, in {seconds:.0f} s"
 
 
-def wins_against_openspiel(player, seed):
+def wins_against_openspiel(player, name, solves, seed):
     """Seats alternate. OpenSpiel's rules judge the games, and ours must agree."""
-    game, env, wins = pyspiel.load_game("connect_four"), player.game.env, 0
+    game, env, wins = pyspiel.load_game(name), player.game.env, 0
     playouts = pyspiel.RandomRolloutEvaluator(n_rollouts=1, seed=seed)
-    bot = pyspiel.MCTSBot(game, playouts, 2**0.5, 1000, 1000, True, seed, False)
+    bot = pyspiel.MCTSBot(game, playouts, 2**0.5, 1000, 1000, solves, seed, False)
     for number in range(MATCH):
         state, own = game.new_initial_state(), number % 2
         env.reset()
         while not state.is_terminal():
             is_ours = state.current_player() == own
-            action = player.act(env.last()[0]) if is_ours else bot.step(state)
+            action = player.act(env.last()[0], seat=own, env=env) if is_ours else bot.step(state)
             state.apply_action(action)
             env.step(action)
         assert [env.rewards[name] for name in env.possible_agents] == state.returns()
@@ -64,17 +64,14 @@ def wins_against_openspiel(player, seed):
 
 def connect_four(arguments, seed, out):
     run, seconds = train(CONNECT_FOUR, seed, out)
-    agent = run.agent("alphazero")
-    players = agent, selfplay.player(searching(agent), CONNECT_FOUR["env"])
-    plain, searched = (wins_against_openspiel(player, seed) for player in players)
+    players = run.agent("alphazero"), searching(run)
+    plain, searched = (wins_against_openspiel(each, "connect_four", True, seed) for each in players)
     return f"after {seconds:.0f} s, wins {plain:.1%}, and {searched:.1%} with 32 simulations"
 
 
 def hex7(arguments, seed, out):
-    run, seconds = train(alone(arguments.env, arguments.games or 30_000), seed, out)
-    player = searching(run.agent("alphazero"))
-    games = selfplay.match(player, "uct(simulations=1000)", games=MATCH, seed=seed)
-    wins = (games["result"] == "win").mean()
+    run, seconds = train(alone(arguments.env, arguments.games or 50_000), seed, out)
+    wins = wins_against_openspiel(searching(run), "hex(board_size=7)", False, seed)
     return f"after {seconds:.0f} s, wins {wins:.1%} with 32 simulations"
 
 
