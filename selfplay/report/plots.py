@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -153,17 +154,18 @@ def cross_play(tournament: Tournament) -> Figure:
 
 
 def heat_map(names: list[str], payoffs: np.ndarray, title: str) -> Figure:
-    """NaN is left blank."""
-    reach = max(np.abs(np.nan_to_num(payoffs)).max(), 1e-3)
+    """NaN is left blank. White is the mean, which is 0 only in a zero-sum game."""
+    middle = float(np.nanmean(payoffs))
+    reach = max(np.nanmax(np.abs(payoffs - middle)), 1e-3)
     rows = [f"{place}. {name}" for place, name in enumerate(names, 1)]
     figure = style.new_figure(max(2.8, 1.4 + style.rows_height(rows)))
     axes = figure.subplots()
     edges = np.arange(len(names) + 1) - 0.5
-    cells = axes.pcolormesh(edges, edges, payoffs, cmap="RdBu", vmin=-reach, vmax=reach)
+    cells = axes.pcolormesh(edges, edges, payoffs, cmap="RdBu", norm=CenteredNorm(middle, reach))
     key = figure.colorbar(cells, location="bottom", aspect=30, pad=0.02, ticks=MaxNLocator(4))
     key.ax.tick_params(labelsize=style.FONT_SIZE)
     if len(names) <= _MOST_WRITTEN_ROWS:
-        _write_cells(axes, payoffs, reach)
+        _write_cells(axes, payoffs, np.abs(payoffs - middle) > 0.6 * reach)
     style.name_rows(axes, rows)
     places = range(0, len(names), -(-len(names) // 12))
     axes.set_xticks(places, [str(place + 1) for place in places])
@@ -172,11 +174,12 @@ def heat_map(names: list[str], payoffs: np.ndarray, title: str) -> Figure:
     return figure
 
 
-def _write_cells(axes: Axes, payoffs: np.ndarray, reach: float) -> None:
-    decimals = int(np.clip(2 - np.floor(np.log10(reach)), 0, 3)) - (len(payoffs) > 5 and reach < 10)
+def _write_cells(axes: Axes, payoffs: np.ndarray, is_dark: np.ndarray) -> None:
+    most = max(np.nanmax(np.abs(payoffs)), 1e-3)
+    decimals = int(np.clip(2 - np.floor(np.log10(most)), 0, 3)) - (len(payoffs) > 5 and most < 10)
     for (row, column), payoff in np.ndenumerate(payoffs):
         if not np.isnan(payoff):
-            ink = "white" if abs(payoff) > 0.6 * reach else "black"
+            ink = "white" if is_dark[row, column] else "black"
             text = f"{payoff:z.{decimals}f}"
             axes.text(column, row, text, ha="center", va="center", color=ink, fontsize=8)
 

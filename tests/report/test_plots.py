@@ -2,6 +2,7 @@ import io
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 import pytest
 
 import selfplay
@@ -42,6 +43,11 @@ def test_the_heat_map_puts_the_best_row_first():
     cells = figure.axes[0].collections[0].get_array()
     assert cells[0, 1] == -cells[1, 0] == pytest.approx(0.872648, abs=1e-6)
     assert {"1. b", "2. $a$", "0.873"} <= words(figure)
+
+
+def test_the_heat_map_of_a_team_uses_its_whole_scale():
+    figure = plots.heat_map(["a", "b"], np.array([[12.0, 11.0], [11.0, 10.0]]), "return")
+    assert figure.axes[0].collections[0].get_clim() == (10, 12)
 
 
 def test_long_names_are_broken_and_only_very_long_ones_are_cut():
