@@ -1,0 +1,51 @@
+"""How often an n-tuple agent beats UCT at Hex, and the processor time that it took to train.
+
+python experiments/hex_strength.py
+python experiments/hex_strength.py --env "my_rules:Hex(n=5)"
+"""
+
+import tempfile
+import time
+from typing import Annotated
+
+import typer
+from scipy.stats import binomtest
+
+import selfplay
+
+LEARNER = "td(value=ntuple)"
+JUDGE = "uct(simulations=1000)"
+
+
+def trained(env: str, games: int, seed: int) -> tuple[selfplay.Player, float]:
+    """The time is the whole run's, with its evaluations and files."""
+    agent = {"learner": LEARNER, "games": games, "opponents": "self"}
+    league = {"env": env, "seeds": [seed], "evaluation": {"every": games}, "agents": {"td": agent}}
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.process_time()
+        run = selfplay.run_league(league, folder, jobs=1, report=False, progress=False)
+        return run.agent("td", seed), time.process_time() - began
+
+
+def main(
+    env: str = "selfplay/hex-v0(size=5)",
+    games: Annotated[int, typer.Option(min=1, help="Of training, for each seed.")] = 50_000,
+    seeds: Annotated[int, typer.Option(min=1)] = 3,
+    matches: Annotated[int, typer.Option(min=2, help="Against UCT, half in each seat.")] = 200,
+) -> None:
+    trained(env, 1, 0)  # compiling is not timed
+    for seed in range(seeds):
+        agent, seconds = trained(env, games, seed)
+        played = selfplay.match(agent, JUDGE, env, matches, seed)
+        wins = played["result"] == "win"
+        low, high = binomtest(int(wins.sum()), matches).proportion_ci(method="wilson")
+        by_seat = " and ".join(f"{share:.0%}" for share in wins.groupby(played["seat"]).mean())
+        print(
+            f"seed {seed}: {seconds:.1f} s; {wins.mean():.1%} won "
+            f"(95% interval {low:.1%} to {high:.1%}), by seat {by_seat}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    typer.run(main)
