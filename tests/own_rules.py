@@ -29,6 +29,7 @@ class Trapped(Rules):
         mask[0] = mask[1] = not self.strikes(state, 6)
         if self.strikes(state, 7):
             mask[2] = True
+        state[0] += self.strikes(state, 12)
 
     def chances(self, state, weights):
         weights[0] = 0.0 if self.fault == 2 else 1.0

@@ -1,9 +1,12 @@
 """What `selfplay check` adds for a game that is written as `Rules`."""
 
+import copy
+
 import numpy as np
 
 from selfplay.games.game import Game
 from selfplay.games.knowledge import forgetting, hiding
+from selfplay_envs.plain.loading import DIFFERS_COMPILED
 from selfplay_envs.plain.model import RulesModel
 from selfplay_envs.plain.survey import find_hiding, play_stubbornly, survey
 
@@ -33,6 +36,13 @@ def _sampled_flaw(model: RulesModel, games: list[list[int]]) -> str | None:
     return hiding(*found) if found else None
 
 
+def _differs_compiled(model: RulesModel) -> bool:
+    """The trial that comes before any use is too short to meet what few games reach."""
+    plain = copy.copy(model)
+    plain.entry = 0
+    return survey(plain, _SLOW_MOVES, seed=2).course != survey(model, _SLOW_MOVES, seed=2).course
+
+
 def check_rules(game: Game, model: RulesModel) -> tuple[dict[str, str], list[str]]:
     """Facts and problems. A breach of the contract raises, as it does in any run."""
     graph, flaw = game.graph, game.flaw
@@ -51,4 +61,7 @@ def check_rules(game: Game, model: RulesModel) -> tuple[dict[str, str], list[str
     too_large = f"it has over {game.limits.states:,} states (--limit states=N)"
     reason = "see its problem" if flaw else game.why_no_graph or too_large
     facts["exact best response"] = "yes" if graph else f"no: {reason}"
-    return facts, [flaw] if flaw else []
+    problems = [flaw] if flaw else []
+    if model.entry and _differs_compiled(model):
+        problems.append(DIFFERS_COMPILED)
+    return facts, problems

@@ -5,6 +5,8 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
+from random import Random, randint
 
 import numpy as np
 import pytest
@@ -14,7 +16,7 @@ from selfplay.errors import GameError
 from selfplay_envs import OVER, Rules
 from selfplay_envs.plain import compiling, loading
 from selfplay_envs.plain.program import Program
-from tests.own_rules import Dealt, Kuhn, Trapped
+from tests.own_rules import TRAP, Dealt, Kuhn, Trapped
 
 
 class Count(Rules):
@@ -71,6 +73,7 @@ def returns(env):
         (9, r"IndexError.*\n.*self.table\[state\]"),
         (10, r"divide by zero.*\n.*state\[0\] //="),
         (11, "score gave nan"),
+        (12, "legal changed the state"),
     ],
 )
 def test_a_rare_mistake_in_compiled_code_is_an_error_that_names_its_place(fault, message):
@@ -92,7 +95,10 @@ def test_a_rare_mistake_in_compiled_code_is_an_error_that_names_its_place(fault,
         ({"mover": lambda self, state: state.fill(1) or 0}, "mover changed the state"),
         ({"start": lambda self, state: setattr(self, "turn", 0)}, "self.turn cannot change"),
         ({"start": lambda self, state: self.table.fill(1)}, "an attribute cannot change"),
-        ({"score": lambda self, state, seat: np.random.random()}, "different results"),
+        ({"score": lambda self, state, seat: time.perf_counter_ns()}, "different results"),
+        ({"score": lambda self, state, seat: state[0] > 9 and np.random.rand()}, "draws random"),
+        ({"score": lambda self, state, seat: state[0] > 9 and randint(0, 1)}, "draws random"),
+        ({"start": lambda self, state: self.rng, "rng": Random(0)}, "random numbers, in self.rng"),
         ({"observe": lambda self, state, seat, seen: seen.fill(np.inf)}, "observe wrote inf"),
         ({"__init__": lambda self: None}, r"must call super\(\).__init__"),
     ],
@@ -128,9 +134,18 @@ def by_sorting(self, state, seat):
     return float(np.apply_along_axis(np.sort, 0, state)[0] == 4)
 
 
+def by_generator(self, state, seat):
+    return sum(word == 4 for word in state)
+
+
 @pytest.mark.parametrize(
     ("score", "cause"),
-    [(by_table, ""), (by_recursion, "calls itself"), (by_sorting, "unsupported NumPy function")],
+    [
+        (by_table, ""),
+        (by_recursion, "calls itself"),
+        (by_sorting, "unsupported NumPy function"),
+        (by_generator, "no generator expressions"),
+    ],
 )
 def test_what_cannot_be_compiled_runs_as_python_with_a_note_of_its_line(score, cause, capsys):
     env = variant(score=score).env()
@@ -139,6 +154,40 @@ def test_what_cannot_be_compiled_runs_as_python_with_a_note_of_its_line(score, c
     note = capsys.readouterr().err
     assert "plain Python" in note and cause in note
     assert f"test_rules.py, line {score.__code__.co_firstlineno + 1}" in note
+
+
+NEAR, FAR, ZERO, PAIRS = [1, 2], [3, 4], [0], [(0, 1), (1, 0)]
+
+
+@pytest.mark.parametrize(
+    "rare",
+    [
+        lambda self: len(NEAR + FAR),
+        lambda self: len(self.rows[0] * 2),
+        lambda self: 4 if ZERO else 0,
+    ],
+)
+def test_a_list_is_never_compiled_where_an_array_would_differ(rare):
+    class Rare(Trapped):
+        rows = (NEAR, FAR)
+        pay = rare
+
+        def score(self, state, seat):
+            return self.pay() if state[1] >= TRAP else 0
+
+    env = Rare().env()
+    assert returns(env) == [4, 4] and "a list can only be" in env.model.why_slow
+
+
+def test_everyday_python_is_compiled():
+    def score(self, state, seat):
+        total = float(state[0] == 4) + any(state > 9) + all(state > 3)
+        for down, across in PAIRS:
+            total += down + (NEAR if seat else FAR)[across] + (3 in FAR)
+        return total + (state * 0 + ZERO).sum()
+
+    env = variant(score=score).env()
+    assert env.model.entry and returns(env) == [12, 8]
 
 
 class Generous(Count):

@@ -62,6 +62,15 @@ def test_check_finds_a_game_that_only_random_moves_end():
         check_game(game, 5, Limits())
 
 
+def test_check_finds_a_number_that_wraps_only_in_rare_games():
+    class Huge(Trapped):
+        def score(self, state, seat):
+            return int(state[1] >= 20) * 2**62 * 4 / 1e19
+
+    game = game_of(Huge())
+    assert "outgrows 64 bits" in check_game(game, 5, Limits()).problems[-1]
+
+
 def test_only_a_listed_game_is_trusted_with_the_returns_that_samples_gave():
     assert game_of(KUHN).is_surely_zero_sum
     sampled = game_of(KUHN, limits=Limits(states=5))

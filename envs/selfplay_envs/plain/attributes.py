@@ -17,6 +17,7 @@ from numba.core.typing import templates
 from numba.extending import intrinsic, models, register_model
 
 from selfplay_envs.native.spans import WORD
+from selfplay_envs.plain.lists import Listed
 
 
 def stored_type(value: Any) -> Any:
@@ -29,6 +30,8 @@ def stored_type(value: Any) -> Any:
         return types.int64 if -(2**63) <= value < 2**63 else None
     if isinstance(value, float | np.floating):
         return types.float64
+    if type(value) is Listed:
+        return numba.typeof(value)
     if type(value) is np.ndarray and value.ndim and value.dtype.kind in "biuf":
         return types.Array(numba.from_dtype(value.dtype), value.ndim, "C", readonly=True)
     if isinstance(value, tuple):

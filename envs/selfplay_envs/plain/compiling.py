@@ -1,6 +1,7 @@
 """Compiles a `Program` into one function that kernels call by its address."""
 
 import linecache
+import math
 import re
 import uuid
 import warnings
@@ -11,9 +12,11 @@ import numba
 import numpy as np
 from numba.core.errors import NumbaWarning
 
+import selfplay_envs.plain.idioms  # noqa: F401
 from selfplay_envs.native.cache import KernelCache, fingerprint
 from selfplay_envs.plain.attributes import SelfType, self_at
-from selfplay_envs.plain.memory import ENTRY, address_of, cleared, copy_bytes, pointer
+from selfplay_envs.plain.lists import RulesCompiler
+from selfplay_envs.plain.memory import ENTRY, address_of, cleared, copy_bytes, differ, pointer
 from selfplay_envs.plain.program import (
     Program,
     globals_of,
@@ -30,6 +33,13 @@ _SOURCE = fingerprint(__name__)
 _UNCHECKED = {"flat", "ctypes", "as_strided", "carray", "farray"}  # numba checks no index of these
 _PLACE = re.compile(r'File "(.+?)", line (\d+)|\((?P<file>.+?):(?P<line>\d+)\)|at (\S+) \((\d+)\)')
 _PREAMBLES = "Failed in", "- Resolution failure"
+_REWORDINGS = {
+    r"No implementation of function Function\(<[\w -]*?'?(\w+)(?:'| at .*)?>\) found.*": (
+        r"numba has no \1 for these types"
+    ),
+    r".*yield in a closure.*": "numba has no generator expressions; write [...] or a loop",
+    r".*(?:class '|reflected )(dict|set)\b.*": r"numba has no constant \1s; use tuples or arrays",
+}
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 _self_at: Any = None  # each game's copy of `_entry` has its own
@@ -42,11 +52,12 @@ def _entry(block: int, method: int, address: int, argument: int, out: int) -> fl
     own = address_of(cleared(size, np.int64))
     copy_bytes(address, own, 8 * size)
     state = numba.carray(pointer(own), size, np.int64)
+    result = 0.0
     if method == MOVER:
-        return rules.mover(state) + 0.0
-    if method == SCORE:
-        return rules.score(state, argument) + 0.0
-    if method == LEGAL:
+        result = rules.mover(state) + 0.0
+    elif method == SCORE:
+        result = rules.score(state, argument) + 0.0
+    elif method == LEGAL:
         rules.legal(state, numba.carray(pointer(out), rules.actions, np.bool_))
     elif method == CHANCES:
         rules.chances(state, numba.carray(pointer(out), rules.chance_outcomes, np.float64))
@@ -59,7 +70,8 @@ def _entry(block: int, method: int, address: int, argument: int, out: int) -> fl
         else:
             rules.play(state, argument)
         copy_bytes(own, out, 8 * size)
-    return 0.0
+        return 0.0
+    return math.nan if differ(address, own, 8 * size) else result
 
 
 def place(file: str, line: int) -> str:
@@ -132,7 +144,8 @@ class _Translator:
 
 
 def _jit(function: FunctionType) -> Any:
-    return numba.njit(boundscheck=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    bare = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(boundscheck=True, pipeline_class=RulesCompiler, **bare)(function)
 
 
 def _explain(error: Exception, files: set[str]) -> str:
@@ -144,9 +157,8 @@ def _explain(error: Exception, files: set[str]) -> str:
     )
     lines = (line.strip() for line in text.splitlines())
     cause = next((line for line in lines if line and not line.startswith(_PREAMBLES)), "")
-    cause = re.sub(
-        r"Function\(<(?:built-in )?function (\w+).*?\) found.*", r"\1 for these types", cause
-    )
+    for pattern, plainly in _REWORDINGS.items():
+        cause = re.sub(pattern, plainly, cause)
     file, line = next(own, (None, 0))
     return f"{place(file, int(line))}: {cause}" if file else cause or type(error).__name__
 

@@ -36,7 +36,7 @@ _COMPLAINTS = {
         "chance_outcomes={rules.chance_outcomes}",
     ),
     BAD_SCORE: (SCORE, "gave {value:g}; it must give a finite number"),
-    BAD_PLANES: (OBSERVE, "wrote {value:g}; an observation must be finite"),
+    BAD_PLANES: (OBSERVE, "wrote inf or nan; an observation must be finite"),
     TOO_LONG: (
         MOVER,
         "has not given OVER after longest={rules.longest} moves; end the game, or raise longest",

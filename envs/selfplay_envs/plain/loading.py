@@ -13,6 +13,8 @@ from selfplay_envs.plain.survey import declare_returns, find_hiding, survey
 from selfplay_envs.plain.symmetries import adopt_symmetries, declared_symmetries
 from selfplay_envs.rules import Rules
 
+DIFFERS_COMPILED = "compiled, the game goes differently, as it can if a number outgrows 64 bits"
+
 _REQUIRED = ("mover", "legal", "play", "score", "observe")
 _TRIAL_MOVES = 100
 _SURVEY_MOVES, _SLOW_SURVEY_MOVES = 8000, 1000
@@ -35,6 +37,11 @@ def _require_contract(rules: Rules) -> None:
 
 
 def _prepare(model: RulesModel) -> None:
+    if draws := model.program.draws:  # a rare draw would escape the trial
+        raise GameError(
+            f"{model.name} draws random numbers, in {draws[0]}. For luck, declare chance_outcomes, "
+            "let mover give CHANCE, and weigh the outcomes in chances"
+        )
     # Python goes first: it finds most mistakes at once, and Ctrl-C can stop a loop that never ends.
     trial, again = survey(model, _TRIAL_MOVES), survey(model, _TRIAL_MOVES)
     if (trial.course, trial.sights) != (again.course, again.sights):
@@ -44,10 +51,7 @@ def _prepare(model: RulesModel) -> None:
         )
     model.compile()
     if model.entry and survey(model, _TRIAL_MOVES).course != trial.course:
-        model.slow_down(
-            f"{place_of(model.rules.play)}: compiled, the game goes differently, as it can if a "
-            "number outgrows 64 bits"
-        )
+        model.slow_down(f"{place_of(model.rules.play)}: {DIFFERS_COMPILED}")
     found = survey(model, _SURVEY_MOVES if model.entry else _SLOW_SURVEY_MOVES)
     declare_returns(model, found.returns)
     model.pays_midgame = found.pays_midgame

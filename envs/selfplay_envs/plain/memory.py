@@ -59,6 +59,17 @@ def copy_bytes(typing: Any, source: Any, target: Any, count: Any) -> Any:
 
 
 @intrinsic
+def differ(typing: Any, one: Any, other: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, call: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(cgutils.int32_t, [cgutils.voidptr_t, cgutils.voidptr_t, WORD])
+        memcmp = cgutils.get_or_insert_function(builder.module, kind, "memcmp")
+        places = [builder.inttoptr(each, cgutils.voidptr_t) for each in arguments[:2]]
+        return cgutils.is_true(builder, builder.call(memcmp, [*places, arguments[2]]))
+
+    return types.boolean(*[types.int64] * 3), generate
+
+
+@intrinsic
 def call_entry(typing: Any, entry: Any, block: Any, method: Any, a: Any, b: Any, c: Any) -> Any:
     """The result of the compiled `ENTRY` at an address, or NaN if it raised."""
 

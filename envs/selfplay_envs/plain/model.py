@@ -1,11 +1,13 @@
 """The one `Model` behind every `Rules`. It trusts nothing that the user's methods give it."""
 
 import copy
+import inspect
 import json
 import math
 from collections.abc import Hashable
 from typing import Any, Self
 
+import numba
 import numpy as np
 
 from selfplay_envs.bits import scramble
@@ -41,6 +43,18 @@ from selfplay_envs.plain.program import Program
 from selfplay_envs.rules import Rules
 
 _CHANCE_STEP = 1 << 32
+
+# A kernel's loops are left as written, but one over an observation is long enough to vectorise.
+_vectorised = numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_sight_key = _vectorised(inspect.unwrap(sight_key))
+
+
+@_vectorised
+def _is_finite(planes: Singles) -> bool:
+    faults = 0
+    for index in range(len(planes)):
+        faults |= not abs(planes[index]) < np.float32(np.inf)
+    return not faults
 
 
 def _frozen(rules: Rules) -> Rules:
@@ -236,9 +250,8 @@ class RulesModel(Model):
     @inline
     def _fill(self, state: Ints, seat: int, planes: Singles) -> None:
         self._call(OBSERVE, state, seat, address_of(planes))
-        for index in range(self.planes):
-            if not math.isfinite(planes[index]):
-                self._fail(BAD_PLANES, address_of(state), planes[index])
+        if not _is_finite(planes[: self.planes]):
+            self._fail(BAD_PLANES, address_of(state), 0.0)
 
     @kernel
     def _least_key(self, state: Ints, seat: int, symmetries: int) -> tuple[int, int]:
@@ -261,7 +274,7 @@ class RulesModel(Model):
 
     @inline
     def _key_of(self, seat: int, mover: int, planes: Singles, legal: Ints) -> int:
-        key = sight_key(seat, planes, legal)
+        key = _sight_key(seat, planes, legal)
         # An observation need not say who moves next, but the worth of an afterstate depends on it.
         return scramble(key + mover) if self.perfect_information and mover != seat else key
 
@@ -284,7 +297,7 @@ class RulesModel(Model):
             position.count = self._list_actions(state, position.legal)
             planes = cleared(self.planes, np.float32)
             self._fill(state, mover, planes)
-            position.key = sight_key(mover, planes, position.legal[: position.count])
+            position.key = _sight_key(mover, planes, position.legal[: position.count])
         # Whatever sample games have shown, a rare one may pay before its end.
         is_paid = mover == OVER
         for seat in range(self.seats):

@@ -8,6 +8,7 @@ import dis
 import enum
 import hashlib
 import inspect
+import random
 import sys
 from collections.abc import Iterator
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
@@ -17,12 +18,14 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from selfplay_envs.plain.attributes import stored_type, words_of
+from selfplay_envs.plain.lists import Listed
 from selfplay_envs.rules import Rules
 
 METHODS = ("start", "mover", "legal", "chances", "play", "score", "observe")
 _SIZES = ("actions", "chance_outcomes", "observation_shape", "state_size")
 _LIBRARIES = {"builtins", "cmath", "heapq", "_heapq", "math", "numba", "numpy", "operator"}
 _LIBRARIES |= {"_operator", "random"}
+_GENERATORS = random.Random, np.random.Generator, np.random.RandomState
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:
@@ -70,6 +73,12 @@ def _has_instances(namespace: Any) -> bool:
     return is_other_class and any(map(inspect.isfunction, vars(namespace).values()))
 
 
+def _is_random(value: Any, names: list[str]) -> bool:
+    if value is random or value is np.random or (value is np and "random" in names):
+        return True
+    return isinstance(getattr(value, "__self__", value), _GENERATORS)
+
+
 def simplified(value: Any) -> Any:
     """The nearest thing that numba can use: a list of numbers is an array, for one."""
     if isinstance(value, Dispatcher):  # compiled again, with its indices checked
@@ -83,7 +92,7 @@ def simplified(value: Any) -> Any:
             array = np.array(value)
         except ValueError:  # its rows differ in length
             return tuple(map(simplified, value))
-        return array if array.dtype.kind in "biuf" else value
+        return array.view(Listed) if array.dtype.kind in "biuf" else value
     return np.require(value, requirements="C") if type(value) is np.ndarray else value
 
 
@@ -94,6 +103,7 @@ class Program:
         self.constants: dict[str, Any] = {}  # the other attributes
         self.values: dict[str, Any] = {}  # of the stored ones
         self.is_cacheable = True  # unless it reaches a value whose changes cannot be seen
+        self.draws: list[str] = []  # what reaches a generator of random numbers
         self._rules, self._hash = rules, hashlib.sha256(sys.version.encode())
         self._functions: list[FunctionType] = []
         self._wanted, self._words = [*METHODS, *_SIZES], list[int]()
@@ -111,6 +121,8 @@ class Program:
     def _take_attribute(self, name: str) -> None:
         value = simplified(getattr(self._rules, name))
         self._record("attribute", name)
+        if _is_random(value, []):
+            self.draws.append(f"self.{name}")
         if inspect.ismethod(value) and value.__self__ is self._rules:
             self.methods[name] = simplified(value.__func__)
             self._take(self.methods[name], [])
@@ -172,3 +184,5 @@ class Program:
         for name, value in (*globals_of(function).items(), *enumerate([*cells, *defaults])):
             self._record(name)
             self._take(value, names)
+            if _is_random(value, names):
+                self.draws.append(function.__qualname__)
