@@ -1,6 +1,7 @@
 """A game whose model comes from `Rules`, ours or a user's."""
 
 import copy
+import multiprocessing
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import Any
@@ -91,10 +92,10 @@ def users_game(model: RulesModel, limits: Limits) -> Game:
 
 def require_unchanged(game: Game, recorded: Description) -> None:
     if recorded.get("course", game.description["course"]) != game.description["course"]:
-        raise GameError(
-            f"{game.name} no longer plays as it did when this run began; undo the change to its "
-            "rules, or start a new run"
-        )
+        fix = "undo the change to its rules, or start a new run"
+        if multiprocessing.parent_process():
+            fix = "a worker imports it from its files, so restart Python, or use jobs=1"
+        raise GameError(f"{game.name} no longer plays as it did when this run began; {fix}")
 
 
 def _subclasses(kind: type) -> Iterator[type[Rules]]:

@@ -1,6 +1,7 @@
 """Users' games in plain Python: their mistakes, their compiling and its cache."""
 
 import importlib
+import os
 import pickle
 import subprocess
 import sys
@@ -266,6 +267,26 @@ def test_an_edited_helper_or_global_is_never_stale_and_the_rest_is_cached(tmp_pa
     assert returns(sys.modules["staked"].Staked().env()) == [15, 6]
     monkeypatch.setattr(compiling._Translator, "value", lambda *_: None)  # nothing can compile
     assert played(helper) == [2, 4]
+
+
+def test_a_file_that_is_edited_after_its_import_is_pointed_out(tmp_path, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(tmp_path)
+    (file := tmp_path / "edited_helper.py").write_text("STAKE = 1")
+    helper = importlib.import_module("edited_helper")
+    rules = variant(score=lambda self, state, seat: helper.STAKE)
+    rules.env()
+    os.utime(file, (0, 1000))
+    rules.env()
+    assert "edited_helper.py was saved" in capsys.readouterr().err
+    os.utime(file, (0, 2000))
+    importlib.reload(helper)
+    rules.env()
+    assert "was saved" not in capsys.readouterr().err
+
+
+def test_a_game_that_names_a_slice_is_compiled_only_once():
+    cells = slice(0, 1)
+    assert Program(variant(score=lambda self, state, seat: state[cells].sum())).is_cacheable
 
 
 def test_the_facts_are_found_from_sample_games():

@@ -5,10 +5,14 @@ import inspect
 import multiprocessing
 import pickle
 import sys
+from datetime import datetime
+from importlib.machinery import ModuleSpec
+from pathlib import Path
 
 from selfplay_envs.errors import GameError
 from selfplay_envs.plain.compiling import place_of
 from selfplay_envs.plain.model import RulesModel
+from selfplay_envs.plain.program import Program
 from selfplay_envs.plain.survey import declare_returns, find_hiding, survey
 from selfplay_envs.plain.symmetries import adopt_symmetries, declared_symmetries
 from selfplay_envs.rules import Rules
@@ -21,6 +25,7 @@ _SURVEY_MOVES, _SLOW_SURVEY_MOVES = 8000, 1000
 _KEPT = 16
 
 _MODELS: dict[object, RulesModel] = {}
+_IMPORTED: dict[str, tuple[ModuleSpec, float]] = {}  # each file's time when first met
 _SAID: set[str] = set()
 
 
@@ -67,11 +72,26 @@ def say_once(text: str) -> None:
         print(text, file=sys.stderr)
 
 
+def _note_edits(program: Program) -> None:
+    """Python keeps a module as it was imported, which is easy to forget in a notebook."""
+    for spec in program.imports:
+        if spec and spec.origin and Path(spec.origin).is_file():
+            saved = Path(spec.origin).stat().st_mtime
+            if spec.origin not in _IMPORTED or _IMPORTED[spec.origin][0] is not spec:
+                _IMPORTED[spec.origin] = spec, saved
+            if saved != _IMPORTED[spec.origin][1]:
+                say_once(
+                    f"{spec.origin} was saved at {datetime.fromtimestamp(saved):%X}, after its "
+                    "import, so its old code is in use. Restart Python, or use importlib.reload."
+                )
+
+
 def model_of(rules: Rules) -> RulesModel:
     """The same model for the same code and values, so that nothing stale is ever run."""
     _require_contract(rules)
     model = RulesModel(rules)
     program = model.program
+    _note_edits(program)
     values = pickle.dumps([_bare(value) for value in program.values.values()])
     symmetries = b"".join(map(bytes, declared_symmetries(model)))
     name = type(rules), model.signature, model.longest, program.fingerprint, values, symmetries

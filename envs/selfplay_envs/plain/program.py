@@ -11,6 +11,7 @@ import inspect
 import random
 import sys
 from collections.abc import Iterator
+from importlib.machinery import ModuleSpec
 from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -104,6 +105,7 @@ class Program:
         self.values: dict[str, Any] = {}  # of the stored ones
         self.is_cacheable = True  # unless it reaches a value whose changes cannot be seen
         self.draws: list[str] = []  # what reaches a generator of random numbers
+        self.imports: list[ModuleSpec | None] = []  # of the modules that it reaches
         self._rules, self._hash = rules, hashlib.sha256(sys.version.encode())
         self._functions: list[FunctionType] = []
         self._wanted, self._words = [*METHODS, *_SIZES], list[int]()
@@ -145,6 +147,7 @@ class Program:
             self._take_function(value)
         elif is_namespace(value):
             self.is_cacheable &= not _has_instances(value)
+            self.imports.append(vars(value).get("__spec__"))
             for name in names:
                 for member in members(value, name):
                     self._record(name)
@@ -162,6 +165,8 @@ class Program:
         elif isinstance(value, type):  # of exceptions or named tuples
             self._record(value.__name__, getattr(value, "_fields", ()))
             self._take(getattr(value, "_field_defaults", None), names)
+        elif isinstance(value, slice | np.dtype):
+            self._record(value)
         elif value is None or isinstance(value, int | float | complex | str | bytes | np.generic):
             self._record(value.item() if isinstance(value, np.generic) else value)
         else:
@@ -172,6 +177,7 @@ class Program:
             self._record(self._functions.index(function))
             return
         self._functions.append(function)
+        self.imports.append(function.__globals__.get("__spec__"))
         names = names_in(function)
         self._wanted += names
         for code in codes_in(function.__code__):
