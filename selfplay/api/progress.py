@@ -98,12 +98,11 @@ class TrainingDisplay:
         pause = _REDRAW_SECONDS if self._live or self._cell else _LOG_SECONDS
         if time.monotonic() > self._shown + pause:
             self._show()
-        if self._may_hint and (left := self._forecast.seconds_left() or 0) > _LONG_RUN_SECONDS:
+        if self._may_hint and self._forecast.seconds_left() > _LONG_RUN_SECONDS:
             self._may_hint = False
             note(
-                f"About {_span(left)} to go. If this game is small, deterministic and hides "
-                "nothing, mapped = true (--mapped) trains it at compiled speed; `selfplay check` "
-                "can tell."
+                "If this game is small, deterministic and hides nothing, mapped = true (--mapped) "
+                "trains it at compiled speed; `selfplay check` can tell."
             )
 
     def _show(self) -> None:
@@ -120,7 +119,8 @@ class TrainingDisplay:
         spent = _span(time.monotonic() - self._started)
         share = 100 * forecast.games // forecast.total
         status = f"{share}%: {forecast.games:,} of {forecast.total:,} games in {spent}"
-        return f"{status}; about {_span(left)} to go." if left else f"{status}."
+        hedge = "about" if forecast.covers_all else "at least"
+        return f"{status}; {hedge} {_span(left)} to go." if left else f"{status}."
 
     def _figures(self) -> list[str]:
         newest = sorted(itertools.islice(reversed(self._latest.items()), _MOST_SHOWN))

@@ -16,6 +16,7 @@ import tomli_w
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import selfplay
+from selfplay.league.file.reading import read_league
 from selfplay.league.jobs import trainings
 from selfplay.league.jobs.forecast import Forecast
 from selfplay.league.jobs.ledger import Ledger
@@ -154,16 +155,30 @@ def test_the_display_shows_each_agents_latest_figure(watched, capsys):
     assert figure in capsys.readouterr().err
 
 
+def forecast_of(**learners):
+    agents = {name: AGENTS["a"] | {"learner": it, "games": 1000} for name, it in learners.items()}
+    plan = SimpleNamespace(league=read_league({"seeds": 1, "agents": agents}, {}))
+    return Forecast(SimpleNamespace(plan=plan, logged={}, done=[]))
+
+
 def test_the_time_left_leaves_out_starting_up_and_knows_each_agents_pace():
-    agents = {name: SimpleNamespace(games=1000) for name in ("slow", "fast")}
-    league = SimpleNamespace(agents=agents, settings=SimpleNamespace(seeds=[0]))
-    forecast = Forecast(SimpleNamespace(plan=SimpleNamespace(league=league), logged={}, done=[]))
-    for name in agents:
+    forecast = forecast_of(slow="q", fast="q")
+    for name in "slow", "fast":
         forecast.hear(Job(name, 0), Delivery(10, worker=name, played=10, seconds=30))
-    assert forecast.seconds_left() is None
+    assert not forecast.seconds_left()
     forecast.hear(Job("slow", 0), Delivery(100, worker="slow", played=90, seconds=9))
     forecast.hear(Job("fast", 0), Delivery(500, worker="fast", played=490, seconds=4.9))
     assert forecast.seconds_left() == pytest.approx(90), "the slow job has one worker to the end"
+
+
+def test_one_learners_pace_is_not_taken_for_anothers():
+    forecast = forecast_of(first="q", alike="q(alpha=1)", other="sarsa")
+    for games in 100, 200:
+        forecast.hear(Job("first", 0), Delivery(games, played=100, seconds=10))
+    forecast.hear(Job("other", 0), Delivery(100, played=100, seconds=30))
+    assert (forecast.seconds_left(), forecast.covers_all) == (pytest.approx(180), False)
+    forecast.hear(Job("other", 0), Delivery(200, played=100, seconds=1))
+    assert (forecast.seconds_left(), forecast.covers_all) == (pytest.approx(188), True)
 
 
 def test_games_go_to_disk_before_memory_fills(train, monkeypatch):
