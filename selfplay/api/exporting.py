@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from selfplay.api.players import player
+from selfplay.api.players import choose_game, player
 from selfplay.errors import SpecError
 from selfplay.neural.policy import NetworkPolicy
 from selfplay.notation import parse_spec
@@ -13,7 +13,7 @@ from selfplay.storage.files import as_path, write_atomically
 _PACKAGES = ("torch", "onnx", "onnxscript", "onnxruntime")
 
 
-def export(agent: Any, onnx: str | Path, *, learner: Any = None) -> Path:
+def export(agent: Any, onnx: str | Path, env: Any = None, *, learner: Any = None) -> Path:
     """Write a neural agent as an ONNX file. One with your own network needs `learner=factory`.
 
     The file takes `observation`, `mask` and `seat`, and gives `probabilities` and `value`, each
@@ -21,10 +21,14 @@ def export(agent: Any, onnx: str | Path, *, learner: Any = None) -> Path:
     flattened, less its mask, as by `gymnasium.spaces.flatten`. With `history` it is flat, and is
     followed by each of the seat's `memory` earlier observations and its one-hot action, the latest
     first, or zeros. Rounding may decide a `deterministic` agent's near-tie differently.
+
+    `env` is for an agent of your own `Rules`, which no file imports.
     """
     path = as_path(onnx)
     if path.suffix == ".npz" or path.is_dir():
         raise SpecError(f"{path} is no name for an ONNX file; give one such as agent.onnx")
+    if env is not None:
+        choose_game(env, [], {})  # which defines its class; the network keeps to its own game
     made = player(agent, learner=learner)
     if not isinstance(made.policy, NetworkPolicy):
         raise SpecError(

@@ -1,7 +1,7 @@
 """Players from specs, and the game that they meet in."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from selfplay.games.game import Description, Game
@@ -36,7 +36,7 @@ class MeetingArguments(Seeded):
     opening: Whole
 
 
-def _homes(specs: Sequence[Spec], limits: Limits) -> Iterator[Description]:
+def _homes(specs: Iterable[Spec], limits: Limits) -> Iterator[Description]:
     """The games of the trained or ready-made players."""
     for spec in (inner for outer in specs for inner in specs_within(outer, (), limits)):
         if isinstance(spec.target, Player):
@@ -45,7 +45,7 @@ def _homes(specs: Sequence[Spec], limits: Limits) -> Iterator[Description]:
             yield read_agent(spec.name, limits).facts.game
 
 
-def choose_game(env: Any, specs: Sequence[Spec], game_options: Mapping[str, Any]) -> Game:
+def choose_game(env: Any, specs: Iterable[Spec], game_options: Mapping[str, Any]) -> Game:
     """`env`, or without one the game of the first trained or ready-made player, or tic-tac-toe."""
     options = GameOptions.check(game_options)
     if isinstance(env, Game):
@@ -82,9 +82,9 @@ def player(
     `mapped`, `max_moves`, `rewards`, `mask` and `limits`.
     """
     seed, parsed = Seeded.check({"seed": seed}).seed, parse_spec(spec)
+    cast = Cast(choose_game(env, [parsed], game_options))
     if learner is not None and names_file(parsed):
-        limits = GameOptions.check(game_options).limits
-        saved = read_agent(parsed.name, limits)
-        loaded = saved_player(saved, home_game(saved, limits), seed, learner)
+        saved = cast.saved(parsed.name)
+        loaded = saved_player(saved, cast.home(saved), seed, learner)
         parsed = dataclasses.replace(parsed, target=loaded)
-    return Cast(choose_game(env, [parsed], game_options)).player(parsed, seed)
+    return cast.player(parsed, seed)

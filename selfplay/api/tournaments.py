@@ -58,10 +58,10 @@ def line_up(
     entries = [(name, _run_or_spec(player)) for name, player in pairs]
     runs = [entry for _, entry in entries if isinstance(entry, Run)]
     labels = dict(zip(runs, agent_labels(runs), strict=True))
-    specs = [
+    specs = (  # not yet, since an agent of a user's `Rules` opens only once `env` has defined them
         parse_spec(entry.agent(next(iter(labels[entry])))) if isinstance(entry, Run) else entry
         for _, entry in entries
-    ]
+    )
     cast = Cast(vetted(choose_game(env, specs, game_options)))
 
     lineup: dict[str, Versions] = {}

@@ -27,6 +27,10 @@ def names_folder(spec: Spec) -> bool:
     return spec.target is None and not names_file(spec) and bool(re.search(r"[/\\]", spec.name))
 
 
+def names_saved(spec: Spec) -> bool:
+    return names_file(spec) or names_folder(spec)
+
+
 def look_for_modules_in(*folders: Path) -> None:
     """They go last on the path, so a user's file never hides an installed package."""
     sys.path += [

@@ -18,7 +18,7 @@ from selfplay.players.python import FunctionPolicy
 from selfplay.players.random_moves import Blunder
 from selfplay.players.registry import PLAYERS
 from selfplay.specs.agents import home_game, saved_player
-from selfplay.specs.imports import load_code, names_code, names_file
+from selfplay.specs.imports import load_code, names_code, names_file, names_saved
 from selfplay.specs.learners import code_name
 from selfplay.specs.vouching import load_named
 from selfplay.storage.agents import SavedAgent
@@ -92,7 +92,7 @@ class Cast:
         name = str(spec)
         seats = self.game.every_seat
         if source := self._ready_made(own, seed):
-            Options.check((own.without("learner") if names_file(own) else own).options)
+            Options.check((own.without("learner") if names_saved(own) else own).options)
             policy, seats = source.policy_in(self.game), source.seats
             name = str(Spec(source.name, shared))
         else:

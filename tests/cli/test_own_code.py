@@ -6,6 +6,8 @@ import sys
 import pytest
 
 import selfplay
+from selfplay.games import own_rules
+from selfplay.specs.environments import EnvFactory
 from tests.own_learners import TableQ
 
 NAME, KUHN = "tests.own_learners:TableQ", "selfplay/kuhn_poker-v0"
@@ -82,10 +84,28 @@ def test_a_wrong_name_is_refused(shell, name, message):
     assert status == 2 and message in notes
 
 
-def test_a_league_names_it_beside_the_path(train, path):
+@pytest.mark.parametrize("is_folder", [False, True])
+def test_a_league_names_it_beside_the_path(train, path, is_folder):
+    path = path.parent if is_folder else path
     with pytest.raises(selfplay.SelfplayError, match=r"PATH.npz\(learner="):
         train({"c": agent("q", str(path))}, env=KUHN)
     named = f"{path}(learner={NAME})"
     opponents = [named, {"name": str(path), "learner": NAME, "learning": True}]
     run = train({"c": agent("q", opponents)}, env=KUHN, evaluation={"opponents": [named]})
     assert run.training["opponent"].nunique() == 2
+
+
+def test_env_defines_an_agents_rules_before_it_is_opened(train, shell, monkeypatch):
+    env, made = "tests.own_rules:Kuhn", []
+    run = train({"a": agent()}, env=env)
+    path, named = run.path / "agents/a/seed-0.npz", ("--env", env, "--learner", NAME)
+    # As in a new process, the class is not there until the environment has been made.
+    make, subclasses = EnvFactory.__call__, own_rules._subclasses
+    monkeypatch.setattr(EnvFactory, "__call__", lambda self: made.append(self) or make(self))
+    monkeypatch.setattr(own_rules, "_subclasses", lambda kind: subclasses(kind) if made else ())
+    assert "never imports its game" in shell("evaluate", path, "--learner", NAME)[2]
+    assert shell("tournament", run.path, "random", *named)[0] == 0
+    made.clear()
+    assert "only a network" in shell("export", path, "--onnx", "a.onnx", *named)[2]
+    made.clear()
+    assert selfplay.player(path, env, learner=TableQ).game.name == env

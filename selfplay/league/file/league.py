@@ -15,7 +15,7 @@ from selfplay.games.game import MOST_SEATS
 from selfplay.league.file.names import RESERVED, rival_name
 from selfplay.league.file.schema import Agent, Entry, Settings, Stage
 from selfplay.notation import Spec, import_name, parse_spec
-from selfplay.specs.imports import names_code, names_file, names_folder
+from selfplay.specs.imports import names_code, names_saved
 from selfplay.specs.learners import own_code
 from selfplay.specs.players import specs_within
 
@@ -123,7 +123,7 @@ class League:
     def inputs(self, name: str) -> set[str]:
         """The names and paths of the saved agents that a job reads."""
         specs = (spec for spec in self.player_specs(name) if spec.target is None)
-        return {s.name for s in specs if s.name in self.owners or names_file(s) or names_folder(s)}
+        return {s.name for s in specs if s.name in self.owners or names_saved(s)}
 
     @cached_property
     def order(self) -> list[str]:
@@ -168,7 +168,7 @@ class League:
     def code_specs(self) -> list[Spec]:
         """Every spec that is, or names, the user's own code."""
         players = [spec for name in self.agents for spec in self.player_specs(name)]
-        files = (spec for spec in players if names_file(spec) and "learner" in spec.options)
+        files = (spec for spec in players if names_saved(spec) and "learner" in spec.options)
         players += [parse_spec(spec.options["learner"]) for spec in files]
         return [s for s in (self.settings.env, *self._learners_code(), *players) if names_code(s)]
 
