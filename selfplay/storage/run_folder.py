@@ -77,6 +77,7 @@ class RunFolder:
         self.path = path
         self.manifest_file = path / "manifest.json"
         self.league_file = path / "league.toml"
+        self.report_file = path / "report.html"
         self.work = path / "work"
 
     def table_file(self, name: str) -> Path:

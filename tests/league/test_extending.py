@@ -126,7 +126,8 @@ def test_more_agents_and_those_that_trained_against_an_extended_one(extended, tm
 
 def test_stale_results_are_gone_while_the_extension_runs(train, tmp_path):
     league = {"seeds": 1, "agents": {"a": agent(70), "b": agent(60, "a")}, **KEYS}
-    selfplay.run_league(league, tmp_path, report=False)
+    before = selfplay.run_league(league, tmp_path, jobs=1, report=False)
+    (tmp_path / "report.html").write_text("b is best")
 
     def stop(row):
         raise KeyboardInterrupt
@@ -137,6 +138,10 @@ def test_stale_results_are_gone_while_the_extension_runs(train, tmp_path):
     assert run.missing == [("b", 0)] and "b" not in {*run.latest["agent"], *run.training["agent"]}
     with pytest.raises(selfplay.SelfplayError, match="b has not begun"):
         run.agent("b")
+    assert not (tmp_path / "report.html").exists()
+    for stale in (lambda: before.agent("a"), lambda: before.games):
+        with pytest.raises(selfplay.SelfplayError, match="open it again"):
+            stale()
 
 
 def test_games_go_to_the_last_stage_and_the_runs_own_file_repeats_it(train, shell):

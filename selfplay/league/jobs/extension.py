@@ -39,6 +39,7 @@ def extend(earlier: Run, plan: Plan, harmed: set[Job]) -> bool:
     for job in going_on:  # before anything is changed
         _state(earlier, plan, job)
     _announce(reasons, {job.agent for job in afresh - harmed})
+    remove(folder.report_file)  # or its results would pass as current
     earlier.logs.merge()
     # Those that rest on an agent are opened before it is.
     places = {name: place for place, name in enumerate(plan.league.order)}

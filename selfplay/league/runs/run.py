@@ -1,6 +1,8 @@
 """A run folder, opened for reading."""
 
 import html
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -37,18 +39,30 @@ class Run:
         self.path = path
         self._folder = RunFolder(path)
         while True:
-            before = self._stamp()
+            self._opened = self._stamp()
             try:
                 self._read()
                 return
             except StorageError:
-                if self._stamp() == before:  # else its writer replaced files between two reads
+                if self._stamp() == self._opened:  # else its writer replaced files between two reads
                     raise
 
     def _stamp(self) -> list[tuple[int, int]]:
         files = self._folder.manifest_file, self._folder.table_file("final")
         found = (path.stat() for path in files if path.is_file())
         return [(each.st_ino, each.st_mtime_ns) for each in found]
+
+    @contextmanager
+    def _finished_files(self) -> Iterator[None]:
+        try:
+            yield
+        except StorageError as error:
+            if self._stamp() != self._opened:
+                raise StorageError(
+                    f"{self.path} has been extended or changed since it was opened; "
+                    "open it again with load_run"
+                ) from None
+            raise StorageError(f"{error}; resume the run to train it again") from None
 
     def _read(self) -> None:
         path = self.path
@@ -127,7 +141,8 @@ class Run:
         return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
     def games_of(self, job: Job) -> pd.DataFrame:
-        return read_games(self._folder, job, self.finished[job])
+        with self._finished_files():
+            return read_games(self._folder, job, self.finished[job])
 
     def saved_names(self, agent: str) -> list[str]:
         """The agent's and its rivals'."""
@@ -210,10 +225,8 @@ class Run:
         return int(seeds[0] if seed is None else seed)
 
     def _final(self, name: str, seed: int) -> SavedAgent:
-        try:
+        with self._finished_files():
             content = self.agent_bytes(name, seed)
-        except StorageError as error:
-            raise StorageError(f"{error}; resume the run to train it again") from None
         return SavedAgent.unpack(content, str(self._folder.agent_file(name, seed)), self._limits)
 
     def _earlier(self, name: str, seed: int, games: int) -> SavedAgent:
