@@ -1,6 +1,7 @@
 """From a player's spec to a policy."""
 
 import inspect
+import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial, update_wrapper
@@ -22,7 +23,9 @@ from selfplay.specs.imports import load_code, names_code, names_file, names_save
 from selfplay.specs.learners import code_name
 from selfplay.specs.vouching import load_named
 from selfplay.storage.agents import SavedAgent
+from selfplay.storage.checkpoints import Checkpoint
 from selfplay.storage.files import as_path, read_bytes
+from selfplay.storage.run_folder import CHECKPOINT_SUFFIX, checkpoint_for
 
 
 class _AnyPlayerOptions(Options):
@@ -50,7 +53,16 @@ def specs_within(spec: Spec, agents: Collection[str], limits: Limits) -> Iterato
 
 
 def read_agent(path: str | Path, limits: Limits) -> SavedAgent:
-    return SavedAgent.unpack(read_bytes(as_path(path)), str(path), limits)
+    """Of a checkpoint, the agent that is training."""
+    file = as_path(path)
+    if not os.path.lexists(file) and os.path.lexists(checkpoint := checkpoint_for(file)):
+        raise SpecError(f"{path} has not finished training; for it as it stands, give {checkpoint}")
+    if not file.name.endswith(CHECKPOINT_SUFFIX):
+        return SavedAgent.unpack(read_bytes(file), str(path), limits)
+    stored = Checkpoint.unpack(read_bytes(file), str(path), limit_mb=limits.table_mb)
+    if not stored.agents:
+        raise SpecError(f"{path} is of an earlier release, and holds no agent; resume its run")
+    return stored.unfinished(next(iter(stored.agents)))
 
 
 @dataclass(frozen=True)
@@ -125,7 +137,10 @@ class Cast:
     def _built_in(self, spec: Spec) -> Policy:
         if spec.name not in PLAYERS:
             if "/" in spec.name:
-                raise SpecError(f"{spec.name!r} is no saved agent, whose path ends in .npz")
+                raise SpecError(
+                    f"{spec.name!r} is no saved agent, whose path ends in .npz, as in "
+                    "RUN/agents/NAME/seed-0.npz"
+                )
             known = {*PLAYERS, *self.agents, *self.other_names}
             raise SpecError(unknown("player", spec.name, known))
         kind = PLAYERS[spec.name]

@@ -1,6 +1,6 @@
 """A trained agent as a file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
@@ -76,6 +76,9 @@ class SavedAgent:
         for part in _PARTS:
             arrays |= nested(part, getattr(self, part))
         return arrays
+
+    def named(self, name: str) -> Self:
+        return replace(self, facts=self.facts.model_copy(update={"name": name}))
 
     def pack(self) -> bytes:
         return pack(_KIND, self.facts.model_dump(), self.arrays)

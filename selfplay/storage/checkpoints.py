@@ -1,5 +1,6 @@
 """A job's whole state. What it shares with the job's agents is stored once, as theirs."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -25,6 +26,11 @@ class Checkpoint:
     arrays: Arrays
     agents: Mapping[str, SavedAgent] = field(default_factory=dict)  # as they stand, by name
 
+    def unfinished(self, name: str) -> SavedAgent:
+        """One of its agents, under a name that says what it is."""
+        agent = self.agents[name]
+        return agent.named(f"{name} (unfinished, {agent.facts.games:,} games)")
+
     def pack(self, with_agents: bool = True) -> bytes:
         """Without its agents, it must be unpacked with them."""
         borrowed = {
@@ -43,9 +49,13 @@ class Checkpoint:
 
     @classmethod
     def unpack(
-        cls, content: bytes, label: str, agents: Mapping[str, SavedAgent] | None = None
+        cls,
+        content: bytes,
+        label: str,
+        agents: Mapping[str, SavedAgent] | None = None,
+        limit_mb: float = math.inf,
     ) -> Self:
-        facts, arrays = unpack(content, CHECKPOINT, f"{label},")
+        facts, arrays = unpack(content, CHECKPOINT, f"{label},", limit_mb)
         agents = dict(agents or {})
         with located(label), damage_errors():
             for place, meta in enumerate(facts.pop(_AGENTS, [])):

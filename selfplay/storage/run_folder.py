@@ -16,6 +16,7 @@ from selfplay.storage.archive import FORMAT, check_format
 from selfplay.storage.files import PARTIAL, digest, read_bytes, storage_errors, write_atomically
 from selfplay.storage.migrations import migrate_manifest
 
+CHECKPOINT_SUFFIX = ".checkpoint.npz"
 LOGS = "job log"  # the kind of a `part_file`
 _KIND = "run"
 _LOCK = ".lock"
@@ -72,6 +73,12 @@ def seed_file(folder: Path, seed: int) -> Path:
     return folder / f"seed-{seed}.npz"
 
 
+def checkpoint_for(agent_file: Path) -> Path:
+    """Where its run keeps the agent until it has finished."""
+    folder = agent_file.parent
+    return folder.parent.parent / "work" / folder.name / (agent_file.stem + CHECKPOINT_SUFFIX)
+
+
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -106,7 +113,7 @@ class RunFolder:
         return self.path / "games" / job.agent / f"seed-{job.seed}.parquet"
 
     def checkpoint_file(self, job: Job) -> Path:
-        return self.work / job.agent / f"seed-{job.seed}.checkpoint.npz"
+        return self.work / job.agent / f"seed-{job.seed}{CHECKPOINT_SUFFIX}"
 
     def parts_folder(self, job: Job) -> Path:
         return self.work / job.agent / f"seed-{job.seed}"

@@ -204,6 +204,8 @@ def test_an_earlier_agent_plays_as_it_was_evaluated(train):
         assert selfplay.evaluate(player).exploitability == pytest.approx(logged)
     with pytest.raises(selfplay.SelfplayError, match="not kept at 50 games; it has 0, 100, 150"):
         run.agent("a", games=50)
+    with pytest.raises(selfplay.SelfplayError, match="is a rival"):
+        run.agent("a.rival", games=100)
     earlier = str(run.path / "earlier/a/seed-0/games-100.npz")
     opponent = {"name": earlier, "learning": True}
     assert len(train({"b": agent(9, [opponent], start_from=earlier)}, env=KUHN).final) == 1

@@ -67,11 +67,16 @@ def test_a_stopped_job_shows_its_evaluations_and_its_checkpoint(watched, slices,
     assert run.agent("a").name == "a (unfinished, 12 games)"
     assert selfplay.evaluate(run.agent("a")).exploitability == pytest.approx(latest.exploitability)
     assert run.agent("a.rival").name == "a.rival (unfinished, 12 games)"
+    checkpoint = run.path / "work/a/seed-0.checkpoint.npz"
+    with pytest.raises(selfplay.SelfplayError, match=f"as it stands, give {checkpoint}"):
+        selfplay.player(run.path / "agents/a/seed-0.npz")
+    assert selfplay.player(checkpoint).name == "a (unfinished, 12 games)"
+    assert selfplay.evaluate(checkpoint).exploitability == pytest.approx(latest.exploitability)
     comparison = selfplay.compare(run)
     assert comparison.agents["mean"].tolist() == [latest.exploitability]
     assert "Unfinished, and judged by each seed's latest evaluation: a." in str(comparison)
     watched()
-    assert run.agent("a").game, "a checkpoint that has gone since gives way to the finished agent"
+    assert run.agent("a").name == "a", "a checkpoint that has gone since gives way to the finished agent"
 
 
 def test_a_report_can_be_written_from_the_first_evaluation_on(watched, slices, tmp_path):

@@ -3,7 +3,6 @@
 import html
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -202,22 +201,20 @@ class Run:
         `games` picks an earlier agent that was kept. An unfinished job gives its last checkpoint.
         """
         seed = self._seed(name, seed)
-        job, label = Job(owner_of(name, self.manifest["jobs"]), seed), name
+        job = Job(owner_of(name, self.manifest["jobs"]), seed)
         if games is not None and games != self.finished.get(job):
             saved = self._earlier(name, seed, games)
-            label = f"{name} at {saved.facts.games:,} games"
+            saved = saved.named(f"{name} at {saved.facts.games:,} games")
         elif job in self.finished:
             saved = self._final(name, seed)
         else:
             saved = self._checkpointed(name, job)
-            label = f"{name} (unfinished, {saved.facts.games:,} games)"
-        saved = replace(saved, facts=saved.facts.model_copy(update={"name": label}))
         return saved_player(saved, home_game(saved, self._limits), seed, learner)
 
     def _seed(self, name: str, seed: int | None) -> int:
         if not isinstance(name, str) or name not in self._seeds:
             if owner_of(str(name), self.manifest["jobs"]) in {job.agent for job in self.missing}:
-                raise SpecError(f"{name} has not begun training for any seed; resume the run")
+                raise SpecError(f"{name} has not begun training; wait, or resume the run")
             raise SpecError(unknown("agent", name, self._seeds))
         seeds = self._seeds[name]
         if seed is not None and seed not in seeds:
@@ -230,6 +227,8 @@ class Run:
         return SavedAgent.unpack(content, str(self._folder.agent_file(name, seed)), self._limits)
 
     def _earlier(self, name: str, seed: int, games: int) -> SavedAgent:
+        if name not in self.manifest["jobs"]:
+            raise SpecError(f"{name} is a rival, of which only the latest is kept; leave out games")
         if games not in (kept := self.kept(name, seed)):
             shown = kept if len(kept) < _MOST_SHOWN else [*kept[:3], "...", kept[-1]]
             has = f"it has {', '.join(map(str, shown))}" if kept else "give the agent save_every"
@@ -243,16 +242,16 @@ class Run:
     def _checkpointed(self, name: str, job: Job) -> SavedAgent:
         path = self._folder.checkpoint_file(job)
         try:
-            agents = Checkpoint.unpack(read_bytes(path), str(path)).agents
+            checkpoint = Checkpoint.unpack(read_bytes(path), str(path))
         except StorageError:
             if path.exists():
                 raise
             if job in (now := Run(self.path)).finished:
                 return now._final(name, job.seed)
-            agents = {}
-        if name not in agents:
+            checkpoint = Checkpoint({}, {})
+        if name not in checkpoint.agents:
             raise SpecError(f"{name}, seed {job.seed}, is unfinished and has no checkpoint yet")
-        return agents[name]
+        return checkpoint.unfinished(name)
 
     def describe_missing(self) -> str:
         seeds: dict[str, list[int]] = {}
