@@ -1,5 +1,6 @@
 """Writes that either happen whole or not at all."""
 
+import glob
 import hashlib
 import os
 import shutil
@@ -66,3 +67,17 @@ def digest(content: bytes) -> str:
 def read_bytes(path: Path) -> bytes:
     with storage_errors("read", path):
         return path.read_bytes()
+
+
+def read_if_there(path: Path) -> bytes | None:
+    """In one step, since a run that is under way may add or remove the file between two."""
+    with storage_errors("read", path):
+        try:
+            return path.read_bytes()
+        except FileNotFoundError:
+            return None
+
+
+def matching(folder: Path, pattern: str) -> list[Path]:
+    # Path.glob fails if a folder is removed while it looks.
+    return sorted(folder / name for name in glob.glob(pattern, root_dir=folder))  # noqa: PTH207

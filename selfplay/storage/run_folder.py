@@ -13,7 +13,14 @@ from pydantic import BaseModel, ValidationError, ValidationInfo, field_validator
 from selfplay.errors import StorageError
 from selfplay.games.live.description import READING
 from selfplay.storage.archive import FORMAT, check_format
-from selfplay.storage.files import PARTIAL, digest, read_bytes, storage_errors, write_atomically
+from selfplay.storage.files import (
+    PARTIAL,
+    digest,
+    matching,
+    read_bytes,
+    storage_errors,
+    write_atomically,
+)
 from selfplay.storage.migrations import migrate_manifest
 
 CHECKPOINT_SUFFIX = ".checkpoint.npz"
@@ -100,7 +107,7 @@ class RunFolder:
         return self.kept_folder(job) / f"games-{games}.npz"
 
     def kept_games(self, job: Job) -> list[int]:
-        counts = (path.stem[6:] for path in self.kept_folder(job).glob("games-*.npz"))
+        counts = (path.stem[6:] for path in matching(self.kept_folder(job), "games-*.npz"))
         return sorted(int(count) for count in counts if count.isdecimal())
 
     def state_file(self, job: Job) -> Path:
@@ -128,7 +135,7 @@ class RunFolder:
         return self.parts_folder(job) / f"{since}.parquet"
 
     def first_parts(self) -> list[Path]:
-        return sorted(self.work.glob("*/seed-*.logs.npz"))
+        return matching(self.work, "*/seed-*.logs.npz")
 
     def set_aside(self, path: Path) -> None:
         """Keep a wrong file, which may be someone's only copy, from being overwritten."""

@@ -76,7 +76,7 @@ def test_a_stopped_job_shows_its_evaluations_and_its_checkpoint(watched, slices,
     assert comparison.agents["mean"].tolist() == [latest.exploitability]
     assert "Unfinished, and judged by each seed's latest evaluation: a." in str(comparison)
     watched()
-    assert run.agent("a").name == "a", "a checkpoint that has gone since gives way to the finished agent"
+    assert run.agent("a").name == "a", "the checkpoint has given way to the finished agent"
 
 
 def test_a_report_can_be_written_from_the_first_evaluation_on(watched, slices, tmp_path):
@@ -117,6 +117,17 @@ def test_a_reader_never_fails_and_never_disturbs_the_run(train, slices, tmp_path
     assert not faults and len({len(rows) for rows in seen}) > 1
     for rows in seen:
         assert len(rows.merge(whole.evaluation)) == len(rows) == len(rows.drop_duplicates())
+
+
+def test_a_part_that_comes_just_after_it_was_looked_for_is_no_fault(
+    watched, slices, tmp_path, monkeypatch
+):
+    slices(0)
+    watched(stop_at=12)
+    late, read = tmp_path / "run/work/a/seed-0/6.logs.npz", Path.read_bytes
+    assert late.exists()
+    monkeypatch.setattr(Path, "read_bytes", lambda p: read(p.with_name("no") if p == late else p))
+    assert selfplay.load_run(tmp_path / "run").latest["games"].tolist() == [6]
 
 
 def test_a_callback_gets_each_row_once_though_the_job_goes_back(watched, slices, tmp_path):

@@ -28,7 +28,7 @@ from selfplay.league.training.assessor import EVALUATION_COLUMNS
 from selfplay.league.training.loop import LEARNING_COLUMNS
 from selfplay.options import located
 from selfplay.storage.archive import unpack
-from selfplay.storage.files import read_bytes, remove
+from selfplay.storage.files import read_bytes, read_if_there, remove
 from selfplay.storage.run_folder import LOGS, Job, RunFolder
 
 # `final` is written last: a job that has a row there has its rows in the others too.
@@ -135,14 +135,9 @@ class Logs:
     def _follow(self, first: Path) -> dict[str, Any] | None:
         """Take a job's parts, and give one with only its row of `final`, or its latest."""
         path, since, parts, contents = first, 0, [], []
-        while True:
-            try:
-                contents.append(read_bytes(path))
-            except StorageError:
-                if path.exists():
-                    raise
-                break
-            part = unpack(contents[-1], LOGS, str(path))[0]
+        while (content := read_if_there(path)) is not None:
+            contents.append(content)
+            part = unpack(content, LOGS, str(path))[0]
             job, tables = Job(part["agent"], part["seed"]), part["tables"]
             names = {name: _names_in(part, name) for name in ROW_LOGS}
             part["tables"] = {"final": tables.get("final") or tables.get("latest")}

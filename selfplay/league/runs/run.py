@@ -19,7 +19,7 @@ from selfplay.players.player import Player
 from selfplay.specs.agents import home_game, saved_player
 from selfplay.storage.agents import SavedAgent
 from selfplay.storage.checkpoints import Checkpoint
-from selfplay.storage.files import digest, read_bytes
+from selfplay.storage.files import digest, read_bytes, read_if_there
 from selfplay.storage.run_folder import Job, RunFolder
 
 _MOST_SHOWN = 10
@@ -43,7 +43,8 @@ class Run:
                 self._read()
                 return
             except StorageError:
-                if self._stamp() == self._opened:  # else its writer replaced files between two reads
+                # Its writer may have replaced files between two reads.
+                if self._stamp() == self._opened:
                     raise
 
     def _stamp(self) -> list[tuple[int, int]]:
@@ -241,17 +242,12 @@ class Run:
 
     def _checkpointed(self, name: str, job: Job) -> SavedAgent:
         path = self._folder.checkpoint_file(job)
-        try:
-            checkpoint = Checkpoint.unpack(read_bytes(path), str(path))
-        except StorageError:
-            if path.exists():
-                raise
-            if job in (now := Run(self.path)).finished:
-                return now._final(name, job.seed)
-            checkpoint = Checkpoint({}, {})
-        if name not in checkpoint.agents:
+        content = read_if_there(path)
+        if content is None and job in (now := Run(self.path)).finished:
+            return now._final(name, job.seed)
+        if content is None or name not in (stored := Checkpoint.unpack(content, str(path))).agents:
             raise SpecError(f"{name}, seed {job.seed}, is unfinished and has no checkpoint yet")
-        return checkpoint.unfinished(name)
+        return stored.unfinished(name)
 
     def describe_missing(self) -> str:
         seeds: dict[str, list[int]] = {}
