@@ -51,7 +51,7 @@ def _show_game(sitting: Sitting) -> None:
     while True:
         for seat, action in sitting.moves[told:]:
             if seat != sitting.seat:
-                print_text(f"{names[seat]} plays {sitting.scenery.action_name(seat, action)}.")
+                print_text(f"{names[seat]} plays {sitting.action_name(seat, action)}.")
         told = len(sitting.moves)
         _draw(sitting)
         if sitting.outcome:
@@ -62,7 +62,7 @@ def _show_game(sitting: Sitting) -> None:
 
 def _numbered_board(sitting: Sitting, owners: np.ndarray) -> str:
     """Each legal action stands in its cell, or below its column."""
-    grid, legal = sitting.scenery.grid, sitting.choices
+    grid, legal = sitting.scenery.grid, _labels(sitting)
     assert grid
     marks = ["." if owner == EMPTY else _STONES[owner % len(_STONES)] for owner in owners]
     first = len(marks) if grid.falls else 0
@@ -80,7 +80,7 @@ def _numbered_board(sitting: Sitting, owners: np.ndarray) -> str:
 
 def _draw(sitting: Sitting) -> None:
     text, _, owners = sitting.scene()
-    names_moves = text and set(sitting.choices.values()) <= set(re.findall(r"\w+", text))
+    names_moves = text and set(_labels(sitting).values()) <= set(re.findall(r"\w+", text))
     if owners is not None and not names_moves:
         text = f"{text}\n\n{_numbered_board(sitting, owners)}".lstrip("\n")
     board = Text(printable(text))
@@ -94,8 +94,15 @@ def _as_entry(text: str) -> str:
     return " ".join(re.split(r"[\s,:(){}\[\]]+", text.lower())).strip()
 
 
+def _labels(sitting: Sitting) -> dict[int, str]:
+    """What to type for each legal action: its name or, if two would be typed alike, its number."""
+    names = sitting.choices
+    are_distinct = len(set(map(_as_entry, names.values()))) == len(names)
+    return names if are_distinct else {action: str(action) for action in names}
+
+
 def _offer(sitting: Sitting) -> str:
-    choices, grid = sitting.choices, sitting.scenery.grid
+    choices, grid = _labels(sitting), sitting.scenery.grid
     if grid is None or len(choices) <= _MOST_LISTED:
         return ", ".join(choices.values())
     others = [name for action, name in choices.items() if action >= np.prod(grid.shape)]
@@ -103,7 +110,7 @@ def _offer(sitting: Sitting) -> str:
 
 
 def _take_turn(sitting: Sitting) -> None:
-    actions = {_as_entry(name): action for action, name in sitting.choices.items()}
+    actions = {_as_entry(name): action for action, name in _labels(sitting).items()}
     if not any(entry.lstrip("-").isdecimal() for entry in actions):
         actions |= {str(action): action for action in sitting.choices}
     prompt = printable(f"Your move ({_offer(sitting)}): ")

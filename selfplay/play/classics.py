@@ -1,7 +1,7 @@
 """What PettingZoo's own games hide, and the words that their documentation gives their numbers."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,6 @@ from selfplay.games.game import Game
 from selfplay.specs.environments import EnvFactory
 
 _DECK = [rank + suit for suit in "♠♥♦♣" for rank in ("A", *map(str, range(2, 11)), "J", "Q", "K")]
-_BETS = ("call", "raise", "fold", "check")
 
 
 def _cards(seen: np.ndarray) -> str:
@@ -35,23 +34,54 @@ def _leduc(seen: np.ndarray) -> str:
     )
 
 
+def _seen(describe: Callable[[np.ndarray], str]) -> Callable[[Any, int], str]:
+    return lambda env, seat: describe(env.observe(env.possible_agents[seat])["observation"])
+
+
+def _hanabi(env: Any, seat: int) -> str:
+    return env.hanabi_env.game_state.observation_string(seat)
+
+
+def _listed(*names: str) -> Callable[[Any, int, int], str]:
+    return lambda env, seat, action: names[action] if action < len(names) else str(action)
+
+
+def _hanabi_move(env: Any, seat: int, action: int) -> str:
+    return env.hanabi_env.game_state.action_to_string(seat, action).strip("()").lower()
+
+
+def _chess_move(env: Any, seat: int, action: int) -> str:
+    """From square and to square. Black's actions are numbered as if it were White."""
+    from pettingzoo.classic.chess.chess_utils import actions_to_moves
+
+    move = actions_to_moves[action].removesuffix("q")
+    return move.translate(str.maketrans("12345678", "87654321")) if seat else move
+
+
+def _go_move(env: Any, seat: int, action: int) -> str:
+    return "pass" if action == env.action_space(env.possible_agents[seat]).n - 1 else str(action)
+
+
 class Classic(NamedTuple):
+    """Its functions take the unwrapped environment, in the middle of a game, and a seat."""
+
     hides: bool | None = None  # cards, but no move; its drawing shows them all. None if unknown
-    action_names: tuple[str, ...] = ()
-    describe: Callable[[np.ndarray], str] | None = None  # an observation, in words
+    action_name: Callable[[Any, int, int], str] | None = None
+    describe: Callable[[Any, int], str] | None = None  # what the seat observes, in words
 
 
+_BETS = _listed("call", "raise", "fold", "check")
 _CLASSICS = {
-    "chess": Classic(False),
+    "chess": Classic(False, _chess_move),
     "connect_four": Classic(False),
-    "go": Classic(False),
+    "go": Classic(False, _go_move),
     "tictactoe": Classic(False),
-    "rps": Classic(None, ("rock", "paper", "scissors")),
-    "hanabi": Classic(True),
-    "leduc_holdem": Classic(True, _BETS, _leduc),
-    "texas_holdem": Classic(True, _BETS, _limit_holdem),
+    "rps": Classic(None, _listed("rock", "paper", "scissors")),
+    "hanabi": Classic(True, _hanabi_move, _hanabi),
+    "leduc_holdem": Classic(True, _BETS, _seen(_leduc)),
+    "texas_holdem": Classic(True, _BETS, _seen(_limit_holdem)),
     "texas_holdem_no_limit": Classic(
-        True, ("fold", "call", "half pot", "full pot", "all in"), _no_limit_holdem
+        True, _listed("fold", "call", "half pot", "full pot", "all in"), _seen(_no_limit_holdem)
     ),
 }
 

@@ -133,6 +133,20 @@ def _expected(layout: _Layout, samples: Sequence[Sample], seats: int) -> _Expect
     return _Expected(played, latest, empty)
 
 
+def _expected_blind(layout: _Layout, samples: Sequence[Sample], seats: int) -> _Expected:
+    """Where the others' stones are hidden, a move may be legal and find its cell taken."""
+    cells = math.prod(layout.entries.shape[:2])
+    played, latest = np.full(len(samples), -1), np.full((len(samples), seats), -1)
+    empty = np.ones((len(samples), cells), bool)
+    for index, ((seat, action), ply, _, _) in enumerate(samples):
+        if ply:
+            latest[index], empty[index] = latest[index - 1], empty[index - 1]
+        if action < cells and empty[index, action]:
+            played[index] = latest[index, seat] = action
+            empty[index, action] = False
+    return _Expected(played, latest, empty)
+
+
 def _marks_of(features: np.ndarray, likely: np.ndarray) -> np.ndarray:
     """Of the likely features, one that marks the most cells, and those that mark only others.
 
@@ -155,14 +169,16 @@ def _at(features: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
 
 def _learn_marks(
-    features: np.ndarray, expected: _Expected, mover: int, has_owners: bool
+    features: np.ndarray, expected: _Expected, mover: int, has_owners: bool, blind: bool
 ) -> np.ndarray | None:
     """[owner, feature], from what one seat has seen after the moves of one `mover`."""
     # Shares, and not certainties, since a stone may have been captured or turned since.
     at_latest = [_at(features, cells) for cells in expected.latest.T]
     shares = np.array([each.sum(axis=0) / max(len(each), 1) for each in at_latest])
     if has_owners:
-        likely = shares > _CLEARLY_MORE * np.sort(shares, axis=0)[-2]
+        second = np.sort(shares, axis=0)[-2]
+        # A blind seat seldom sees the others' stones, so even a small share is theirs.
+        likely = (shares > 0) & (second == 0) if blind else shares > _CLEARLY_MORE * second
     else:
         likely = shares.any(axis=0, keepdims=True)
     likely &= ~features[expected.empty].any(axis=0)
@@ -177,7 +193,8 @@ def samples_wanted(seen: np.ndarray, actions: int) -> int:
     return _MOST_SAMPLED_NUMBERS // seen.size if is_possible else 0
 
 
-def find_grid(samples: Sequence[Sample], actions: int) -> Grid | None:
+def find_grid(samples: Sequence[Sample], actions: int, blind: bool = False) -> Grid | None:
+    """With `blind`, a seat need see only its own moves, as in dark Hex."""
     shapes = {seen.shape for sample in samples for seen in sample.seen}
     if len(shapes) != 1:
         return None
@@ -186,14 +203,19 @@ def find_grid(samples: Sequence[Sample], actions: int) -> Grid | None:
     movers = np.array([sample.move.seat for sample in samples])
     values = np.unique(seen)
     values = values if len(values) <= _MOST_VALUES else values[:0]
+    views = list(itertools.product(range(seats), np.unique(movers).tolist()))
+    if blind:
+        views = [(seat, seat) for seat in range(seats)]
     for has_owners, layout in itertools.product((True, False), _layouts(shape, actions, values)):
-        expected = _expected(layout, samples, seats)
+        if blind and layout.falls:
+            continue
+        expected = (_expected_blind if blind else _expected)(layout, samples, seats)
         found = {}
-        for viewer, mover in itertools.product(range(seats), np.unique(movers).tolist()):
+        for viewer, mover in views:
             after = movers == mover
             features = layout.features(seen[after, viewer])
             said = _Expected(*(each[after] for each in expected))
-            marks = _learn_marks(features, said, mover, has_owners)
+            marks = _learn_marks(features, said, mover, has_owners, blind)
             if marks is None:
                 break
             found[viewer, mover] = marks

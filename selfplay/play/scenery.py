@@ -47,8 +47,6 @@ def _rendered(env: AECEnv) -> Frame:
             frame = env.render()
         except NotImplementedError:
             return None
-        except Exception as error:
-            raise GameError(f"the game's render failed:\n{traceback_of(error)}") from error
     if isinstance(frame, np.ndarray) and frame.ndim == 3:
         return frame
     text = printed.getvalue() if frame is None else str(frame)
@@ -124,7 +122,10 @@ class Scenery:
             if table.moves:
                 seen = [numbers_in(table.observation(seat)) for seat in seats]
                 samples.append(Sample(table.moves[-1], len(table.moves) - 1, seen, table.legal))
-        return find_grid(samples, self.game.actions)
+        grid = find_grid(samples, self.game.actions)
+        if grid or self.hides_nothing:
+            return grid
+        return find_grid(samples, self.game.actions, blind=True)
 
     def _judge_drawing(self, table: Table) -> tuple[bool, str]:
         """Whether to show the game's own drawing, and what to say of it."""
@@ -158,10 +159,12 @@ class Scenery:
         return False
 
     def _drawing(self, table: Table, seat: int) -> Frame:
-        if table.env is not None:
+        try:
+            if self.game.display:
+                return self.game.display.text(table.lane.position, seat)
             return _rendered(table.lane.episode.env)
-        assert self.game.display
-        return self.game.display.text(table.lane.position, seat)
+        except Exception as error:
+            raise GameError(f"the game's render failed:\n{traceback_of(error)}") from error
 
     def scene(self, table: Table, seat: int) -> Scene:
         frame = self._drawing(table, seat) if self._shows_drawing else None
@@ -175,17 +178,15 @@ class Scenery:
         if frame or self.grid:
             return Scene(frame or "", None, owners)
         if describe := self._classic.describe:
-            return Scene(describe(numbers_in(observation)), None, None)
+            return Scene(describe(table.unwrapped, seat), None, None)
         seen = observation if isinstance(observation, Mapping) else {"observation": observation}
         return Scene(_in_words(seen), None, None)
 
-    def action_name(self, seat: int, action: int) -> str:
+    def action_name(self, table: Table, seat: int, action: int) -> str:
         """What a person reads, and may type."""
         if self.game.display:
             return self.game.display.action_name(action)
-        if len(self._classic.action_names) == self.game.actions:
-            return self._classic.action_names[action]
-        if self.game.name.startswith("classic/go-") and action == self.game.actions - 1:
-            return "pass"
+        if name := self._classic.action_name:
+            return name(table.unwrapped, seat, action)
         form = self.game.numberings[seat].form(action)
         return json.dumps(form, default=lambda array: array.tolist()).replace('"', "")

@@ -133,7 +133,10 @@ class Sitting:
     @property
     def choices(self) -> dict[int, str]:
         """The person's legal actions, with their names."""
-        return {each: self.scenery.action_name(self.seat, each) for each in self._table.legal}
+        return {each: self.action_name(self.seat, each) for each in self._table.legal}
+
+    def action_name(self, seat: int, action: int) -> str:
+        return self.scenery.action_name(self._table, seat, action)
 
     @property
     def moves(self) -> list[Move]:
@@ -174,7 +177,7 @@ class Sitting:
         ratings = [
             Rating(
                 action,
-                self.scenery.action_name(turn.seat, action),
+                self.action_name(turn.seat, action),
                 turn.weights.item(choice),
                 turn.values.item(choice) if np.isfinite(turn.values[choice]) else None,
             )

@@ -79,6 +79,10 @@ class Table:
     def legal(self) -> list[int]:
         return self.turn.legal.tolist() if self.lane.playing else []
 
+    @property
+    def unwrapped(self) -> Any:
+        return self.lane.episode.env.unwrapped
+
     def observation(self, seat: int) -> Any:
         if self.env is None:
             return self.game.model.observation(self.lane.position, seat)

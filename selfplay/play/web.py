@@ -66,7 +66,7 @@ def _state(sitting: Sitting, with_opinion: bool) -> dict[str, Any]:
         "text": text,
         "picture": None if picture is None else _as_url(picture),
         "choices": list(sitting.choices.items()),
-        "moves": [(*move, scenery.action_name(*move)) for move in sitting.moves],
+        "moves": [(*move, sitting.action_name(*move)) for move in sitting.moves],
         "verdict": sitting.verdict,
         "score": sitting.score,
         "offers_undo": scenery.hides_nothing,
@@ -99,7 +99,7 @@ def _obey(sitting: Sitting, order: str, action: Any) -> None:
 
 def make_app(new_sitting: Callable[[], Sitting]) -> Flask:
     app = Flask(__name__, static_folder="page")
-    app.config.update(TRUSTED_HOSTS=[LOOPBACK, "localhost"], MAX_CONTENT_LENGTH=1024)
+    app.config.update(TRUSTED_HOSTS=[LOOPBACK, "localhost"], MAX_CONTENT_LENGTH=256)
     app.before_request(_refuse_other_sites)
     sittings: dict[str, Sitting] = {}  # the longest unused first
     one_at_a_time = threading.Lock()  # the sittings share their players

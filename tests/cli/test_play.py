@@ -8,6 +8,7 @@ from selfplay.api.players import choose_game
 from selfplay.cli import main
 from selfplay.play.classics import classic
 from selfplay_envs.catalog import GAMES
+from tests.own_rules import Kuhn
 
 # Takes the lowest free cell.
 LOWEST = "weighted(weights=[9,8,7,6,5,4,3,2,1])"
@@ -161,13 +162,42 @@ def test_pettingzoos_poker_shows_your_cards_alone(play):
     for seed in range(10):
         env.reset(seed=seed)
         hand = env.unwrapped.env.game.players[0].hand
-        shown = classic(choose_game("classic/texas_holdem-v4", [], {})).describe(
-            env.observe("player_0")["observation"]
-        )
+        shown = classic(choose_game("classic/texas_holdem-v4", [], {})).describe(env.unwrapped, 0)
         suits = dict(zip("SHDC", "♠♥♦♣", strict=True))
         dealt = {card.rank.replace("T", "10") + suits[card.suit] for card in hand}
         assert set(re.findall(r"\w+[♠♥♦♣]", shown)) == dealt
     assert "your cards" in play("fold", "random", "--env", "classic/texas_holdem-v4")
+
+
+def test_chess_moves_are_named_by_their_squares_in_both_seats(play):
+    screen = play("g8f6", "tests.play.games:lowest", "--env", "classic/chess-v6", "--seat", 1)
+    assert (
+        "player_0 plays a2a3" in screen
+        and "r n b q k b . r\np p p p p p p p\n. . . . . n" in screen
+    )
+
+
+def test_hanabi_is_told_in_words_without_the_seats_own_cards(play):
+    screen = play(b"play 0\n", "random", "--env", "classic/hanabi-v5", "--seed", 0)
+    own, other = re.search(r"(?s)Cur player\n(.*?)-----\n(.*?)Deck", screen).groups()
+    assert re.findall(r"(\S+) \|\|", own) == ["XX"] * 5 and "XX ||" not in other
+    assert "player_1 plays" in screen and "not a legal move" not in screen
+
+
+def test_moves_with_one_name_are_typed_by_number(play, monkeypatch):
+    monkeypatch.setattr(Kuhn, "action_name", lambda rules, action: "Go" + " " * action)
+    assert "Your move (0, 1)" in play("", "random", "--env", "tests.own_rules:Kuhn")
+
+
+def test_a_render_that_fails_is_an_error_that_names_its_line(play, monkeypatch):
+    monkeypatch.setattr(Kuhn, "render", lambda rules, state, seat: 1 / 0)
+    assert "render failed" in play("", "random", "--env", "tests.own_rules:Kuhn", code=2)
+
+
+def test_openspiel_keeps_a_folded_card_hidden(play):
+    arguments = ("--env", "openspiel/kuhn_poker", "--seat", 1, "--games", 12, "--seed", 0)
+    screen = play("0 " * 12, "tests.play.games:always_one", *arguments)
+    assert set(re.findall(r"(.*)\n\nYou lose", screen)) == {"0bp", "1bp", "2bp"}
 
 
 def test_a_board_with_no_text_is_drawn_from_the_observation(play):

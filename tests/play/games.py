@@ -99,3 +99,22 @@ class Filling(Toy):
         cell = action + 4 * (np.sum(self.board[:, action] == 0) - 1) if self.falls else action
         self.board.flat[cell] = 1 + seat
         return self.end_if(self.board.all(), 0)
+
+
+class Dark(Filling):
+    """A seat sees its own stones, and those that it has run into."""
+
+    def __init__(self):
+        super().__init__(lambda board, seat: board * self.tried[seat].reshape(3, 4))
+
+    def begin(self):
+        super().begin()
+        self.tried, self.next = np.zeros((2, 12), bool), 0
+
+    def legal(self):
+        return ~self.tried[self.next]
+
+    def move(self, seat, action):
+        self.tried[seat, action], self.next = True, 1 - seat
+        self.board.flat[action] = self.board.flat[action] or 1 + seat
+        return self.end_if(self.board.all(), 0)

@@ -1,3 +1,4 @@
+import itertools
 from functools import partial
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 from selfplay.api.players import choose_game
 from selfplay.play.scenery import Scenery
 from selfplay.play.table import Table
-from tests.play.games import Filling
+from tests.play.games import Dark, Filling
 
 
 def watched(env, board_of, games=1, most_moves=100):
@@ -50,6 +51,12 @@ def test_pieces_that_are_nobodys_are_shown_as_taken():
     game = partial(Filling, lambda board, seat: board > 0)
     for shown, board in watched(game, lambda table: table.env.board):
         assert np.array_equal(shown >= 0, board > 0)
+
+
+def test_a_hidden_board_shows_the_stones_that_the_seat_has_found():
+    views = watched(Dark, lambda table: table.env, games=3)
+    for seat, (shown, env) in zip(itertools.cycle((0, 1)), views):
+        assert np.array_equal(shown, env.arrange(env.board, seat) - 1)
 
 
 def test_go_is_shown_with_its_captures():

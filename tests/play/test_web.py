@@ -160,6 +160,8 @@ def test_bad_requests_change_nothing(seating, monkeypatch):
     for body, status in [({"action": 9}, 409), ({"action": True}, 400), ({}, 400), ([], 400)]:
         assert client.post(f"{game}/play", json=body).status_code == status
     assert client.post(f"{game}/play", data={"action": 0}).status_code == 415
+    nested = client.post(f"{game}/play", data="[" * 1000, content_type="application/json")
+    assert nested.status_code == 413
     assert client.post(f"{game}/undo", json={}).status_code == 409
     sit_down(client)
     assert client.post(f"{game}/look", json={}).json["moves"] == []

@@ -16,7 +16,7 @@ class SpielDisplay(Display):
 
     def _text(self, seat: int | None, game: SpielSimulation) -> str:
         state, kind = game.state, game.spiel.kind
-        if self.model.perfect_information or state.is_terminal():
+        if self.model.perfect_information or (seat is None and state.is_terminal()):
             return str(state)
         if seat is None:
             return f"{self.seat_names[game.mover]} is to move."
