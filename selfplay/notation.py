@@ -62,7 +62,9 @@ def plain(value: Any) -> Any:
 
 def import_name(target: Any) -> str | None:
     """The `module:name` by which another process can import an object, if there is one."""
-    name = f"{getattr(target, '__module__', '')}:{getattr(target, '__qualname__', '')}"
+    if not hasattr(target, "__qualname__"):
+        return None
+    name = f"{getattr(target, '__module__', '')}:{target.__qualname__}"
     try:
         return name if not name.startswith("__main__:") and resolve_name(name) is target else None
     except (ImportError, AttributeError, ValueError):

@@ -1,10 +1,13 @@
 """Names for the interchangeable parts of the framework, imported only when asked for."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
 from selfplay.errors import SpecError, unknown
+
+_resolved = cache(resolve_name)
 
 
 class Registry(Mapping[str, Any]):
@@ -14,7 +17,7 @@ class Registry(Mapping[str, Any]):
         self._paths = {name: f"{package}.{entry}" for name, entry in entries.items()}
 
     def __getitem__(self, name: str) -> Any:
-        return resolve_name(self._paths[name])
+        return _resolved(self._paths[name])
 
     def __contains__(self, name: object) -> bool:
         return name in self._paths

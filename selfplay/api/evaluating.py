@@ -112,7 +112,7 @@ def evaluate(
     game, (own, *others) = gather([player, "random", *players], env, game_options)
     judge = Judge(game)
     trials = [_trial(spec, game, arguments.seed) for spec in further if _is_exploiter(spec)]
-    entrant = judge.enter(own.policy, None if game.paid_alike else own.seats)
+    entrant = judge.enter(own.policy, None if game.paid_alike else own.seats, pruned=True)
     met: dict[str, list[Encounter]] = {}
     for other in others:
         label = unused_name(other.name, met)
@@ -126,13 +126,14 @@ def evaluate(
     ]
     for found in probes:
         scores[unused_name("exploiter", scores)] = found.scores
-    scores["self"] = judge.with_itself(entrant, arguments.games, Random(arguments.seed, "self"))
+    if game.paid_alike:
+        scores["self"] = judge.with_itself(entrant, arguments.games, Random(arguments.seed, "self"))
     scores["best_response"] = judge.against_best_response(entrant, own.seats)
     return Evaluation(
         **{measure: average(scores["random"], measure) for measure in (*MEASURES, "unseen")},
         exploitability=average(scores["best_response"], "exploitability"),
         nash_conv=average(scores["best_response"], "nash_conv"),
-        self_play=average(scores["self"], "mean_return"),
+        self_play=average(scores.get("self", []), "mean_return"),
         exact=all(score.exact for score in scores["random"]),
         **{
             bound: max((getattr(found, bound) for found in probes), default=math.nan)

@@ -12,7 +12,7 @@ from selfplay.games.game import Game
 from selfplay.games.graph import Graph
 from selfplay.games.random import Random
 from selfplay.players.policy import Policy
-from selfplay.players.tabulated import Tabulator
+from selfplay.players.tabulated import tabulate
 from selfplay.players.uniform import Uniform
 from selfplay.solvers.best_response import best_response
 from selfplay.solvers.game_value import game_values
@@ -35,20 +35,24 @@ class Judge:
     def __init__(self, game: Game) -> None:
         self.game = game
         self.graph = game.graph
-        self._tabulate = Tabulator(self.graph) if self.graph else None
 
-    def enter(self, policy: Policy, seats: tuple[int, ...] | None = None) -> Entrant:
-        """For the given seats, or all."""
-        if self._tabulate is None or not policy.is_exact:
+    def enter(
+        self, policy: Policy, seats: tuple[int, ...] | None = None, pruned: bool = False
+    ) -> Entrant:
+        """For the given seats, or all.
+
+        A `pruned` strategy is quicker to find, and right in any game that it plays from the start.
+        """
+        graph = self.graph
+        if graph is None or not policy.is_exact:
             return Entrant(policy, None)
         if type(policy) is Uniform:
-            return Entrant(policy, self._tabulate.graph.uniform)
-        strategy = self._tabulate(policy, seats)
+            return Entrant(policy, graph.uniform)
+        strategy = tabulate(graph, policy, seats, pruned and not policy.is_python)
         if policy.is_python:
             # A function that draws its action at random would pass for one of its draws.
-            repeats = math.ceil(_REPEATED_QUESTIONS / len(self._tabulate.graph.decisions[1]))
-            for _ in range(repeats):
-                if not np.allclose(strategy, self._tabulate(policy, seats), rtol=0, atol=1e-9):
+            for _ in range(math.ceil(_REPEATED_QUESTIONS / len(graph.decisions[1]))):
+                if not np.allclose(strategy, tabulate(graph, policy, seats), rtol=0, atol=1e-9):
                     return Entrant(policy, None)
         return Entrant(policy, strategy)
 
@@ -94,18 +98,21 @@ class Judge:
         return [each.score for each in self.in_seats(own, [other], seats, games, random)]
 
     def with_itself(self, own: Entrant, games: int, random: Random) -> list[Score]:
-        """Only where all are paid alike: elsewhere this says nothing of its strength."""
-        return self.scores(own, own, (0,), games, random) if self.game.paid_alike else []
+        """For a game that pays all alike: elsewhere this says nothing of its strength."""
+        return self.scores(own, own, (0,), games, random)
 
     def against_best_response(self, own: Entrant, seats: tuple[int, ...]) -> list[Score]:
         """Exact scores, or none at all. The responder sits next; `own` holds every other seat."""
         graph = self.graph
         if graph is None or own.strategy is None or self.game.flaw:
             return []
-        strategy = own.strategy if len(seats) == graph.seats else self.enter(own.policy).strategy
+        everywhere = own if len(seats) == graph.seats else self.enter(own.policy, pruned=True)
+        strategy = everywhere.strategy
         if strategy is None:
             return []
-        responses = [best_response(graph, strategy, seat) for seat in range(graph.seats)]
+        responses = [
+            best_response(graph, strategy, seat, pruned=True) for seat in self.game.every_seat
+        ]
         nash_conv = _gain(sum(earned for _, earned in responses) - total_return(graph, strategy))
         scores = []
         for seat in seats:

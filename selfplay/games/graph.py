@@ -145,6 +145,15 @@ class Graph(Model):
     def edge_movers(self) -> Bytes:
         return np.repeat(self.movers.astype(np.int8), np.diff(self.first_edge))
 
+    @cached_property
+    def certain(self) -> Floats:
+        """1 for every edge: in place of a strategy, it leaves a seat's moves out of a chance."""
+        return np.ones(len(self.children))
+
+    @cached_property
+    def endings(self) -> Ints:
+        return np.flatnonzero(self.movers == OVER)
+
     @property
     def has_value(self) -> bool:
         """Whether each seat can secure one return, from which exploitability is measured."""

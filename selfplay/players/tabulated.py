@@ -1,6 +1,7 @@
 """Between a policy and a strategy over a game's graph, in both directions."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from selfplay.games.index import ABSENT, Index
 from selfplay.games.random import Random
 from selfplay.games.turn import Desk, Turn
 from selfplay.players.policy import Policy
-from selfplay_envs.native import Bytes, Floats, Ints, Native, inline, kernel
+from selfplay_envs.native import Floats, Ints, Native, inline, kernel
 
 
 class StrategyPolicy(Policy):
@@ -58,6 +59,8 @@ class _Questioner(Native):
     turns: tuple[Turn, ...]
     groups: Ints  # [lane] -> the group that its turn is about
     next_group: int
+    pruned: bool
+    seats: Ints  # [node]: a bit for each seat that is wanted, and whose own moves may lead there
 
     def __init__(self, graph: Graph, lanes: int) -> None:
         self.graph, self.desk, random = graph, Desk(), Random(0, "tabulate")
@@ -67,35 +70,52 @@ class _Questioner(Native):
         for lane, turn in enumerate(self.turns):
             turn.lane = lane
         self.groups = np.zeros(lanes, np.int64)
+        self.seats = np.zeros(len(graph.movers), np.int64)
 
-    def ask(self, policy: Policy, seats: Sequence[int], strategy: Floats) -> None:
-        for turn in self.turns:
-            turn.waiting = False
-        self.next_group, wanted = 0, np.zeros(self.graph.seats, np.int8)
-        wanted[list(seats)] = 1
-        self._sweep(policy, wanted, strategy)
+    def ask(self, policy: Policy, seats: Sequence[int], pruned: bool) -> Floats:
+        # An answer that waits comes too late to rule out the states after it.
+        self.next_group, self.pruned = 0, pruned and len(self.turns) == 1
+        wanted = sum(1 << seat for seat in set(seats))
+        self.seats[:] = 0 if self.pruned else wanted
+        self.seats[0] = wanted
+        strategy = self.graph.uniform.copy()
+        self._sweep(policy, strategy)
         while self.desk.serve():
-            self._sweep(policy, wanted, strategy)
+            self._sweep(policy, strategy)
+        return strategy
 
     @inline
-    def _take_next(self, lane: int, wanted: Bytes) -> bool:
+    def _pass_on(self, group: int, strategy: Floats) -> None:
+        graph = self.graph
+        for node in range(graph.first_node[group], graph.first_node[group + 1]):
+            seats, mover = self.seats[node], graph.movers[node]
+            others = seats & ~(1 << mover) if mover >= 0 else seats
+            for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
+                self.seats[graph.children[edge]] |= seats if strategy[edge] > 0.0 else others
+
+    @inline
+    def _take_next(self, lane: int, strategy: Floats) -> bool:
         graph, turn = self.graph, self.turns[lane]
-        while self.next_group < len(graph.first_node) - 1:
-            node = graph.first_node[self.next_group]
-            self.groups[lane] = self.next_group
-            self.next_group += 1
-            if graph.movers[node] >= 0 and wanted[graph.movers[node]]:
-                turn.seat = graph.movers[node]
-                graph.visit(turn.position, node)
+        for group in range(self.next_group, len(graph.first_node) - 1):
+            first, seats = graph.first_node[group], 0
+            for node in range(first, graph.first_node[group + 1]):
+                seats |= self.seats[node]
+            if seats and graph.movers[first] >= 0 and seats >> graph.movers[first] & 1:
+                self.groups[lane], self.next_group = group, group + 1
+                turn.seat = graph.movers[first]
+                graph.visit(turn.position, first)
                 return True
+            if seats and self.pruned:
+                self._pass_on(group, strategy)
+        self.next_group = len(graph.first_node)
         return False
 
     @kernel
-    def _sweep(self, policy: Policy, wanted: Bytes, strategy: Floats) -> None:
+    def _sweep(self, policy: Policy, strategy: Floats) -> None:
         graph = self.graph
         for lane in range(len(self.turns)):
             turn = self.turns[lane]
-            while turn.waiting or self._take_next(lane, wanted):
+            while turn.waiting or self._take_next(lane, strategy):
                 policy.weigh(turn)
                 if turn.waiting:
                     break
@@ -103,20 +123,29 @@ class _Questioner(Native):
                 for node in range(graph.first_node[group], graph.first_node[group + 1]):
                     for choice in range(turn.position.count):
                         strategy[graph.first_edge[node] + choice] = turn.weights[choice]
+                if self.pruned:
+                    self._pass_on(group, strategy)
 
 
-class Tabulator:
-    """Asks a policy for its probabilities once in each information state."""
+@lru_cache(maxsize=4)
+def _idle_questioners(graph: Graph, lanes: int) -> list[_Questioner]:
+    """Making one costs as much as a small game's questions."""
+    return []
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
-        self._questioners: dict[int, _Questioner] = {}
 
-    def __call__(self, policy: Policy, seats: Sequence[int] | None = None) -> Floats:
-        """The policy's strategy, by default in every seat. Any other seat plays at random."""
-        graph, strategy = self.graph, self.graph.uniform.copy()
-        lanes = min(policy.lanes, len(graph.first_node))
-        if lanes not in self._questioners:
-            self._questioners[lanes] = _Questioner(graph, lanes)
-        self._questioners[lanes].ask(policy, seats or range(graph.seats), strategy)
-        return strategy
+def tabulate(
+    graph: Graph, policy: Policy, seats: Sequence[int] | None = None, pruned: bool = False
+) -> Floats:
+    """The policy's strategy, by default in every seat. Any other seat plays at random.
+
+    If `pruned`, so may a seat in the states that its own moves never lead to.
+    """
+    lanes = min(policy.lanes, len(graph.first_node))
+    idle = _idle_questioners(graph, lanes)
+    try:
+        questioner = idle.pop()
+    except IndexError:
+        questioner = _Questioner(graph, lanes)
+    strategy = questioner.ask(policy, seats or range(graph.seats), pruned)
+    idle.append(questioner)
+    return strategy

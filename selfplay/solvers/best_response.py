@@ -33,13 +33,12 @@ def expected_value(graph: Graph, node: int, strategy: Floats, values: Floats) ->
 
 
 @inline
-def _weigh_moves(graph: Graph, group: int, reach: Floats, values: Floats, worth: Floats) -> int:
+def _weigh_moves(
+    graph: Graph, group: int, reach: Floats, total: float, values: Floats, worth: Floats
+) -> int:
     """Average each move's value over a group's nodes, by how likely the seat is to be in each."""
     first, last = graph.first_node[group], graph.first_node[group + 1]
     count = graph.first_edge[first + 1] - graph.first_edge[first]
-    total = 0.0
-    for node in range(first, last):
-        total += reach[node]
     for node in range(first, last):
         belief = reach[node] / total if total > 0.0 else 1.0 / (last - first)
         for choice in range(count):
@@ -50,11 +49,22 @@ def _weigh_moves(graph: Graph, group: int, reach: Floats, values: Floats, worth:
 
 @kernel
 def _respond(
-    graph: Graph, seat: int, reach: Floats, strategy: Floats, values: Floats, worth: Floats
+    graph: Graph,
+    seat: int,
+    pruned: bool,
+    reach: Floats,
+    strategy: Floats,
+    values: Floats,
+    worth: Floats,
 ) -> None:
     for group in range(len(graph.first_node) - 2, -1, -1):
+        total = 0.0
+        for node in range(graph.first_node[group], graph.first_node[group + 1]):
+            total += reach[node]
+        if pruned and total == 0.0:
+            continue
         mover = graph.movers[graph.first_node[group]]
-        count = _weigh_moves(graph, group, reach, values, worth) if mover == seat else 0
+        count = _weigh_moves(graph, group, reach, total, values, worth) if mover == seat else 0
         for node in range(graph.first_node[group], graph.first_node[group + 1]):
             if mover == seat:
                 share_among_best(worth, count, strategy[graph.first_edge[node] :])
@@ -64,11 +74,16 @@ def _respond(
                 values[node] = expected_value(graph, node, strategy, values)
 
 
-def best_response(graph: Graph, strategy: Floats, seat: int) -> tuple[Floats, float]:
-    """`strategy` with the best play put in `seat`, ties split evenly, and that seat's return."""
-    reach = np.zeros(len(graph.movers))
-    if not graph.perfect_information:
-        spread_reach(graph, seat, np.ones(len(strategy)), strategy, reach)
-    response, values = strategy.copy(), np.empty(len(reach))
-    _respond(graph, seat, reach, response, values, np.empty(graph.width))
+def best_response(
+    graph: Graph, strategy: Floats, seat: int, pruned: bool = False
+) -> tuple[Floats, float]:
+    """`strategy` with the best play put in `seat`, ties split evenly, and that seat's return.
+
+    If `pruned`, it answers only in the states that the others' strategy lets it reach.
+    """
+    reach, values = np.zeros((2, len(graph.movers)))
+    if pruned or not graph.perfect_information:
+        spread_reach(graph, seat, graph.certain, strategy, reach)
+    response = strategy.copy()
+    _respond(graph, seat, pruned, reach, response, values, np.empty(graph.width))
     return response, float(values[0])

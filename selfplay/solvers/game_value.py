@@ -4,7 +4,6 @@ from functools import lru_cache
 
 from selfplay.games.graph import Graph
 from selfplay.solvers.minimax import minimax
-from selfplay_envs.model import OVER
 
 
 def _lead(graph: Graph) -> float:
@@ -17,6 +16,6 @@ def _lead(graph: Graph) -> float:
 
 @lru_cache(maxsize=4)
 def game_values(graph: Graph) -> tuple[float, float]:
-    half_total = float(graph.scores[graph.movers == OVER][0].sum()) / 2
+    half_total = float(graph.scores[graph.endings[0]].sum()) / 2
     lead = _lead(graph)
     return half_total + lead, half_total - lead

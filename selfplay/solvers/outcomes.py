@@ -6,8 +6,7 @@ import numpy as np
 
 from selfplay.games.graph import Graph
 from selfplay.games.turn import result_among
-from selfplay_envs.model import OVER
-from selfplay_envs.native import Floats, kernel
+from selfplay_envs.native import Floats, Ints, kernel
 
 _RETURN, _LEAD = 3, 4
 
@@ -32,9 +31,10 @@ def spread_reach(graph: Graph, seat: int, own: Floats, other: Floats, reach: Flo
 
 
 @kernel
-def _add_up(graph: Graph, seat: int, reach: Floats, totals: Floats) -> None:
-    for node in range(len(reach)):
-        if reach[node] > 0.0 and graph.movers[node] == OVER:
+def _add_up(graph: Graph, seat: int, endings: Ints, reach: Floats, totals: Floats) -> None:
+    for ending in range(len(endings)):
+        node = endings[ending]
+        if reach[node] > 0.0:
             returns = graph.scores[node]
             totals[result_among(returns, seat)] += reach[node]
             totals[_RETURN] += reach[node] * returns[seat]
@@ -46,14 +46,15 @@ def outcome(graph: Graph, own: Floats, other: Floats, seat: int) -> Outcome:
     """The results of `own`, playing in `seat`, against `other` in all the rest."""
     reach, totals = np.zeros(len(graph.movers)), np.zeros(len(Outcome._fields))
     spread_reach(graph, seat, own, other, reach)
-    _add_up(graph, seat, reach, totals)
+    _add_up(graph, seat, graph.endings, reach, totals)
     # Dividing out the rounding error makes a certain result exactly 1.
-    return Outcome(*(totals / totals[:_RETURN].sum()).tolist())
+    win, draw, loss, *_ = sums = totals.tolist()
+    return Outcome(*[each / (win + draw + loss) for each in sums])
 
 
 def total_return(graph: Graph, strategy: Floats) -> float:
     """What all the seats together earn when the strategy holds every one."""
-    endings = np.flatnonzero(graph.movers == OVER)
+    endings = graph.endings
     if graph.constant_sum:
         return float(graph.scores[endings[0]].sum())
     reach = np.zeros(len(graph.movers))

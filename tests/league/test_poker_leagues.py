@@ -9,7 +9,7 @@ from selfplay.games.turn import Turn
 from selfplay.learners.registry import LEARNERS
 from selfplay.notation import Spec
 from selfplay.players.registry import PLAYERS
-from selfplay.players.tabulated import Tabulator
+from selfplay.players.tabulated import tabulate
 from selfplay.specs.learners import make_learner
 from selfplay_envs.model import CHANCE, OVER
 from tests.learners.training import NEURAL
@@ -111,6 +111,6 @@ def test_a_mixture_of_snapshots_beats_any_pure_policy_and_is_what_is_saved(
     out = tmp_path / "run"
     run = train(out, learner="q(alpha=0.02)", games=100_000, opponents=pool, mixture=mixture)
     graph, saved = built_in("kuhn_poker").graph, selfplay.player(out / "agents/a/seed-0.npz")
-    found = exploitability(graph, Tabulator(graph)(saved.policy))
+    found = exploitability(graph, tabulate(graph, saved.policy))
     assert run.final.exploitability[0] == pytest.approx(found, abs=1e-12)
     assert found < 1 / 12  # half of the least that any of the 4,096 pure policies has

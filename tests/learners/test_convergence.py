@@ -8,7 +8,7 @@ game in which moves are blunders at that rate. `td` is the exception: see test_t
 import numpy as np
 import pytest
 
-from selfplay.players.tabulated import Tabulator
+from selfplay.players.tabulated import tabulate
 from selfplay.solvers.best_response import best_response
 from selfplay.solvers.minimax import minimax
 from tests.learners.training import game_of, make_learner, play, turn_after, values_after
@@ -68,5 +68,5 @@ def test_with_lasting_exploration_self_play_becomes_unbeatable(name):
     game = game_of("tictactoe")
     learner = make_learner(name, game, alpha=0.05, epsilon=0.2, symmetry=True)
     play(game, learner, learner, 300_000)
-    strategy = Tabulator(game.graph)(learner.policy())
+    strategy = tabulate(game.graph, learner.policy())
     assert [best_response(game.graph, strategy, seat)[1] for seat in (0, 1)] == [0, 0]

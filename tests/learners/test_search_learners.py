@@ -11,7 +11,7 @@ from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.learners.registry import LEARNERS
 from selfplay.options import Limits
-from selfplay.players.tabulated import Tabulator
+from selfplay.players.tabulated import tabulate
 from selfplay.solvers.best_response import best_response
 from selfplay_envs.model import OVER
 from tests.learners.training import ENGINES
@@ -164,11 +164,11 @@ def self_play(agent, game, games, engine="compiled"):
 @every_variant
 def test_self_play_makes_it_unbeatable_at_tictactoe(name, options):
     agent = learner(name, TICTACTOE, depth=2, epsilon=0.5, symmetry=True, **options)
-    graph, tabulate = TICTACTOE.graph, Tabulator(TICTACTOE.graph)
-    assert best_response(graph, tabulate(agent.policy()), 0)[1] > 0.5
+    graph = TICTACTOE.graph
+    assert best_response(graph, tabulate(graph, agent.policy()), 0)[1] > 0.5
     self_play(agent, TICTACTOE, 20_000)
     for seat in (0, 1):
-        assert best_response(graph, tabulate(agent.policy()), seat)[1] == pytest.approx(0)
+        assert best_response(graph, tabulate(graph, agent.policy()), seat)[1] == pytest.approx(0)
 
 
 @every_variant

@@ -9,7 +9,7 @@ from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.learners.smooth_uct import SmoothUCTLearner, SmoothUCTOptions
 from selfplay.options import Limits
-from selfplay.players.tabulated import Tabulator
+from selfplay.players.tabulated import tabulate
 from tests.learners.training import ENGINES, play
 from tests.poker_tables import built_in, exploitability
 
@@ -86,7 +86,7 @@ def test_the_policy_is_the_share_of_visits_and_uniform_where_there_are_none():
 def test_smoothing_converges_on_kuhn_poker_where_plain_uct_stalls():
     game = built_in("kuhn_poker")
     smooth, plain = (
-        exploitability(game.graph, Tabulator(game.graph)(learner.policy()))
+        exploitability(game.graph, tabulate(game.graph, learner.policy()))
         for smoothing in (True, False)
         for learner in [self_play(game, learner_for(game, smoothing=smoothing), 1_000_000)]
     )
@@ -121,11 +121,11 @@ def test_a_restored_learner_goes_on_exactly_and_a_snapshot_stays_still():
     game = built_in("leduc_poker")
     learner, restored = self_play(game, learner_for(game), 500), learner_for(game)
     restored.restore(learner.export())
-    tabulate, snapshot = Tabulator(game.graph), learner.thaw(learner.freeze())
-    before = tabulate(learner.policy())
+    graph, snapshot = game.graph, learner.thaw(learner.freeze())
+    before = tabulate(graph, learner.policy())
     assert same(*(self_play(game, each, 5000, seed=1).export() for each in (learner, restored)))
-    assert np.array_equal(tabulate(snapshot), before)
-    assert not np.array_equal(tabulate(learner.policy()), before)
+    assert np.array_equal(tabulate(graph, snapshot), before)
+    assert not np.array_equal(tabulate(graph, learner.policy()), before)
     assert same(copy.deepcopy(learner).export(), learner.export())
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from selfplay.errors import SpecError
 from selfplay.games.turn import DRAW
-from selfplay.players.tabulated import Tabulator
+from selfplay.players.tabulated import tabulate
 from selfplay.players.uniform import Uniform
 from tests.learners.training import arena_of, game_of, make_learner, play, values_after
 
@@ -99,7 +99,7 @@ def test_evaluation_adds_no_keys_and_changes_no_values(game, name, engine):
     learner = make_learner(name, game, initial=[0, 1], epsilon_decay=0.9)
     play(game, learner, Uniform(), 10)
     before, policy = learner.export(), learner.policy()
-    Tabulator(game.graph)(policy)
+    tabulate(game.graph, policy)
     arena = arena_of(game, policy, Uniform(), engine=engine, seed=1)
     arena.play(50)
     assert arena.agent_unseen > 0
@@ -108,12 +108,12 @@ def test_evaluation_adds_no_keys_and_changes_no_values(game, name, engine):
 
 @both_tables
 def test_a_frozen_copy_is_not_overwritten_by_later_learning(game, name):
-    learner, tabulate = make_learner(name, game), Tabulator(game.graph)
+    learner, graph = make_learner(name, game), game.graph
     play(game, learner, Uniform(), 100)
-    frozen, before = learner.thaw(learner.freeze()), tabulate(learner.policy())
+    frozen, before = learner.thaw(learner.freeze()), tabulate(graph, learner.policy())
     play(game, learner, frozen, 1000)
-    assert np.array_equal(tabulate(frozen), before)
-    assert not np.array_equal(tabulate(learner.policy()), before)
+    assert np.array_equal(tabulate(graph, frozen), before)
+    assert not np.array_equal(tabulate(graph, learner.policy()), before)
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,14 @@ import pytest
 from selfplay.engines.selection import arena_for
 from selfplay.errors import GameError, LimitError
 from selfplay.games.random import Random
-from selfplay.players.tabulated import Tabulator
+from selfplay.players.tabulated import tabulate
 from selfplay_envs.model import OVER
 from tests.players.searching import CONNECT_FOUR, TICTACTOE, Tree, make, turn_after, weights
 
 
 def results_against_random(policy, seat):
     graph = TICTACTOE.graph
-    strategy, reach = Tabulator(graph)(policy, (seat,)), np.zeros(len(graph.movers))
+    strategy, reach = tabulate(graph, policy, (seat,)), np.zeros(len(graph.movers))
     reach[0] = 1
     for node in range(len(reach)):
         edges = slice(graph.first_edge[node], graph.first_edge[node + 1])

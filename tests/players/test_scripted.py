@@ -13,7 +13,7 @@ from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.options import Limits
 from selfplay.players.registry import PLAYERS
-from selfplay.players.tabulated import Tabulator
+from selfplay.players.tabulated import tabulate
 from selfplay.players.weighted import learn_weights
 from selfplay.solvers.best_response import best_response
 from selfplay.solvers.outcomes import outcome
@@ -59,7 +59,7 @@ CENTRE_CORNER_EDGE = [2, 1, 2, 1, 3, 1, 2, 1, 2]
 def test_exact_results_on_tictactoe(name, options, row):
     game = game_of("tictactoe")
     graph = game.graph
-    strategy = Tabulator(graph)(build(name, game, **options))
+    strategy = tabulate(graph, build(name, game, **options))
     by_seat = [
         (
             *outcome(graph, strategy, graph.uniform, seat)[:3],

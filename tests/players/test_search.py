@@ -14,7 +14,7 @@ from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.learners.registry import LEARNERS
 from selfplay.options import Limits
-from selfplay.players.tabulated import Tabulator
+from selfplay.players.tabulated import tabulate
 from selfplay.solvers.minimax import minimax
 from selfplay_envs.model import OVER
 from tests.players.searching import (
@@ -58,9 +58,9 @@ def test_alphabeta_gives_minimax_probabilities_everywhere(depth, learned):
     options = {"depth": depth}
     if learned:
         options["evaluator"] = agent(TICTACTOE, initial=[-1.2, 1.2])
-    tabulate = Tabulator(TICTACTOE.graph)
+    graph = TICTACTOE.graph
     plain, pruned = (make(name, TICTACTOE, **options) for name in ("minimax", "alphabeta"))
-    np.testing.assert_array_equal(tabulate(pruned), tabulate(plain))
+    np.testing.assert_array_equal(tabulate(graph, pruned), tabulate(graph, plain))
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)

@@ -9,7 +9,7 @@ import selfplay
 from selfplay.engines.selection import arena_for
 from selfplay.games.flat import View
 from selfplay.games.random import Random
-from selfplay.players.tabulated import Tabulator
+from selfplay.players.tabulated import tabulate
 from selfplay.testing import check_learner
 from selfplay_envs.model import OVER
 from tests import toys
@@ -61,7 +61,7 @@ def test_it_learns_every_seats_return_with_chance_and_rewards_on_the_way():
     learner = make_learner("alphazero", game, simulations=32, **options)
     arena_for(game, learner, [learner], "random", Random(0)).play(6000)
     policy, reached = learner.policy(), graph.scores.copy()
-    strategy = Tabulator(graph)(policy)
+    strategy = tabulate(graph, policy)
     for node in np.flatnonzero(graph.movers != OVER)[::-1]:
         reached[node] = strategy[edges(graph, node)] @ reached[graph.children[edges(graph, node)]]
     assert reached[0] == pytest.approx(truth[0], abs=0.03)

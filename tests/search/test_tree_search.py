@@ -8,7 +8,7 @@ from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.learners.registry import LEARNERS
 from selfplay.options import Limits
-from selfplay.players.tabulated import Tabulator
+from selfplay.players.tabulated import tabulate
 from selfplay.search.gumbel import visits_due
 from selfplay.search.tree import CHILD, MEANS, ROOT, SIBLING, VISITS, tree_bytes
 from selfplay.solvers.minimax import minimax
@@ -118,7 +118,7 @@ def test_lanes_share_calls_and_change_no_move():
     tables = random.uniform(size=(nodes, 3)), random.uniform(-1, 1, (nodes, 3))
     together, alone = (table_player(game, *tables, simulations=8) for _ in range(2))
     alone.lanes = 1
-    assert (Tabulator(game.graph)(together) == Tabulator(game.graph)(alone)).all()
+    assert (tabulate(game.graph, together) == tabulate(game.graph, alone)).all()
     assert (max(together.batches), max(alone.batches)) == (8, 1)
     assert sum(together.batches) == sum(alone.batches)
 

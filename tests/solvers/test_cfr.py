@@ -6,7 +6,7 @@ from selfplay.errors import LimitError
 from selfplay.games.built_in import built_in_game
 from selfplay.options import Limits
 from selfplay.players.cfr import CFROptions, CFRPlayer, CFRPlusPlayer
-from selfplay.players.tabulated import Tabulator
+from selfplay.players.tabulated import tabulate
 from selfplay.solvers.cfr import CFR
 from tests.poker_tables import both_games, built_in, edges, exploitability, information_states
 
@@ -23,7 +23,7 @@ TABLE = {
 def test_players_match_openspiels_figures(name, plus):
     game, player = built_in(name), CFRPlusPlayer if plus else CFRPlayer
     for iterations, expected in zip((10, 100, 1000), TABLE[name, plus], strict=True):
-        strategy = Tabulator(game.graph)(player(game, CFROptions(iterations=iterations)))
+        strategy = tabulate(game.graph, player(game, CFROptions(iterations=iterations)))
         assert exploitability(game.graph, strategy) == pytest.approx(expected, abs=5e-7)
 
 

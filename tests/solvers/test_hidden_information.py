@@ -9,7 +9,7 @@ from open_spiel.python.policy import pyspiel_policy_to_python_policy
 from selfplay.errors import GameError
 from selfplay.games.graph import Graph, Nodes
 from selfplay.players.python import FunctionPolicy
-from selfplay.players.tabulated import Tabulator
+from selfplay.players.tabulated import tabulate
 from selfplay.solvers.best_response import best_response
 from selfplay.solvers.game_value import game_values
 from selfplay.solvers.outcomes import outcome
@@ -95,7 +95,7 @@ def test_a_users_function_is_as_exploitable_as_openspiel_finds(name):
 
     table = {text: in_openspiel(state) for text, (state, _) in information_states(name).items()}
     expected = pyspiel.exploitability(pyspiel.load_game(name), pyspiel.TabularPolicy(table))
-    strategy = Tabulator(game.graph)(FunctionPolicy(softmax, game.numberings))
+    strategy = tabulate(game.graph, FunctionPolicy(softmax, game.numberings))
     assert exploitability(game.graph, strategy) == pytest.approx(expected, abs=1e-9)
 
 

@@ -75,11 +75,13 @@ class Assessor:
         return self.judge.in_seats(own, [self._entrants[label]], seats, samples, random)
 
     def _enter(self, policy: Policy, seats: tuple[int, ...]) -> Entrant:
-        return self.judge.enter(policy, None if self.trainee.game.paid_alike else seats)
+        return self.judge.enter(
+            policy, None if self.trainee.game.paid_alike else seats, pruned=True
+        )
 
     def _with_itself(self, own: Entrant, samples: int, *occasion: object) -> list[Score]:
         if not self.trainee.game.paid_alike:
-            return []  # without the cost of a random stream
+            return []
         return self.judge.with_itself(own, samples, self.trainee.random("self_play", *occasion))
 
     @staticmethod
