@@ -13,8 +13,11 @@ from selfplay.games.turn import DRAW, LOSS, WIN, Turn
 from selfplay.play.scenery import Scene, Scenery
 from selfplay.play.table import Move, Table
 from selfplay.players.batch import AppraisingPolicy
+from selfplay.players.greedy import Greedy
 from selfplay.players.player import Player
-from selfplay.players.policy import Wrapper
+from selfplay.players.policy import Policy, Wrapper
+from selfplay.players.searchers import Searcher
+from selfplay.search.alphabeta import PrunedSearch
 
 _VERDICTS = {WIN: "You win.", DRAW: "A draw.", LOSS: "You lose."}
 
@@ -38,6 +41,14 @@ class Opinion(NamedTuple):
     ratings: Sequence[Rating] = ()  # best first
     value: float | None = None  # of the position, for the seat to move
     is_of_your_turn: bool = False
+
+
+def _values_of_moves(policy: Policy, turn: Turn) -> np.ndarray:
+    """[choice], or NaN. Other players keep visits or ranks in `turn.values`."""
+    values = turn.values[: turn.position.count]
+    if isinstance(policy, Searcher) and isinstance(policy.search, PrunedSearch):
+        return np.where(values == values.max(), values, np.nan)  # the rest are only bounds
+    return values if isinstance(policy, Greedy | Searcher) else np.full_like(values, np.nan)
 
 
 class Sitting:
@@ -174,12 +185,13 @@ class Sitting:
         while isinstance(policy, Wrapper):
             policy = policy.policy
         value = policy.value(turn) if isinstance(policy, AppraisingPolicy) else None
+        values = _values_of_moves(policy, turn)
         ratings = [
             Rating(
                 action,
                 self.action_name(turn.seat, action),
                 turn.weights.item(choice),
-                turn.values.item(choice) if np.isfinite(turn.values[choice]) else None,
+                values.item(choice) if np.isfinite(values[choice]) else None,
             )
             for choice, action in enumerate(turn.legal.tolist())
         ]

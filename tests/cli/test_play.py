@@ -97,6 +97,15 @@ def test_a_player_without_values_gives_probabilities_best_first(play):
     assert re.search(r"move +probability\n6 +1\.0000\n3 +0\.0000", screen)
 
 
+def test_visits_and_bounds_do_not_pass_for_values(play):
+    def values(player):
+        return re.findall(r"\n\d +\d\.\d{4} +(-?\d\S*)", play("0 1 ?", player, "--seed", 0))
+
+    assert values("minimax") == ["0.0000", *["-1.0000"] * 4]
+    assert values("alphabeta") == ["0.0000"]
+    assert values("uct(simulations=50)") == values(LOWEST) == []
+
+
 def test_asking_for_values_changes_nothing(play):
     def moves(entries):
         return re.findall("O plays .", play(entries, "uct(simulations=9)", "--seed", 3))
