@@ -8,6 +8,7 @@ from selfplay.evaluation.elo import ELO_PER_LOGIT
 from selfplay.league.runs.field import ANCHOR, Field
 
 _LATE = 0.6  # of its training: the gain is measured from here
+_SMALL_GAIN = 50  # Elo: a score of 57%
 _CLEAR_ERRORS = 2.5  # each of a circle's three links must be so many standard errors from level
 
 
@@ -33,7 +34,9 @@ def progress_of(field: Field, agent: str) -> str | None:
         return f"{agent} is still gaining: {figure}."
     if high < 0:
         return f"{agent} is falling back: {figure}."
-    return f"{agent} may have stalled, with no clear gain: {figure}."
+    if high < _SMALL_GAIN:
+        return f"{agent} has stalled, or nearly: {figure}."
+    return f"It is not clear whether {agent} is still gaining or has stalled: {figure}."
 
 
 def _late_gain(ratings: pd.DataFrame) -> float:

@@ -25,6 +25,7 @@ from selfplay.notation import Spec, parse_spec
 
 _CIRCLE = 3  # the fewest agents in one
 _ADD_CROSS_PLAY = "`selfplay run --resume --out RUN --cross-play` has them meet"
+_MOST_OPPONENTS = 2  # in the summary
 _POINT = ["agent", "seed", "games"]
 
 
@@ -188,7 +189,8 @@ class Results:
     @property
     def warnings(self) -> list[str]:
         """Why these results may be useless."""
-        return warnings_of(self.final, self.evaluation, self.field.across) + self._circle()
+        useless = warnings_of(self.final, self.evaluation, self.field.across, self.opponents)
+        return useless + self._circle()
 
     def _circle(self) -> list[str]:
         meetings = self.field.across
@@ -237,5 +239,10 @@ class Results:
             if metric == lead and agents["low"].notna().any():
                 low, high = (agents[side].map(metric.show) for side in ("low", "high"))
                 table["95% interval"] = (low + " to " + high).where(agents["low"].notna(), "n/a")
+        # Where nothing is exact, only these say how strong the whole field is.
+        for opponent in [] if self.final["exact"].all() else self.opponents[-_MOST_OPPONENTS:]:
+            metric = find_metric("mean_return", self.payment, opponent)
+            returns = self.measured(metric).groupby("agent")[metric.name].mean()
+            table[f"return {metric.setting}"] = returns.map(metric.show)
         table["total games"] = agents["total_games"].map("{:,.0f}".format)
         return table.reset_index()

@@ -1,5 +1,7 @@
 """Says when a result is useless, and what to try."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -12,14 +14,17 @@ MOSTLY = 0.5
 NETWORK = "a learner that generalises, such as mmd"
 
 
-def warnings_of(final: pd.DataFrame, evaluation: pd.DataFrame, meetings: pd.DataFrame) -> list[str]:
+def warnings_of(
+    final: pd.DataFrame, evaluation: pd.DataFrame, meetings: pd.DataFrame, opponents: Sequence[str]
+) -> list[str]:
+    """`opponents` are the players that the agents were evaluated against, besides random."""
     point = ["agent", "seed", "games"]
     last = evaluation[evaluation["opponent"] == "random"].merge(final[point], on=point)
     return [
         *_cut_short(final),
         *_unseen(last, meetings),
         *_like_random(final, last),
-        *_ceiling(final),
+        *_ceiling(final, opponents),
     ]
 
 
@@ -57,7 +62,9 @@ def _like_random(final: pd.DataFrame, last: pd.DataFrame) -> list[str]:
     errors = ((last["mean_return_high"] - last["mean_return"]) / Z_95).fillna(0.0)
     variances = (errors**2).groupby(last["agent"], sort=False)
     luck = Z_95 * np.sqrt(2 * variances.sum()) / variances.size()
-    gains = _means(final.assign(gain=final["mean_return"] - final["random_return"]), "gain")
+    # A team that signals perfectly may gain nothing with a random partner.
+    best = np.fmax(_means(final, "mean_return"), _means(final, "self_play"))
+    gains = best - _means(final, "random_return")
     idle = gains.index[gains <= luck.reindex(gains.index) + TIE]
     if idle.empty:
         return []
@@ -68,14 +75,19 @@ def _like_random(final: pd.DataFrame, last: pd.DataFrame) -> list[str]:
     ]
 
 
-def _ceiling(final: pd.DataFrame) -> list[str]:
+def _ceiling(final: pd.DataFrame, opponents: Sequence[str]) -> list[str]:
     wins = _means(final, "win")
     if not (wins >= CEILING).all() or final["exploitability"].notna().all():
         return []
+    has_field = len(wins) > 1 and final["cross_play"].notna().all()
+    advice = ["go by cross-play"] if has_field else []
+    advice.append(
+        f"go by the results against {opponents[-1]}"
+        if opponents
+        else 'add a stronger player or "exploiter" to evaluation.opponents'
+    )
     who = "Every agent" if len(wins) > 1 else wins.index[0]
-    instead = "go by cross-play, or " if len(wins) > 1 and final["cross_play"].notna().all() else ""
     return [
         f"{who} is at the ceiling against random, winning {np.floor(100 * wins.min()):.0f}% or "
-        f"more, so that figure says little of strength; {instead}add a stronger player "
-        'or "exploiter" to evaluation.opponents.'
+        f"more, so that figure says little of strength; {', or '.join(advice)}."
     ]

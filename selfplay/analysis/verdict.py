@@ -79,7 +79,7 @@ def _overview(pairs: pd.DataFrame, leader: str, metric: Metric) -> list[str]:
     if len(beaten):
         sentences.append(f"{leader} is clearly {_ahead(metric)} than {listed(beaten)}.")
     if len(level):
-        others = "any of " * (len(level) > 1) + listed(level)
+        others = f"any of {listed(level)}" if len(level) > 1 else listed(level)
         sentences.append(f"There is no clear difference between {leader} and {others}.")
     return [*sentences, f"Pairs that differ clearly: {pairs['clear'].sum():,} of {len(pairs):,}."]
 

@@ -37,7 +37,7 @@ def bounded_tournament(run: Run, results: Results, game: Game | None) -> tuple[T
     games = _GAMES // math.comb(len(agents), 2)
     tournament = play_tournament(game, players, games, seed=0, opening=opening)
 
-    among = "the best " * (len(agents) + len(refused) < run.judged["agent"].nunique())
+    among = "the best " if len(agents) + len(refused) < run.judged["agent"].nunique() else ""
     seeds = counted(max(map(len, players.values())), "seed")
     method = [f"Games among {among}{len(agents)} agents, in every seat, over {seeds} of each."]
     if game.seats > 2:

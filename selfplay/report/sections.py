@@ -49,7 +49,8 @@ def _pictures(*figures: Figure) -> list[Picture]:
 
 def sections_of(run: Run, results: Results, game: Game | None) -> Iterator[Section]:
     shown = results.best(plots.MOST_AGENTS)
-    some = f" Only the best {len(shown)} agents are drawn." * (len(shown) < len(results.agents))
+    is_all = len(shown) == len(results.agents)
+    some = "" if is_all else f" Only the best {len(shown)} agents are drawn."
     drawn, (has_stakes, paid_alike) = results.only(shown), results.payment
     curves, weakness = list(_curves(run, drawn, some)), _exploitability(run, drawn)
     exact, field = [weakness] if weakness else [], list(_field_sections(run, drawn))
@@ -154,7 +155,8 @@ def _field(run: Run, results: Results) -> Section:
     meetings, names = results.field.across, results.summary()["agent"].tolist()
     returns = meetings.pivot_table("mean_return", "a", "b").reindex(index=names, columns=names)
     side = "with" if results.payment.paid_alike else "against"
-    whom = "other seeds of the agents" if results.final["seed"].nunique() > 1 else "the agents"
+    whom = "other seeds of every agent" if results.final["seed"].nunique() > 1 else "every agent"
+    alone = ", alone among copies of the other" if run.manifest["seats"] > 2 else ""
     how = "The results are computed exactly."
     if not meetings["exact"].all():
         games = meetings.groupby(["a", "a_seed"])["games"].sum().mean()
@@ -163,7 +165,7 @@ def _field(run: Run, results: Results) -> Section:
         how = f"That is a sample of {games:,.0f} games a seed{opened}."
     return Section(
         "Cross-play",
-        f"Each seed played {side} {whom}, its own included, in every seat. {how}",
+        f"Each seed played {side} {whom}, its own included, in every seat{alone}. {how}",
         _pictures(
             plots.final_results(run, "cross_play", names),
             plots.heat_map(names, returns.to_numpy(), f"mean return of row {side} column"),

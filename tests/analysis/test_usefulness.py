@@ -5,8 +5,9 @@ import tomllib
 import pytest
 
 import selfplay
+from selfplay.analysis.results import Results
 from selfplay.league.file.reading import read_league
-from tests.toys import Endless, Gifts
+from tests.toys import Endless, Gifts, Toy
 
 CONNECT_FOUR = "selfplay/connect_four-v0"
 BRIEFLY = {"every": 10**6, "games": 200}
@@ -35,6 +36,28 @@ def test_an_agent_that_learned_nothing_is_measured_against_randoms_own_return(tr
     assert complaints(opener) == ["no better than random"]
 
 
+class Signals(Toy):
+    """Both are paid if the second, who sees only the first's move, names the first's card."""
+
+    def begin(self):
+        self.card = int(self.random.integers(2))
+
+    def shown(self, seat):
+        return 2 + self.past[0] if seat and self.past else self.card
+
+    def move(self, seat, action):
+        self.end_if(seat == 1, seat)
+        return (int(seat == 1 and action == self.card),) * 2
+
+
+def test_a_team_that_does_well_only_with_itself_is_better_than_random(train):
+    keys = {"env": Signals, "evaluation": BRIEFLY}
+    run = train({"a": {"learner": "q(alpha=0.1)", "games": 500, "opponents": "self"}}, **keys)
+    assert run.final["self_play"].item() == 1
+    assert complaints(run) == []
+    assert complaints(train(agent("q(alpha=0)", 100), **keys)) == ["no better than random"]
+
+
 def test_a_table_on_a_big_game_is_warned_of_before_and_after(shell, tmp_path):
     _, out, err = shell(
         "run", "--env", CONNECT_FOUR, "--seeds=1", "--games=40", "--out=run", "--jobs=1"
@@ -44,13 +67,15 @@ def test_a_table_on_a_big_game_is_warned_of_before_and_after(shell, tmp_path):
     assert "moves in unseen positions" in (tmp_path / "run/report.html").read_text()
 
 
-def test_the_ceiling(train):
-    run = train(
-        agent("td(value=ntuple, symmetry=true, trace_decay=0.7)", 5000),
-        env=CONNECT_FOUR,
-        evaluation=BRIEFLY,
-    )
+def test_at_the_ceiling_a_stronger_opponent_is_asked_for_or_shown(train):
+    strong = agent("td(value=ntuple, symmetry=true, trace_decay=0.7)", 5000)
+    run = train(strong, env=CONNECT_FOUR, evaluation=BRIEFLY)
     assert complaints(run) == ["ceiling"]
+    assert "add a stronger player" in str(selfplay.compare(run))
+    run = train(strong, env=CONNECT_FOUR, evaluation=BRIEFLY | {"opponents": "tactical"})
+    assert "go by the results against tactical." in str(selfplay.compare(run))
+    last = run.evaluation.query("opponent == 'tactical' and games == 5000")["mean_return"].mean()
+    assert Results.of([run]).summary()["return against tactical"].item() == f"{last:.3f}"
 
 
 def test_games_cut_short(train, shell):

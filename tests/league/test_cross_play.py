@@ -187,11 +187,11 @@ def test_a_team_is_judged_with_other_seeds_as_partners(train):
     assert selfplay.compare(run).metric == "cross_play"
 
 
-def past(leads):
-    """One seed's round robin, in which `leads(later, earlier)` is known almost exactly."""
-    players = [ANCHOR, *(("a", 0, games) for games in range(6))]
+def past(leads, games=10_000):
+    """One seed's round robin, in which `leads(later, earlier)` is the mean of so many `games`."""
+    players = [ANCHOR, *(("a", 0, point) for point in range(6))]
     rows = [
-        (*a, *b, True, 10_000, False, 0.0, leads(a[2], b[2]), 1e-4, 0.0)
+        (*a, *b, True, games, False, 0.0, leads(a[2], b[2]), 1 / games, 0.0)
         for b, a in itertools.combinations(players, 2)
     ]
     meetings = table_of(rows, MEETING_COLUMNS)
@@ -210,8 +210,9 @@ def test_ratings_recover_known_strengths():
 @pytest.mark.parametrize(
     ("field", "words"),
     [
-        (by_elo(0, 50, 100, 150, 200, 250), "still gaining"),
-        (by_elo(0, 200, 250, 250, 250, 250), "stalled"),
+        (by_elo(0, 50, 100, 150, 200, 250), "a is still gaining:"),
+        (by_elo(0, 200, 250, 250, 250, 250), "a has stalled"),
+        (past(lambda a, b: 0.0, games=10), "not clear whether"),
         (by_elo(0, 200, 250, 250, 200, 150), "falling back"),
         (past(lambda a, b: [0, 0.5, -0.5][(a - b) % 3]), "going round"),
     ],

@@ -19,7 +19,7 @@ _MODEL_MOVES, _LIVE_MOVES = 2_000_000, 300_000
 _SEARCHER = Spec("uct", {"simulations": 100})
 
 _TEMPLATE = """\
-# Curricula to compare on this game. Run it with: selfplay run league.toml
+# Curricula to compare on this game. Pass this file to `selfplay run`.
 # `selfplay list` names the learners, players and opponents, with their options.
 # {why}
 
@@ -45,7 +45,10 @@ def _learner(survey: Survey) -> tuple[str, str]:
     if survey.suits_a_table:
         if game.has_afterstates and not game.model.has_chance:
             return "afterstate_q", "The game is small and hides nothing, so a table can solve it."
-        return "q(alpha=0.05)", "The game is small enough for a table. One that bluffs needs mmd."
+        return (
+            "q(alpha=0.05)",
+            "The game is small enough for a table. If it takes bluffing, use mmd.",
+        )
     if game.has_afterstates and _is_compiled(game) and len(game.model.observation_shape) == 3:
         symmetry = str(game.has_symmetries and game.model.has_lines).lower()
         learner = f"td(value=ntuple, symmetry={symmetry}, trace_decay=0.7)"
