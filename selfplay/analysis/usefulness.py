@@ -20,10 +20,12 @@ def warnings_of(
     """`opponents` are the players that the agents were evaluated against, besides random."""
     point = ["agent", "seed", "games"]
     last = evaluation[evaluation["opponent"] == "random"].merge(final[point], on=point)
+    luck = _luck(last)
     return [
         *_cut_short(final),
         *_unseen(last, meetings),
-        *_like_random(final, last),
+        *_like_random(final, luck),
+        *_conventions(final, meetings, luck),
         *_ceiling(final, opponents),
     ]
 
@@ -57,21 +59,39 @@ def _unseen(last: pd.DataFrame, meetings: pd.DataFrame) -> list[str]:
     ]
 
 
-def _like_random(final: pd.DataFrame, last: pd.DataFrame) -> list[str]:
-    """Random's own return was sampled about as well as the agent's, if it was sampled at all."""
+def _luck(last: pd.DataFrame) -> pd.Series:
+    """By agent, the margin between two returns, each as well sampled as that with random."""
     errors = ((last["mean_return_high"] - last["mean_return"]) / Z_95).fillna(0.0)
     variances = (errors**2).groupby(last["agent"], sort=False)
-    luck = Z_95 * np.sqrt(2 * variances.sum()) / variances.size()
+    return Z_95 * np.sqrt(2 * variances.sum()) / variances.size() + TIE
+
+
+def _like_random(final: pd.DataFrame, luck: pd.Series) -> list[str]:
     # A team that signals perfectly may gain nothing with a random partner.
     best = np.fmax(_means(final, "mean_return"), _means(final, "self_play"))
     gains = best - _means(final, "random_return")
-    idle = gains.index[gains <= luck.reindex(gains.index) + TIE]
+    idle = gains.index[gains <= luck.reindex(gains.index)]
     if idle.empty:
         return []
     return [
         f"{listed(idle)} {'is' if len(idle) == 1 else 'are'} no better than random, as far as the "
         "evaluation can tell; try more games or another learner, and see whether `selfplay check` "
         "finds a fault in the rewards."
+    ]
+
+
+def _conventions(final: pd.DataFrame, meetings: pd.DataFrame, luck: pd.Series) -> list[str]:
+    """Teams that lose most of their gain over random when another seed is the partner."""
+    alone = _means(final, "self_play")
+    gains = alone - _means(final, "random_return")
+    kin = meetings[meetings["a"] == meetings["b"]].groupby("a")["mean_return"].mean()
+    lost = alone - kin.reindex(alone.index)
+    private = alone.index[(gains > luck.reindex(alone.index)) & (lost > MOSTLY * gains)]
+    if private.empty:
+        return []
+    return [
+        f"Seeds of {listed(private)} do far better with themselves than with each other, so each "
+        "has private conventions; if it will only play with itself, compare by self_play."
     ]
 
 

@@ -7,11 +7,12 @@ import pytest
 import selfplay
 from selfplay.analysis.results import Results
 from selfplay.league.file.reading import read_league
+from tests.api.test_any_table import Handshake
 from tests.toys import Endless, Gifts, Toy
 
 CONNECT_FOUR = "selfplay/connect_four-v0"
 BRIEFLY = {"every": 10**6, "games": 200}
-COMPLAINTS = ("no better than random", "unseen", "ceiling", "cut short")
+COMPLAINTS = ("no better than random", "unseen", "ceiling", "cut short", "conventions")
 
 
 def complaints(run):
@@ -52,9 +53,11 @@ class Signals(Toy):
 
 def test_a_team_that_does_well_only_with_itself_is_better_than_random(train):
     keys = {"env": Signals, "evaluation": BRIEFLY}
-    run = train({"a": {"learner": "q(alpha=0.1)", "games": 500, "opponents": "self"}}, **keys)
-    assert run.final["self_play"].item() == 1
-    assert complaints(run) == []
+    team = {"a": {"learner": "q(alpha=0.1)", "games": 200, "opponents": "self"}}
+    run = train(team, seeds=6, cross_play=100, **keys)
+    assert (run.final["self_play"] == 1).all()
+    assert complaints(run) == ["conventions"]
+    assert complaints(train(team, seeds=2, env=Handshake, evaluation=BRIEFLY)) == []
     assert complaints(train(agent("q(alpha=0)", 100), **keys)) == ["no better than random"]
 
 

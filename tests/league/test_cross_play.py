@@ -108,6 +108,14 @@ def test_short_jobs_meet_and_are_rated_only_as_far_as_the_run_affords(train, mon
     assert "nan" not in progress_of(Field(run.meetings, run.ratings), "slow")
 
 
+def test_rivals_at_rock_paper_scissors_go_round(train):
+    chasing = {"a": {"learner": "q", "games": 800, "opponents": "rival"}}
+    evaluation = {"every": 100, "games": 2, "snapshots": 8}
+    run = train(chasing, env=Throws, seeds=2, evaluation=evaluation, cross_play=720)
+    assert len(run.ratings) == 2 * 8
+    assert "going round" in progress_of(Field(run.meetings, run.ratings), "a")
+
+
 def test_another_agents_snapshot_is_refused(train):
     keys = BIG | {"evaluation": BIG["evaluation"] | {"snapshots": 5}}
     run = train({"slow": PAIR["slow"]}, cross_play=False, **keys)

@@ -32,6 +32,8 @@ _MOST_LOADED, _MOST_LOADED_BYTES = 30, 2**27
 class Budget:
     def __init__(self, run: Run, plan: Plan) -> None:
         self._run, self._game, self._settings = run, plan.game, plan.league.settings
+        asked = self._settings.cross_play
+        self._asked = None if isinstance(asked, bool) else asked  # games for each job
         self._size = cache(self._size_on_disk)
         evaluated = run.evaluation.groupby(["agent", "seed"])["samples"].sum()
         jobs = run.final.join(evaluated, on=["agent", "seed"])
@@ -56,28 +58,26 @@ class Budget:
         # A team's return with itself is no cross-play, so it takes a second seed.
         if len(self._settings.seeds) == 1 and (len(self._played) == 1 or self._game.paid_alike):
             return []
-        asked = self._settings.cross_play
-        games = None if isinstance(asked, bool) else asked
         for rounds in range(MOST_ROUNDS, 0, -1):
-            planned = cross_play_sessions(self._run.finished, self._played, games, rounds)
+            planned = cross_play_sessions(self._run.finished, self._played, self._asked, rounds)
             sessions = self._merged(planned)
-            if games or self._overhead(sessions) <= _FOR_CROSS_PLAY * self._allowed:
+            if self._asked or self._overhead(sessions) <= _FOR_CROSS_PLAY * self._allowed:
                 break
         return sessions
 
     def _own_past(self, allowed: float) -> Iterator[Session]:
-        """For fewer seeds if need be, unless the league asked for snapshots."""
+        """For fewer seeds if need be, unless the league asked for snapshots or games."""
         for seed in self._settings.seeds:
             sessions = [self._rating(Job(agent, seed)) for agent in self._played]
             allowed -= self._overhead(sessions)
-            if allowed < 0 and not self._settings.evaluation.snapshots:
+            if allowed < 0 and not (self._asked or self._settings.evaluation.snapshots):
                 return
             yield from filter(None, sessions)
 
     def _rating(self, job: Job) -> Session:
         last = self._run.finished[job]
         kept = [games for games in self._run.kept(*job) if 0 < games < last]
-        return rating_session(job, [*kept, last], self._played[job.agent])
+        return rating_session(job, [*kept, last], self._played[job.agent], self._asked)
 
     def _size_on_disk(self, who: Version) -> int:
         job, folder = Job(who.agent, who.seed), RunFolder(self._run.path)

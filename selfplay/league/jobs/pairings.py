@@ -77,11 +77,11 @@ def cross_play_sessions(
                 yield [Pairing(a, b, games_of(a, b)) for a in versions(group, seed) for b in facing]
 
 
-def rating_session(job: Job, kept: Sequence[int], played: float) -> Session:
+def rating_session(job: Job, kept: Sequence[int], played: float, games: int | None) -> Session:
     """A round robin among random and as many of the job's agents, by their games, as it affords."""
-    games = min(_RATING_SHARE * played, _MOST_RATING_GAMES)
+    in_all = games or min(_RATING_SHARE * played, _MOST_RATING_GAMES)
     for count in range(min(len(kept), _MOST_RATED), _FEWEST_RATED - 1, -1):
-        each = int(games / math.comb(count + 1, 2))
+        each = int(in_all / math.comb(count + 1, 2))
         if each >= _FEWEST_GAMES_A_MEETING:
             chosen = np.linspace(0, len(kept) - 1, count).round().astype(int)
             players = [Version(*ANCHOR), *(Version(*job, kept[place]) for place in chosen)]
