@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from selfplay.analysis.head_to_head import Spread, shortest_circle
-from selfplay.evaluation.elo import ELO_PER_LOGIT
+from selfplay.evaluation.elo import ELO_PER_LOGIT, expected_scores
 from selfplay.league.runs.field import ANCHOR, Field
 
 _LATE = 0.6  # of its training: the gain is measured from here
@@ -25,9 +25,12 @@ def progress_of(field: Field, agent: str) -> str | None:
             "each other in a circle. Try a pool of past selves, or mmd."
         )
     ratings = field.curves[field.curves["agent"] == agent]
-    gains = np.array([_late_gain(own) for _, own in ratings.groupby("seed")])
-    spread = gains.var(ddof=1) / len(gains) if len(gains) > 1 else 0.0
-    margin = Spread.of(np.array([spread]), np.array([len(gains)]), _luck(meetings)).margin
+    each = meetings.groupby("a_seed")["games"].min()
+    by_seed = [_late_gain(own, each[seed]) for seed, own in ratings.groupby("seed")]
+    gains, lucks = np.transpose(by_seed)
+    count = len(gains)
+    spread = gains.var(ddof=1) / count if count > 1 else 0.0
+    margin = Spread.of(np.array([spread]), np.array([count]), lucks.mean() / count).margin
     low, high = gains.mean() - margin, gains.mean() + margin
     figure = f"{gains.mean():+z.0f} Elo late in training (95% interval {low:z.0f} to {high:z.0f})"
     if low > 0:
@@ -39,16 +42,16 @@ def progress_of(field: Field, agent: str) -> str | None:
     return f"It is not clear whether {agent} is still gaining or has stalled: {figure}."
 
 
-def _late_gain(ratings: pd.DataFrame) -> float:
+def _late_gain(ratings: pd.DataFrame, games: int) -> tuple[float, float]:
+    """One seed's, and its variance from the luck of so many games a pair, were there no gain."""
     elo = ratings.set_index("games")["elo"].sort_index()
     since = np.abs(elo.index[:-1] - _LATE * elo.index[-1]).argmin()
-    return float(elo.iloc[-1] - elo.iloc[since])
-
-
-def _luck(meetings: pd.DataFrame) -> np.ndarray:
-    """The variance of the mean gain if all its games were between equals, where they tell most."""
-    last = meetings["a_games"] == meetings.groupby("a_seed")["a_games"].transform("max")
-    return np.array(2 * (2 * ELO_PER_LOGIT) ** 2 / meetings["games"][last].sum())
+    earlier, last = elo.iloc[[since, -1]]
+    # Games with a third player tell half as much as the two's own, and less if it is far from them.
+    thirds = np.append(np.delete(elo.to_numpy(), [since, -1]), 0.0)
+    scores = expected_scores((earlier + last) / 2 - thirds)
+    information = games * (1 / 4 + np.sum(scores * (1 - scores)) / 2)
+    return last - earlier, ELO_PER_LOGIT**2 / information
 
 
 def _goes_round(meetings: pd.DataFrame) -> bool:

@@ -142,10 +142,14 @@ def _field_sections(run: Run, results: Results) -> Iterator[Section]:
         yield _field(run, results)
     if findings := results.progress(results.agents):
         seeds = counted(results.field.curves["seed"].nunique(), "seed")
+        field = (
+            " The last ones played the field, so all are on one scale. "
+            "Bands are 95% intervals over seeds."
+        )
         yield Section(
             "Strength through training",
-            f"In {seeds}, the earlier agents played each other and random. The last ones played "
-            "the field, so all are on one scale. Bands are 95% intervals over seeds.",
+            f"In {seeds}, the earlier agents played each other and random."
+            + ("" if results.field.across.empty else field),
             _pictures(plots.ratings(run, results.agents)),
             findings=findings,
         )

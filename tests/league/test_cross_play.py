@@ -215,6 +215,13 @@ def test_ratings_recover_known_strengths():
     assert by_elo(*ratings).ratings["elo"].tolist() == pytest.approx(ratings, rel=0.02, abs=0.2)
 
 
+def test_games_against_far_weaker_selves_do_not_narrow_the_interval():
+    weak, level = by_elo(0, 0, 0, 900, 0, 900), by_elo(0, 0, 0, 0, 0, 0)
+    # Their own 10,000 games give 6.8 Elo. Five far weaker players make it 6.5, and equals 3.6.
+    assert "(95% interval -6 to 6)" in progress_of(weak, "a")
+    assert "(95% interval -4 to 4)" in progress_of(level, "a")
+
+
 @pytest.mark.parametrize(
     ("field", "words"),
     [
