@@ -92,4 +92,5 @@ def _copies() -> list[Figure]:
 
 
 def measure() -> list[Figure]:
-    return [*_liars_dice(), *_memory(), *_copies()]
+    # Memory comes first: what the others free could absorb a leak.
+    return [*_memory(), *_liars_dice(), *_copies()]

@@ -98,7 +98,7 @@ def require_unchanged(game: Game, recorded: Description) -> None:
         raise GameError(f"{game.name} no longer plays as it did when this run began; {fix}")
 
 
-def _subclasses(kind: type) -> Iterator[type[Rules]]:
+def _subclasses(kind: type[Rules]) -> Iterator[type[Rules]]:
     for subclass in kind.__subclasses__():
         yield subclass
         yield from _subclasses(subclass)

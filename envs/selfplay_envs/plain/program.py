@@ -160,7 +160,7 @@ class Program:
             for item in value.items() if isinstance(value, dict) else value:
                 self._take(item, names)
         elif isinstance(value, enum.Enum | enum.EnumType):
-            kind = value if isinstance(value, enum.EnumType) else type(value)
+            kind: Any = value if isinstance(value, enum.EnumType) else type(value)
             self._record(value, [(name, each.value) for name, each in kind.__members__.items()])
         elif isinstance(value, type):  # of exceptions or named tuples
             self._record(value.__name__, getattr(value, "_fields", ()))

@@ -71,7 +71,8 @@ class Pool:
                 found = self._begin()
             self._keep(self._tips, path, found)
             if found.mover == OVER and path != self._ended:
-                self._spare = self._tips.pop(self._ended, None) or self._spare
+                if self._ended in self._tips:
+                    self._spare = self._tips.pop(self._ended)
                 self._ended = path
         return found
 
