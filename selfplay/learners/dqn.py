@@ -51,47 +51,46 @@ class DQNLearner(GatheringLearner):
 
     Options = DQNOptions
 
-    epsilon: float
+    first_epsilon: float
+    last_epsilon: float
 
     def __init__(self, game: Game, options: DQNOptions, random: Random) -> None:
         moves = max(1, _BATCHES_A_ROUND * options.batch_size // options.reuse)
         super().__init__(game, options, random, lanes=int(np.clip(moves // 4, 1, 2048)))
         self.options, self.target = options, self.follower("target")
         self.gather(moves)
-        columns = {
-            name: self.rollout.columns[name] for name in (*_SEEN, "seat", "action", "reward")
-        }
+        self.first_epsilon = options.epsilon
+        self.last_epsilon = min(options.epsilon, options.epsilon_min)
+        columns = {name: self.rollout.situations.columns[name] for name in (*_SEEN, "seat")}
+        columns |= {name: self.rollout.columns[name] for name in ("action", "reward")}
         columns |= {f"next_{name}": columns[name] for name in _SEEN} | {"goes_on": Column(bool)}
         usual = max(options.batch_size, min(_USUAL_ROWS, _USUAL_BYTES // row_bytes(columns)))
         self.replay = self.parts["replay"] = Replay(
             columns, options.buffer_size or usual, game.limits
         )
 
-    def prepare(self) -> None:
-        first = self.options.epsilon
-        self.epsilon = self.annealed(first, min(first, self.options.epsilon_min))
-
     @kernel
     def explore(self, turn: Turn, logits: Singles) -> None:
         position, ties = turn.position, 0
+        epsilon = self.annealed(self.first_epsilon, self.last_epsilon)
         top = logits[position.legal[0]]
         for choice in range(position.count):
             logit = logits[position.legal[choice]]
             ties = 1 if logit > top else ties + (logit == top)
             top = max(top, logit)
         for choice in range(position.count):
-            turn.weights[choice] = self.epsilon / position.count
+            turn.weights[choice] = epsilon / position.count
             if logits[position.legal[choice]] == top:
-                turn.weights[choice] += (1 - self.epsilon) / ties
+                turn.weights[choice] += (1 - epsilon) / ties
 
     def _store(self, rows: np.ndarray) -> None:
         rollout = self.rollout
         goes_on = rollout.following[rows] >= 0
         following = np.where(goes_on, rollout.following[rows], rows)
-        moves = {
-            name: getattr(rollout, name)[rows] for name in (*_SEEN, "seat", "action", "reward")
-        }
-        moves |= {f"next_{name}": getattr(rollout, name)[following] for name in _SEEN}
+        now, after = (rollout.situations.view(rollout.situation[at]) for at in (rows, following))
+        moves = {name: getattr(now, name) for name in (*_SEEN, "seat")}
+        moves |= {f"next_{name}": getattr(after, name) for name in _SEEN}
+        moves |= {"action": rollout.action[rows], "reward": rollout.reward[rows]}
         self.replay.add(moves | {"goes_on": goes_on})
 
     def losses(self, batch: "dict[str, Tensor]", scale: float) -> "dict[str, Tensor]":

@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 from selfplay.games.flat import View
+from selfplay.games.index import ABSENT
 from selfplay.games.turn import Turn
 from selfplay.learners.neural import NeuralLearner
 from selfplay.neural.replay import require_room, row_bytes
 from selfplay.neural.rollout import ENDED, Rollout
 from selfplay.players.batch import Batch
 from selfplay.players.policy import WAIT, sample
-from selfplay_envs.native import SingleGrid, Singles, kernel, virtual
+from selfplay_envs.native import Ints, Singles, kernel, virtual
 
 
 class GatheringLearner(NeuralLearner):
@@ -21,8 +22,8 @@ class GatheringLearner(NeuralLearner):
 
     batch: Batch
     rollout: Rollout
-    logits: SingleGrid  # [ticket, action]
-    first_row: int  # the rollout's, for ticket 0
+    moves_a_round: int
+    answered: Ints  # [ticket] -> its situation
 
     def gather(self, moves: int) -> None:
         """Learn each time that so many moves are complete."""
@@ -31,26 +32,25 @@ class GatheringLearner(NeuralLearner):
         self.rollout = Rollout(self.inputs, game.actions, game.seats, self.lanes)
         self.parts["rollout"] = self.rollout
         rows = moves + self.lanes * (game.seats + 2)
-        size, fix = rows * row_bytes(self.rollout.columns), "lower n_steps, batch_size or lanes"
+        size = rows * (row_bytes(self.rollout.columns) + row_bytes(self.rollout.situations.columns))
+        fix = "lower n_steps, batch_size or lanes"
         require_room(size, f"a rollout of {rows:,} moves", game.limits, fix)
 
     def learn(self, rows: np.ndarray, scale: float) -> None:
         """From these rows of the rollout, with rewards divided by `scale`."""
         raise NotImplementedError
 
-    def prepare(self) -> None:
-        """Called before each batch of moves is explored."""
-
     def _answer(self, view: View) -> None:
-        rollout = self.rollout
+        rollout, situations = self.rollout, self.rollout.situations
         if rollout.complete >= self.moves_a_round:
             with self.training():
-                scale = self.rescale(rollout.observation[: rollout.count])
+                scale = self.rescale(situations.observation[: situations.count])
                 self.learn(rollout.complete_rows(), scale)
             rollout.clear()
-        self.prepare()
-        self.logits, values = self.network.infer(view.observation, view.seat)
-        self.first_row = rollout.extend(view, values[:, 0])
+        self.answered = rows = situations.file(view)
+        new = np.unique(rows[situations.is_judged[rows] == 0])
+        logits, values = self.network.infer(situations.observation[new], situations.seat[new])
+        situations.judge(new, logits, values[:, 0])
 
     @virtual
     def explore(self, turn: Turn, logits: Singles) -> None:
@@ -67,13 +67,17 @@ class GatheringLearner(NeuralLearner):
 
     @kernel
     def move(self, turn: Turn) -> int:
-        if not turn.waiting:
-            self.batch.ask(turn)
-            return WAIT
-        turn.waiting = False
-        self.explore(turn, self.logits[turn.ticket])
+        rollout = self.rollout
+        if turn.waiting:
+            turn.waiting, situation = False, self.answered[turn.ticket]
+        else:
+            situation = rollout.situations.judged(turn.position.key)
+            if situation == ABSENT or rollout.complete >= self.moves_a_round:
+                self.batch.ask(turn)
+                return WAIT
+        self.explore(turn, rollout.situations.logits[situation])
         choice = sample(turn.weights, turn.position.count, turn.random)
-        self.rollout.note(turn, self.first_row + turn.ticket, choice)
+        rollout.note(turn, situation, choice)
         return choice
 
     @kernel

@@ -43,7 +43,7 @@ class MMDLearner(PolicyGradientLearner):
         usual = int(np.clip((options.anneal_games or 100_000) ** 0.5, 64, 4096))
         self.batch_size = options.batch_size or usual
         n_steps = options.n_steps or 8 * self.batch_size
-        super().__init__(game, options, random, lanes=int(np.clip(n_steps // 8, 1, 2048)))
+        super().__init__(game, options, random, lanes=int(np.clip(n_steps // 8, 1, 512)))
         self.options = options
         usual_rate = _RATE_BY_WIDTH / max(64, self.network.width)
         if options.network.name != "mlp":

@@ -61,6 +61,7 @@ class NeuralLearner(Learner):
     least_width = 128
 
     games: int
+    anneal_games: int  # 0 if nothing is annealed
     returns: Floats  # its first returns' count, sum and sum of squares, and their moves
 
     def __init__(
@@ -81,7 +82,7 @@ class NeuralLearner(Learner):
 
         self.game, self.flattener = game, Flattener(game)
         self.seed, self.rounds = random.below(2**53), 0
-        self.anneal_games: int | None = getattr(options, "anneal_games", None)
+        self.anneal_games = getattr(options, "anneal_games", None) or 0
         self.memory = options.memory if game.description.get("history") else 0
         self.needs_past = self.memory > 0
         self.lanes = options.lanes or (lanes if game.has_model else min(lanes, _MOST_LIVE_LANES))
@@ -119,6 +120,7 @@ class NeuralLearner(Learner):
     def layout(self) -> str:
         return self._layout
 
+    @kernel
     def annealed(self, first: float, last: float) -> float:
         """In a line over `anneal_games`, and `last` from then on. Without them, `first`."""
         progress = min(1.0, self.games / self.anneal_games) if self.anneal_games else 0.0

@@ -49,11 +49,13 @@ class PolicyGradientLearner(GatheringLearner):
         # Where every return is far from 0, the values take long to catch up.
         baselines = rollout.value + (returns[rows] - rollout.value[rows]).mean()
         for moves in np.array_split(self.generator.permutation(rows), max(1, len(rows) // size)):
-            distinct, shares, places = rollout.situations(moves)
+            distinct, places, counts = np.unique(
+                rollout.situation[moves], return_inverse=True, return_counts=True
+            )
             targets = returns[moves] / scale
             arrays = (
-                *(each.take(distinct, 0) for each in (rollout.observation, rollout.mask)),
-                *(rollout.seat[distinct], shares, places),
+                *rollout.situations.view(distinct)[:3],
+                *((counts / len(moves)).astype(np.float32), places),
                 *(rollout.action[moves], rollout.chance[moves]),
                 *(targets - baselines[moves] / scale, targets),
             )

@@ -12,13 +12,19 @@ from selfplay.errors import LimitError, StorageError
 from selfplay.games.flat import View
 from selfplay.neural.replay import Column, Replay
 from selfplay.neural.rollout import ENDED, UNKNOWN, Rollout
+from selfplay.neural.situations import Situations
 from selfplay.options import Limits
+
+
+def view_of(keys):
+    rows, keys = len(keys), np.array(keys, np.int64)
+    return View(np.sign(keys)[:, None], np.ones((rows, 2), bool), keys % 2, keys)
 
 
 def rollout_of(keys, **columns):
     rollout, rows = Rollout(1, 2, 2, 1), len(keys)
-    view = View(np.zeros((rows, 1)), np.ones((rows, 2), bool), np.zeros(rows, int), keys)
-    rollout.extend(view, np.zeros(rows))
+    rollout._grow()
+    rollout.count, rollout.situation[:rows] = rows, rollout.situations.file(view_of(keys))
     rollout.following[:] = ENDED
     for name, column in columns.items():
         getattr(rollout, name)[:rows] = column
@@ -36,15 +42,20 @@ def test_returns_follow_each_seats_own_turns():
 
 
 @given(st.lists(st.integers(-3, 3) | st.integers(-(2**63), 2**63 - 1), min_size=1, max_size=40))
-def test_situations_are_the_distinct_keys(keys):
-    rows = np.arange(len(keys))[::-1].copy()
-    distinct, shares, places = rollout_of(keys).situations(rows)
-    assert sorted(keys[row] for row in distinct) == sorted(set(keys))
-    assert [keys[row] for row in distinct[places]] == keys[::-1]
-    assert shares == pytest.approx([keys.count(keys[row]) / len(keys) for row in distinct])
+def test_a_situation_is_filed_once_and_judged_until_the_next_update(keys):
+    situations = Situations(1, 2, 2)
+    rows = situations.file(view_of(keys))
+    assert situations.count == len(set(keys)) and not situations.is_judged[rows].any()
+    situations.judge(rows, 0, 0)
+    assert situations.is_judged[situations.file(view_of(keys[::-1]))].all()
+    kept = situations.keep(rows[::2])
+    np.testing.assert_equal(situations.view(kept), view_of(keys[::2]))
+    assert situations.count == len(set(keys[::2])) and not situations.is_judged[kept].any()
 
 
-@pytest.mark.parametrize(("name", "value"), [("following", 0), ("following", 2), ("action", 2)])
+@pytest.mark.parametrize(
+    ("name", "value"), [("following", 0), ("following", 2), ("action", 2), ("situation", 2)]
+)
 def test_a_damaged_rollout_is_refused(name, value):
     arrays = rollout_of([1, 2]).export()
     arrays[name][0] = value
