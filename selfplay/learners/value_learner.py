@@ -37,9 +37,9 @@ class ValueLearner(Learner):
     epsilon_min: float
 
     def __init__(self, game: Game, options: ValueOptions, random: Random) -> None:
-        self.payoffs = Payoffs(
-            options.reward_win, options.reward_draw, options.reward_loss, options.reward_move
-        )
+        # A team's every game ends level, and one reward for them all would teach it nothing.
+        draw = None if game.paid_alike else options.reward_draw
+        self.payoffs = Payoffs(options.reward_win, draw, options.reward_loss, options.reward_move)
         self.store = make_store(
             StoreRequest(
                 game, options, random, self.payoffs, self.prefers_afterstates, self.knows_endings

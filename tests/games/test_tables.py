@@ -190,6 +190,12 @@ def test_the_first_look_finds_whether_all_are_paid_alike(pay, alike):
     assert vetted(game_of(partial(Paying, pay=pay))).paid_alike == alike
 
 
+def test_the_default_learner_learns_from_a_teams_reward(train):
+    env = partial(Paying, pay=lambda past: (sum(past) * (len(past) == 4),) * 2)
+    run = train({"a": {"games": 2000, "opponents": "self"}}, env=env, seeds=1)
+    assert run.final["self_play"].item() == 4
+
+
 @pytest.mark.parametrize(
     ("env", "seats", "alike"),
     [
