@@ -17,7 +17,7 @@ _ENOUGH_MOVES = 2000
 _FEWEST_GAMES = 3
 _DEALS = 12
 _OPENINGS = 40  # random moves are added until they can go so many ways
-_REPEATS_FOR_A_TABLE = 0.02  # tic-tac-toe has about 0.2, and Connect Four about 0.003
+_NEW_FOR_A_TABLE = 0.98  # late in a game, tic-tac-toe has about 0.8 and Connect Four 0.997
 
 
 class _Sample(NamedTuple):
@@ -62,11 +62,16 @@ class Survey:
 
     @cached_property
     def suits_a_table(self) -> bool:
-        """Whether the positions late in a game come up again in other games."""
+        """Whether positions come up again in other games, both early and late.
+
+        On a board the openings repeat, and in a game of cards the endings.
+        """
         if self.game.graph:
             return True
-        late = Counter(key for s in self._samples for key in set(s.keys[len(s.keys) // 2 :]))
-        return late.total() - len(late) >= _REPEATS_FOR_A_TABLE * late.total()
+        games = [(sample.keys, (len(sample.keys) + 1) // 2) for sample in self._samples]
+        early = Counter(key for keys, half in games for key in set(keys[:half]))
+        late = Counter(key for keys, half in games for key in set(keys[len(keys) - half :]))
+        return all(len(seen) <= _NEW_FOR_A_TABLE * seen.total() for seen in (early, late))
 
     @property
     def stake(self) -> float:

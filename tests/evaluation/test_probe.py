@@ -7,7 +7,7 @@ import selfplay
 from selfplay.api.players import choose_game
 from selfplay.evaluation.survey import Survey
 from selfplay.specs import suiting
-from tests.toys import Gifts, Nim, Recall
+from tests.toys import Gifts, Nim, Recall, Toy
 
 CONNECT_FOUR = "selfplay/connect_four-v0"
 NOT_EXACT = {"limits": {"states": 1}}
@@ -57,6 +57,24 @@ def test_a_network_exploits_where_a_table_cannot(monkeypatch, capsys):
     monkeypatch.setattr(suiting, "has_torch", lambda: False)
     assert suiting.exploiter_for(big).name == "afterstate_q"
     assert "[neural]" in capsys.readouterr().err
+
+
+class Countdown(Toy):
+    """A large deal, which is forgotten as the game goes on, like a hand that is played out."""
+
+    def begin(self):
+        self.deal = int(self.random.integers(10**6))
+
+    def shown(self, seat):
+        return self.deal // 100 ** len(self.past)
+
+    def move(self, seat, action):
+        self.end_if(len(self.past) == 4, seat)
+        return (action, -action)
+
+
+def test_a_table_does_not_suit_a_game_in_which_only_the_endings_repeat():
+    assert not Survey(choose_game(Countdown, [], {})).suits_a_table
 
 
 @pytest.mark.trainers
