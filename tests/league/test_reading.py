@@ -81,6 +81,7 @@ BAD = [
     (agent(sweep={"games": list(range(1, 1002))}), r"raise limits\.sweep"),
     (agent() | {"games": 5}, r"games: belongs to an agent"),
     (agent(opponents="tests.runs:agent_files(wieght=2)"), "cannot call .*wieght"),
+    *((agent() | {"cross_play": n}, "^cross_play: should be true, false") for n in (0, "many")),
     (named("self"), "'self' is reserved"),
     (named("x.rival"), "reserved"),
     *((named(name), "no safe folder name") for name in ("../x", "a/b", "", "..", "CON", "a\n")),

@@ -8,7 +8,8 @@ from pydantic import (
     BeforeValidator,
     Field,
     PlainValidator,
-    StrictBool,
+    TypeAdapter,
+    ValidationError,
     field_validator,
     model_validator,
 )
@@ -144,6 +145,17 @@ class EvaluationPlan(Options):
     snapshots: Whole | None = None  # earlier agents to keep, evenly spaced
 
 
+def _switch_or_count(given: Any) -> bool | int | None:
+    if given is None or isinstance(given, bool):
+        return given
+    try:
+        return TypeAdapter(Count).validate_python(given)
+    except ValidationError:
+        raise ValueError(
+            f"should be true, false or a whole number of games above 0, not {given!r}"
+        ) from None
+
+
 class Settings(GameOptions):
     """All of a league but its agents."""
 
@@ -152,7 +164,7 @@ class Settings(GameOptions):
     engine: EngineName = "auto"
     log_games: bool = False
     tensorboard: bool | None = None
-    cross_play: StrictBool | Count | None = None  # whether to play it, or its games for each job
+    cross_play: Annotated[bool | int | None, PlainValidator(_switch_or_count)] = None
     evaluation: EvaluationPlan = EvaluationPlan()
 
     @field_validator("seeds", mode="before")
