@@ -57,6 +57,9 @@ def line_up(
     )
     entries = [(name, _run_or_spec(player)) for name, player in pairs]
     runs = [entry for _, entry in entries if isinstance(entry, Run)]
+    for run in runs:
+        if run.missing:
+            note(f"{run.path} is unfinished, so some of its agents are not yet fully trained.")
     labels = dict(zip(runs, agent_labels(runs), strict=True))
     specs = (  # not yet, since an agent of a user's `Rules` opens only once `env` has defined them
         parse_spec(entry.agent(next(iter(labels[entry])))) if isinstance(entry, Run) else entry

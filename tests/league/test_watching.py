@@ -79,6 +79,13 @@ def test_a_stopped_job_shows_its_evaluations_and_its_checkpoint(watched, slices,
     assert run.agent("a").name == "a", "the checkpoint has given way to the finished agent"
 
 
+def test_a_tournament_says_that_a_run_is_unfinished(watched, slices, tmp_path, capsys):
+    slices(0)
+    watched(stop_at=12)
+    selfplay.tournament([tmp_path / "run", "random"])
+    assert "is unfinished, so some of its agents" in capsys.readouterr().err
+
+
 def test_a_report_can_be_written_from_the_first_evaluation_on(watched, slices, tmp_path):
     slices(0)
     watched(stop_at=0)
