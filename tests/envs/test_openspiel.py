@@ -258,7 +258,7 @@ sys.modules["pyspiel"] = None
 pettingzoo.make("aec", "openspiel/hex")
 """
     failed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert 'pip install ".[openspiel]"' in failed.stderr.splitlines()[-1]
+    assert "install selfplay-league with [openspiel]" in failed.stderr.splitlines()[-1]
 
 
 def test_shimmys_users_are_pointed_here(capsys):

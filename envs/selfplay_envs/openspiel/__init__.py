@@ -31,6 +31,7 @@ def make_env(game_id: str, /, render_mode: str | None = None, **options: Any) ->
         load_env = resolve_name("selfplay_envs.openspiel.loading:load_env")
     except ModuleNotFoundError as error:
         raise ValueError(
-            f'{game_id} needs the missing module {error.name}; pip install ".[openspiel]"'
+            f"{game_id} needs the missing module {error.name}; "
+            "install selfplay-league with [openspiel]"
         ) from None
     return load_env(game_id.removeprefix(PREFIX), options, render_mode)

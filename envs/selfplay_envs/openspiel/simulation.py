@@ -82,6 +82,8 @@ class Spiel:
         return np.arange(math.prod(shape)).reshape(shape).transpose(axes).ravel()
 
     def planes(self, state: pyspiel.State, seat: int) -> np.ndarray:
+        # An observer written in Python may leave in place what it showed of another state.
+        np.asarray(self.observer.tensor).fill(0)
         self.observer.set_from(state, seat)
         return np.asarray(self.observer.tensor, np.float32)[self._order]
 

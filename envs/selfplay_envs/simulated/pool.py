@@ -89,7 +89,7 @@ class Pool:
             self._forks.move_to_end(known)
             found = self._forks[known].clone()
         else:
-            found = self._tips.pop(known, None) or self._begin()
+            found = self._tips.pop(known) if known in self._tips else self._begin()
         for action in np.frombuffer(path[len(known) :], f"<u{self.move_bytes}").tolist():
             found.step(action)
         if self.simulator.can_clone and path not in self._forks:
