@@ -71,7 +71,11 @@ def _value_range(cells: Cells, payoffs: Payoffs) -> tuple[float, float]:
     own = cells.stake * np.array([1, 0, -1])
     results = np.where(np.isnan(payoffs.results), own, payoffs.results)
     moves = payoffs.move * cells.moves
-    return min(results.min(), 0) + min(moves, 0), max(results.max(), 0) + max(moves, 0)
+    low = min(results.min().item(), 0) + min(moves, 0)
+    high = max(results.max().item(), 0) + max(moves, 0)
+    if not math.isfinite(high - low):
+        raise LimitError("these rewards are too large to compute with; give smaller ones")
+    return low, high
 
 
 class Network(StateStore):

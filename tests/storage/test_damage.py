@@ -165,7 +165,6 @@ HUGE = "reward_win=1e308, reward_loss=-1e308"
     [
         {"learner": f"q({HUGE})", "opponents": "random"},
         {"learner": f"q({HUGE})", "opponents": "past"},
-        {"learner": f"td(value=linear, {HUGE})", "opponents": "self"},
         {"opponents": f"rival(learner=monte_carlo({HUGE}))"},
     ],
 )
@@ -173,6 +172,13 @@ def test_a_learner_that_diverges_is_a_failed_job(train, tmp_path, agent):
     with pytest.raises(JobError, match=r"wild, seed 0, failed: .*diverged"):
         train({"a": AGENTS["a"], "wild": {"games": 20_000} | agent}, tmp_path / "run")
     assert selfplay.load_run(tmp_path / "run").final["agent"].tolist() == ["a"]
+
+
+@pytest.mark.parametrize("rewards", [HUGE, "reward_move=1e308"])
+def test_rewards_that_weights_cannot_span_are_refused_before_training(train, rewards):
+    agent = {"learner": f"td(value=linear, {rewards})", "games": 5, "opponents": "self"}
+    with pytest.raises(SelfplayError, match=r"^agents\.wild.*rewards are too large"):
+        train({"wild": agent})
 
 
 def test_start_from_needs_as_many_tuples_as_long(train):
