@@ -70,7 +70,7 @@ def connect_four(arguments, seed, out):
 
 
 def hex7(arguments, seed, out):
-    run, seconds = train(alone(arguments.env, arguments.games or 50_000), seed, out)
+    run, seconds = train(alone(arguments.env, arguments.games or 250_000), seed, out)
     wins = wins_against_openspiel(searching(run), "hex(board_size=7)", False, seed)
     return f"after {seconds:.0f} s, wins {wins:.1%} with 32 simulations"
 

@@ -23,29 +23,40 @@ from selfplay.players.mcts import GumbelOptions
 from selfplay.players.policy import WAIT
 from selfplay.search.gumbel import Gumbel
 from selfplay.search.tree_search import TreeSearch
+from selfplay.search.uct import random_returns
 from selfplay_envs.native import Floats, kernel
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 _BATCHES_A_ROUND = 8
+_LONG_RUN = 50_000  # games
 _LAST_PACE = 0.05
 _AVERAGE_RATE = 0.05  # how far the network that plays follows in a round
 _OPENING_EPSILON = 0.5
 
 
 class AlphaZeroOptions(AnnealedOptions, GumbelOptions):
-    simulations: Count = 16
-    learning_rate: Positive = 5e-3
-    batch_size: Count = 256
+    simulations: Count = 8
+    learning_rate: Positive = 3e-3
     deterministic: bool = True
-    weight_decay: Weight = 0.1
+    weight_decay: Weight = 0.05
     buffer_size: Count | None = None
-    reuse: Positive = 4  # how often an example is sampled, on average
-    td_lambda: Share = 0.7
+    reuse: Positive | None = None  # how often an example is sampled, on average
+    td_lambda: Share = 0.9
     epsilon: Share | None = None
     opening: Whole = 4  # so many first moves of a game are random half of the time
     symmetry: bool = True
+    by_seat: bool = True  # "mine" and "theirs" can mean opposite things to two seats, as in Hex
+
+
+def _reward_scale(game: Game) -> float:
+    """Known from the start, since it learns from searches before its first game has ended."""
+    if not game.has_stakes:
+        return game.greatest_return
+    returns = random_returns(game.model)
+    # Returns that barely differ must not make the values enormous.
+    return max(returns.std(), np.abs(returns).mean() / 10) or game.greatest_return
 
 
 class AlphaZeroLearner(NeuralLearner):
@@ -63,7 +74,13 @@ class AlphaZeroLearner(NeuralLearner):
     def __init__(self, game: Game, options: AlphaZeroOptions, random: Random) -> None:
         if not game.require_model("alphazero").perfect_information:
             raise GameError(f"alphazero would have to see what {game.name} hides; use mmd")
-        super().__init__(game, options, random, lanes=256, values=game.seats)
+        # A long run does better with more games than with more steps on each.
+        is_long = (options.anneal_games or _LONG_RUN) >= _LONG_RUN
+        size = 512 if is_long else 256
+        super().__init__(game, options, random, size, game.seats, by_seat=options.by_seat)
+        self.batch_size = options.batch_size or size
+        self.reuse = options.reuse or (2 if is_long else 4)
+        self.network.scales.reward.fill_(_reward_scale(game))
         self.options, self.result = options, self.follower("result")
         self.network.trains_roughly = self.network.gains_by_bfloat16
         self.appraiser = self._policy_of(self.network).for_search()
@@ -100,11 +117,9 @@ class AlphaZeroLearner(NeuralLearner):
     @kernel
     def finish(self, turn: Turn) -> None:
         self.examples.close(turn)
-        self.note_return(turn)
 
     def _appraise(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        options = self.options
-        steps = int((self.examples.added - self.learned) * options.reuse / options.batch_size)
+        steps = int((self.examples.added - self.learned) * self.reuse / self.batch_size)
         if steps >= _BATCHES_A_ROUND:
             self.learned = self.examples.added
             with self.training():
@@ -132,7 +147,7 @@ class AlphaZeroLearner(NeuralLearner):
         }
 
     def _learn(self, steps: int) -> None:
-        options, size = self.options, self.options.batch_size
+        options, size = self.options, self.batch_size
         sample: Sample = self.examples.sample(steps * size, self._symmetries, self.generator)
         scale = self.rescale(sample.observation)
         rate = options.learning_rate * self.annealed(1, _LAST_PACE)

@@ -72,6 +72,7 @@ class NeuralLearner(Learner):
         lanes: int,
         values: int = 1,
         network: Spec | None = None,
+        by_seat: bool = False,
     ) -> None:
         """`lanes` is the default for a game with a model. `values` is 1 or the number of seats."""
         _require_pytorch()
@@ -95,7 +96,8 @@ class NeuralLearner(Learner):
 
         shape = _observation_shape(game, self.flattener.size)
         self.inputs = input_size(self.flattener, game.actions, self.memory)
-        dimensions = Dimensions(shape, self.inputs, game.actions, game.seats, values)
+        by_seat = by_seat and game.seats == 2
+        dimensions = Dimensions(shape, self.inputs, game.actions, game.seats, values, by_seat)
         device, network = find_device(options.device), network or options.network
         with located("network"), seeded(self.seed, device), using_threads(1):
             trunk = make_trunk(network, shape, self._usual_width())
@@ -103,6 +105,7 @@ class NeuralLearner(Learner):
         size = _COPIES_OF_WEIGHTS * sum(each.nbytes for each in self.network.parameters())
         require_room(size, "the network in training", game.limits, "choose a smaller one")
         self._layout = f"a network of {trunk.summary}, from {self.inputs} inputs to {values} values"
+        self._layout += ", by seat" if by_seat else ""
         self.optimiser = Optimiser(self.network, draws=is_own(network))
         self.parts: dict[str, Part] = {"network": self.network, "optimiser": self.optimiser}
 

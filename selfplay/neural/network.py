@@ -23,6 +23,7 @@ class Dimensions(NamedTuple):
     actions: int
     seats: int
     values: int  # 1, or one for each seat
+    by_seat: bool = False  # the first dense layer also gets the features, negated for seat 1
 
 
 class _Scales(nn.Module):
@@ -71,7 +72,8 @@ class Network(nn.Module):
         self._observed = int(np.prod(dimensions.observation))
         self.scales, self.body = _Scales(dimensions.inputs), trunk.body
         self.register_buffer("seat_codes", torch.eye(dimensions.seats), persistent=False)
-        inputs = trunk.features + dimensions.inputs - self._observed + dimensions.seats
+        inputs = trunk.features * (1 + dimensions.by_seat)
+        inputs += dimensions.inputs - self._observed + dimensions.seats
         self.layers = dense(inputs, trunk)
         self.value_layers = None if trunk.shared else dense(inputs, trunk)
         self.width = (inputs, *trunk.hidden)[-1]
@@ -85,7 +87,8 @@ class Network(nn.Module):
         """Logits [row, action], with no regard to what is legal, and values [row, k]."""
         inputs, observed = self.scales(inputs), self._observed
         features = self.body(inputs[:, :observed].reshape(-1, *self.dimensions.observation))
-        joined = torch.cat([features, inputs[:, observed:], self.seat_codes[seat]], 1)
+        signed = [features * (1.0 - 2.0 * seat[:, None])] if self.dimensions.by_seat else []
+        joined = torch.cat([features, *signed, inputs[:, observed:], self.seat_codes[seat]], 1)
         joined = joined.to(self.policy_head.weight.dtype)
         with torch.autocast("cpu", torch.bfloat16) if self.trains_roughly else nullcontext():
             hidden = self.layers(joined)

@@ -60,7 +60,8 @@ class GumbelOptions(Options):
     value_scale: Annotated[Number, Field(gt=0, le=10)] = 0.3
 
     def search(self, game: Game, guide: Guide, noise: float) -> TreeSearch:
-        considered = self.considered or max(16, self.simulations // 8)
+        # With one visit for each of many moves, the one that is most overrated would win.
+        considered = self.considered or max(4, self.simulations // 4)
         scale = self.value_scale / guide.unit
         selection = Gumbel(game.model, self.simulations, considered, scale, noise)
         return TreeSearch(game, self.simulations, selection, guide)

@@ -6,7 +6,6 @@ import numpy as np
 
 from selfplay.games.game import Game
 from selfplay.games.turn import TOLERANCE, Turn
-from selfplay.search.gumbel import LEAST_PRIOR
 from selfplay.search.leaves import Leaves
 from selfplay.search.tree import MOVER, PARENT, ROOT, Tree
 from selfplay.search.tree_search import Evaluator
@@ -18,7 +17,7 @@ from selfplay_envs.native import Floats, Ints, inline, kernel, virtual
 
 # An afterstate that is worse by this share of the greatest return has 1/e of the prior.
 _TEMPERATURE = 0.25
-_SAMPLE_GAMES = 64
+_HUMILITY = 0.01
 
 
 def _how_returns_vary(model: Model) -> tuple[Floats, float]:
@@ -26,7 +25,7 @@ def _how_returns_vary(model: Model) -> tuple[Floats, float]:
     opposed = -1.0 / (model.seats - 1)
     if model.zero_sum:
         return np.zeros(model.seats), opposed
-    returns = random_returns(model, _SAMPLE_GAMES)
+    returns = random_returns(model)
     usual = returns.mean(axis=0)
     own, together = np.square(returns - usual).sum(), np.square((returns - usual).sum(axis=1)).sum()
     return usual, opposed * (1.0 - together / own) if own > TOLERANCE else opposed
@@ -37,6 +36,7 @@ class Guide(Evaluator):
 
     takes_wins: bool  # a leaf whose mover can end the game with the greatest return counts as ended
     greatest: float
+    humility: float  # no prior is below this share of an even one, so that values can overrule it
     # From random play, once `measure_ties` is called:
     usual: Floats  # [seat]: the mean return
     others_gain: float  # what each other seat gains when one gains 1
@@ -47,7 +47,7 @@ class Guide(Evaluator):
     def __init__(self, game: Game, unit: float) -> None:
         model = game.model
         self.has_priors, self.unit = True, unit
-        self.greatest = model.greatest_return
+        self.greatest, self.humility = model.greatest_return, _HUMILITY
         self.model, self.usual = model, np.zeros(0)
         self.legal, self.weights = np.zeros(model.width, np.int64), np.zeros(model.width)
         self.after = np.zeros(model.words, np.int64)
@@ -113,7 +113,7 @@ class Guide(Evaluator):
         for choice in range(len(priors)):
             total += self.weights[choice]
         for choice in range(len(priors)):
-            priors[choice] = max(LEAST_PRIOR, self.weights[choice] / total)
+            priors[choice] = max(self.humility / len(priors), self.weights[choice] / total)
 
 
 class AfterstateGuide(Guide):

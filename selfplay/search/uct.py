@@ -98,7 +98,7 @@ class Playouts(Evaluator):
         tree.take_scores(model, state)
 
 
-def random_returns(model: Model, games: int) -> np.ndarray:
+def random_returns(model: Model, games: int = 64) -> np.ndarray:
     """[game, seat], the same at every call."""
     turn = Turn(0, model, model.position(), Random(0, "random returns"))
     tree, playouts = Tree(model, 0, has_priors=False), Playouts(model)
