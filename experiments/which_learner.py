@@ -1,0 +1,57 @@
+"""Three learners on the ladder, at equal processor time: python -m experiments.which_learner ENV"""
+
+import tempfile
+import time
+from typing import Annotated
+
+import torch
+import typer
+
+import selfplay
+
+LEARNERS = ("td(value=ntuple, trace_decay=0.7)", "mmd", "alphazero")
+PILOT_GAMES, PILOT_SEED = 2000, 1000
+
+
+def trained(env: str, learner: str, games: int, seed: int) -> tuple[selfplay.Player, float]:
+    agents = {"agent": {"learner": learner, "games": games, "opponents": "self"}}
+    league = {"env": env, "seeds": [seed], "evaluation": {"every": games, "games": 20}}
+    with tempfile.TemporaryDirectory() as out:
+        began = time.process_time()
+        run = selfplay.run_league(
+            league, out, report=False, progress=False, agents=agents, cross_play=False
+        )
+        return run.agent("agent"), time.process_time() - began
+
+
+def games_in(seconds: float, env: str, learner: str) -> int:
+    """A longer run is quicker for each game, so a pilot comes near the length of the real one."""
+    trained(env, learner, 1, PILOT_SEED)  # compiling is not timed
+    games = PILOT_GAMES
+    for share in (0.6, 1.0):
+        games = round(games * share * seconds / trained(env, learner, games, PILOT_SEED)[1])
+    return games
+
+
+def main(
+    env: str,
+    seconds: Annotated[float, typer.Option(min=5, help="Of training, for each seed.")] = 45,
+    seeds: Annotated[int, typer.Option(min=1)] = 3,
+    games: Annotated[int, typer.Option(min=2, help="Against each rung.")] = 60,
+) -> None:
+    torch.set_num_threads(1)
+    players = {}
+    for learner in LEARNERS:
+        budget = games_in(seconds, env, learner)
+        for seed in range(seeds):
+            agent, spent = trained(env, learner, budget, seed)
+            print(f"{learner}, seed {seed}: {budget:,} games in {spent:.0f} s", flush=True)
+            players[f"{learner}, seed {seed}"] = agent
+            if learner == "alphazero":
+                searching = {"name": "mcts", "evaluator": agent, "simulations": 32}
+                players[f"{learner} with mcts, seed {seed}"] = searching
+    print(selfplay.ladder(players, env, games)[["player", "elo"]].round().to_string(index=False))
+
+
+if __name__ == "__main__":
+    typer.run(main)
