@@ -106,7 +106,7 @@ def _entry(judge: Judge, versions: Versions, opening: int) -> Callable[[int], En
 
     @lru_cache(maxsize=2)
     def enter(index: int) -> Entrant:
-        return judge.enter(with_opening(versions[index](), opening))
+        return judge.enter(with_opening(versions[index](), opening), pruned=True)
 
     return enter
 

@@ -77,9 +77,12 @@ def run_league(
         require_tensorboard()
     workers = _choose_workers(checked, _Arguments.check({"jobs": jobs}).jobs, executor)
     earlier = folder.read_manifest() if folder and not folder.is_unused() else None
-    plan = make_plan(checked, earlier and earlier.get("reading", {}))
-    folder = folder or _new_folder()
-    with folder.locked():
+    with contextlib.ExitStack() as held:
+        held.callback(workers.close)
+        workers.start()
+        plan = make_plan(checked, earlier and earlier.get("reading", {}))
+        folder = folder or _new_folder()
+        held.enter_context(folder.locked())
         ledger = Ledger(folder, plan, resume)
         if progress:
             print_remarks(plan)

@@ -4,6 +4,8 @@ Each command is the function `command` of a module here. Those modules import no
 the command runs, so that help is quick.
 """
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -42,6 +44,7 @@ def make_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # or leaving would spend half a second collecting garbage
     try:
         make_app()(arguments, prog_name="selfplay")
     except SelfplayError as error:

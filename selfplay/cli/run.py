@@ -9,6 +9,7 @@ import typer
 
 from selfplay.cli.arguments import Limit, Mapped, Mask, Model, Rewards, game_options
 from selfplay.errors import SpecError
+from selfplay.importing import import_for_good
 from selfplay.terminal import note
 
 _CONNECT_SECONDS = 10
@@ -70,6 +71,7 @@ def command(
     ] = None,
 ) -> None:
     """Train a league's agents over many seeds, and compare them."""
+    import_for_good("selfplay.api.running")
     from selfplay.api.running import run_league
     from selfplay.cli.compare import print_summary
 

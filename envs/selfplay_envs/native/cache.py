@@ -13,6 +13,7 @@ from typing import Any
 
 from numba import config
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 _OWN_IMPORT = re.compile(r"^(?:from|import) (selfplay[\w.]*)", re.MULTILINE)
 
@@ -88,6 +89,11 @@ class KernelCache(caching.FunctionCache):
     def __init__(self, function: Callable[..., Any], source: str) -> None:
         super().__init__(function)
         self._cache_file = _CheckedFile(self._cache_path, self._impl.filename_base, source)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Without numba's first step, a third of a second's imports that only compiling needs."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         try:

@@ -1,21 +1,18 @@
 """Where jobs run: in this process, in local workers, or on an executor of the user's."""
 
 import asyncio
-import contextlib
 import multiprocessing
-import os
-import signal
 import threading
 import uuid
 from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from multiprocessing.connection import Connection
 from typing import Any
 
 import loky
 
 from selfplay.errors import JobError, SpecError
 from selfplay.league.file.league import League
+from selfplay.league.jobs.starting import start_worker
 from selfplay.league.jobs.task import Task, perform
 from selfplay.specs.imports import names_code
 
@@ -51,6 +48,9 @@ class Workers:
     capacity = 1
     keep_residents = True  # a task can be sent to where an earlier one ran
 
+    def start(self) -> None:
+        """Get ready for tasks, without waiting."""
+
     def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
         """If it can, to the worker that has just done `after`."""
         future: Future[Any] = Future()
@@ -69,25 +69,6 @@ class Workers:
         resident.clear()
 
 
-def _follow_parent(lifeline: Connection) -> None:
-    """Nothing is sent down this pipe. Any system closes its other end when the parent dies."""
-
-    def watch() -> None:
-        with contextlib.suppress(EOFError, OSError):
-            lifeline.recv_bytes()
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-    # Ctrl-C reaches the whole process group; the parent alone acts on it.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-def _new_pool(lifeline: Connection) -> Any:
-    return loky.ProcessPoolExecutor(
-        1, initializer=_follow_parent, initargs=(lifeline,), env=_ONE_THREAD
-    )
-
-
 class LocalWorkers(Workers):
     """A pool for each process, so that a worker's death loses only its own task.
 
@@ -100,11 +81,21 @@ class LocalWorkers(Workers):
         self._received: set[Future[Any]] = set()
         self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
 
+    def _new_pool(self) -> Any:
+        return loky.ProcessPoolExecutor(
+            1, initializer=start_worker, initargs=(self._lifeline,), env=_ONE_THREAD
+        )
+
+    def start(self) -> None:
+        for pool in (self._new_pool() for _ in range(self.capacity)):
+            self._latest[pool] = pool.submit(int)  # loky starts a process for its first task
+        self._received |= set(self._latest.values())
+
     def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
         # One whose result is not yet received may hold a job that will go on there.
         idle = [pool for pool, future in self._latest.items() if future in self._received]
         same = [pool for pool in idle if self._latest[pool] is after]
-        pool = next(iter(same + idle), None) or _new_pool(self._lifeline)
+        pool = next(iter(same + idle), None) or self._new_pool()
         if idle:
             self._received.remove(self._latest[pool])
         try:

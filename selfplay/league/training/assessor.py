@@ -46,6 +46,7 @@ class Assessor:
         self.trial = None if self.judge.graph else trial
         self._policies = {"random": trainee.cast.policy(Spec("random"))}
         self._entrants: dict[str, Entrant] = {}
+        self._unused = trainee.random("unused")
         self._cut_short: dict[str, float] = {}  # by name, in the latest games against random
         for place, spec in enumerate(specs):
             with located(f"evaluation.opponents.{place}"):
@@ -71,8 +72,11 @@ class Assessor:
     ) -> list[Encounter]:
         if label not in self._entrants:
             self._entrants[label] = self.judge.enter(self._policies[label])
-        random = self.trainee.random("evaluation", label, *occasion)
-        return self.judge.in_seats(own, [self._entrants[label]], seats, samples, random)
+        other = self._entrants[label]
+        # Seeding a stream takes a fifth as long as an exact evaluation, which draws nothing.
+        is_exact = own.strategy is not None and other.strategy is not None
+        random = self._unused if is_exact else self.trainee.random("evaluation", label, *occasion)
+        return self.judge.in_seats(own, [other], seats, samples, random)
 
     def _enter(self, policy: Policy, seats: tuple[int, ...]) -> Entrant:
         return self.judge.enter(
