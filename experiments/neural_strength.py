@@ -17,7 +17,7 @@ from experiments.hex_env import Hex
 
 # No default was tuned on these. Each has its number of games.
 UNTUNED = {
-    "classic/go-v5(board_size=5, komi=0.5)": 5000,
+    "classic/go-v6(board_size=5, komi=0.5)": 5000,
     "classic/texas_holdem-v4": 20_000,
     "selfplay/kuhn_poker-v0(players=3)": 300_000,
 }
