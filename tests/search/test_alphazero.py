@@ -112,6 +112,36 @@ def test_the_copy_for_a_search_keeps_up_with_the_network_at_any_precision(width)
     assert values[:18] == pytest.approx(exact, abs=0.02)
 
 
+@pytest.mark.parametrize("by_seat", [True, False])
+def test_by_seat_lets_one_board_mean_opposite_things(by_seat):
+    """With no hidden layer, a seat could otherwise only add a constant."""
+    game = game_of("tictactoe")
+    options = {"lanes": 16, "batch_size": 32, "network": "mlp(hidden=[])"}
+    learner = make_learner("alphazero", game, by_seat=by_seat, **options)
+    play(game, learner, learner, 200)
+    boards = np.eye(18, dtype=np.float32)
+    first, second = (learner.network.infer(boards, np.full(18, seat))[0] for seat in (0, 1))
+    assert np.ptp(first, axis=0).max() > 0.01
+    assert (np.ptp(first - second, axis=0).max() > 1e-4) == by_seat
+
+
+def test_by_seat_does_nothing_for_three_seats():
+    game = random_game(0, seats=3, depth=2, width=2)
+    assert len({make_learner("alphazero", game, by_seat=b).layout for b in (True, False)}) == 1
+
+
+@pytest.mark.parametrize(
+    ("has_stakes", "returns", "scale"),
+    [(False, [30, -30], 50), (True, [30, -30], 30), (True, [41, 39], 4), (True, [0, 0], 50)],
+)
+def test_rewards_are_scaled_before_the_first_game(has_stakes, returns, scale):
+    game = random_game(0, seats=2, depth=2, width=2)
+    game.graph.scores[:] = returns
+    game.graph.has_stakes, game.graph.greatest_return = has_stakes, 50.0
+    learner = make_learner("alphazero", game)
+    assert learner.policy().reward_scale == pytest.approx(scale)
+
+
 @pytest.mark.parametrize(
     ("league", "learner", "message"),
     [

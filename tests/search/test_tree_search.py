@@ -89,6 +89,19 @@ def test_alphabeta_finds_the_minimax_value_by_a_true_network(places, depth, chan
         assert value == pytest.approx(truth[node, graph.movers[node]], abs=1e-6)
 
 
+def test_values_overrule_a_prior_of_zero():
+    game = random_game(1, seats=2, depth=1, width=3)
+    graph, mover = game.graph, game.graph.movers[0]
+    actions, children = graph.edge_actions[edges(graph, 0)], graph.children[edges(graph, 0)]
+    graph.scores[children, mover] = np.eye(len(children))[-1]
+    priors = np.zeros_like(blank_tables(game)[0])
+    priors[:, actions[0]] = 1
+    player = table_player(game, priors, graph.scores, simulations=len(actions))
+    assert regret(player, game) == 0
+    floors = [0.01 / len(actions)] * (len(actions) - 1)
+    assert player.search.trees[0].priors[: len(actions)] == pytest.approx([1, *floors])
+
+
 @pytest.mark.parametrize(("weights", "gain"), [([1, 1], 1), ([1, -1], -1), ([1, 1, 1], 1)])
 def test_one_value_moves_the_others_as_the_game_ties_them(weights, gain):
     game = random_game(2, len(weights), depth=3, width=3)
