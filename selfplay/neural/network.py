@@ -98,7 +98,8 @@ class Network(nn.Module):
     @property
     def gains_by_bfloat16(self) -> bool:
         """Whether its layers are wide and the processor is made for it."""
-        is_able = torch.cpu.get_capabilities().get("avx512_bf16", False)
+        can_tell = hasattr(torch.cpu, "get_capabilities")  # from PyTorch 2.11
+        is_able = can_tell and torch.cpu.get_capabilities().get("avx512_bf16", False)
         return is_able and self.width >= _WIDE and self.seat_codes.is_cpu
 
     def roughen(self) -> None:

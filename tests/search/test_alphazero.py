@@ -142,6 +142,12 @@ def test_rewards_are_scaled_before_the_first_game(has_stakes, returns, scale):
     assert learner.policy().reward_scale == pytest.approx(scale)
 
 
+def test_it_trains_where_pytorch_cannot_tell_the_processors_capabilities(monkeypatch):
+    monkeypatch.delattr("torch.cpu.get_capabilities", raising=False)
+    learner = make_learner("alphazero", game_of("tictactoe"), network="mlp(hidden=[256])")
+    assert not learner.network.trains_roughly and not learner.appraiser.is_rough
+
+
 @pytest.mark.parametrize(
     ("league", "learner", "message"),
     [
