@@ -1,5 +1,7 @@
 """A network's values for a search that cannot wait, and so asks about one position at a time."""
 
+from functools import cached_property
+
 import numpy as np
 
 from selfplay.games.flat import Flattener, View
@@ -7,6 +9,7 @@ from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.players.batch import AppraisingPolicy, Batch
+from selfplay.search.guides import how_returns_vary
 from selfplay.search.leaves import lead_so_far
 from selfplay.values.payoffs import Payoffs
 from selfplay.values.store import StateStore
@@ -21,11 +24,26 @@ class NetworkValues(StateStore):
     def __init__(self, game: Game, network: AppraisingPolicy) -> None:
         super().__init__(game.model, Payoffs(None, None, None, 0.0), knows_endings=True)
         self.network, self.batch = network, Batch(Flattener(game), game.actions, self._answer)
+        self._game = game
         self._turn: Turn | None = None
 
+    @cached_property
+    def _ties(self) -> tuple[np.ndarray, float]:
+        return how_returns_vary(self._game.model)
+
     def _answer(self, view: View) -> None:
-        own, *other = self.network.appraise(view)[1][0].tolist()
-        self._movers_lead = (own - other[0]) / 2 if other else own
+        self._to_come = self.network.appraise(view)[1][0].tolist()
+
+    def _movers_lead(self, turn: Turn) -> float:
+        """Where the network values only the mover, the other's return moves as the game ties it."""
+        self.batch.ask(turn)
+        turn.desk.serve()
+        seat, score = turn.seat, turn.position.score
+        own = score(seat) + self._to_come[0]
+        if len(self._to_come) > 1:
+            return (own - score(1 - seat) - self._to_come[1]) / 2
+        usual, gain = self._ties
+        return (own - usual[1 - seat] - gain * (own - usual[seat])) / 2
 
     def _lead(self, turn: Turn, state: Ints) -> float:
         """Seat 0's at the end of the game. The network knows only states where a seat moves."""
@@ -40,13 +58,10 @@ class NetworkValues(StateStore):
                 model.advance(state, outcome, after)
                 total += chance * self._lead(turn, after)
             return total
-        so_far = (position.score(0) - position.score(1)) / 2
         if position.mover == OVER:
-            return so_far
+            return (position.score(0) - position.score(1)) / 2
         turn.seat = position.mover
-        self.batch.ask(turn)
-        turn.desk.serve()
-        return so_far + (1 - 2 * turn.seat) * self._movers_lead
+        return (1 - 2 * turn.seat) * self._movers_lead(turn)
 
     @interpreted
     def _ask(self, model: Model) -> float:

@@ -20,7 +20,7 @@ _TEMPERATURE = 0.25
 _HUMILITY = 0.01
 
 
-def _how_returns_vary(model: Model) -> tuple[Floats, float]:
+def how_returns_vary(model: Model) -> tuple[Floats, float]:
     """Each seat's mean return, and the slope of another seat's against one's own."""
     opposed = -1.0 / (model.seats - 1)
     if model.zero_sum:
@@ -55,7 +55,7 @@ class Guide(Evaluator):
     def measure_ties(self) -> None:
         """Make ready for `share_out`."""
         if not len(self.usual):
-            self.usual, self.others_gain = _how_returns_vary(self.model)
+            self.usual, self.others_gain = how_returns_vary(self.model)
 
     @virtual
     def judge(self, tree: Tree, turn: Turn) -> None:

@@ -89,6 +89,21 @@ def test_alphabeta_finds_the_minimax_value_by_a_true_network(places, depth, chan
         assert value == pytest.approx(truth[node, graph.movers[node]], abs=1e-6)
 
 
+@pytest.mark.parametrize("weights", [[1, -1], [1, 1]])
+@pytest.mark.parametrize("depth", [1, 2])
+def test_alphabeta_takes_a_lead_from_one_value_where_no_sum_is_zero(weights, depth):
+    game = random_game(1, seats=2, depth=4, width=3)
+    game.graph.scores[:] = game.graph.scores[:, :1] * weights
+    game.graph.scores[game.graph.movers == OVER] += 0.25, 0.125
+    graph, truth = game.graph, solved(game.graph)
+    graph.greatest_return = np.abs(graph.scores).max()
+    network = Table(game, blank_tables(game)[0], truth, places=1)
+    search = make("alphabeta", game, depth=depth, evaluator=network).search
+    for node in np.flatnonzero(graph.movers >= 0):
+        lead = truth[node, graph.movers[node]] - truth[node].mean()
+        assert search.appraise(turn_at(graph, node)) == pytest.approx(lead, abs=1e-6)
+
+
 def test_values_overrule_a_prior_of_zero():
     game = random_game(1, seats=2, depth=1, width=3)
     graph, mover = game.graph, game.graph.movers[0]
