@@ -12,7 +12,7 @@ from selfplay.errors import SpecError
 from selfplay.neural.options import MLPOptions, ResNetOptions, is_own
 from selfplay.notation import Spec
 
-_PROBE_ROWS = 3
+_PROBE_ROWS = 3, 1  # a `squeeze` goes wrong only on one row
 _HEAD_CHANNELS = 8
 
 
@@ -107,15 +107,16 @@ def _own(network: Spec, shape: tuple[int, ...], width: int) -> Trunk:
         raise SpecError(f"{name} must return a torch.nn.Module, not {type(body).__name__}")
     contract = f"the module of {name} must map float32 [rows, {', '.join(map(str, shape))}] "
     contract += "to [rows, features]"
-    try:
-        with torch.no_grad():
-            features = body.eval()(torch.zeros(_PROBE_ROWS, *shape))
-    except Exception as error:
-        raise SpecError(f"{contract}, but it raised {type(error).__name__}: {error}") from None
-    if not isinstance(features, Tensor):
-        raise SpecError(f"{contract}, but it gave a {type(features).__name__}")
-    if features.ndim != 2 or len(features) != _PROBE_ROWS:
-        raise SpecError(f"{contract}, but for {_PROBE_ROWS} rows it gave {list(features.shape)}")
+    for rows in _PROBE_ROWS:
+        try:
+            with torch.no_grad():
+                features = body.eval()(torch.zeros(rows, *shape))
+        except Exception as error:
+            raise SpecError(f"{contract}, but it raised {type(error).__name__}: {error}") from None
+        if not isinstance(features, Tensor):
+            raise SpecError(f"{contract}, but it gave a {type(features).__name__}")
+        if features.ndim != 2 or len(features) != rows:
+            raise SpecError(f"{contract}, but for a batch of {rows} it gave {list(features.shape)}")
     summary = f"your module of {sum(each.numel() for each in body.parameters()):,} weights"
     return Trunk(summary, body, features.shape[1], (width,))
 

@@ -16,6 +16,14 @@ def unflattened(shape):
     return nn.Identity()
 
 
+def squeezing(shape):
+    from torch import nn
+
+    module = nn.Flatten()
+    module.register_forward_hook(lambda _, __, features: features.squeeze())
+    return module
+
+
 def too_narrow(shape):
     from torch import nn
 

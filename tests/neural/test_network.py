@@ -100,6 +100,7 @@ def test_a_policy_gives_priors_and_values_and_copies_whole():
         ("mmd(network=mpl)", "did you mean 'mlp'"),
         ("mmd(network=mlp(hiden=[3]))", "did you mean 'hidden'"),
         (f"mmd(network='{OWN}:unflattened')", r"\[rows, 3, 3, 2\] to .* gave \[3, 3, 3, 2\]"),
+        (f"mmd(network='{OWN}:squeezing')", r"a batch of 1 it gave \[18\]"),
         (f"mmd(network='{OWN}:too_narrow')", "but it raised RuntimeError"),
         (f"mmd(network='{OWN}:no_module')", "must return a torch.nn.Module"),
         (f"mmd(network='{OWN}:dropping(depth=2)')", "unexpected keyword argument 'depth'"),
