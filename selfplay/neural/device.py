@@ -1,5 +1,6 @@
 """Where PyTorch computes, and its global state, which is always left as it was found."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -46,8 +47,9 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 @contextmanager
 def without_denormals() -> Iterator[None]:
     """The moments of an idle unit decay into them, and they are many times slower."""
+    before = sys.float_info.min / 2 == 0  # PyTorch has no way to ask
     torch.set_flush_denormal(True)
     try:
         yield
     finally:
-        torch.set_flush_denormal(False)
+        torch.set_flush_denormal(before)

@@ -118,6 +118,22 @@ def test_faults_are_refused_before_training(learner, message, train, tmp_path, m
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.parametrize("flushes", [True, False])
+def test_training_leaves_denormals_as_it_found_them(flushes):
+    import torch
+
+    game = game_of("tictactoe")
+    learner = make_learner("mmd", game)
+    try:
+        if not torch.set_flush_denormal(flushes):
+            pytest.skip("this processor cannot flush denormals")
+        with learner.training():
+            assert sys.float_info.min / 2 == 0
+        assert (sys.float_info.min / 2 == 0) == flushes
+    finally:
+        torch.set_flush_denormal(False)
+
+
 def test_a_resnet_needs_a_board(train):
     with pytest.raises(selfplay.SelfplayError, match=r"shape \(11,\); use mlp"):
         train({"a": agent("mmd(network=resnet)")}, env="selfplay/kuhn_poker-v0")
