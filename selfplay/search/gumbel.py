@@ -15,7 +15,7 @@ from selfplay.search.tree_search import Selection
 from selfplay_envs.model import Model
 from selfplay_envs.native import Floats, Ints, inline, kernel
 
-LEAST_PRIOR = 1e-30  # so that it has a logarithm, and a good value can still outweigh it
+_TINY = 1e-30  # in place of 0, for a divisor or a logarithm
 _VISITS_IN_HAND = 50.0  # the paper's c_visit
 _DOUBT = 0.5
 
@@ -106,7 +106,7 @@ class Gumbel(Selection):
             weighted, share = 0.0, 0.0
             for choice in range(tree.links[ROOT, COUNT]):
                 if self.visits[choice]:
-                    weight = max(self.policy[choice], LEAST_PRIOR)
+                    weight = max(self.policy[choice], _TINY)
                     weighted += weight * tree.statistics[self.children[choice], MEANS + seat]
                     share += weight
             returns[seat] = weighted / share
@@ -144,7 +144,7 @@ class Gumbel(Selection):
         for choice in range(turn.position.count):  # the root's moves are the first
             tree.head_starts[choice] = math.log(tree.priors[choice])
             if self.noise:
-                point = max(turn.random.uniform(), LEAST_PRIOR)
+                point = max(turn.random.uniform(), _TINY)
                 tree.head_starts[choice] -= self.noise * math.log(-math.log(point))
 
     @kernel
