@@ -95,6 +95,7 @@ class AlphaZeroLearner(NeuralLearner):
         replay, fix = self.examples.replay, "lower lanes, simulations or buffer_size"
         size = self.lanes * self.search.bytes_a_tree + replay.capacity * row_bytes(replay.columns)
         require_room(size, f"{self.lanes:,} trees and their buffer", game.limits, fix)
+        self._search_anew()
 
     @cached_property
     def _symmetries(self) -> Symmetries:

@@ -140,6 +140,7 @@ def test_rewards_are_scaled_before_the_first_game(has_stakes, returns, scale):
     game.graph.has_stakes, game.graph.greatest_return = has_stakes, 50.0
     learner = make_learner("alphazero", game)
     assert learner.policy().reward_scale == pytest.approx(scale)
+    assert learner.gumbel.value_scale == pytest.approx(learner.options.value_scale / scale)
 
 
 def test_it_trains_where_pytorch_cannot_tell_the_processors_capabilities(monkeypatch):
