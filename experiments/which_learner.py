@@ -27,21 +27,23 @@ def trained(env: str, learner: str, games: int, seed: int) -> tuple[selfplay.Pla
 def games_in(seconds: float, env: str, learner: str) -> int:
     """A longer run is quicker for each game, so a pilot comes near the length of the real one."""
     trained(env, learner, 1, PILOT_SEED)  # compiling is not timed
-    games = PILOT_GAMES
-    for share in (0.6, 1.0):
-        games = round(games * share * seconds / trained(env, learner, games, PILOT_SEED)[1])
+    games, spent = PILOT_GAMES, 0.0
+    while spent < 0.7 * seconds:
+        _, spent = trained(env, learner, games, PILOT_SEED)
+        games = round(games * seconds / spent)
     return games
 
 
 def main(
     env: str,
-    seconds: Annotated[float, typer.Option(min=5, help="Of training, for each seed.")] = 45,
+    seconds: Annotated[float, typer.Option(min=5, help="Of training, for each seed.")] = 30,
     seeds: Annotated[int, typer.Option(min=1)] = 3,
     games: Annotated[int, typer.Option(min=2, help="Against each rung.")] = 60,
+    only: Annotated[str | None, typer.Option(help="One learner, in place of the three.")] = None,
 ) -> None:
     torch.set_num_threads(1)
     players = {}
-    for learner in LEARNERS:
+    for learner in [only] if only else LEARNERS:
         budget = games_in(seconds, env, learner)
         for seed in range(seeds):
             agent, spent = trained(env, learner, budget, seed)
