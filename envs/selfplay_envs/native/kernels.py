@@ -56,25 +56,26 @@ class Kernel:
         ]
         return numba.core.typing.signature(numba_type(hints["return"]), *arguments)
 
-    @functools.cached_property
-    def _dispatcher(self) -> Any:
+    def _compile(self, for_python: bool) -> Any:
+        """Most are only called by other kernels, and a way in from Python is slow to compile."""
         # Kernels borrow all their memory from Python, so reference counts would only cost time.
         dispatcher = numba.njit(
             _nrt=False,
             error_model="numpy",
             no_cfunc_wrapper=True,
+            no_cpython_wrapper=not for_python,
             forceinline=self.is_inline,
             pipeline_class=KernelCompiler,
         )(self.function)
         if self._source:
-            dispatcher._cache = KernelCache(self.function, self._source)
+            dispatcher._cache = KernelCache(self.function, f"{self._source} {for_python}")
         dispatcher.compile(self.signature)
         dispatcher.disable_compile()
         return dispatcher
 
-    @property
+    @functools.cached_property
     def compiled(self) -> Any:
-        return self._dispatcher.overloads[self.signature.args]
+        return self._compile(for_python=False).overloads[self.signature.args]
 
     @functools.cached_property
     def address(self) -> int:
@@ -85,10 +86,11 @@ class Kernel:
     def _entry(self) -> Callable[..., Any]:
         if self.is_interpreted:
             return self.function
+        dispatcher = self._compile(for_python=True)
         # The dispatcher checks the dtype and layout of arrays; without any, skip its cost.
         if any(isinstance(argument, numba.types.Array) for argument in self.signature.args):
-            return self._dispatcher
-        return self.compiled.entry_point
+            return dispatcher
+        return dispatcher.overloads[self.signature.args].entry_point
 
 
 def kernel(function: F) -> F:
