@@ -12,7 +12,7 @@ from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.options import Limits
 from selfplay.players.mcts import UCT
-from selfplay.search.alphabeta import AlphaBeta
+from selfplay.players.searchers import AlphaBeta
 
 # Pascal Pons's test sets. A line is the columns played, from 1, and the mover's score.
 SOLVED = Path(__file__).parents[3] / "shared" / "data" / "connect_four"
