@@ -1,5 +1,6 @@
 """Search on Connect Four: `uct` beside OpenSpiel's, and `alphabeta` on solved positions."""
 
+import os
 import time
 from pathlib import Path
 
@@ -14,8 +15,8 @@ from selfplay.options import Limits
 from selfplay.players.mcts import UCT
 from selfplay.players.searchers import AlphaBeta
 
-# Pascal Pons's test sets. A line is the columns played, from 1, and the mover's score.
-SOLVED = Path(__file__).parents[3] / "shared" / "data" / "connect_four"
+# The folder of Pascal Pons's test sets. A line is the columns played, from 1, and the mover's score.
+SOLVED = Path(os.environ.get("PONS_SETS", "."))
 GAME = built_in_game("selfplay/connect_four-v0", {}, Limits())
 
 

@@ -79,7 +79,7 @@ def measure() -> list[Figure]:
         Figure("a numba loop that does nothing else", ceiling, "games/s"),
         Figure("ours as a share of it", ours / ceiling, "", "0.3; aim 0.5"),
         Figure("a pool of 2,000 over one of 200", small / large, "times as long", "10"),
-        Figure("selfplay.evaluate of a tabular agent", 1000 / evaluated, "ms", "under 1"),
+        Figure("selfplay.evaluate of a tabular agent", 1000 / evaluated, "ms", "0.38; aim 0.1"),
         Figure("afterstate against rival", rival, "games/s"),
         *(
             Figure(f"{SNAPSHOTS} snapshots, {sampler}", rate / rival, "of rival's speed", "0.5")
