@@ -79,8 +79,8 @@ class PrunedSearch(Search):
     def _try_moves(
         self, model: Model, ply: int, mover: int, alpha: float, beta: float, favourite: int
     ) -> tuple[float, int]:
-        moves, urgencies = self.moves[ply], self.urgencies[ply]
         count = self._rate_moves(model, ply, mover, favourite)
+        moves, urgencies = self.moves[ply], self.urgencies[ply]
         bring_forward(moves, urgencies, 0, count)
         # Nothing betters a win now, and any move but a block loses at the next ply.
         if urgencies[0] >= (BLOCKS if ply + 1 < self.horizon else WINS):
