@@ -108,6 +108,7 @@ def _ceiling(final: pd.DataFrame, opponents: Sequence[str]) -> list[str]:
     )
     who = "Every agent" if len(wins) > 1 else wins.index[0]
     return [
-        f"{who} is at the ceiling against random, winning {np.floor(100 * wins.min()):.0f}% or "
-        f"more, so that figure says little of strength; {', or '.join(advice)}."
+        f"{who} is at the ceiling against random, winning at least "
+        f"{np.floor(100 * wins.min()):.0f}%, so that figure says little of strength; "
+        f"{', or '.join(advice)}."
     ]
