@@ -15,7 +15,7 @@ from selfplay.options import Limits
 from selfplay.players.mcts import UCT
 from selfplay.players.searchers import AlphaBeta
 
-# The folder of Pascal Pons's test sets. A line is the columns played, from 1, and the mover's score.
+# Pascal Pons's test sets. A line is the columns played, from 1, and the mover's score.
 SOLVED = Path(os.environ.get("PONS_SETS", "."))
 GAME = built_in_game("selfplay/connect_four-v0", {}, Limits())
 
