@@ -169,13 +169,15 @@ class Arena(Native):
     @inline
     def _play_on(self, lane: Lane) -> bool:
         """False if an actor waits before the game is over."""
-        position = lane.position
+        position, seat = lane.position, 0
+        turn, actor = lane.turns[seat], self._actor(lane, seat)
         while position.mover != OVER:
-            seat = position.mover
-            turn = lane.turns[seat]
+            if seat != position.mover:
+                seat = position.mover
+                turn, actor = lane.turns[seat], self._actor(lane, seat)
             if not turn.waiting:
                 self._tell(lane, turn)
-            choice = self._actor(lane, seat).move(turn)
+            choice = actor.move(turn)
             if choice == WAIT:
                 return False
             turn.moves += 1
@@ -183,6 +185,9 @@ class Arena(Native):
                 lane.record(choice)
             if self.keeps_past:
                 lane.remember(seat, choice)
+            # Guessing that play goes round lets the processor fetch ahead while the move is made.
+            seat = seat + 1 if seat + 1 < self.seats else 0
+            turn, actor = lane.turns[seat], self._actor(lane, seat)
             lane.play(choice, self.chance)
         return True
 

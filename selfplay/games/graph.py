@@ -229,8 +229,8 @@ class Graph(Model):
     @kernel
     def play(self, position: Position, choice: int) -> None:
         # Listing the actions has brought the step into the cache, so the next move need not wait.
-        step = self.steps[4 * (position.first_move + choice) :]
-        self._arrive(position, step[1], step[2], step[3])
+        step, steps = 4 * (position.first_move + choice), self.steps
+        self._arrive(position, steps[step + 1], steps[step + 2], steps[step + 3])
 
     @kernel
     def afterstate_keys(

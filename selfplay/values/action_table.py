@@ -42,9 +42,9 @@ class ActionTable(Store):
         row = table.memo[move] if 0 <= move < len(table.memo) else ABSENT
         if row == ABSENT:
             return self._look_up(turn)
-        self.row, values = row, table.values[row * table.width :]
+        self.row, first = row, row * table.width
         for choice in range(position.count):
-            turn.values[choice] = values[position.legal[choice]]
+            turn.values[choice] = table.values[first + position.legal[choice]]
         return True
 
     # Virtual only to keep the rare paths out of line, and `appraise` small.

@@ -165,20 +165,28 @@ def _register_lowering(kernel: Kernel) -> None:
 
 def _call_direct(kernel: Kernel, context: Any, builder: Any, arguments: Any) -> Any:
     context.add_linking_libs([kernel.compiled.library])
-    return context.call_internal(builder, kernel.compiled.fndesc, kernel.signature, arguments)
+    function = context.declare_function(builder.module, kernel.compiled.fndesc)
+    return _call(function, kernel.signature, context, builder, arguments)
 
 
 def _call_virtual(kernel: Kernel, context: Any, builder: Any, arguments: Any) -> Any:
-    convention, declared = context.call_conv, kernel.signature
-    held = convention.get_function_type(declared.return_type, declared.args).as_pointer()
+    declared = kernel.signature
+    held = context.call_conv.get_function_type(declared.return_type, declared.args).as_pointer()
     methods = _load(builder, arguments[0], METHODS_WORD, cgutils.voidptr_t)
     method = _load(builder, methods, kernel.owner._virtuals.index(kernel.name), held)
-    status, result = convention.call_function(
-        builder, method, declared.return_type, declared.args, arguments
-    )
-    with cgutils.if_unlikely(builder, status.is_error):
-        convention.return_status_propagate(builder, status)
-    return result
+    return _call(method, declared, context, builder, arguments)
+
+
+def _call(function: Any, declared: Any, context: Any, builder: Any, arguments: Any) -> Any:
+    """Leaner than numba's: kernels catch nothing, so an error goes straight to our caller."""
+    with builder.goto_entry_block():
+        result = builder.alloca(context.call_conv.get_return_type(declared.return_type).pointee)
+    error = builder.function.args[1]
+    values = context.get_arg_packer(declared.args).as_arguments(builder, arguments)
+    status = builder.call(function, [result, error, *values])
+    with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, status)):
+        builder.ret(status)
+    return context.get_returned_value(builder, declared.return_type, builder.load(result))
 
 
 def _call_python(kernel: Kernel, context: Any, builder: Any, arguments: Any) -> Any:
