@@ -2,7 +2,7 @@
 
 from selfplay.games.turn import Trail, Turn
 from selfplay.learners.options import ValueOptions
-from selfplay.learners.value_learner import ValueLearner
+from selfplay.learners.value_learner import OutcomeLearner
 from selfplay.options import Number, Share
 from selfplay_envs.native import kernel
 
@@ -16,7 +16,7 @@ class AfterstateOptions(ValueOptions):
     reward_loss: Number | None = -1.0
 
 
-class AfterstateLearner(ValueLearner):
+class AfterstateLearner(OutcomeLearner):
     """After each game, moves each afterstate's value toward the next one's, last to first."""
 
     Options = AfterstateOptions

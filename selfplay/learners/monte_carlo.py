@@ -2,7 +2,7 @@
 
 from selfplay.games.turn import Trail, Turn
 from selfplay.learners.options import ValueOptions
-from selfplay.learners.value_learner import ValueLearner
+from selfplay.learners.value_learner import OutcomeLearner
 from selfplay.options import Share
 from selfplay_envs.native import kernel
 
@@ -13,7 +13,7 @@ class MonteCarloOptions(ValueOptions):
     epsilon: Share = 0.2
 
 
-class MonteCarloLearner(ValueLearner):
+class MonteCarloLearner(OutcomeLearner):
     """After each game, moves each of its moves' values toward the return that followed."""
 
     Options = MonteCarloOptions

@@ -9,7 +9,7 @@ from selfplay.games.turn import Trail, Turn
 from selfplay.learners.learner import Learner
 from selfplay.learners.options import ValueOptions
 from selfplay.learners.stores import StoreRequest, make_store
-from selfplay.players.greedy import Greedy, break_tie, greatest
+from selfplay.players.greedy import Greedy, break_tie, greatest, pick_greatest
 from selfplay.players.policy import MOST_LANES, Policy
 from selfplay.values.payoffs import Payoffs
 from selfplay.values.store import Store
@@ -91,6 +91,12 @@ class ValueLearner(Learner):
         """Learn at the end of a game in which the seat has moved."""
 
     @inline
+    def _note(self, turn: Turn, mark: int, best_value: float) -> None:
+        turn.trail.write(turn.moves, mark, best_value)
+        if turn.moves:
+            turn.trail.rewards[turn.moves - 1] = turn.reward + self.payoffs.move
+
+    @inline
     def take_turn(self, turn: Turn) -> int:
         self.store.appraise(turn)
         exploring = turn.random.uniform() < self.epsilon
@@ -99,11 +105,9 @@ class ValueLearner(Learner):
             choice = turn.random.below(turn.position.count)
         else:
             choice = break_tie(turn.values, first, ties, turn.random)
-        trail = turn.trail
-        trail.write(turn.moves, self.store.mark(turn, choice), best_value)
+        self._note(turn, self.store.mark(turn, choice), best_value)
         if turn.moves:
-            trail.rewards[turn.moves - 1] = turn.reward + self.payoffs.move
-            self.learn(turn, trail, choice)
+            self.learn(turn, turn.trail, choice)
         return choice
 
     @kernel
@@ -122,3 +126,22 @@ class ValueLearner(Learner):
         decayed = self.epsilon * self.epsilon_decay
         # Left to shrink it would become subnormal, on which processors are slow.
         self.epsilon = max(self.epsilon_min, decayed if decayed > 1e-100 else 0.0)
+
+
+class OutcomeLearner(ValueLearner):
+    """Subclasses write a `conclude` that reads only the trail's marks and rewards.
+
+    So a move that explores needs no appraisal.
+    """
+
+    @kernel
+    def move(self, turn: Turn) -> int:
+        if turn.random.uniform() < self.epsilon:
+            choice = turn.random.below(turn.position.count)
+            mark = self.store.mark_unappraised(turn, choice)
+        else:
+            self.store.appraise(turn)
+            choice = pick_greatest(turn.values, turn.position.count, turn.random)
+            mark = self.store.mark(turn, choice)
+        self._note(turn, mark, 0.0)
+        return choice

@@ -48,14 +48,15 @@ class AfterstateTable(StateStore):
     @inline
     def _recall(self, turn: Turn) -> bool:
         """Appraise by the memo alone, if it has a row for every move."""
-        first, count = turn.position.first_move, turn.position.count
-        if first < 0 or first + count > len(self.table.memo):
+        first, count, values = turn.position.first_move, turn.position.count, turn.values
+        memo, learned = self.table.memo, self.table.values
+        if first < 0 or first + count > len(memo):
             return False
         for choice in range(count):
-            self.rows[choice] = row = self.table.memo[first + choice]
+            self.rows[choice] = row = memo[first + choice]
             if row == ABSENT:
                 return False
-            turn.values[choice] = self.table.values[row]
+            values[choice] = learned[row]
         return True
 
     # Virtual only to keep the rare paths out of line, and `appraise` small.
@@ -87,6 +88,14 @@ class AfterstateTable(StateStore):
     @kernel
     def mark(self, turn: Turn, choice: int) -> int:
         return self._claim(self.keys[choice]) if self.rows[choice] == ABSENT else self.rows[choice]
+
+    @kernel
+    def mark_unappraised(self, turn: Turn, choice: int) -> int:
+        first, memo = turn.position.first_move, self.table.memo
+        if first >= 0 and first + choice < len(memo) and memo[first + choice] != ABSENT:
+            return memo[first + choice]
+        self._look_up(turn)
+        return self.mark(turn, choice)
 
     @kernel
     def share_value(self, choice: int, other: int) -> bool:

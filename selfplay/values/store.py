@@ -60,6 +60,12 @@ class Store(Native):
         raise NotImplementedError
 
     @virtual
+    def mark_unappraised(self, turn: Turn, choice: int) -> int:
+        """As `appraise` and then `mark`, for a caller that wants no values."""
+        self.appraise(turn)
+        return self.mark(turn, choice)
+
+    @virtual
     def share_value(self, choice: int, other: int) -> bool:
         """Whether two moves of the turn last appraised have one value, as mirror images may."""
         return choice == other
