@@ -44,6 +44,12 @@ def repeats_itself(records: Columns) -> bool:
     return True
 
 
+def _spread(returns: np.ndarray) -> float:
+    """Returns can agree by chance, so it is at least as if one game had gone the other way."""
+    least = 4 * (np.mean(returns**2) or 1.0) / len(returns)
+    return math.sqrt(max(returns.var(ddof=1), least))
+
+
 def sample_encounter(
     game: Game, own: Policy, others: Sequence[Policy], seat: int, games: int, random: Random
 ) -> Encounter:
@@ -58,7 +64,7 @@ def sample_encounter(
         float(records["reward"].mean()),
         exact=False,
         samples=samples,
-        return_sd=float(records["reward"].std(ddof=1)) if samples > 1 else math.nan,
+        return_sd=_spread(records["reward"]) if samples > 1 else math.nan,
         unseen=float(records["unseen"]),
     )
     gains = leads(records, game.seats)

@@ -141,3 +141,15 @@ def test_a_match_is_seeded_and_told_from_the_first_players_side():
     assert set(zip(games["result"], games["reward"], strict=True)) == {("win", 1), ("draw", 0)}
     assert games.equals(selfplay.match("perfect", "random", games=200, seed=3))
     assert not games.equals(selfplay.match("perfect", "random", games=200, seed=4))
+
+
+@pytest.mark.parametrize("player", ["random", "perfect"], ids=["all won", "all drawn"])
+def test_a_few_returns_that_agree_still_have_an_interval(player):
+    game = "selfplay/connect_four-v0" if player == "random" else "selfplay/tictactoe-v0"
+    searcher = "uct(simulations=2000)"
+    table = selfplay.evaluate(searcher, game, opponents=[player], games=20).table
+    rows = table[table["opponent"] == player]
+    assert (rows["samples"] == 10).all() and rows[["win", "draw"]].max(axis=1).eq(1).all()
+    # As if one game in the ten had gone the other way.
+    margins = rows["mean_return"] - rows["mean_return_low"]
+    assert margins.tolist() == pytest.approx([1.96 * 0.2] * 2, abs=1e-3)
