@@ -9,7 +9,7 @@ from selfplay.arrays import Arrays
 from selfplay.engines.selection import arena_for
 from selfplay.errors import GameError
 from selfplay.evaluation.judge import Judge
-from selfplay.evaluation.scores import average
+from selfplay.evaluation.scores import average, scores_of
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
@@ -86,8 +86,8 @@ class _Trial:
         own = judge.enter(policy)
         if own.strategy is None:
             return None
-        scores = judge.scores(own, judge.enter(Uniform()), self.game.every_seat, 0, Random(0))
-        return average(scores, "mean_return")
+        met = judge.meet(own, [judge.enter(Uniform())], self.game.every_seat, 0, lambda: Random(0))
+        return average(scores_of(met), "mean_return")
 
 
 def _check_policy(trial: _Trial, learner: Learner) -> np.ndarray:

@@ -14,7 +14,7 @@ from selfplay.analysis.head_to_head import HeadToHead
 from selfplay.analysis.notebook import as_html
 from selfplay.analysis.ratings import elo, nash_average
 from selfplay.evaluation.elo import ELO_PER_LOGIT, expected_scores
-from selfplay.evaluation.judge import Entrant, Judge
+from selfplay.evaluation.judge import Entrant, Judge, Luck
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.runs.run import Run
@@ -80,11 +80,11 @@ def play_tournament(
         seconds = [enter(turn) for enter, turn in zip(entries, nexts, strict=True)]
         for a, b in permutations(range(len(names)), 2):
             # Every pair has the same luck, so copies of a player have the same results.
-            random = Random(seed, "tournament", number)
-            facts = _meet(judge, openers[a], seconds[b], seats, each, random)
+            luck = partial(Random, seed, "tournament", number)
+            facts = _meet(judge, openers[a], seconds[b], seats, each * len(seats), luck)
             who = (names[a], turns[a], names[b], nexts[b])
             if facts["samples"] < facts["games"]:
-                facts["samples"] *= who not in repeated
+                facts["samples"] = 0 if who in repeated else facts["samples"]
                 repeated.add(who)
             rows.append((*who, float(share), *(facts[name] for name in _FACTS)))
     meetings = pd.DataFrame(rows, columns=["a", "a_seed", "b", "b_seed", "weight", *_FACTS])
@@ -112,10 +112,10 @@ def _entry(judge: Judge, versions: Versions, opening: int) -> Callable[[int], En
 
 
 def _meet(
-    judge: Judge, own: Entrant, other: Entrant, seats: tuple[int, ...], games: int, random: Random
+    judge: Judge, own: Entrant, other: Entrant, seats: tuple[int, ...], games: int, luck: Luck
 ) -> dict[str, float]:
     """The lead is over the table's mean return, so in a zero-sum game it is the player's own."""
-    met = [judge.meet(own, [other], seat, games, random) for seat in seats]
+    met = judge.meet(own, [other], seats, games, luck)
     means = np.mean([[m.score.win, m.score.draw, m.score.loss, m.lead] for m in met], axis=0)
     win, draw, played = means[0], means[1], sum(m.games for m in met)
     spread = win + draw / 4 - (win + draw / 2) ** 2

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
@@ -13,7 +13,14 @@ from selfplay.api.players import Seeded, gather
 from selfplay.engines.seating import seats_facing
 from selfplay.evaluation.exploiting import probe
 from selfplay.evaluation.judge import DEFAULT_GAMES, Judge
-from selfplay.evaluation.scores import MEASURES, Encounter, Score, average, with_intervals
+from selfplay.evaluation.scores import (
+    Encounter,
+    Score,
+    average,
+    metrics_of,
+    scores_of,
+    with_intervals,
+)
 from selfplay.evaluation.survey import Survey
 from selfplay.games.game import Game
 from selfplay.games.random import Random
@@ -116,30 +123,26 @@ def evaluate(
     met: dict[str, list[Encounter]] = {}
     for other in others:
         label = unused_name(other.name, met)
-        random = Random(arguments.seed, "evaluate", label)
+        luck = partial(Random, arguments.seed, "evaluate", label)
         facing = judge.enter(other.policy, seats_facing(own.seats, game))
-        met[label] = judge.in_seats(entrant, [facing], own.seats, arguments.games, random)
-    scores = {label: [each.score for each in met[label]] for label in met}
+        met[label] = judge.meet(entrant, [facing], own.seats, arguments.games, luck)
+    scores = {label: scores_of(met[label]) for label in met}
     probes = [
         probe(judge, own.policy, own.seats, learner, training, arguments.games, random)
         for learner, training, random in trials
     ]
     for found in probes:
         scores[unused_name("exploiter", scores)] = found.scores
-    if game.paid_alike:
-        scores["self"] = judge.with_itself(entrant, arguments.games, Random(arguments.seed, "self"))
+    luck = partial(Random, arguments.seed, "self")
+    if with_itself := judge.with_itself(entrant, arguments.games, luck):
+        scores["self"] = with_itself
     scores["best_response"] = judge.against_best_response(entrant, own.seats)
+    figures = metrics_of(met["random"], scores["best_response"], with_itself)
+    for bound in "exploitability_lower_bound", "nash_conv_lower_bound":
+        figures[bound] = max((getattr(found, bound) for found in probes), default=math.nan)
     return Evaluation(
-        **{measure: average(scores["random"], measure) for measure in (*MEASURES, "unseen")},
-        exploitability=average(scores["best_response"], "exploitability"),
-        nash_conv=average(scores["best_response"], "nash_conv"),
-        self_play=average(scores.get("self", []), "mean_return"),
-        exact=all(score.exact for score in scores["random"]),
-        **{
-            bound: max((getattr(found, bound) for found in probes), default=math.nan)
-            for bound in ("exploitability_lower_bound", "nash_conv_lower_bound")
-        },
-        cut_short=sum(each.cut_short for each in met["random"]) / len(own.seats),
+        **figures,
+        unseen=average(scores["random"], "unseen"),
         _scores=scores,
         _game=game,
         _strategy=entrant.strategy,

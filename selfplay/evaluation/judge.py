@@ -1,20 +1,20 @@
 """Chooses between exact and sampled results."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from selfplay.evaluation.sampling import sample_encounter
-from selfplay.evaluation.scores import Encounter, Score
+from selfplay.evaluation.scores import Encounter, Score, scores_of
 from selfplay.games.game import Game
 from selfplay.games.graph import Graph
 from selfplay.games.random import Random
 from selfplay.players.policy import Policy
 from selfplay.players.tabulated import tabulate
 from selfplay.players.uniform import Uniform
-from selfplay.solvers.best_response import best_response
+from selfplay.solvers.best_response import respond
 from selfplay.solvers.game_value import game_values
 from selfplay.solvers.outcomes import outcome, total_return
 from selfplay_envs.native import Floats
@@ -22,6 +22,9 @@ from selfplay_envs.native import Floats
 DEFAULT_GAMES = 1000
 _REPEATED_QUESTIONS = 4000
 _ROUNDING = 1e-12
+
+# Called only if games are played, since seeding takes a tenth as long as an exact evaluation.
+Luck = Callable[[], Random]
 
 
 class Entrant(NamedTuple):
@@ -57,22 +60,24 @@ class Judge:
         return Entrant(policy, strategy)
 
     def meet(
-        self, own: Entrant, others: Sequence[Entrant], seat: int, games: int, random: Random
-    ) -> Encounter:
-        """`others` take the seats after `seat` in turn; one takes them all.
+        self, own: Entrant, others: Sequence[Entrant], seats: Sequence[int], games: int, luck: Luck
+    ) -> list[Encounter]:
+        """A meeting with `own` in each of the seats. `others` take those after it; one takes all.
 
-        The result is computed if everyone has a strategy. Otherwise `games` are played.
+        The results are computed if everyone has a strategy. Otherwise the seats share `games`.
         """
         strategies = [each.strategy for each in others if each.strategy is not None]
         if self.graph and own.strategy is not None and len(strategies) == len(others):
-            table = _around(self.graph, seat, strategies)
-            result = outcome(self.graph, own.strategy, table, seat)
-            lead = result.lead if abs(result.lead) > _ROUNDING else 0.0
-            encounter = Encounter(Score(seat, *result[:-1]), lead, 0)
-        else:
-            policies = [each.policy for each in others]
-            encounter = sample_encounter(self.game, own.policy, policies, seat, games, random)
-        return encounter._replace(score=self._telling(encounter.score))
+            return [self._compute(self.graph, own.strategy, strategies, seat) for seat in seats]
+        policies, random = [each.policy for each in others], luck()
+        share = math.ceil(games / len(seats))
+        met = (sample_encounter(self.game, own.policy, policies, s, share, random) for s in seats)
+        return [each._replace(score=self._telling(each.score)) for each in met]
+
+    def _compute(self, graph: Graph, own: Floats, others: Sequence[Floats], seat: int) -> Encounter:
+        result = outcome(graph, own, _around(graph, seat, others), seat)
+        score, lead = self._telling(Score(seat, *result[:-1])), result.lead
+        return Encounter(score, lead if abs(lead) > _ROUNDING else 0.0, 0)
 
     def _telling(self, score: Score) -> Score:
         """Where all are paid alike, every game is a draw, which says nothing."""
@@ -80,26 +85,9 @@ class Judge:
             return score._replace(win=math.nan, draw=math.nan, loss=math.nan)
         return score
 
-    def in_seats(
-        self,
-        own: Entrant,
-        others: Sequence[Entrant],
-        seats: Sequence[int],
-        games: int,
-        random: Random,
-    ) -> list[Encounter]:
-        """A meeting in each of the seats, which share `games`."""
-        each = math.ceil(games / len(seats))
-        return [self.meet(own, others, seat, each, random) for seat in seats]
-
-    def scores(
-        self, own: Entrant, other: Entrant, seats: Sequence[int], games: int, random: Random
-    ) -> list[Score]:
-        return [each.score for each in self.in_seats(own, [other], seats, games, random)]
-
-    def with_itself(self, own: Entrant, games: int, random: Random) -> list[Score]:
-        """For a game that pays all alike: elsewhere this says nothing of its strength."""
-        return self.scores(own, own, (0,), games, random)
+    def with_itself(self, own: Entrant, games: int, luck: Luck) -> list[Score]:
+        """None, unless the game pays all alike: elsewhere this says nothing of its strength."""
+        return scores_of(self.meet(own, [own], (0,), games, luck)) if self.game.paid_alike else []
 
     def against_best_response(self, own: Entrant, seats: tuple[int, ...]) -> list[Score]:
         """Exact scores, or none at all. The responder sits next; `own` holds every other seat."""
@@ -110,16 +98,15 @@ class Judge:
         strategy = everywhere.strategy
         if strategy is None:
             return []
-        responses = [
-            best_response(graph, strategy, seat, pruned=True) for seat in self.game.every_seat
-        ]
-        nash_conv = _gain(sum(earned for _, earned in responses) - total_return(graph, strategy))
+        responses = np.empty_like(strategy)  # no two seats share an edge
+        earned = [respond(graph, strategy, s, responses, pruned=True) for s in self.game.every_seat]
+        nash_conv = _gain(sum(earned) - total_return(graph, strategy))
         scores = []
         for seat in seats:
-            responder = (seat + 1) % graph.seats
-            response, earned = responses[responder]
-            gain = _gain(earned - game_values(graph)[responder]) if graph.has_value else math.nan
-            results = outcome(graph, strategy, response, seat)[:-1]
+            responder, gain = (seat + 1) % graph.seats, math.nan
+            if graph.has_value:
+                gain = _gain(earned[responder] - game_values(graph)[responder])
+            results = outcome(graph, responses, strategy, responder, viewer=seat)[:-1]
             score = Score(seat, *results, exploitability=gain, nash_conv=nash_conv)
             scores.append(self._telling(score))
         return scores

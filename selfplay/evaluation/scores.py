@@ -1,7 +1,7 @@
 """One policy's results against one line-up in one seat, and tables of them."""
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,22 @@ class Encounter(NamedTuple):
     games: int  # played, or 0 if it is exact
     lead_variance: float = 0.0  # of that mean, from the luck of the games
     cut_short: float = 0.0  # the share of the games that were stopped before their end
+
+
+def scores_of(met: list[Encounter]) -> list[Score]:
+    return [each.score for each in met]
+
+
+def metrics_of(random: list[Encounter], exploited: list[Score], own: list[Score]) -> dict[str, Any]:
+    """From a policy's results against the random player, the best response and itself."""
+    scores = scores_of(random)
+    return {measure: average(scores, measure) for measure in MEASURES} | {
+        "exploitability": average(exploited, "exploitability"),
+        "nash_conv": average(exploited, "nash_conv"),
+        "self_play": average(own, "mean_return"),
+        "exact": all(score.exact for score in scores),
+        "cut_short": sum(each.cut_short for each in random) / len(random),
+    }
 
 
 def average(scores: list[Score], measure: str) -> float:

@@ -92,6 +92,7 @@ class Graph(Model):
     uniform: Floats  # the strategy of random play, which also holds chance's probabilities
     steps: SmallInts  # [4 * edge]: its action, and its child's number, first edge and mover
     first_node: Ints  # group g has the nodes from first_node[g] up to first_node[g + 1]
+    groups: SmallInts  # [node]
 
     def arrange(self, nodes: Nodes) -> Ints:
         """Take in the nodes, and return the place that each had among them."""
@@ -100,6 +101,7 @@ class Graph(Model):
         order = np.argsort(ranks, kind="stable")
         degrees = np.diff(nodes.first_edge)[order]
         self.first_node = _starts(np.bincount(ranks))
+        self.groups = ranks[order].astype(np.int32)
         self.first_edge = _starts(degrees)
         edges = np.repeat(nodes.first_edge[order] - self.first_edge[:-1], degrees)
         edges += np.arange(len(edges))

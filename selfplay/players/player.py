@@ -27,11 +27,6 @@ class Player:
         self.policy = policy
         self.game = game
         self.seed = seed
-        looks_up_nothing = isinstance(policy, Uniform | FunctionPolicy)
-        seats_are_alike = (
-            len(set(map(str, game.description.get("action_spaces", game.action_ranges)))) == 1
-        )
-        self._seatless = looks_up_nothing and seats_are_alike and not game.has_model
         self._lock = threading.RLock()  # every call works in the one onlooker
 
     def __getstate__(self) -> dict[str, Any]:
@@ -44,6 +39,12 @@ class Player:
     @cached_property
     def _onlooker(self) -> Onlooker:
         return Onlooker(self.game, Random(self.seed, "player"), Desk(), self.policy.needs_past)
+
+    @cached_property
+    def _seatless(self) -> bool:
+        game, looks_up_nothing = self.game, isinstance(self.policy, Uniform | FunctionPolicy)
+        spaces = set(map(str, game.description.get("action_spaces", game.action_ranges)))
+        return looks_up_nothing and len(spaces) == 1 and not game.has_model
 
     def __repr__(self) -> str:
         return f"<Player {self.name} on {self.game.name}>"

@@ -58,7 +58,7 @@ class _Questioner(Native):
     graph: Graph
     turns: tuple[Turn, ...]
     groups: Ints  # [lane] -> the group that its turn is about
-    next_group: int
+    next_node: int
     pruned: bool
     seats: Ints  # [node]: a bit for each seat that is wanted, and whose own moves may lead there
 
@@ -74,7 +74,7 @@ class _Questioner(Native):
 
     def ask(self, policy: Policy, seats: Sequence[int], pruned: bool) -> Floats:
         # An answer that waits comes too late to rule out the states after it.
-        self.next_group, self.pruned = 0, pruned and len(self.turns) == 1
+        self.next_node, self.pruned = 0, pruned and len(self.turns) == 1
         wanted = sum(1 << seat for seat in set(seats))
         self.seats[:] = 0 if self.pruned else wanted
         self.seats[0] = wanted
@@ -96,18 +96,23 @@ class _Questioner(Native):
     @inline
     def _take_next(self, lane: int, strategy: Floats) -> bool:
         graph, turn = self.graph, self.turns[lane]
-        for group in range(self.next_group, len(graph.first_node) - 1):
-            first, seats = graph.first_node[group], 0
-            for node in range(first, graph.first_node[group + 1]):
-                seats |= self.seats[node]
-            if seats and graph.movers[first] >= 0 and seats >> graph.movers[first] & 1:
-                self.groups[lane], self.next_group = group, group + 1
+        node = self.next_node
+        while node < len(self.seats):
+            if not self.seats[node]:
+                node += 1
+                continue
+            group, seats = graph.groups[node], 0
+            first, node = graph.first_node[group], graph.first_node[group + 1]
+            for alike in range(first, node):
+                seats |= self.seats[alike]
+            if graph.movers[first] >= 0 and seats >> graph.movers[first] & 1:
+                self.groups[lane], self.next_node = group, node
                 turn.seat = graph.movers[first]
                 graph.visit(turn.position, first)
                 return True
-            if seats and self.pruned:
+            if self.pruned:
                 self._pass_on(group, strategy)
-        self.next_group = len(graph.first_node)
+        self.next_node = node
         return False
 
     @kernel

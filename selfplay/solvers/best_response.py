@@ -48,42 +48,51 @@ def _weigh_moves(
 
 
 @kernel
-def _respond(
+def _back_up(
     graph: Graph,
     seat: int,
     pruned: bool,
     reach: Floats,
     strategy: Floats,
+    response: Floats,
     values: Floats,
     worth: Floats,
 ) -> None:
-    for group in range(len(graph.first_node) - 2, -1, -1):
-        total = 0.0
-        for node in range(graph.first_node[group], graph.first_node[group + 1]):
-            total += reach[node]
-        if pruned and total == 0.0:
+    last = len(reach)
+    while last:
+        if pruned and reach[last - 1] == 0.0:
+            last -= 1
             continue
-        mover = graph.movers[graph.first_node[group]]
+        group = graph.groups[last - 1]
+        first, total = graph.first_node[group], 0.0
+        for node in range(first, graph.first_node[group + 1]):
+            total += reach[node]
+        mover = graph.movers[first]
         count = _weigh_moves(graph, group, reach, total, values, worth) if mover == seat else 0
-        for node in range(graph.first_node[group], graph.first_node[group + 1]):
+        for node in range(first, graph.first_node[group + 1]):
             if mover == seat:
-                share_among_best(worth, count, strategy[graph.first_edge[node] :])
-            if mover == OVER:
+                share_among_best(worth, count, response[graph.first_edge[node] :])
+                values[node] = expected_value(graph, node, response, values)
+            elif mover == OVER:
                 values[node] = graph.scores[node, seat]
             else:
                 values[node] = expected_value(graph, node, strategy, values)
+        last = first
 
 
-def best_response(
-    graph: Graph, strategy: Floats, seat: int, pruned: bool = False
-) -> tuple[Floats, float]:
-    """`strategy` with the best play put in `seat`, ties split evenly, and that seat's return.
+def respond(graph: Graph, strategy: Floats, seat: int, response: Floats, pruned: bool) -> float:
+    """Write the seat's best play to its edges of `response`, ties split, and give its return.
 
     If `pruned`, it answers only in the states that the others' strategy lets it reach.
     """
     reach, values = np.zeros((2, len(graph.movers)))
     if pruned or not graph.perfect_information:
         spread_reach(graph, seat, graph.certain, strategy, reach)
+    _back_up(graph, seat, pruned, reach, strategy, response, values, np.empty(graph.width))
+    return float(values[0])
+
+
+def best_response(graph: Graph, strategy: Floats, seat: int) -> tuple[Floats, float]:
+    """`strategy` with the best play put in `seat`, and that seat's return."""
     response = strategy.copy()
-    _respond(graph, seat, pruned, reach, response, values, np.empty(graph.width))
-    return response, float(values[0])
+    return response, respond(graph, strategy, seat, response, pruned=False)

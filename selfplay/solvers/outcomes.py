@@ -42,11 +42,13 @@ def _add_up(graph: Graph, seat: int, endings: Ints, reach: Floats, totals: Float
                 totals[_LEAD] += reach[node] * (returns[seat] - returns[other]) / len(returns)
 
 
-def outcome(graph: Graph, own: Floats, other: Floats, seat: int) -> Outcome:
-    """The results of `own`, playing in `seat`, against `other` in all the rest."""
+def outcome(
+    graph: Graph, own: Floats, other: Floats, seat: int, viewer: int | None = None
+) -> Outcome:
+    """With `own` in `seat` and `other` in all the rest: the results of that seat, or `viewer`."""
     reach, totals = np.zeros(len(graph.movers)), np.zeros(len(Outcome._fields))
     spread_reach(graph, seat, own, other, reach)
-    _add_up(graph, seat, graph.endings, reach, totals)
+    _add_up(graph, seat if viewer is None else viewer, graph.endings, reach, totals)
     # Dividing out the rounding error makes a certain result exactly 1.
     win, draw, loss, *_ = sums = totals.tolist()
     return Outcome(*[each / (win + draw + loss) for each in sums])

@@ -33,7 +33,8 @@ class _AnyPlayerOptions(Options):
 
 
 def _nested_options(spec: Spec, shadowed: Collection[str]) -> dict[str, Spec]:
-    if spec.target is not None or spec.name in shadowed or spec.name not in PLAYERS:
+    is_built_in = spec.target is None and spec.name in PLAYERS and spec.name not in shadowed
+    if not (is_built_in and spec.options):
         return {}
     return {
         name: parse_spec(spec.options[name])
@@ -48,8 +49,9 @@ def specs_within(spec: Spec, agents: Collection[str], limits: Limits) -> Iterato
     for _ in range(limits.nesting):
         yield from level
         level = [inner for outer in level for inner in _nested_options(outer, agents).values()]
-    if level:
-        raise LimitError(f"specs nest more than {limits.nesting} deep; raise limits.nesting")
+        if not level:
+            return
+    raise LimitError(f"specs nest more than {limits.nesting} deep; raise limits.nesting")
 
 
 def read_agent(path: str | Path, limits: Limits) -> SavedAgent:
@@ -99,12 +101,13 @@ class Cast:
     def player(self, spec: Spec, seed: int = 0) -> Player:
         list(specs_within(spec, self.agents, self.game.limits))
         shared = {name: spec.options[name] for name in ("epsilon",) if name in spec.options}
-        epsilon = _AnyPlayerOptions.check(shared).epsilon
+        epsilon = _AnyPlayerOptions.check(shared).epsilon if shared else 0.0
         own = spec.without(*shared)
         name = str(spec)
         seats = self.game.every_seat
         if source := self._ready_made(own, seed):
-            Options.check((own.without("learner") if names_saved(own) else own).options)
+            if own.options:
+                Options.check((own.without("learner") if names_saved(own) else own).options)
             policy, seats = source.policy_in(self.game), source.seats
             name = str(Spec(source.name, shared))
         else:
@@ -148,7 +151,7 @@ class Cast:
         for name, inner in _nested_options(spec, self.agents).items():
             with located(name):
                 options[name] = self.policy(inner)
-        for name in options.keys() - kind.Options.model_fields.keys():
+        if strangers := [name for name in options if name not in kind.Options.model_fields]:
             known = {*kind.Options.model_fields, *_AnyPlayerOptions.model_fields}
-            raise SpecError(unknown(f"option of {spec.name}", name, known))
+            raise SpecError(unknown(f"option of {spec.name}", strangers[0], known))
         return kind(self.game, kind.Options.check(options))

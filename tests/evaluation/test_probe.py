@@ -94,3 +94,11 @@ def test_the_network_finds_a_weakness_in_connect_four():
 )
 def test_games_open_at_random_unless_cards_vary_them(env, opening):
     assert Survey(choose_game(env, [], {})).opening == opening
+
+
+def test_among_three_the_exploiter_sits_alone_as_the_best_response_does():
+    kuhn = "selfplay/kuhn_poker-v0(players=3)"
+    table = selfplay.evaluate("random", kuhn, opponents=["exploiter(games=100_000)"]).table
+    returns = table.groupby("opponent")["mean_return"].mean()
+    # Two such opponents would take twice as much.
+    assert returns["exploiter"] == pytest.approx(returns["best_response"], abs=0.1)

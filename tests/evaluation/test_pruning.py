@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from selfplay.games.built_in import built_in_game
 from selfplay.options import Limits
 from selfplay.players.tabulated import StrategyPolicy, tabulate
-from selfplay.solvers.best_response import best_response
+from selfplay.solvers.best_response import best_response, respond
 from selfplay.solvers.outcomes import outcome
 from tests.poker_tables import random_strategy
 
@@ -26,8 +26,8 @@ def test_pruning_changes_no_figure(graph, seed, pure_share):
     whole, pruned = tabulate(graph, policy), tabulate(graph, policy, pruned=True)
     for seat in range(graph.seats):
         response, earned = best_response(graph, whole, seat)
-        quick_response, quick_earned = best_response(graph, pruned, seat, pruned=True)
-        assert quick_earned == earned
+        quick_response = np.full_like(pruned, np.nan)
+        assert respond(graph, pruned, seat, quick_response, pruned=True) == earned
         assert outcome(graph, quick_response, pruned, seat) == outcome(graph, response, whole, seat)
         against_random = outcome(graph, whole, graph.uniform, seat)
         assert outcome(graph, pruned, graph.uniform, seat) == against_random

@@ -7,6 +7,7 @@ word 2+  the fields, a base class's first: a number or an object takes one word,
 """
 
 import copy
+import ctypes
 import inspect
 from functools import cache
 from typing import Any, ClassVar, Self, get_origin, get_type_hints
@@ -108,10 +109,11 @@ def _narrows(kind: Any, inherited: Any) -> bool:
 
 
 @cache
-def _method_table(kind: ObjectType) -> np.ndarray:
+def _method_table(kind: ObjectType) -> ctypes.Array[ctypes.c_int64]:
     for name in kind.cls._virtuals:
         _check_override(kind.cls, name)
-    return np.array([getattr(kind.cls, name).address for name in kind.cls._virtuals], np.int64)
+    addresses = [getattr(kind.cls, name).address for name in kind.cls._virtuals]
+    return (ctypes.c_int64 * len(addresses))(*addresses)
 
 
 def _check_override(cls: type, name: str) -> None:
@@ -185,14 +187,13 @@ class Native:
 
     def __new__(cls, *arguments: Any, **options: Any) -> Self:
         self = super().__new__(cls)
-        memory = np.zeros(cls._size, np.int64)
-        memory[OWNER_WORD] = id(self)
-        methods = _method_table(cls._numba_type_)
-        memory[METHODS_WORD] = methods.ctypes.data
+        memory, methods = bytearray(8 * cls._size), _method_table(cls._numba_type_)
+        ints = memoryview(memory).cast("q")
+        ints[OWNER_WORD], ints[METHODS_WORD] = id(self), ctypes.addressof(methods)
         self.__dict__.update(
-            _ints=memory.data,
-            _floats=memory.view(np.float64).data,
-            _address=memory.ctypes.data,
+            _ints=ints,
+            _floats=memoryview(memory).cast("d"),
+            _address=ctypes.addressof(ctypes.c_char.from_buffer(memory)),
             _pinned={"_methods": methods},  # threads that race may each have made a table
         )
         return self

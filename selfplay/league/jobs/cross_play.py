@@ -1,6 +1,7 @@
 """Once every job is done, its agents play the field and their own past, on the same workers."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -66,8 +67,8 @@ class Meetings:
 
     def _meet(self, judge: Judge, pairing: Pairing, entrants: dict[Version, Entrant]) -> Row:
         a, b, games, own_past = pairing
-        random = Random(a.seed, "cross_play", *a, *b)
-        met = judge.in_seats(entrants[a], [entrants[b]], judge.game.every_seat, games, random)
+        luck = partial(Random, a.seed, "cross_play", *a, *b)
+        met = judge.meet(entrants[a], [entrants[b]], judge.game.every_seat, games, luck)
         mean_return, lead, variance, unseen = np.mean(
             [(m.score.mean_return, m.lead, m.lead_variance, m.score.unseen) for m in met], axis=0
         )

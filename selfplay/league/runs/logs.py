@@ -42,7 +42,7 @@ _COLUMNS = {
         *("nash_conv", "self_play", "nash_conv_lower_bound", "random_return", "cut_short"),
     ),
 }
-# Older runs lack these, and read them as NaN.
+# Older runs lack these, as unfinished jobs lack some. They are read as NaN.
 _OPTIONAL = ["nash_conv", "self_play", "nash_conv_lower_bound", "random_return", "cut_short"]
 _WHOLE = ("seed", "games", "stage", "seat", "wins", "draws", "losses", "samples", "exploiter_games")
 _DTYPES: dict[str, Any] = dict.fromkeys(_WHOLE, "int64") | {

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Container
+from functools import partial
 from typing import Any
 
 from selfplay.errors import SpecError
 from selfplay.evaluation.exploiting import Probe, probe
 from selfplay.evaluation.judge import DEFAULT_GAMES, Entrant
-from selfplay.evaluation.scores import MEASURES, Encounter, Score, average
+from selfplay.evaluation.scores import Encounter, Score, average, metrics_of, scores_of
 from selfplay.league.file.schema import EvaluationPlan
 from selfplay.league.schedule.opponents import OPPONENTS
 from selfplay.league.schedule.opponents.opponent import Trainee
@@ -46,8 +47,6 @@ class Assessor:
         self.trial = None if self.judge.graph else trial
         self._policies = {"random": trainee.cast.policy(Spec("random"))}
         self._entrants: dict[str, Entrant] = {}
-        self._unused = trainee.random("unused")
-        self._cut_short: dict[str, float] = {}  # by name, in the latest games against random
         for place, spec in enumerate(specs):
             with located(f"evaluation.opponents.{place}"):
                 self._add_opponent(spec)
@@ -72,11 +71,8 @@ class Assessor:
     ) -> list[Encounter]:
         if label not in self._entrants:
             self._entrants[label] = self.judge.enter(self._policies[label])
-        other = self._entrants[label]
-        # Seeding a stream takes a fifth as long as an exact evaluation, which draws nothing.
-        is_exact = own.strategy is not None and other.strategy is not None
-        random = self._unused if is_exact else self.trainee.random("evaluation", label, *occasion)
-        return self.judge.in_seats(own, [other], seats, samples, random)
+        luck = partial(self.trainee.random, "evaluation", label, *occasion)
+        return self.judge.meet(own, [self._entrants[label]], seats, samples, luck)
 
     def _enter(self, policy: Policy, seats: tuple[int, ...]) -> Entrant:
         return self.judge.enter(
@@ -84,27 +80,16 @@ class Assessor:
         )
 
     def _with_itself(self, own: Entrant, samples: int, *occasion: object) -> list[Score]:
-        if not self.trainee.game.paid_alike:
-            return []
-        return self.judge.with_itself(own, samples, self.trainee.random("self_play", *occasion))
-
-    @staticmethod
-    def _metrics(random: list[Score], exploited: list[Score], own: list[Score]) -> dict[str, Any]:
-        return {measure: average(random, measure) for measure in MEASURES} | {
-            "exploitability": average(exploited, "exploitability"),
-            "nash_conv": average(exploited, "nash_conv"),
-            "self_play": average(own, "mean_return"),
-            "exact": all(score.exact for score in random),
-        }
+        luck = partial(self.trainee.random, "self_play", *occasion)
+        return self.judge.with_itself(own, samples, luck)
 
     def measure(self, policy: Policy, games: int, goals: Container[str]) -> dict[str, Any]:
         """The metrics of `final` as they stand, with nothing logged."""
         seats = self.trainee.seats
         own = self._enter(policy, seats)
         wants_response = "exploitability" in goals or "nash_conv" in goals
-        met = self._meet(own, "random", seats, self.final_samples, "until", games)
-        return self._metrics(
-            [each.score for each in met],
+        return metrics_of(
+            self._meet(own, "random", seats, self.final_samples, "until", games),
             self.judge.against_best_response(own, seats) if wants_response else [],
             self._with_itself(own, self.final_samples, "until", games),
         )
@@ -118,12 +103,11 @@ class Assessor:
         met = {
             label: self._meet(own, label, seats, samples, name, games) for label in self._policies
         }
-        self._cut_short[name] = sum(each.cut_short for each in met["random"]) / len(seats)
-        scores = {label: [each.score for each in met[label]] for label in met}
+        scores = {label: scores_of(met[label]) for label in met}
         scores["self"] = self._with_itself(own, samples, name, games)
         scores["best_response"] = self.judge.against_best_response(own, seats)
         self.rows += [[name, games, label, *score] for label in scores for score in scores[label]]
-        return self._metrics(scores["random"], scores["best_response"], scores["self"])
+        return metrics_of(met["random"], scores["best_response"], scores["self"])
 
     def conclusions(self, policy: Policy, games: int) -> dict[str, float]:
         """The rest of `final`, once the last results are recorded."""
@@ -133,7 +117,6 @@ class Assessor:
             "exploitability_lower_bound": found.exploitability_lower_bound,
             "nash_conv_lower_bound": found.nash_conv_lower_bound,
             "random_return": self._random_return(),
-            "cut_short": self._cut_short[self.trainee.name],
         }
 
     def _probe(self, policy: Policy, games: int) -> Probe:
@@ -153,4 +136,4 @@ class Assessor:
         if game.is_surely_zero_sum and seats == game.every_seat:
             return 0.0
         met = self._meet(self._entrants["random"], "random", seats, self.final_samples, "baseline")
-        return average([each.score for each in met], "mean_return")
+        return average(scores_of(met), "mean_return")

@@ -1,6 +1,7 @@
 """Frozen policies, the agent's running results against them, and theirs against each other."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -154,8 +155,8 @@ class Pool(Opponent):
 
     def _lead(self, member: Member, other: Member) -> float:
         trainee, own, facing = self.trainee, self.entrant(member), self.entrant(other)
-        random = trainee.random("payoff", member.joined, other.joined)
-        met = trainee.judge.in_seats(own, [facing], trainee.game.every_seat, _PAYOFF_GAMES, random)
+        luck = partial(trainee.random, "payoff", member.joined, other.joined)
+        met = trainee.judge.meet(own, [facing], trainee.game.every_seat, _PAYOFF_GAMES, luck)
         lead = sum(each.lead for each in met) / len(met)
         return lead if abs(lead) > _ROUNDING else 0.0
 
