@@ -1,10 +1,8 @@
 """The errors that a user can cause, and the wording that they share."""
 
-import difflib
-from collections.abc import Iterable
-
 from selfplay_envs.errors import GameError as GameError
 from selfplay_envs.errors import SelfplayError as SelfplayError
+from selfplay_envs.errors import unknown as unknown
 
 
 class SpecError(SelfplayError, ValueError):
@@ -21,15 +19,3 @@ class StorageError(SelfplayError):
 
 class JobError(SelfplayError):
     """Some of a run's jobs failed. The others are saved."""
-
-
-def unknown(kind: str, name: object, known: Iterable[str]) -> str:
-    """The message for a name that is not among the known ones."""
-    choices = sorted(known)
-    folded = {choice.casefold(): choice for choice in choices}
-    nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1)
-    if nearest:
-        return f"unknown {kind} {name!r}; did you mean {folded[nearest[0]]!r}?"
-    return f"unknown {kind} {name!r}; " + (
-        f"choose from {', '.join(choices)}" if choices else "there are none"
-    )

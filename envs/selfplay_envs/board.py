@@ -47,6 +47,11 @@ def winning_lines(rows: int, columns: int, k: int) -> IntGrid:
     return np.array(lines, np.int64).reshape(-1, k)
 
 
+def entry_orders(cell_maps: IntGrid) -> IntGrid:
+    """`Model.entry_orders`, for an observation that gives each cell two entries in turn."""
+    return (2 * cell_maps.argsort()[..., None] + np.arange(2)).reshape(len(cell_maps), -1)
+
+
 def board_symmetries(rows: int, columns: int) -> IntGrid:
     """[symmetry, cell] -> the cell's image: four for an oblong, eight for a square."""
     grid = np.arange(rows * columns).reshape(rows, columns)

@@ -12,7 +12,8 @@ word 2   the mover, or OVER     4 11 18 25 32 39 46
 import numpy as np
 
 from selfplay_envs.bits import scramble
-from selfplay_envs.board import Board, winning_lines
+from selfplay_envs.board import Board, board_symmetries, entry_orders, winning_lines
+from selfplay_envs.errors import whole_number
 from selfplay_envs.model import OVER, Model, Position
 from selfplay_envs.native import Bytes, Ints, Singles, inline, kernel
 
@@ -39,10 +40,7 @@ class ConnectFour(Model):
     zero_sum = True
 
     def __init__(self, rows: int = 6, columns: int = 7) -> None:
-        for name, value in {"rows": rows, "columns": columns}.items():
-            if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 2:
-                raise ValueError(f"{name} must be a whole number of at least 2, not {value!r}")
-        rows, columns = int(rows), int(columns)
+        rows, columns = whole_number("rows", rows, 2), whole_number("columns", columns, 2)
         if max(rows, columns) < _LINE:
             raise ValueError(f"no line of four fits {rows} rows and {columns} columns; raise one")
         if (rows + 1) * columns > _BITS:
@@ -63,6 +61,7 @@ class ConnectFour(Model):
         self.cell_bits = (np.arange(rows)[::-1, None] + np.arange(columns) * self.stride).ravel()
         self.board = _Columns(self)
         self.action_maps = np.array([np.arange(columns), np.arange(columns)[::-1]])
+        self.entry_orders = entry_orders(board_symmetries(rows, columns)[:2])
 
     @inline
     def _has_line(self, stones: int) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from selfplay_envs import OVER, Rules
+from selfplay_envs.errors import whole_number
 
 _MOVES, _WINNER = -2, -1
 _NEIGHBOURS = (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0)
@@ -17,8 +18,7 @@ class Hex(Rules):
     """
 
     def __init__(self, size: int = 11) -> None:
-        if not isinstance(size, int | np.integer) or not 2 <= size <= 19:
-            raise ValueError(f"size must be a whole number from 2 to 19, not {size!r}")
+        size = whole_number("size", size, 2, 19)
         cells = size * size
         super().__init__(2, cells, cells + 2, (size, size, 2), longest=cells)
         self.size = size

@@ -8,7 +8,8 @@ words 2...   seat 0's stones, then seat 1's: cell c is bit c % 64 of word c // 6
 import numpy as np
 
 from selfplay_envs.bits import copy_words, scramble
-from selfplay_envs.board import PLAYABLE, Board, board_symmetries, winning_lines
+from selfplay_envs.board import PLAYABLE, Board, board_symmetries, entry_orders, winning_lines
+from selfplay_envs.errors import whole_number
 from selfplay_envs.model import OVER, Model
 from selfplay_envs.native import Bytes, Ints, Singles, inline, kernel
 
@@ -26,8 +27,7 @@ class MNK(Model):
 
     def __init__(self, m: int = 3, n: int = 3, k: int = 3, max_cells: int = 1024) -> None:
         for name, value in {"m": m, "n": n, "k": k, "max_cells": max_cells}.items():
-            if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
-                raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}")
+            whole_number(name, value, 1)
         if k > max(m, n):
             raise ValueError(f"no line of k={k} fits a {m} by {n} board; lower k")
         cells = m * n
@@ -44,6 +44,7 @@ class MNK(Model):
         self.rows, self.columns, self.k = m, n, k
         self.board = _Cells(self)
         self.action_maps = board_symmetries(m, n)
+        self.entry_orders = entry_orders(self.action_maps)
         self.stone_keys = np.array([scramble(2 + stone) for stone in range(2 * cells)])
 
     @inline

@@ -101,6 +101,7 @@ class Model(Native):
     has_odds: bool  # whether some chance outcomes are likelier than others
     pays_midgame: bool
     action_maps: IntGrid  # [symmetry, action] -> the action's image; row 0 is the identity
+    entry_orders: IntGrid  # [symmetry]: the entries of an observation, as its image has them
     board: Board  # only if `has_board`
 
     # Facts that a game declares.
@@ -131,6 +132,8 @@ class Model(Native):
         self.greatest_return = 1.0
         self.perfect_information = True
         self.action_maps = np.arange(actions).reshape(1, actions)
+        self.entry_orders = np.arange(math.prod(observation_shape))[None]
+        self.has_odds = type(self).odds is not Model.odds
 
     @property
     def has_board(self) -> bool:
@@ -143,7 +146,7 @@ class Model(Native):
 
     @property
     def signature(self) -> Hashable:
-        """Rules with one signature have the same keys and actions. None if the keys are hashed."""
+        """Rules with one signature have the same keys and actions. None if it has no own keys."""
         lines = self.board.lines.tobytes() if self.has_board else None
         return type(self).__name__, self.observation_shape, lines
 
@@ -227,6 +230,11 @@ class Model(Native):
     def score(self, state: Ints, seat: int) -> float:
         """All the reward that the seat has been paid so far."""
         raise NotImplementedError
+
+    @virtual
+    def is_cut_short(self, state: Ints) -> bool:
+        """Whether a finished game was stopped before its rules had ended it."""
+        return False
 
     @inline
     def best_other_score(self, state: Ints, seat: int) -> float:

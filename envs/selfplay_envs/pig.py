@@ -3,6 +3,7 @@
 import numpy as np
 
 from selfplay_envs import CHANCE, OVER, Rules
+from selfplay_envs.errors import whole_number
 
 ROLL, HOLD = 0, 1
 _SEAT, _STAKE, _ROLLING, _BANKS = 0, 1, 2, 3
@@ -17,10 +18,7 @@ class Pig(Rules):
     """
 
     def __init__(self, players: int = 2, goal: int = 100) -> None:
-        if not isinstance(goal, int | np.integer) or not 2 <= goal <= 100:
-            raise ValueError(f"goal must be a whole number from 2 to 100, not {goal!r}")
-        if not isinstance(players, int | np.integer) or not 2 <= players <= 10:
-            raise ValueError(f"players must be a whole number from 2 to 10, not {players!r}")
+        goal, players = whole_number("goal", goal, 2, 100), whole_number("players", players, 2, 10)
         # Even if nobody ever chooses to hold, one game in 10**15 is longer.
         super().__init__(players, 2, _BANKS + players, (players + 2,), 25_000, _FACES)
         self.goal = goal

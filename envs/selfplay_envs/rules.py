@@ -2,13 +2,12 @@
 
 import inspect
 import math
-import numbers
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from selfplay_envs.errors import GameError
+from selfplay_envs.errors import GameError, whole_number
 
 if TYPE_CHECKING:
     from pettingzoo import AECEnv
@@ -25,11 +24,7 @@ _LIMITS = {
 
 
 def _whole(name: str, value: Any) -> int:
-    least, most = _LIMITS[name]
-    is_whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
-    if not is_whole or not least <= value <= most:
-        raise ValueError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}")
-    return int(value)
+    return whole_number(name, value, *_LIMITS[name])
 
 
 class Rules:

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from selfplay.errors import SpecError
-from selfplay_envs.model import OVER, Model
+from selfplay_envs.model import CHANCE, OVER, Model
 from selfplay_envs.native import Bytes, IntGrid, Ints, Native, inline, kernel
 
 _COUNTS = {"win": "wins", "draw": "draws", "loss": "losses"}
 RESULTS = tuple(_COUNTS)
 _OTHER_SIDE = {"win": "loss", "draw": "draw", "loss": "win"}
+_OPENINGS = 500
 _WRONG_GAME = "these games were not played by these rules; give their game as env"
 
 
@@ -38,8 +39,21 @@ def _seats(games: pd.DataFrame, model: Model) -> Ints:
     return seats
 
 
+def opens_in_order(model: Model) -> bool:
+    """Whether seat N makes move N, as far as random openings show. Records do not say who moved."""
+    random = np.random.default_rng(0)
+    for _ in range(_OPENINGS):
+        position, seat = model.position(), 0
+        while position.mover != OVER and seat < model.seats:
+            if position.mover not in (CHANCE, seat):
+                return False
+            seat += position.mover == seat
+            model.play(position, int(random.integers(position.count)))
+    return True
+
+
 def first_moves(games: pd.DataFrame, model: Model) -> pd.DataFrame:
-    """For a game whose seats make their first moves in order.
+    """For a game that `opens_in_order`.
 
     A record holds only a's return, so b has rows only where its own follows from that.
     """

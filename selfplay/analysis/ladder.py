@@ -8,7 +8,7 @@ import pandas as pd
 
 from selfplay.analysis.metrics import Metric
 from selfplay.analysis.tables import agent_table, pair_table, samples_of
-from selfplay.analysis.tournament import Tournament, Versions, play_tournament
+from selfplay.analysis.tournament import Tournament, Versions, games_of_a_pair, play_tournament
 from selfplay.analysis.verdict import verdict
 from selfplay.evaluation.elo import performance
 from selfplay.games.game import Game
@@ -82,7 +82,7 @@ class Ladder:
         return pd.DataFrame(scores, columns=list(self.rungs)).assign(agent=name, elo=ratings)
 
     def table(self, players: Mapping[str, Versions]) -> pd.DataFrame:
-        """The players among the rungs, best first, with the verdict in `attrs`."""
+        """The players among the rungs, best first, with the verdict and games in `attrs`."""
         rows = [
             {"player": name, "rung": True, "elo": elo, "seeds": 1, **self._among.loc[name]}
             for name, elo in zip(self.rungs, self.elo, strict=True)
@@ -96,6 +96,7 @@ class Ladder:
         table = pd.DataFrame([{"clearly_above": ""} | row for row in rows], columns=columns)
         table = table.sort_values("elo", ascending=False, kind="stable", ignore_index=True)
         table.attrs["verdict"] = tuple(sentences)
+        table.attrs["games"] = games_of_a_pair(self.game, self.games)
         return table
 
     def _compare(self, by_seed: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:

@@ -143,6 +143,11 @@ def areas(evaluation: pd.DataFrame, final: pd.DataFrame, metric: Metric) -> list
     horizon = max(1, final["games"].max())
     found = {}
     for agent, curve in curves(evaluation, metric).items():
+        if curve.index[0] > 0:
+            raise SpecError(
+                f"{agent} was not measured {metric.setting} from its first game, so it has no "
+                "learning curve; leave out area"
+            )
         held = np.vstack([curve, curve.iloc[-1]])
         area = np.trapezoid(held, np.append(curve.index, horizon), axis=0) / horizon
         found.update({(agent, seed): value for seed, value in zip(curve, area, strict=True)})

@@ -170,8 +170,8 @@ class Results:
 
     def only(self, agents: Sequence[str]) -> Self:
         chosen = [agents] if isinstance(agents, str) else list(agents)
-        for name in set(chosen).difference(self.agents):
-            raise SpecError(unknown("agent", name, self.agents))
+        if strangers := [name for name in chosen if name not in self.agents]:
+            raise SpecError(unknown("agent", strangers[0], self.agents))
         if not chosen:
             raise SpecError("agents: name at least one, or leave it out for all")
         final, evaluation = (
@@ -210,9 +210,8 @@ class Results:
         seats = met.groupby("agent")["seat"].agg(frozenset)
         if seats.nunique() > 1:
             single = [str(agent) for agent, own in seats.items() if len(own) == 1]
-            notes.append(
-                f"The results are not all for the same seats: {listed(single)} trained in only one."
-            )
+            why = f": {listed(single)} trained in only one" if single else ""
+            notes.append(f"The results are not all for the same seats{why}.")
         if len(self.agents) > 1 and self.metric(None).name == "mean_return":
             advice = _ADD_CROSS_PLAY if self.is_one_run else "`selfplay tournament` has them meet"
             notes.append(f"These agents have not played each other; {advice}.")

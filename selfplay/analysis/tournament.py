@@ -61,19 +61,28 @@ def seeds_of(run: Run, agent: str, game: Game) -> Versions:
     return [partial(load, seed) for seed in seeds.tolist()]
 
 
+def _lone_seats(game: Game) -> tuple[int, ...]:
+    """With two seats, a's games in the second are b's in the first."""
+    return (0,) if game.seats == 2 else game.every_seat
+
+
+def games_of_a_pair(game: Game, asked: Fraction | int) -> int:
+    """Rounded up, so that each of the two plays as many in each seat."""
+    seatings = 2 * len(_lone_seats(game))
+    return seatings * math.ceil(asked / seatings)
+
+
 def play_tournament(
     game: Game, players: Mapping[str, Versions], games: int, seed: int, opening: int
 ) -> Tournament:
     """`games` is for each pair that cannot be computed, shared among seats and versions."""
     game.require_winners("a tournament")
-    # With two seats, a's games in the second are b's in the first.
-    seats = (0,) if game.seats == 2 else game.every_seat
-    judge, names = Judge(game), list(players)
+    judge, names, seats = Judge(game), list(players), _lone_seats(game)
     counts = [len(versions) for versions in players.values()]
     entries = [_entry(judge, versions, opening) for versions in players.values()]
     rows, repeated = [], set()
     for number, (share, turns) in enumerate(_rounds(counts)):
-        each = math.ceil(games * share / (2 * len(seats)))
+        each = games_of_a_pair(game, games * share) // 2
         # Agents of one seed may have trained against each other, so each meets the next seed.
         nexts = [(turn + 1) % count for turn, count in zip(turns, counts, strict=True)]
         openers = [enter(turn) for enter, turn in zip(entries, turns, strict=True)]
@@ -81,7 +90,7 @@ def play_tournament(
         for a, b in permutations(range(len(names)), 2):
             # Every pair has the same luck, so copies of a player have the same results.
             luck = partial(Random, seed, "tournament", number)
-            facts = _meet(judge, openers[a], seconds[b], seats, each * len(seats), luck)
+            facts = _meet(judge, openers[a], seconds[b], seats, each, luck)
             who = (names[a], turns[a], names[b], nexts[b])
             if facts["samples"] < facts["games"]:
                 facts["samples"] = 0 if who in repeated else facts["samples"]

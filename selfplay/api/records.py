@@ -79,6 +79,16 @@ def require_line_game(game: Game) -> Game:
     return game
 
 
+def require_ordered_game(game: Game) -> Game:
+    game = require_ours(game, "a table of first moves")
+    if not game_tables.opens_in_order(game.model):
+        raise SpecError(
+            f"the seats of {game.name} do not open with one move each in order, so its records "
+            "cannot tell their first moves; ask for sets"
+        )
+    return game
+
+
 def sets(games: pd.DataFrame, size: int | None = None) -> pd.DataFrame:
     """a's results in each run of `size` games; by default there are about twenty sets."""
     _check(games, with_moves=False)
@@ -89,7 +99,7 @@ def sets(games: pd.DataFrame, size: int | None = None) -> pd.DataFrame:
 def first_moves(games: pd.DataFrame, env: Any = None) -> pd.DataFrame:
     """How often each player made each first move in each seat, and its own results after it."""
     _check(games, with_moves=True)
-    game = require_ours(_game(env), "a table of first moves")
+    game = require_ordered_game(_game(env))
     if "result" not in games and not game.paid_alike:
         raise SpecError(f"games has no column result, which every game of {game.name} has")
     return game_tables.first_moves(games, game.model)
@@ -110,4 +120,5 @@ def plot(games: pd.DataFrame, env: Any = None, size: int | None = None) -> "Figu
     if game is None:
         return records_figure(by_set, None, None, None)
     lines = winning_lines(games, game) if game.model.has_lines else None
-    return records_figure(by_set, first_moves(games, game), lines, game.display)
+    moves = first_moves(games, game) if game_tables.opens_in_order(game.model) else None
+    return records_figure(by_set, moves, lines, game.display)

@@ -180,7 +180,7 @@ def _new_folder() -> RunFolder:
     with storage_errors("write to", parent):
         parent.mkdir(exist_ok=True)
         for attempt in itertools.count():
-            path = parent / (time.strftime("%Y-%m-%d-%H%M%S") + f"-{attempt}" * (attempt > 0))
+            path = parent / (time.strftime("%Y-%m-%d-%H%M%S") + (f"-{attempt}" if attempt else ""))
             with contextlib.suppress(FileExistsError):
                 path.mkdir()
                 break

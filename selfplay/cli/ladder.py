@@ -52,7 +52,6 @@ def command(
         bounds = table["low"].map("{:z.0f}".format) + table["high"].map(" to {:z.0f}".format)
         shown["95% interval over seeds"] = bounds.where(table["low"].notna(), "")
     print_table(shown, form)
-    played = games + games % 2  # as many in each seat
-    print_text(f"\nElo above random, from {played:,} games against each rung.")
+    print_text(f"\nElo above random, from {table.attrs['games']:,} games against each rung.")
     for sentence in table.attrs["verdict"]:
         print_text(sentence)

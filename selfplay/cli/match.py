@@ -128,9 +128,8 @@ def command(
     """Play games between A and the rest of a table, and print the results from A's side."""
     import selfplay
     from selfplay.api.players import choose_game
-    from selfplay.api.records import require_line_game
+    from selfplay.api.records import require_line_game, require_ordered_game
     from selfplay.notation import parse_spec
-    from selfplay.specs.twins import require_ours
 
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise SpecError(f"--plot: end the file's name in one of {', '.join(_PLOT_SUFFIXES)}")
@@ -141,7 +140,7 @@ def command(
     if table is Table.winning_lines:
         require_line_game(game)
     elif table is Table.first_moves:
-        require_ours(game, "a table of first moves")
+        require_ordered_game(game)
 
     seating: Any = int(seat) if seat.isdecimal() else seat
     options |= {"seat": seating, "opening": opening, "keep_moves": keep_moves or needs_moves}

@@ -16,7 +16,7 @@ def _inert(value: Any) -> Any:
     """A spreadsheet runs a cell that starts like a formula, unless a quote comes first."""
     if not isinstance(value, str):
         return value
-    return "'" * value.startswith(_FORMULA_STARTS) + printable(value)
+    return "'" + printable(value) if value.startswith(_FORMULA_STARTS) else printable(value)
 
 
 def _shown(value: Any) -> str:

@@ -24,6 +24,7 @@ class Lane(Native):
     rosters: Ints  # [seat]
     members: Ints  # [seat]
     moves: int
+    stopped_live: bool
     actions: SmallInts  # [move], if the arena is recording
 
     def __init__(
@@ -73,6 +74,10 @@ class Lane(Native):
             )
 
     @inline
+    def was_cut_short(self) -> bool:
+        return self.stopped_live if self.is_live else self.model.is_cut_short(self.position.state)
+
+    @inline
     def record(self, choice: int) -> None:
         if self.moves == len(self.actions):
             self._grow()
@@ -114,5 +119,6 @@ class Lane(Native):
         position = self.position
         position.mover, position.count = OVER, 0
         position.scores[:], position.is_paid = returns, True
+        self.stopped_live = self.episode.cut_short
         for turn, view in zip(self.turns, self.episode.views, strict=True):
             turn.live = view

@@ -12,6 +12,7 @@ _FACTS = ("number", "seat", "result", "moves")
 class Recorder(Native):
     games: int
     moves: int
+    cut_short: int  # of all the games that it has ever been given
     facts: IntGrid  # [game, fact]
     rosters: IntGrid  # [game, place]
     members: IntGrid  # [game, place]
@@ -65,4 +66,5 @@ class Recorder(Native):
         for move in range(lane.moves):
             self.actions[self.moves + move] = lane.actions[move]
         self.games += 1
+        self.cut_short += lane.was_cut_short()
         self.moves += lane.moves

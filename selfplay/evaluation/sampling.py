@@ -22,7 +22,7 @@ def play_games(
     arena = arena_for(game, own, others, seating, random, games, recording=True)
     arena.play(games)
     unseen = arena.agent_unseen / max(arena.agent_moves, 1)
-    cut_short = sum(lane.episode.cut_short for lane in arena.lanes if lane.is_live) / games
+    cut_short = arena.recorder.cut_short / games
     return arena.recorder.take() | {"unseen": np.array(unseen), "cut_short": np.array(cut_short)}
 
 

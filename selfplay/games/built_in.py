@@ -6,7 +6,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from selfplay.errors import SpecError, unknown
-from selfplay.games.game import MOST_ACTIONS, MOST_SEATS, Game
+from selfplay.games.actions import MOST_ACTIONS
+from selfplay.games.game import MOST_SEATS, Game
 from selfplay.games.own_rules import model_behind, rules_game
 from selfplay.options import Limits
 from selfplay_envs import catalog, openspiel

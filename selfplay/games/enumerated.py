@@ -54,7 +54,7 @@ class EnumeratedGraph(Graph):
             longest=source.longest,
             observation_shape=source.observation_shape,
         )
-        shared = ("width", "perfect_information", "has_chance", "action_maps")
+        shared = ("width", "perfect_information", "has_chance", "action_maps", "entry_orders")
         for name in (*shared, "has_stakes", "has_planes", "observes_bits"):
             setattr(self, name, getattr(source, name))
         self.source = source

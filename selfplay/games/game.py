@@ -10,7 +10,6 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from selfplay.errors import GameError, LimitError
-from selfplay.games.actions import MOST_ACTIONS as MOST_ACTIONS
 from selfplay.games.actions import Numbering, numberings
 from selfplay.games.enumerated import EnumeratedGraph
 from selfplay.games.enumeration import enumerate_game

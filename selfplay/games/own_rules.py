@@ -14,9 +14,10 @@ from selfplay.games.graph import Graph
 from selfplay.games.knowledge import hiding, longest_game
 from selfplay.options import Limits
 from selfplay_envs.adapter import ModelEnv
+from selfplay_envs.errors import say_once
 from selfplay_envs.model import OVER
 from selfplay_envs.plain.display import RulesDisplay
-from selfplay_envs.plain.loading import model_of, models_of, say_once
+from selfplay_envs.plain.loading import model_of, models_of
 from selfplay_envs.plain.model import RulesModel
 from selfplay_envs.plain.survey import declare_returns
 from selfplay_envs.rules import Rules

@@ -1,6 +1,5 @@
 """AlphaZero (Silver et al. 2018), with the Gumbel search that needs only a few simulations."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +9,6 @@ from selfplay.errors import GameError
 from selfplay.games.flat import View
 from selfplay.games.game import Game
 from selfplay.games.random import Random
-from selfplay.games.symmetries import Symmetries, find_symmetries
 from selfplay.games.turn import Turn
 from selfplay.learners.neural import NeuralLearner
 from selfplay.neural.examples import Examples, Sample
@@ -97,11 +95,6 @@ class AlphaZeroLearner(NeuralLearner):
         require_room(size, f"{self.lanes:,} trees and their buffer", game.limits, fix)
         self._search_anew()
 
-    @cached_property
-    def _symmetries(self) -> Symmetries:
-        found = find_symmetries(self.game.model, self.inputs)
-        return found if self.options.symmetry else Symmetries(*(maps[:1] for maps in found))
-
     @kernel
     def move(self, turn: Turn) -> int:
         self.search.run(turn)
@@ -149,7 +142,7 @@ class AlphaZeroLearner(NeuralLearner):
 
     def _learn(self, steps: int) -> None:
         options, size = self.options, self.batch_size
-        sample: Sample = self.examples.sample(steps * size, self._symmetries, self.generator)
+        sample: Sample = self.examples.sample(steps * size, options.symmetry, self.generator)
         scale = self.rescale(sample.observation)
         rate = options.learning_rate * self.annealed(1, _LAST_PACE)
         for batch in zip(*(self.network.tensor(each).split(size) for each in sample), strict=True):

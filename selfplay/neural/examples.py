@@ -8,7 +8,6 @@ import numpy as np
 from selfplay.arrays import Arrays, require
 from selfplay.games.flat import Flattener
 from selfplay.games.game import Game
-from selfplay.games.symmetries import Symmetries
 from selfplay.games.turn import Turn
 from selfplay.neural.replay import Column, Replay, row_bytes
 from selfplay_envs.native import (
@@ -72,6 +71,8 @@ class Examples(Native):
 
     def __init__(self, game: Game, capacity: int | None, lanes: int, trace: float) -> None:
         self.flattener, self.trace = Flattener(game), trace
+        self.entry_orders = game.model.entry_orders
+        self.action_orders = game.model.action_maps.argsort()
         self.shown = np.zeros(self.flattener.size, np.float32)
         self.shown_bytes = self.shown.view(np.int8)
         self.packs_bits = game.model.has_planes and game.model.observes_bits
@@ -135,15 +136,16 @@ class Examples(Native):
             return kept.view(np.float32)
         return np.unpackbits(kept.view(np.uint8), 1, len(self.shown), "little")
 
-    def sample(self, count: int, symmetries: Symmetries, generator: np.random.Generator) -> Sample:
-        """With replacement, and the symmetries taken in turn."""
+    def sample(self, count: int, symmetric: bool, generator: np.random.Generator) -> Sample:
+        """With replacement, and if `symmetric` under each of the game's symmetries in turn."""
         self.replay.added = self.added
         rows = self.replay.sample(count, generator, math.ceil(self.added * _FRESH_SHARE))
         seen, codes = self._observations(rows["observation"]), rows["policy"]
-        for symmetry in range(1, len(symmetries.actions)):
-            share = slice(symmetry, None, len(symmetries.actions))
-            seen[share] = seen[share][:, symmetries.observations[symmetry]]
-            codes[share] = codes[share][:, symmetries.actions[symmetry]]
+        images = len(self.entry_orders) if symmetric else 1
+        for symmetry in range(1, images):
+            share = slice(symmetry, None, images)
+            seen[share] = seen[share][:, self.entry_orders[symmetry]]
+            codes[share] = codes[share][:, self.action_orders[symmetry]]
         mask = codes != _ILLEGAL
         # The small term is for a policy spread so thinly that every code is 0.
         policy = (np.square(codes, dtype=np.float32) + np.float32(1e-6)) * mask

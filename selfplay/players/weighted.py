@@ -89,7 +89,9 @@ class Weighted(Policy):
         elif len(options.weights) in (cells, model.actions):
             self.weights = np.array(options.weights, np.float64)
         else:
-            by_action = f", or {model.actions}, one for each action" * (cells != model.actions)
+            by_action = (
+                "" if cells == model.actions else f", or {model.actions}, one for each action"
+            )
             raise SpecError(
                 f"weights: give {cells} numbers, one for each cell, row by row{by_action}; "
                 f"got {len(options.weights)}"

@@ -15,6 +15,7 @@ from selfplay.games.game import Game
 from selfplay.league.runs.run import Run
 from selfplay.report.sections import sections_of
 from selfplay.storage.files import write_atomically
+from selfplay.storage.run_folder import RunFolder
 
 # Text stays text, which is smaller than outlines and lets the browser supply any alphabet.
 _SVG = {"svg.fonttype": "none", "svg.hashsalt": "selfplay", "font.family": "sans-serif"}
@@ -34,7 +35,7 @@ def write_report(run: Run, game: Game | None = None) -> Path:
         versions=", ".join(f"{name} {number}" for name, number in run.manifest["versions"].items()),
         **_findings(run, game),
     )
-    path = run.path / "report.html"
+    path = RunFolder(run.path).report_file
     write_atomically(path, page.strip().encode(), shared=True)  # the run may write it too
     return path
 

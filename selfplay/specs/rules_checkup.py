@@ -8,7 +8,7 @@ from selfplay.games.game import Game
 from selfplay.games.knowledge import forgetting, hiding
 from selfplay_envs.plain.loading import DIFFERS_COMPILED
 from selfplay_envs.plain.model import RulesModel
-from selfplay_envs.plain.survey import find_hiding, play_stubbornly, survey
+from selfplay_envs.plain.survey import find_hiding, follow, play_stubbornly, survey
 
 _MOVES, _SLOW_MOVES = 60_000, 3000
 
@@ -16,16 +16,13 @@ _MOVES, _SLOW_MOVES = 60_000, 3000
 def _find_forgetting(model: RulesModel, games: list[list[int]]) -> str | None:
     """A seat that observes the same after two different last decisions of its own."""
     before: dict[int, tuple[int, int] | None] = {}
-    position = model.position()
     for moves in games:
-        model.begin(position)
         last: list[tuple[int, int] | None] = [None] * model.seats
-        for ply, move in enumerate(moves):
+        for ply, position in enumerate(follow(model, moves[:-1])):
             if (seat := position.mover) >= 0:
                 if before.setdefault(position.key, last[seat]) != last[seat]:
                     return forgetting(seat, moves[:ply])
-                last[seat] = position.key, move
-            model.play(position, position.legal[: position.count].tolist().index(move))
+                last[seat] = position.key, moves[ply]
     return None
 
 

@@ -88,6 +88,15 @@ def test_games_cut_short(train, shell):
     assert "100% of those games were cut short" in out
 
 
+@pytest.mark.parametrize("model", [None, "copy"])
+def test_a_game_that_ends_on_its_last_allowed_move_is_not_cut_short(model):
+    def share(max_moves):
+        options = {"games": 40, "max_moves": max_moves, "model": model}
+        return selfplay.evaluate("random", "classic/tictactoe-v3", **options).cut_short
+
+    assert (share(4), share(9)) == (1, 0)
+
+
 @pytest.mark.parametrize(
     ("arguments", "learner", "yardsticks"),
     [

@@ -68,6 +68,26 @@ def test_three_seats_lead_with_nash_conv(train, shell):
     assert "\nNashConv: 2.062500.\nAgainst" in shell("evaluate", "random", "--env", KUHN_3)[1]
 
 
+def test_runs_with_different_seats_compare_with_a_note(train):
+    runs = [train({"a": BRIEF}, env=KUHN_3), train({"b": BRIEF}, env="selfplay/kuhn_poker-v0")]
+    assert "The results are not all for the same seats." in selfplay.compare(runs).verdict
+
+
+def test_an_agent_cannot_take_the_name_of_a_second_rival(train):
+    agents = {"a": BRIEF | {"opponents": "rival"}, "A.rival2": BRIEF}
+    with pytest.raises(selfplay.SelfplayError, match="is that of a rival of a"):
+        train(agents, env=KUHN_3)
+    assert len(train(agents).final) == 2
+
+
+def test_first_moves_are_refused_where_a_seat_may_open_with_several(shell):
+    pig = "selfplay/pig-v0"
+    games = selfplay.match("random", "random", pig, 20, keep_moves=True)
+    with pytest.raises(selfplay.SelfplayError, match="cannot tell their first moves"):
+        records.first_moves(games, pig)
+    assert len(records.plot(games, pig).axes) == 1
+
+
 def test_a_team_leads_with_its_own_return_and_nothing_speaks_of_wins(train, shell, capsys):
     env = f"{__name__}:Handshake"
     run = train({"a": BRIEF, "b": BRIEF | {"games": 1}}, env=env, mapped=True, seeds=2)

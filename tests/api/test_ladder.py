@@ -6,6 +6,7 @@ import pytest
 import selfplay
 from selfplay.analysis.ladder import rungs_of
 from selfplay.analysis.ratings import elo
+from selfplay.analysis.tournament import games_of_a_pair
 from selfplay.api.ladder import ladder
 from selfplay.cli import main
 from selfplay.errors import GameError, SpecError
@@ -75,6 +76,11 @@ def test_command(capsys):
     (perfect,) = (row for row in rows if not row["rung"])
     assert "from 4 games" in printed("--games", "3")
     assert ["perfect", "no", f"{perfect['elo']:.0f}"] in map(str.split, printed().splitlines())
+
+
+def test_games_are_rounded_up_to_fill_every_seating():
+    three = built_in_game("selfplay/pig-v0", {"players": 3}, Limits())
+    assert (games_of_a_pair(CONNECT_FOUR, 99), games_of_a_pair(three, 100)) == (100, 102)
 
 
 def test_refuses_before_playing():

@@ -9,7 +9,8 @@ import pytest
 
 from selfplay_envs.board import PLAYABLE
 from selfplay_envs.catalog import GAMES, make_env
-from selfplay_envs.model import CHANCE, OVER
+from selfplay_envs.model import CHANCE, OVER, Model
+from selfplay_envs.native import Floats, Ints, kernel
 
 VARIANTS = {
     **{name: (name, {}) for name, entry in GAMES.items() if entry.display},
@@ -141,6 +142,24 @@ def test_symmetries_are_distinct_permutations_that_start_with_the_identity(model
     assert model.action_maps[0].tolist() == list(range(model.actions))
     assert (np.sort(model.action_maps) == model.action_maps[0]).all()
     assert len(np.unique(model.action_maps, axis=0)) == len(model.action_maps)
+
+
+def test_an_observations_image_is_that_of_the_image_of_its_game(variant, model):
+    for position, actions in sample(variant)[:120]:
+        seen = model.observation(position, 0)["observation"].ravel()
+        for image, entries in zip(model.action_maps[1:], model.entry_orders[1:], strict=True):
+            turned = model.observation(replay(model, image[list(actions)]), 0)["observation"]
+            assert (seen[entries] == turned.ravel()).all()
+
+
+def test_odds_count_once_a_model_has_its_own():
+    class Loaded(Model):
+        @kernel
+        def odds(self, state: Ints, outcomes: Ints, odds: Floats) -> None:
+            odds[0], odds[1] = 0.9, 0.1
+
+    sizes = {"seats": 2, "words": 1, "actions": 2, "longest": 1, "observation_shape": (1,)}
+    assert Loaded(**sizes).has_odds and not Model(**sizes).has_odds
 
 
 def test_symmetric_games_end_alike_and_canonical_picks_the_least_image(variant, model):

@@ -3,8 +3,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.stats import chisquare
 
+import selfplay
 from selfplay.league.file.reading import read_league
 from selfplay.league.schedule.samplers import SAMPLERS
 from selfplay.league.training.loop import Training
@@ -39,6 +42,22 @@ def trained(opponents, games):
 def test_hand_worked_probabilities(name, options, scores, expected):
     standings = SimpleNamespace(scores=lambda: np.array(scores), payoffs=lambda: np.array(PAYOFFS))
     assert SAMPLERS[name].check(options).probabilities(standings) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", SAMPLERS)
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=6))
+def test_every_sampler_weighs_every_member(name, scores):
+    own = np.array(scores)
+    standings = SimpleNamespace(scores=lambda: own, payoffs=lambda: np.sign(own - own[:, None]))
+    weights = SAMPLERS[name].check({}).weights(standings)
+    assert weights.shape == own.shape and ((weights >= 0) & np.isfinite(weights)).all()
+
+
+@pytest.mark.parametrize("name", SAMPLERS)
+def test_every_sampler_trains_against_the_pool(name):
+    training, pool = trained(f"past(sampler={name}, every=100)", 400)
+    training.advance(math.inf)
+    assert pool.roster.results[:, :, :3].sum() == 400
 
 
 def test_a_score_is_a_half_until_eight_games_and_fades_back_to_it():
@@ -96,6 +115,14 @@ def test_an_exploiter_is_restarted_pooled_and_paid_for(train):
     assert sorted(set(run.training["snapshot"])) == [0, 100, 200]
     assert run.final["total_games"].item() == 300 + 3 * 3000
     assert run.training["losses"].sum() > 0.75 * 300
+
+
+def test_a_figure_measured_only_at_the_end_has_no_area(train):
+    evaluation = {"opponents": ["exploiter(games=200)"], "games": 10}
+    agents = {"a": {"games": 200, "opponents": "self"}}
+    run = train(agents, limits={"states": 9}, evaluation=evaluation)
+    with pytest.raises(selfplay.SelfplayError, match="no learning curve"):
+        selfplay.compare(run, area=True, opponent="exploiter")
 
 
 def test_a_learned_exploiter_bounds_the_exact_figure_from_below(train):

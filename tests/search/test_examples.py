@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from selfplay.errors import StorageError
-from selfplay.games.symmetries import find_symmetries
 from selfplay.neural.examples import Examples
 from tests.players.searching import CONNECT_FOUR, turn_after, turn_at
 from tests.search.games import random_game
@@ -41,7 +40,7 @@ def test_a_sample_is_what_was_added_or_its_mirror_image():
     examples, model = Examples(CONNECT_FOUR, 10, 1, 0.5), CONNECT_FOUR.model
     turn, policy = turn_after(model, [0] * 6 + [2]), np.array([0.7, 0.2, 0.09, 0.009, 0.001, 0])
     examples.add(turn, policy, np.array([0.5, -0.5]), False)
-    sample = examples.sample(2, find_symmetries(model, 84), np.random.default_rng(0))
+    sample = examples.sample(2, True, np.random.default_rng(0))
     seen = turn.observation["observation"]
     assert (sample.observation == [seen.ravel(), seen[:, ::-1].ravel()]).all()
     assert (sample.mask == [turn.mask, turn.mask[::-1]]).all()

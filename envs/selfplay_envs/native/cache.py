@@ -1,7 +1,6 @@
 """A disk cache for kernels that goes stale when anything they import changes."""
 
 import hashlib
-import multiprocessing
 import pickle
 import re
 import sys
@@ -14,6 +13,8 @@ from typing import Any
 from numba import config
 from numba.core import caching
 from numba.core.runtime import rtsys
+
+from selfplay_envs.errors import say_once
 
 _OWN_IMPORT = re.compile(r"^(?:from|import) (selfplay[\w.]*)", re.MULTILINE)
 
@@ -36,12 +37,6 @@ def fingerprint(module: str) -> str:
     return hashlib.sha256("".join(map(_source, sorted(reached))).encode()).hexdigest()
 
 
-@cache
-def _say_once(text: str) -> None:
-    if multiprocessing.parent_process() is None:
-        print(text, file=sys.stderr)
-
-
 class _CheckedFile(caching.IndexDataCacheFile):
     """One file for a kernel, compressed for the checksum: damaged machine code would crash."""
 
@@ -54,9 +49,9 @@ class _CheckedFile(caching.IndexDataCacheFile):
         try:
             return pickle.loads(zlib.decompress(self._path(key).read_bytes()))
         except OSError:
-            _say_once("Compiling selfplay's kernels, to cache them for next time.")
+            say_once("Compiling selfplay's kernels, to cache them for next time.")
         except zlib.error:
-            _say_once("Compiling some of selfplay's kernels again, since their cache was damaged.")
+            say_once("Compiling some of selfplay's kernels again, since their cache was damaged.")
         return None
 
     def save(self, key: Any, compiled: Any) -> None:
@@ -99,7 +94,7 @@ class KernelCache(caching.FunctionCache):
         try:
             super().save_overload(signature, compiled)
         except OSError as error:
-            _say_once(
+            say_once(
                 f"The kernels cannot be cached ({error.strerror}), so every process will compile "
                 "them. Set NUMBA_CACHE_DIR to a writable folder with free space."
             )

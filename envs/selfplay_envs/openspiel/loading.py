@@ -1,15 +1,14 @@
 """From a name and options to the model of an OpenSpiel game, with the facts that it declares."""
 
-import difflib
 import json
 import subprocess
 import sys
-from collections.abc import Iterable
 from functools import lru_cache
 from random import Random
 from typing import Any
 
 from selfplay_envs.adapter import ModelEnv
+from selfplay_envs.errors import unknown
 from selfplay_envs.model import OVER
 from selfplay_envs.openspiel import PREFIX
 from selfplay_envs.openspiel.display import SpielDisplay
@@ -62,21 +61,15 @@ def _require_survival(name: str, parameters: str) -> None:
         raise ValueError(trial.stderr.strip() or "it crashes")
 
 
-def _unknown(kind: str, name: str, known: Iterable[str]) -> ValueError:
-    if nearest := difflib.get_close_matches(name, known, n=1):
-        return ValueError(f"unknown {kind} {name!r}; did you mean {nearest[0]!r}?")
-    return ValueError(f"unknown {kind} {name!r}; choose from {', '.join(sorted(known)) or 'none'}")
-
-
 def _parameters(name: str, options: dict[str, Any]) -> dict[str, Any]:
     """OpenSpiel takes only the very type of an option's default."""
     kinds = game_types(name)
     if name not in kinds:
-        raise _unknown("OpenSpiel game", name, kinds)
+        raise ValueError(unknown("OpenSpiel game", name, kinds))
     defaults, parameters = kinds[name].parameter_specification, {}
     for option, value in options.items():
         if option not in defaults:
-            raise _unknown("option", option, defaults)
+            raise ValueError(unknown("option", option, defaults))
         wanted = type(defaults[option])
         if wanted is dict and isinstance(value, str | dict):  # a game within a game
             inner = {"name": value} if isinstance(value, str) else dict(value)

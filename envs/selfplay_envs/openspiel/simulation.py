@@ -97,6 +97,7 @@ class SpielSimulation:
     """A round's moves wait in `round` until all have moved, so no tensor can show them."""
 
     __slots__ = ("mover", "round", "spiel", "state")
+    cut_short = False
 
     def __init__(
         self, spiel: Spiel, state: pyspiel.State, round: tuple[int, ...], mover: int

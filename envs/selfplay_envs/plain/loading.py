@@ -2,14 +2,12 @@
 
 import hashlib
 import inspect
-import multiprocessing
 import pickle
-import sys
 from datetime import datetime
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 
-from selfplay_envs.errors import GameError
+from selfplay_envs.errors import GameError, say_once
 from selfplay_envs.plain.compiling import place_of
 from selfplay_envs.plain.model import RulesModel
 from selfplay_envs.plain.program import Program
@@ -26,7 +24,6 @@ _KEPT = 16
 
 _MODELS: dict[object, RulesModel] = {}
 _IMPORTED: dict[str, tuple[ModuleSpec, float]] = {}  # each file's time when first met
-_SAID: set[str] = set()
 
 
 def _require_contract(rules: Rules) -> None:
@@ -64,12 +61,6 @@ def _prepare(model: RulesModel) -> None:
     adopt_symmetries(model, found.games)
     if model.perfect_information:
         model.hiding = find_hiding(model, found.games[: len(found.games) // 2 + 1])
-
-
-def say_once(text: str) -> None:
-    if text not in _SAID and multiprocessing.parent_process() is None:
-        _SAID.add(text)
-        print(text, file=sys.stderr)
 
 
 def _note_edits(program: Program) -> None:

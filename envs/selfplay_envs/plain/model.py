@@ -13,7 +13,7 @@ import numpy as np
 from selfplay_envs.bits import scramble
 from selfplay_envs.errors import GameError
 from selfplay_envs.model import CHANCE, OVER, Model, Position, sight_key
-from selfplay_envs.native import Floats, IntGrid, Ints, Singles, inline, interpreted, kernel
+from selfplay_envs.native import Floats, Ints, Singles, inline, interpreted, kernel
 from selfplay_envs.plain.compiling import (
     CHANCES,
     LEGAL,
@@ -84,7 +84,6 @@ class RulesModel(Model):
     block: Ints  # their attributes
     outcomes: int
     planes: int  # the size of an observation
-    entry_orders: IntGrid  # [symmetry]: the entries of an observation, as its image has them
 
     observes_bits = recalls = bounds_returns = False
     course = ""  # a hash of sample games, which tells edited rules apart
@@ -99,7 +98,6 @@ class RulesModel(Model):
         )
         self.counters, self.outcomes = 1, rules.chance_outcomes
         self.planes = math.prod(rules.observation_shape)
-        self.entry_orders = np.arange(self.planes)[None]
         self.width = max(rules.actions, rules.chance_outcomes)
         self.perfect_information = rules.perfect_information
         self.has_chance = self.has_odds = rules.chance_outcomes > 0

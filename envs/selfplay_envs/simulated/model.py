@@ -42,7 +42,7 @@ class SimulatedModel(Model):
     asked: Ints  # the state in question
     answered: Ints  # [topic] -> the name of the state that its answer is about, plus the seat
     # The latest answers:
-    turn: Ints  # the mover, and the count of legal actions
+    turn: Ints  # the mover, the count of legal actions, and whether the game was cut short
     legal_actions: Ints
     keys: Ints
     paid: Floats
@@ -73,7 +73,7 @@ class SimulatedModel(Model):
         )
         self.width, self.has_chance, self.has_odds = width, outcomes > 0, outcomes > 0
         self.asked, self.answered = np.zeros(words, np.int64), np.zeros(len(_TOPICS), np.int64)
-        self.turn, self.legal_actions = np.zeros(2, np.int64), np.zeros(width, np.int64)
+        self.turn, self.legal_actions = np.zeros(3, np.int64), np.zeros(width, np.int64)
         self.keys = np.zeros(seats, np.int64)
         self.paid, self.chances = np.zeros(seats), np.zeros(outcomes)
         self.planes = np.zeros(math.prod(observation_shape), np.float32)
@@ -159,6 +159,7 @@ class SimulatedModel(Model):
 
     def _note_turn(self, game: Simulation, size: int) -> None:
         self.turn[0] = mover = self.mover_in(game, size // self.move_bytes)
+        self.turn[2] = mover != game.mover or game.cut_short
         if mover != OVER:
             legal = game.legal()
             self.turn[1] = count = len(legal)
@@ -202,6 +203,11 @@ class SimulatedModel(Model):
     def score(self, state: Ints, seat: int) -> float:
         self._ask(state, _TURN, 0)
         return self.paid[seat] if self.turn[0] == OVER or self.pays_midgame else 0.0
+
+    @kernel
+    def is_cut_short(self, state: Ints) -> bool:
+        self._ask(state, _TURN, 0)
+        return self.turn[2] != 0
 
     @kernel
     def key(self, state: Ints, seat: int) -> int:

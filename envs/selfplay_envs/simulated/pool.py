@@ -13,6 +13,7 @@ class Simulation(Protocol):
     """One game under way."""
 
     mover: int  # a seat, CHANCE or OVER
+    cut_short: bool  # it is over, and was stopped before its end
 
     def step(self, action: int) -> None: ...
 

@@ -52,7 +52,7 @@ class LiveSimulation:
     def look(self, playing: bool) -> None:
         position = self.episode.position
         self.mover = position.mover if playing else OVER
-        self.key = position.key
+        self.key, self.cut_short = position.key, not playing and self.episode.cut_short
         self._legal = position.legal[: position.count if playing else 0].copy()
 
     def step(self, action: int) -> None:

@@ -12,6 +12,7 @@ from selfplay.games.copies.model import CopiedModel, Findings
 from selfplay.games.copies.simulation import SEED, Copier, LiveSimulation
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.games.live.episode import Episode, without_guards
+from selfplay.games.live.preflight import global_luck_restored
 from selfplay.games.live.replay import Played, Sight, course, find_chance
 from selfplay_envs.model import OVER
 from selfplay_envs.plain.survey import find_hiding
@@ -31,17 +32,9 @@ class _Sample(NamedTuple):
     sights: list[Sight]
 
 
+@global_luck_restored()
 def try_copies(live: Game) -> Findings:
     """It refuses a game that shows chance or hidden state, or that cannot be had twice."""
-    states = random.getstate(), np.random.get_state()
-    try:
-        return _try(live)
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
-
-
-def _try(live: Game) -> Findings:
     if live.description.get("simultaneous"):
         raise _refusal(live, "hides something: its players move at once")
     episode, choices = Episode(live, without_guards(live.env), copies=False), random.Random(0)

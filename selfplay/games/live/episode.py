@@ -68,7 +68,7 @@ class Episode:
     views: list[tuple[Any, Any]]  # [seat]: its latest observation and info
     truncated: list[bool]  # [seat]: its game was cut short, by the environment or by the cap
     capped: bool
-    cut_short = 0  # its games so far that met the cap, or were truncated with nothing paid
+    cut_short = False  # once over: it met the cap, or was truncated with nothing paid
     finished: list[bool]  # [seat]: it has taken its dead step
     # There are two accounts of the rewards. The description's `rewards` says which is believed.
     told: list[float]  # [seat]: the sum of what `last` has reported to it
@@ -243,7 +243,7 @@ class Episode:
 
     def _close(self) -> bool:
         self.scores[:], self._over, self._turns = self._account, True, None
-        self.cut_short += self.capped or (all(self.truncated) and not any(self.scores))
+        self.cut_short = self.capped or (all(self.truncated) and not any(self.scores))
         if not all(map(math.isfinite, self.scores)):
             raise GameError(f"rewards must be finite, and this game's came to {self.scores}")
         return False

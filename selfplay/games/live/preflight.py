@@ -26,17 +26,27 @@ _UNPAID_SECONDS = 4
 
 
 @contextmanager
-def _trial(game: Game, seconds: float = _FIRST_GAME_SECONDS) -> Iterator[TimedEpisode]:
-    """In an environment of its own and with global random state put back, so it leaves no mark."""
-    shared, states = game.env, (random.getstate(), np.random.get_state())
-    env = game.make_env()
+def global_luck_restored() -> Iterator[None]:
+    """So that trying an environment out does not change what the user's script draws next."""
+    states = random.getstate(), np.random.get_state()
     try:
-        yield TimedEpisode(game, env, seconds)
+        yield
     finally:
-        if env.unwrapped is not shared.unwrapped:
-            env.close()
         random.setstate(states[0])
         np.random.set_state(states[1])
+
+
+@contextmanager
+def _trial(game: Game, seconds: float = _FIRST_GAME_SECONDS) -> Iterator[TimedEpisode]:
+    """In an environment of its own, so that it leaves no mark."""
+    shared = game.env
+    with global_luck_restored():
+        env = game.make_env()
+        try:
+            yield TimedEpisode(game, env, seconds)
+        finally:
+            if env.unwrapped is not shared.unwrapped:
+                env.close()
 
 
 def with_mask(game: Game, name: str | None) -> Game:

@@ -153,7 +153,8 @@ class Explorer:
             )
             self._refuse(f"it has chance: {fallback}", then)
         one_ends = playing == (known.child.mover == OVER)
-        counted = ", such as a count of moves" * (one_ends and len(now.moves) != known.depth)
+        may_count = one_ends and len(now.moves) != known.depth
+        counted = ", such as a count of moves" if may_count else ""
         self._refuse(
             f"it hides state{counted}: seat {parent.mover} sees the same after the moves "
             f"{then.moves[:-1]} as after {now.moves[:-1]}, yet action {now.moves[-1]} then "

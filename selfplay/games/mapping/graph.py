@@ -8,6 +8,7 @@ import numpy as np
 
 from selfplay.arrays import checked, require
 from selfplay.games.graph import Graph, Nodes
+from selfplay.games.knowledge import longest_game
 from selfplay.games.mapping.observations import decode
 from selfplay_envs.bits import scramble
 from selfplay_envs.model import OVER, Position
@@ -44,16 +45,7 @@ class MappedGraph(Graph):
             movers, keys=keys, canonical_keys=keys, symmetries=np.zeros_like(keys), **stored
         )
         self._line_of = self.arrange(nodes)
-        self.longest = self._count_levels()
-
-    def _count_levels(self) -> int:
-        """The moves of the longest game."""
-        degrees, level, moves = np.diff(self.first_edge), np.zeros(1, np.int64), 0
-        while (counts := degrees[level]).any():
-            offsets = np.repeat(self.first_edge[level] - counts.cumsum() + counts, counts)
-            level = np.unique(self.children[offsets + np.arange(len(offsets))])
-            moves += 1
-        return moves
+        self.longest = longest_game(self)
 
     @property
     def signature(self) -> None:

@@ -81,8 +81,8 @@ def _league(
     document: dict[str, Any], games: Any, folder: Path, earlier: Mapping[str, Any]
 ) -> League:
     look_for_modules_in(folder)
-    for key in document.keys() & {*Agent.model_fields, *Stage.model_fields}:
-        raise SpecError(f"{key}: belongs to an agent, under its [agents.NAME]")
+    if misplaced := document.keys() & {*Agent.model_fields, *Stage.model_fields}:
+        raise SpecError(f"{min(misplaced)}: belongs to an agent, under its [agents.NAME]")
     _refuse_unknown(document, [*Settings.model_fields, "agents"])
     tables = document.pop("agents", None)
     settings = Settings.check(document)

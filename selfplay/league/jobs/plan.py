@@ -85,6 +85,7 @@ def make_plan(league: League, recorded: Description | None = None) -> Plan:
                 stand_ins[source] = plan.saved_agent(source, seed)
             inputs[source] = stand_ins[source]
         training = Training(league, name, seed, plan.game, inputs)
+        _require_free_names(league, training)
         stages = range(1, len(training.agent.stages))
         plan.reaching_back[name] = list(filter(training.scheduler.reaches_back, stages))
         plan.engines[name] = training.engine
@@ -93,6 +94,18 @@ def make_plan(league: League, recorded: Description | None = None) -> Plan:
         if name in needed:
             stand_ins |= training.saved_agents()
     return plan
+
+
+def _require_free_names(league: League, training: Training) -> None:
+    """Which names its rivals are saved under depends on the game's seats."""
+    agents = {name.casefold(): name for name in league.agents}
+    for opponent in training.scheduler.opponents:
+        for pupil in opponent.pupils:
+            if taken := agents.get(pupil.name.casefold()):
+                raise SpecError(
+                    f"agents: the name {taken!r} is that of a rival of {training.trainee.name}; "
+                    "choose another"
+                )
 
 
 def _remarks(training: Training) -> list[str]:

@@ -112,7 +112,7 @@ class Scheduler:
         found: dict[Any, tuple[str, Entry]] = {}
         for stage, entries in enumerate(stages):
             for place, entry in enumerate(entries):
-                key = f"stages.{stage}." * (len(stages) > 1) + f"opponents.{place}"
+                key = (f"stages.{stage}." if len(stages) > 1 else "") + f"opponents.{place}"
                 first = found.setdefault(_identity(entry), (key, entry))[1]
                 if (entry.spec.options or entry.learning) and (
                     (entry.spec.options, entry.learning) != (first.spec.options, first.learning)
