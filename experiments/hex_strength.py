@@ -1,30 +1,19 @@
 """How often an n-tuple agent beats UCT at Hex, and the processor time that it took to train.
 
-python experiments/hex_strength.py
-python experiments/hex_strength.py --env "my_rules:Hex(n=5)"
+python -m experiments.hex_strength
+python -m experiments.hex_strength --env "my_rules:Hex(n=5)"
 """
 
-import tempfile
-import time
 from typing import Annotated
 
 import typer
 from scipy.stats import binomtest
 
 import selfplay
+from experiments.common import self_play
 
 LEARNER = "td(value=ntuple)"
 JUDGE = "uct(simulations=1000)"
-
-
-def trained(env: str, games: int, seed: int) -> tuple[selfplay.Player, float]:
-    """The time is the whole run's, with its evaluations and files."""
-    agent = {"learner": LEARNER, "games": games, "opponents": "self"}
-    league = {"env": env, "seeds": [seed], "evaluation": {"every": games}, "agents": {"td": agent}}
-    with tempfile.TemporaryDirectory() as folder:
-        began = time.process_time()
-        run = selfplay.run_league(league, folder, jobs=1, report=False, progress=False)
-        return run.agent("td", seed), time.process_time() - began
 
 
 def main(
@@ -33,9 +22,9 @@ def main(
     seeds: Annotated[int, typer.Option(min=1)] = 3,
     matches: Annotated[int, typer.Option(min=2, help="Against UCT, half in each seat.")] = 200,
 ) -> None:
-    trained(env, 1, 0)  # compiling is not timed
+    self_play(env, LEARNER, 1)  # compiling is not timed
     for seed in range(seeds):
-        agent, seconds = trained(env, games, seed)
+        agent, *_, seconds = self_play(env, LEARNER, games, seed, evaluation={"every": games})
         played = selfplay.match(agent, JUDGE, env, matches, seed)
         wins = played["result"] == "win"
         low, high = binomtest(int(wins.sum()), matches).proportion_ci(method="wilson")

@@ -1,19 +1,16 @@
 """How strong the neural learners get by default: python -m experiments.neural_strength PART"""
 
 import argparse
-import itertools
-import tempfile
 import time
 
 import numpy as np
-import pyspiel
 import torch
 from open_spiel.python import policy, rl_environment
 from open_spiel.python.algorithms import exploitability
 from open_spiel.python.pytorch import nfsp
 
 import selfplay
-from experiments.hex_env import Hex
+from experiments.common import self_play, when_unexploitable, wins_against_openspiel
 
 # No default was tuned on these. Each has its number of games.
 UNTUNED = {
@@ -24,21 +21,8 @@ UNTUNED = {
 HEX_MATCH = 400
 
 
-def train(env, learner, games, seed):
-    """Against itself. Gives the run's final row and evaluations, the agent and processor time."""
-    agents = {"agent": {"learner": learner, "games": games, "opponents": "self"}}
-    league, started = {"env": env, "seeds": [seed], "agents": agents}, time.process_time()
-    with tempfile.TemporaryDirectory() as out:
-        run = selfplay.run_league(league, out, progress=False, report=False)
-        return run.final.iloc[0], run.evaluation, run.agent("agent"), time.process_time() - started
-
-
 def tictactoe(learner, seed):
-    _, log, _, seconds = train("selfplay/tictactoe-v0", learner, 300_000, seed)
-    curve = log[log["opponent"] == "best_response"].groupby("games")["exploitability"].mean()
-    safe = curve.index[curve.index > curve.index[curve > 0].max()]
-    found = f"0 from game {safe[0]:,} on" if len(safe) else f"{curve.iloc[-1]:.2f} at the end"
-    return f"exploitability {found}, in {seconds:.0f} s"
+    return when_unexploitable(self_play("selfplay/tictactoe-v0", learner, 300_000, seed))
 
 
 def _nfsp(seconds, seed):
@@ -72,7 +56,7 @@ def _nfsp(seconds, seed):
 
 
 def leduc(learner, seed):
-    final, _, _, seconds = train("selfplay/leduc_poker-v0", learner, 10_000_000, seed)
+    _, final, _, seconds = self_play("selfplay/leduc_poker-v0", learner, 10_000_000, seed)
     games, theirs = _nfsp(seconds, seed)
     return (
         f"exploitability {final['exploitability']:.3f} in {seconds:.0f} s; "
@@ -80,33 +64,17 @@ def leduc(learner, seed):
     )
 
 
-def wins_at_hex(agent, seed, simulations=100):
-    """The share of games, seats alternating. OpenSpiel's rules judge them, and ours must agree."""
-    game, env, wins = pyspiel.load_game("hex(board_size=5)"), Hex(), 0
-    playouts = pyspiel.RandomRolloutEvaluator(n_rollouts=1, seed=seed)
-    bot = pyspiel.MCTSBot(game, playouts, 2**0.5, simulations, 1000, False, seed, False)
-    for own in itertools.islice(itertools.cycle((0, 1)), HEX_MATCH):
-        state = game.new_initial_state()
-        env.reset()
-        while not state.is_terminal():
-            is_ours = state.current_player() == own
-            action = agent.act(env.last()[0], seat=own) if is_ours else bot.step(state)
-            state.apply_action(action)
-            env.step(action)
-        assert [env.rewards[name] for name in env.possible_agents] == state.returns()
-        wins += state.returns()[own] > 0
-    return wins / HEX_MATCH
-
-
 def hex5(learner, seed):
-    _, _, agent, seconds = train("experiments.hex_env:Hex", learner, 100_000, seed)
-    return f"wins {wins_at_hex(agent, seed):.1%} against UCT(100), after {seconds:.0f} s"
+    agent, *_, seconds = self_play("experiments.hex_env:Hex", learner, 100_000, seed)
+    player = selfplay.player(agent, "experiments.hex_env:Hex")
+    wins = wins_against_openspiel(player, "hex(board_size=5)", HEX_MATCH, 100, seed)
+    return f"wins {wins:.1%} against UCT(100), after {seconds:.0f} s"
 
 
 def untuned(learner, seed):
     lines = []
     for env, games in UNTUNED.items():
-        final, _, _, seconds = train(env, learner, games, seed)
+        _, final, _, seconds = self_play(env, learner, games, seed)
         figures = final[["win", "mean_return", "nash_conv"]].dropna().astype(float)
         lines.append(
             f"\n  {env}, {games:,} games, {seconds:.0f} s: {np.round(figures, 3).to_dict()}"

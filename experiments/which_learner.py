@@ -1,27 +1,21 @@
 """Three learners on the ladder, at equal processor time: python -m experiments.which_learner ENV"""
 
-import tempfile
-import time
 from typing import Annotated
 
 import torch
 import typer
 
 import selfplay
+from experiments.common import self_play
 
 LEARNERS = ("td(value=ntuple, trace_decay=0.7)", "mmd", "alphazero")
 PILOT_GAMES, PILOT_SEED = 2000, 1000
 
 
 def trained(env: str, learner: str, games: int, seed: int) -> tuple[selfplay.Player, float]:
-    agents = {"agent": {"learner": learner, "games": games, "opponents": "self"}}
-    league = {"env": env, "seeds": [seed], "evaluation": {"every": games, "games": 20}}
-    with tempfile.TemporaryDirectory() as out:
-        began = time.process_time()
-        run = selfplay.run_league(
-            league, out, report=False, progress=False, agents=agents, cross_play=False
-        )
-        return run.agent("agent"), time.process_time() - began
+    evaluation = {"every": games, "games": 20}
+    result = self_play(env, learner, games, seed, evaluation=evaluation, cross_play=False)
+    return result.agent, result.seconds
 
 
 def games_in(seconds: float, env: str, learner: str) -> int:

@@ -1,6 +1,5 @@
 """OpenSpiel's games and copied environments: exact evaluation, search and memory."""
 
-import tempfile
 import time
 
 import psutil
@@ -8,6 +7,7 @@ import pyspiel
 
 import selfplay
 from experiments.benchmarks.figures import Figure, rates
+from experiments.common import self_play
 
 GO = "classic/go-v6(board_size=5, komi=0.5)"
 
@@ -18,17 +18,13 @@ def _seconds(work) -> float:
     return time.process_time() - started
 
 
-def _train(env: str, games: int, **keys):
-    league = {"env": env, "seeds": 1, "agents": {"q": {"learner": "q", "games": games}}, **keys}
-    league["agents"]["q"]["opponents"] = "self"
-    with tempfile.TemporaryDirectory() as folder:
-        return selfplay.run_league(league, folder, 1, progress=False, report=False).agent("q", 0)
-
-
 def _liars_dice() -> list[Figure]:
     selfplay.evaluate("random", "openspiel/kuhn_poker")  # loads the kernels
     first = _seconds(lambda: selfplay.evaluate("random", "openspiel/liars_dice"))
-    agent, peer = _train("openspiel/liars_dice", 100_000), pyspiel.load_game("liars_dice")
+    agent, peer = (
+        self_play("openspiel/liars_dice", "q", 100_000).agent,
+        pyspiel.load_game("liars_dice"),
+    )
     table = pyspiel.GetRandomPolicy(peer, 0)
 
     def our_evaluation() -> int:

@@ -3,7 +3,6 @@
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
 from pathlib import Path
@@ -13,6 +12,7 @@ from sb3_contrib import MaskablePPO
 
 import selfplay
 from experiments.benchmarks.figures import Figure, rates
+from experiments.common import self_play
 
 GAMES = 300_000
 PEER_STEPS = 4096
@@ -35,11 +35,7 @@ print(peak() - before)
 
 
 def train(env: str, games: int) -> selfplay.Player:
-    """The whole of `run_league` but the report."""
-    agents = {"agent": {"learner": "mmd", "games": games, "opponents": "self"}}
-    with tempfile.TemporaryDirectory() as out:
-        league = {"env": env, "seeds": 1, "agents": agents}
-        return selfplay.run_league(league, out, progress=False, report=False).agent("agent")
+    return self_play(env, "mmd", games).agent
 
 
 def _speed() -> list[Figure]:
