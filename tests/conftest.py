@@ -1,3 +1,4 @@
+import gc
 import itertools
 import shutil
 
@@ -16,6 +17,12 @@ QUIET = [
     "--disable-sync",
     "--no-first-run",
 ]
+
+
+def pytest_collection_finish():
+    """Walking all that the tests import, again and again, would take a tenth of their time."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="module")

@@ -92,11 +92,13 @@ def run_league(
                     trainings = Trainings(ledger, workers.keep_residents, watchers)
                     Dispatcher(workers).run(trainings.first())
                 ledger.close()
-                field_error = play_the_field(ledger, workers, progress)
+                run = Run(folder.path)
+                field_error = play_the_field(ledger, run, workers, progress)
         except BaseException:
             note(f"Stopped. To go on from here, resume {folder.path} (--resume --out).")
             raise
-        run = Run(folder.path)
+        if "field" in ledger.manifest:  # it has been written since the run was opened
+            run = Run(folder.path)
         if report and len(run.final):
             from selfplay.report.page import write_report
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from selfplay.analysis.metrics import METRICS
 from selfplay.analysis.results import Results
@@ -39,6 +40,9 @@ class Section:
 def _pictures(*figures: Figure) -> list[Picture]:
     pictures = []
     for figure in figures:
+        # Saving would draw it all once more, just to lay it out.
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
         svg = io.BytesIO()
         figure.savefig(
             svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])

@@ -157,7 +157,8 @@ def test_a_player_s_copy_plays_on_alike(spec, game, options, duplicate):
     ],
 )
 def test_a_saved_agent_s_copy_plays_on_alike(train, agent, game, options):
-    run = train({"a": {**agent, "games": 200, "opponents": "random"}}, env=game, **options)
+    agents = {"a": {**agent, "games": 200, "opponents": "random"}}
+    run = train(agents, env=game, evaluation={"every": 200}, **options)
     own = {"learner": TableQ} if agent["learner"] is TableQ else {}
     for duplicate in copy.deepcopy, pickled:
         check_player(duplicate(run).agent("a", **own), game, duplicate)

@@ -20,6 +20,14 @@ class Renamed(TableQ):
 RENAMED = f"{__name__}:Renamed"
 
 
+@pytest.fixture
+def train(train):
+    """Each evaluation asks a Python policy thousands of questions, to see that it never varies."""
+    return lambda agents, evaluation=None, **keys: train(
+        agents, evaluation={"every": 60} | (evaluation or {}), **keys
+    )
+
+
 def agent(learner=NAME, opponents="random", **more):
     return {"learner": learner, "games": 60, "opponents": opponents, **more}
 

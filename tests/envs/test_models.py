@@ -152,12 +152,13 @@ def test_an_observations_image_is_that_of_the_image_of_its_game(variant, model):
             assert (seen[entries] == turned.ravel()).all()
 
 
-def test_odds_count_once_a_model_has_its_own():
-    class Loaded(Model):
-        @kernel
-        def odds(self, state: Ints, outcomes: Ints, odds: Floats) -> None:
-            odds[0], odds[1] = 0.9, 0.1
+class Loaded(Model):
+    @kernel
+    def odds(self, state: Ints, outcomes: Ints, odds: Floats) -> None:
+        odds[0], odds[1] = 0.9, 0.1
 
+
+def test_odds_count_once_a_model_has_its_own():
     sizes = {"seats": 2, "words": 1, "actions": 2, "longest": 1, "observation_shape": (1,)}
     assert Loaded(**sizes).has_odds and not Model(**sizes).has_odds
 

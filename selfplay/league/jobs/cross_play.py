@@ -87,9 +87,9 @@ def _is_due(run: Run, league: League) -> bool:
     return in_all_seats and bool(run.final["exploitability"].isna().any())
 
 
-def play_the_field(ledger: Ledger, workers: Workers, announce: bool) -> str | None:
+def play_the_field(ledger: Ledger, run: Run, workers: Workers, announce: bool) -> str | None:
     """Bring a closed ledger's cross-play up to date. Returns the error, if it failed."""
-    plan, run = ledger.plan, Run(ledger.folder.path)
+    plan = ledger.plan
     sessions = Budget(run, plan).sessions() if _is_due(run, plan.league) else []
     if run.manifest.get("field"):  # closing has left it out of `final`, as it may be stale
         opening = run.manifest["field"]["opening"] if len(run.meetings) else 0

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -15,12 +16,13 @@ from selfplay.players.registry import PLAYERS
 _PACKAGES = ("selfplay-league", "pettingzoo", "numpy", "numba", "pandas", "scipy")
 # More seeds add jobs, and the table limit can only stop a job; none of these changes a job.
 _FREE_KEYS = ("seeds", "limits.table_mb", "tensorboard", "cross_play")
+_version = cache(version)
 
 
 def make_manifest(plan: Plan) -> dict[str, Any]:
     league, engines = plan.league, plan.engines.values()
     return {
-        "versions": {package: version(package) for package in _PACKAGES},
+        "versions": {package: _version(package) for package in _PACKAGES},
         "earlier_versions": [],
         "engine": "+".join(sorted({engine.name for engine in engines})),
         "engines": {name: engine._asdict() for name, engine in plan.engines.items()},

@@ -55,6 +55,12 @@ ROW_LOGS = ("training", "learning", "evaluation")
 _PARTS_A_BATCH = 16
 
 
+def _typed(column: str, values: list[Any]) -> Any:
+    """NumPy's own types take a fraction of the time that a Series does."""
+    dtype = _DTYPES.get(column, float)
+    return pd.array(values, dtype) if dtype in ("str", "Int64") else np.array(values, dtype)
+
+
 def log_table(name: str, parts: Iterable[dict[str, Any]]) -> pd.DataFrame:
     columns: dict[str, list[Any]] = {column: [] for column in _COLUMNS[name]}
     for part in parts:
@@ -66,36 +72,35 @@ def log_table(name: str, parts: Iterable[dict[str, Any]]) -> pd.DataFrame:
         found |= dict(zip(table["columns"], zip(*table["rows"], strict=True), strict=True))
         for column, values in columns.items():
             values += found[column]
-    frame = pd.DataFrame({c: pd.Series(v, dtype=_DTYPES.get(c, float)) for c, v in columns.items()})
+    frame = pd.DataFrame({column: _typed(column, values) for column, values in columns.items()})
     return with_intervals(frame) if name == "evaluation" else frame
 
 
-def _owners(table: pd.DataFrame, agents: Container[str]) -> pd.Series:
-    return table["agent"].map({name: owner_of(name, agents) for name in table["agent"].unique()})
-
-
 def _jobs_of(table: pd.DataFrame, agents: Container[str]) -> pd.MultiIndex:
-    return pd.MultiIndex.from_arrays([_owners(table, agents), table["seed"]])
+    owners = {name: owner_of(name, agents) for name in table["agent"].unique()}
+    return pd.MultiIndex.from_arrays([table["agent"].map(owners), table["seed"]])
 
 
 def _in_order(table: pd.DataFrame, agents: dict[str, list[str]]) -> pd.DataFrame:
     """Each agent, then its rivals."""
-    places = _owners(table, agents).map({name: at for at, name in enumerate(agents)})
-    order = np.lexsort(np.stack([table["seed"], table["agent"].factorize(sort=True)[0], places]))
+    codes, names = table["agent"].factorize(sort=True)
+    place_of = {name: place for place, name in enumerate(agents)}
+    places = np.array([place_of.get(owner_of(name, agents), len(agents)) for name in names], int)
+    order = np.lexsort(np.stack([table["seed"], codes, places[codes]]))
     return table.iloc[order].reset_index(drop=True)
 
 
 def _like(name: str, table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """A merged table, checked, and with the columns that its release did not have."""
-    like = _EMPTY[name]
-    if len(lacking := like.columns.difference([*table.columns, *_OPTIONAL])):
-        raise StorageError(f"{path} is not this log of a selfplay run: it has no {lacking[0]}")
-    table = table.assign(**dict.fromkeys(like.columns.difference(table.columns), np.nan))
-    for column in like:
-        is_text = _DTYPES.get(str(column)) == "str"
-        if is_numeric_dtype(table[column]) == is_text:
-            raise StorageError(f"{path} is damaged: its {column} holds {table[column].dtype}")
-    return table[[*like.columns, *table.columns.difference(like.columns, sort=False)]]
+    own, dtypes = list(_EMPTY[name].columns), table.dtypes.to_dict()
+    absent = [column for column in own if column not in dtypes]
+    if lacking := set(absent).difference(_OPTIONAL):
+        raise StorageError(f"{path} is not this log of a selfplay run: it has no {min(lacking)}")
+    for column in dtypes.keys() & own:
+        if is_numeric_dtype(dtypes[column]) == (_DTYPES.get(str(column)) == "str"):
+            raise StorageError(f"{path} is damaged: its {column} holds {dtypes[column]}")
+    columns = list(dict.fromkeys([*own, *dtypes]))
+    return table if columns == list(dtypes) else table.reindex(columns=columns)
 
 
 def _joined(name: str, tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
@@ -190,8 +195,8 @@ class Logs:
             path, content = self._folder.table_file(name), self._merged[name]
             _like(name, next(read_batches(path, content))[:0].to_pandas(), path)
             for batch in read_batches(path, content, ["agent", "seed", "games"]):
-                rows = self._still_merged(batch.to_pandas())[["agent", "seed"]].drop_duplicates()
-                logged[name] |= set(rows.itertuples(index=False, name=None))
+                rows = self._still_merged(batch.to_pandas())
+                logged[name].update(zip(rows["agent"].tolist(), rows["seed"].tolist(), strict=True))
         finished = set(zip(self.final["agent"], self.final["seed"], strict=True))
         wanted = {
             (each, seed) for agent, seed in finished for each in ancestors.get(agent, [agent])
