@@ -3,13 +3,18 @@ PYTHON ?= python3
 # The tests start many processes, each of which would otherwise compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-bounds test-trainers lint benchmark
+.PHONY: run test test-slow test-bounds test-trainers lint benchmark
 
 run: .venv/ready
 	.venv/bin/selfplay run $(ARGS)
 
+IN_PARALLEL = -n auto --maxprocesses 4 --dist worksteal
+
 test: .venv-test/ready
-	.venv-test/bin/pytest -n auto --maxprocesses 4 $(ARGS)
+	.venv-test/bin/pytest $(IN_PARALLEL) $(ARGS)
+
+test-slow: .venv-test/ready
+	.venv-test/bin/pytest $(IN_PARALLEL) -m slow $(ARGS)
 
 # The tests that reach the most kernels in the least time, with every index checked.
 BOUNDS_TESTS = tests/native/test_objects.py tests/envs/test_models.py tests/games/test_graph.py \

@@ -20,7 +20,7 @@ QUIET = [
 
 
 def pytest_collection_finish():
-    """Walking all that the tests import, again and again, would take a tenth of their time."""
+    """Walking all that the tests import, again and again, is wasted time."""
     gc.freeze()
     gc.set_threshold(20_000)
 

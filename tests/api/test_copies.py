@@ -182,7 +182,7 @@ def test_a_visitor_s_copy_plays_on_alike(duplicate):
         (LEDUC, "random", {}),
         (TWIN, "random", {}),
         ("classic/leduc_holdem-v4", "random", {}),
-        ("classic/chess-v6", "random", {}),
+        pytest.param("classic/chess-v6", "random", {}, marks=pytest.mark.slow),
         ("classic/rps-v2", "random", {"max_moves": 7}),
         (toys.Recall, "rival(learner=q)", {"history": True}),
         (toys.Nim, "perfect", {"mapped": True}),
@@ -271,6 +271,7 @@ def test_an_error_keeps_its_class_and_message(mistake, duplicate):
     assert (type(twin), str(twin)) == (caught.type, str(caught.value))
 
 
+@pytest.mark.slow
 def test_they_go_on_alike_in_another_process():
     player, seen = selfplay.player("tactical(epsilon=0.3)"), sights(TICTACTOE, 30)
     answers(player, seen[:3])

@@ -1,6 +1,7 @@
 import base64
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 CELLS = [
@@ -20,6 +21,7 @@ run = selfplay.run_league(league, "run", jobs=1, report=False)
 ]
 
 
+@pytest.mark.slow
 def test_a_real_kernel_shows_pictures_and_tables_and_asks_for_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in CELLS])

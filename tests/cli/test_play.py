@@ -178,6 +178,7 @@ def test_pettingzoos_poker_shows_your_cards_alone(play):
     assert "your cards" in play("fold", "random", "--env", "classic/texas_holdem-v4")
 
 
+@pytest.mark.slow
 def test_chess_moves_are_named_by_their_squares_in_both_seats(play):
     screen = play("g8f6", "tests.play.games:lowest", "--env", "classic/chess-v6", "--seat", 1)
     assert (

@@ -178,6 +178,7 @@ def test_a_search_follows_the_users_own_games():
         player.act(env.last()[0], env.last()[-1], env=env)
 
 
+@pytest.mark.slow
 def test_chess_is_replayed_and_finds_a_mate():
     player = selfplay.player("alphabeta(depth=1)", "classic/chess-v6", model="copy", max_moves=6)
     assert not player.game.description["copies"]["clones"]

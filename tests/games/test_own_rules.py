@@ -85,6 +85,7 @@ def test_a_league_on_a_users_rules_is_saved_extended_and_opened(tmp_path):
     assert selfplay.evaluate(agent).nash_conv == pytest.approx(run.final["nash_conv"][0])
 
 
+@pytest.mark.slow
 def test_a_class_that_no_other_process_can_import_trains_on_workers(tmp_path, capsys):
     class Local(Kuhn):
         pass

@@ -57,6 +57,7 @@ def test_the_key_rewards_chooses(account, returns):
     assert rewards(habits.Hoarding, 2, rewards=account) == returns
 
 
+@pytest.mark.slow
 def test_workers_and_saved_agents_keep_to_the_account(train):
     run = train(TAKER, env=habits.Hoarding, rewards="step", seeds=2, jobs=2, **BRIEFLY)
     assert run.final["mean_return"].tolist() == [2.5, 2.5]

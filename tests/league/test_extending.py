@@ -175,6 +175,7 @@ def test_a_run_stored_without_its_state_says_so_and_is_left_alone(tmp_path):
     assert agent_files(run := selfplay.load_run(path)) == before and not run.missing
 
 
+@pytest.mark.slow
 def test_a_full_disk_at_any_write_of_an_extension_loses_nothing(train, tmp_path, monkeypatch):
     short, long = ({"a": agent(games), "b": agent(20, "a")} for games in (70, 90))
     first, whole = train(short, **KEYS), train(long, **KEYS)

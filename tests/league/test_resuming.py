@@ -29,6 +29,7 @@ def wait_until(condition):
         time.sleep(0.002)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "keys",
     [
@@ -47,6 +48,7 @@ def test_a_checkpoint_after_every_burst_changes_nothing(train, slices, keys):
         pd.testing.assert_frame_equal(whole.games, sliced.games)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_twenty_kills_end_as_if_there_were_none(train, slices, tmp_path):
     agents, out, moments = busy_agents(70_000), tmp_path / "killed", random.Random(0)
@@ -77,6 +79,7 @@ def test_twenty_kills_end_as_if_there_were_none(train, slices, tmp_path):
     assert not (out / "work").exists()
 
 
+@pytest.mark.slow
 def test_a_full_disk_at_any_write_loses_nothing(train, tmp_path, monkeypatch):
     whole = train(AGENTS)
     for room in range(11):
@@ -156,6 +159,7 @@ def is_running(process):
         return False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", ["ctrl-c", "kill"])
 def test_no_worker_outlives_its_parent(tmp_path, stop):
     command = [

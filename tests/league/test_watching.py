@@ -236,6 +236,7 @@ def test_a_job_that_stays_is_built_once_and_ends_the_same(train, slices, monkeyp
     pd.testing.assert_frame_equal(whole.games, run.games)
 
 
+@pytest.mark.slow
 def test_jobs_stay_in_their_own_processes(train, slices, monkeypatch):
     slices(0, between_checkpoints=300)
     built, task = [], trainings.Slice
@@ -265,6 +266,7 @@ def test_a_checkpoint_whose_logs_are_lost_starts_again(watched, slices, tmp_path
     assert_same_run(selfplay.load_run(tmp_path / "run"), train(AGENTS, **KEYS))
 
 
+@pytest.mark.slow
 def test_three_seats_in_lanes_killed_and_resumed_on_one_or_two_jobs(train, tmp_path):
     opponents = ["rival", "self", "past(sampler=hard, keep=3)", "tests.own_learners:any_move"]
     agents = {"a": {"learner": "q", "games": 6000, "opponents": opponents, "save_every": 2500}}

@@ -73,6 +73,7 @@ def test_threads_share_no_environment(train):
     assert_same_run(together, train(busy_agents(140), **keys))
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_run_though_a_worker_is_killed(
     train, shell, after_first_job, tmp_path
 ):
@@ -100,6 +101,7 @@ def test_a_cluster_gives_the_same_run_though_a_worker_is_killed(
         assert_same_run(alone, train(AGENTS, seeds=SEEDS, executor=client))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_run_whose_scheduler_dies_ends_and_can_be_resumed(
     train, after_first_job, tmp_path, monkeypatch, fate

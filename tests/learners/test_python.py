@@ -87,6 +87,7 @@ def test_every_opponent_kind_gives_one_result_whole_or_in_slices(train, monkeypa
     assert resumed
 
 
+@pytest.mark.slow
 def test_a_worker_imports_the_class(train):
     agents = {"a": agent(TableQ, "rival")}
     with loky.ProcessPoolExecutor(1) as executor:

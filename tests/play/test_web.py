@@ -77,6 +77,7 @@ def visit(browser, seating):
     assert not faults
 
 
+@pytest.mark.slow
 def test_a_game_with_advice_undo_a_reload_and_a_second_tab(visit):
     tab = visit(LOWEST, "--env", "classic/tictactoe-v3")
     tab.play(5)
@@ -105,12 +106,14 @@ def test_a_game_with_advice_undo_a_reload_and_a_second_tab(visit):
     assert (tab.board, tab.texts("#score b")) == ("X........", ["1", "0", "0"])
 
 
+@pytest.mark.slow
 def test_a_click_anywhere_in_a_column_drops_a_stone(visit):
     tab = visit(LOWEST, "--env", "selfplay/connect_four-v0")
     tab.play(2, 37)
     assert tab.board == "." * 28 + "O.X...." * 2
 
 
+@pytest.mark.slow
 def test_text_stays_text_and_each_legal_action_is_a_button(visit):
     tab = visit("tests.play.games:always_one", "--env", "tests.play.games:Drawn")
     assert tab.texts("#choices button") == ["0", "1"]
@@ -121,6 +124,7 @@ def test_text_stays_text_and_each_legal_action_is_a_button(visit):
     assert tab.page.is_visible("#caution") and not tab.page.is_visible("#undo") and tab.fits
 
 
+@pytest.mark.slow
 def test_a_picture_is_shown(visit):
     tab = visit("tests.play.games:always_one", "--env", "tests.play.games:Painted")
     tab.click("#choices button >> nth=0")

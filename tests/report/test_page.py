@@ -29,6 +29,7 @@ def twenty(train):
     return train({"a_long_name_" * 5: {"games": 100, "opponents": "random", "sweep": sweep}})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("league", ["three", "twenty"])
 def test_the_page_in_a_browser(browser, league, request):
     run = request.getfixturevalue(league)

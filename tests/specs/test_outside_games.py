@@ -68,6 +68,7 @@ def test_history_lets_an_agent_remember(tmp_path):
     assert mindful == 1
 
 
+@pytest.mark.slow
 def test_workers_get_a_registered_environment_and_the_cap(tmp_path, monkeypatch):
     monkeypatch.setitem(pettingzoo.aec_registry, "toys/endless-v0", None)
     del pettingzoo.aec_registry["toys/endless-v0"]

@@ -61,6 +61,7 @@ def open_as(tmp_path_factory):
     return open_agent
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("kind", KINDS)
 @given(st.data())
@@ -133,6 +134,7 @@ def halfway():
     return lambda seed=0: Training(league, "a", seed, game, {}), training.checkpoint()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @settings(max_examples=200)
 @given(st.data())
