@@ -15,13 +15,6 @@ from selfplay.games.readers import action_mask
 _LIKELY = re.compile(r"mask|(?<!il)(?<!in)(legal|valid|avail\w*)_?(move|action)s", re.IGNORECASE)
 
 
-def _under(name: str, observation: Any, info: Any) -> Any:
-    for holder in (observation, info):
-        if isinstance(holder, Mapping) and name in holder:
-            return holder[name]
-    return None
-
-
 def _entries(given: Any) -> np.ndarray:
     return np.asarray(list(given) if isinstance(given, Set) else given).ravel()
 
@@ -62,7 +55,7 @@ class Masks:
         self._widest = max(map(len, self._every))
 
     def named(self, observation: Any, info: Any) -> Any:
-        return _under(self.name, observation, info) if self.name else None
+        return action_mask(observation, info, self.name) if self.name else None
 
     def is_list(self, given: Any, seat: int) -> bool | None:
         """Whether it lists legal actions, and is no mask. None if it could be either."""
@@ -169,7 +162,7 @@ class MaskFetcher:
         self._takes_agent: bool | None = None
 
     def completed(self, env: AECEnv, observation: Any, info: Any, agent: str) -> Any:
-        if _under(self._name, observation, info) is not None:
+        if action_mask(observation, info, self._name) is not None:
             return info
         given = attribute_of(env, self._name)
         if callable(given):

@@ -112,9 +112,9 @@ def _could_show(model: Model, planes: np.ndarray) -> bool:
     return bool(np.isfinite(planes).all())
 
 
-def action_mask(observation: Any, info: Any) -> Any:
+def action_mask(observation: Any, info: Any, name: str = "action_mask") -> Any:
     """The mask, wherever the environment keeps it, or None if every action is always legal."""
     for holder in (observation, info):
-        if isinstance(holder, Mapping) and "action_mask" in holder:
-            return holder["action_mask"]
+        if isinstance(holder, Mapping) and name in holder:
+            return holder[name]
     return None

@@ -25,7 +25,7 @@ class CFR(Native):
     # multiplying in another order moves CFR+'s result by some percent in 1,000 iterations.
     seat_reach: FloatGrid  # [seat, node]
     chance_reach: Floats  # [node]
-    certain: Floats  # [edge]: ones, which leave a mover out of a reach
+    certain: Floats  # as `Graph.certain`
     values: Floats  # [node], to the seat being updated
 
     def __init__(self, graph: Graph, plus: bool) -> None:
@@ -33,7 +33,7 @@ class CFR(Native):
         self.plus = plus
         self.strategy = graph.uniform.copy()
         self.regrets, self.totals = np.zeros((2, len(self.strategy)))
-        self.certain = np.ones(len(self.strategy))
+        self.certain = graph.certain
         self.values, chance, paths = np.zeros((3, len(graph.movers)))
         spread_reach(graph, CHANCE, graph.uniform, self.certain, chance)
         spread_reach(graph, CHANCE, self.certain, self.certain, paths)

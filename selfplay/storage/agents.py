@@ -5,12 +5,12 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
-from selfplay.arrays import Arrays
+from selfplay.arrays import Arrays, nested, within
 from selfplay.errors import StorageError
 from selfplay.games.actions import numberings
 from selfplay.games.game import MOST_SEATS
 from selfplay.options import Count, Limits, Whole
-from selfplay.storage.archive import nested, pack, unpack, within
+from selfplay.storage.archive import pack, unpack
 
 _KIND = "agent"
 _PARTS = ("learner", "game", "mixture")

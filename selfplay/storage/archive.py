@@ -12,8 +12,6 @@ import numpy as np
 from numpy.lib import format as npy
 
 from selfplay.arrays import Arrays
-from selfplay.arrays import nested as nested
-from selfplay.arrays import within as within
 from selfplay.errors import LimitError, StorageError
 from selfplay.storage.migrations import migrated
 

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from selfplay.arrays import Arrays, damage_errors
+from selfplay.arrays import Arrays, damage_errors, nested, within
 from selfplay.options import located
 from selfplay.storage.agents import SavedAgent
-from selfplay.storage.archive import nested, pack, unpack, within
+from selfplay.storage.archive import pack, unpack
 
 CHECKPOINT = "checkpoint"
 _AGENTS = "agents"

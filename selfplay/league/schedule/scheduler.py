@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.arrays import Arrays, require
+from selfplay.arrays import Arrays, nested, require, within
 from selfplay.engines.arena import Arena
 from selfplay.engines.roster import RETURNS
 from selfplay.errors import GameError, SpecError
@@ -21,7 +21,6 @@ from selfplay.options import located
 from selfplay.players.policy import Actor
 from selfplay.specs.agents import revive
 from selfplay.specs.imports import names_file
-from selfplay.storage.archive import nested, within
 
 TRAINING_COLUMNS = (
     *("games", "stage", "opponent", "snapshot", "seat"),

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.arrays import Arrays, checked, damage_errors, require
+from selfplay.arrays import Arrays, checked, damage_errors, nested, require, within
 from selfplay.engines.arena import GAMES_A_LANE, Arena
 from selfplay.engines.selection import choose_engine, equip
 from selfplay.errors import SpecError
@@ -25,7 +25,6 @@ from selfplay.learners.learner import FIGURES, Learner
 from selfplay.options import located
 from selfplay.players.policy import Policy
 from selfplay.storage.agents import AgentFacts, SavedAgent
-from selfplay.storage.archive import nested, within
 from selfplay.storage.checkpoints import Checkpoint
 
 LEARNING_COLUMNS = ("agent", "games", *FIGURES)

@@ -1,6 +1,6 @@
 """Opponents that learn as they play."""
 
-from selfplay.arrays import Arrays
+from selfplay.arrays import Arrays, nested, within
 from selfplay.games.game import Game
 from selfplay.league.file.names import rival_name
 from selfplay.league.schedule.opponents.opponent import Opponent, Pupil, Trainee
@@ -8,7 +8,6 @@ from selfplay.learners.learner import Learner
 from selfplay.notation import SpecOption
 from selfplay.options import Options, located
 from selfplay.specs.learners import annealing_over, make_learner, resolve_learner
-from selfplay.storage.archive import nested, within
 
 
 class Mirror(Opponent):

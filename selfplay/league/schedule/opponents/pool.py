@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from selfplay.arrays import Arrays, checked, require
+from selfplay.arrays import Arrays, checked, nested, require, within
 from selfplay.engines.roster import running_shares
 from selfplay.evaluation.judge import Entrant
 from selfplay.games.turn import DRAW, LOSS, WIN
@@ -16,7 +16,6 @@ from selfplay.notation import Spec, SpecOption
 from selfplay.options import Count, Options, Share, located
 from selfplay.players.policy import Actor, Policy
 from selfplay.players.random_moves import Blunder
-from selfplay.storage.archive import nested, within
 
 _FEWEST_GAMES = 8  # a score is a half until this many games back it
 _HALF_LIFE_PER_MEMBER = 50
