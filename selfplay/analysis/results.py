@@ -11,7 +11,14 @@ import pandas as pd
 
 from selfplay.analysis.comparison import Comparison, compare_results
 from selfplay.analysis.head_to_head import HeadToHead
-from selfplay.analysis.metrics import Metric, Payment, areas, find_metric, leading_metrics
+from selfplay.analysis.metrics import (
+    Metric,
+    Payment,
+    areas,
+    find_metric,
+    leading_metrics,
+    measured_late,
+)
 from selfplay.analysis.progress import progress_of
 from selfplay.analysis.tables import agent_table
 from selfplay.analysis.usefulness import warnings_of
@@ -131,7 +138,7 @@ class Results:
                     + ", ".join(MEASURES)
                 )
         elif name is None:
-            usable = (metric for metric in self.metrics if metric.opponent or not area)
+            usable = (metric for metric in self.metrics if not area or self._has_area(metric))
             return next(metric for metric in usable if self.final[metric.name].notna().all())
         elif name == "cross_play" and not self.is_one_run:
             raise SpecError("each run's cross_play is against its own field; use a tournament")
@@ -143,6 +150,9 @@ class Results:
                 "choose another metric, such as mean_return"
             )
         return metric
+
+    def _has_area(self, metric: Metric) -> bool:
+        return metric.opponent is not None and not measured_late(self.evaluation, metric)
 
     def _label_of(self, opponent: object) -> str:
         """What the logs call an evaluation opponent, however its spec is spaced or ordered."""

@@ -10,6 +10,7 @@ from selfplay.engines.selection import arena_for
 from selfplay.evaluation.scores import Encounter, Score
 from selfplay.games.game import Game
 from selfplay.games.random import Random
+from selfplay.games.turn import TOLERANCE
 from selfplay.players.policy import Policy
 
 Columns = dict[str, np.ndarray]
@@ -45,9 +46,10 @@ def repeats_itself(records: Columns) -> bool:
 
 
 def _spread(returns: np.ndarray) -> float:
-    """Returns can agree by chance, so it is at least as if one game had gone the other way."""
-    least = 4 * (np.mean(returns**2) or 1.0) / len(returns)
-    return math.sqrt(max(returns.var(ddof=1), least))
+    """Returns that all agree may do so by chance: it is then as if one had gone the other way."""
+    if np.ptp(returns) > TOLERANCE:
+        return float(returns.std(ddof=1))
+    return 2 * (abs(returns.item(0)) or 1.0) / math.sqrt(len(returns))
 
 
 def sample_encounter(

@@ -25,6 +25,7 @@ from selfplay_envs.native import (
     inline,
     interpreted,
     kernel,
+    virtual,
 )
 
 _BYTES_PER_WEIGHT = 12  # the weight and its two sums of errors
@@ -80,6 +81,7 @@ def _value_range(cells: Cells, payoffs: Payoffs) -> tuple[float, float]:
 class Network(StateStore):
     """Each bank has its own weights, and each weight its own step size.
 
+    A board need not show what the move to it has paid, so that is added to the move's value.
     A mark is a slot that holds a board. A move's is its own for the game; `locate` has one.
     """
 
@@ -92,6 +94,7 @@ class Network(StateStore):
     middle: float
     reach: float  # values lie within this of the middle
     bias: float
+    pays_midgame: bool
     current: Singles  # [pattern] -> its weight in the turn being appraised
     board: Bytes
     slots: ByteGrid  # [mark, cell]
@@ -101,7 +104,7 @@ class Network(StateStore):
 
     def __init__(self, settings: NetworkPlan, cells: Cells, features: Features) -> None:
         super().__init__(settings.model, settings.payoffs, settings.knows_endings)
-        self.settings = settings
+        self.settings, self.pays_midgame = settings, settings.model.pays_midgame
         self.adopt(cells, features)
 
     def adopt(self, cells: Cells, features: Features) -> None:
@@ -162,6 +165,13 @@ class Network(StateStore):
         return gain
 
     @inline
+    def _pay(self, turn: Turn) -> float:
+        """What the move last looked at pays at once."""
+        if not self.pays_midgame:
+            return 0.0
+        return turn.model.score(self.after, turn.seat) - turn.position.score(turn.seat)
+
+    @inline
     def _appraise_stones(self, turn: Turn) -> None:
         model, position = turn.model, turn.position
         model.board.cells(position.state, self.board)
@@ -176,12 +186,24 @@ class Network(StateStore):
             else:
                 turn.values[choice] = self._squash(turn.values[choice])
 
+    # Virtual only to keep it out of line.
+    @virtual
+    def _appraise_boards(self, turn: Turn) -> None:
+        for choice in range(turn.position.count):
+            self.look_ahead(turn, choice)
+            if self.ends_game(turn):
+                turn.values[choice] = self.ending_payoff(turn)
+            else:
+                turn.values[choice] = self._pay(turn) + self.worth(
+                    turn.model, self.after, turn.seat
+                )
+
     @kernel
     def appraise(self, turn: Turn) -> bool:
         if len(self.features.jumps):
             self._appraise_stones(turn)
         else:
-            self.appraise_each(turn)
+            self._appraise_boards(turn)
         return True
 
     @kernel
@@ -204,7 +226,7 @@ class Network(StateStore):
         if mark >= len(self.banks):
             self._grow(mark)
         self.banks[mark] = self.cells.read(turn.model, self.after, turn.seat, self.slots[mark])
-        self.paid[mark] = self.pay(turn)
+        self.paid[mark] = self._pay(turn)
         return mark
 
     @kernel

@@ -94,12 +94,11 @@ class StateStore(Store):
 
     payoffs: Payoffs
     knows_endings: bool
-    pays_midgame: bool
     after: Ints
 
     def __init__(self, model: Model, payoffs: Payoffs, knows_endings: bool) -> None:
         self.payoffs = payoffs
-        self.knows_endings, self.pays_midgame = knows_endings, model.pays_midgame
+        self.knows_endings = knows_endings
         self.after = np.zeros(model.words, np.int64)
 
     @virtual
@@ -125,24 +124,17 @@ class StateStore(Store):
         result = result_of(own, turn.model.best_other_score(self.after, turn.seat))
         return self.payoffs.final(own - turn.position.score(turn.seat), result)
 
-    @inline
-    def pay(self, turn: Turn) -> float:
-        """What the move last looked at pays at once, which the state after it need not show."""
-        if not self.pays_midgame:
-            return 0.0
-        return turn.model.score(self.after, turn.seat) - turn.position.score(turn.seat)
-
-    # Virtual only to keep it out of line.
-    @virtual
-    def appraise_each(self, turn: Turn) -> None:
+    @kernel
+    def appraise(self, turn: Turn) -> bool:
         for choice in range(turn.position.count):
             self.look_ahead(turn, choice)
             if self.ends_game(turn):
                 turn.values[choice] = self.ending_payoff(turn)
             else:
-                turn.values[choice] = self.pay(turn) + self.worth(turn.model, self.after, turn.seat)
+                turn.values[choice] = self.worth(turn.model, self.after, turn.seat)
+        return True
 
     @kernel
-    def appraise(self, turn: Turn) -> bool:
-        self.appraise_each(turn)
-        return True
+    def mark(self, turn: Turn, choice: int) -> int:
+        self.look_ahead(turn, choice)
+        return self.locate(turn.model, self.after, turn.seat)

@@ -1,5 +1,6 @@
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 import selfplay
+from selfplay.analysis.results import Results
 from selfplay.cli import main
 from selfplay.cli.compare import print_summary
 
@@ -50,6 +52,15 @@ def test_area_is_the_average_of_the_curve(run):
     curve = rows.groupby("games")["win"].mean()
     agents = selfplay.compare(run.path, "win", area=True).agents.set_index("agent")
     assert agents.loc["long", "mean"] == pytest.approx(np.trapezoid(curve, curve.index) / 3000)
+
+
+def test_a_curve_that_starts_late_in_any_seed_has_no_area(run):
+    results = Results.of([run])
+    early = results.evaluation.eval("opponent == 'best_response' and seed == 1 and games == 0")
+    results = replace(results, evaluation=results.evaluation[~early])
+    assert results.metric(None, area=True).name == "mean_return"
+    with pytest.raises(selfplay.SelfplayError, match="no learning curve of its exploitability"):
+        results.compare(results.metric("exploitability"), area=True)
 
 
 def test_runs_that_share_a_name_are_told_apart(run, tmp_path):

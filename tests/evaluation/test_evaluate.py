@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 
 import selfplay
 from selfplay.evaluation.scores import wilson_interval
+from tests.toys import Toy
 
 BIG = "selfplay/mnk-v0(m=5, n=5, k=4)"
 SMALL_LIMIT = {"states": 100}
@@ -153,3 +154,16 @@ def test_a_few_returns_that_agree_still_have_an_interval(player):
     # As if one game in the ten had gone the other way.
     margins = rows["mean_return"] - rows["mean_return_low"]
     assert margins.tolist() == pytest.approx([1.96 * 0.2] * 2, abs=1e-3)
+
+
+def test_an_interval_does_not_widen_when_every_return_is_raised():
+    def margins(bonus):
+        class Raised(Toy):
+            def move(self, seat, action):
+                self.end_if(seat == 1, seat)
+                return (bonus + action, bonus - action) if seat else (0, 0)
+
+        table = selfplay.evaluate("random", Raised, games=200).table
+        return (table["mean_return"] - table["mean_return_low"]).tolist()
+
+    assert margins(100) == pytest.approx(margins(0))

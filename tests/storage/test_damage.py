@@ -244,6 +244,8 @@ def test_a_harmed_log_of_games_is_refused_and_a_resume_remakes_it(train, harm):
         ("final", lambda table: pd.concat([table, table])),
         ("final", lambda table: table.replace({"agent": {"b": "c"}})),
         ("final", lambda table: table.astype({"win": str})),
+        ("final", lambda table: table.assign(agent=None)),
+        ("evaluation", lambda table: table.assign(agent=table["agent"].shift())),
         ("evaluation", lambda table: table[table["agent"] == "b"]),
         ("training", lambda table: table[table["seed"] == 0]),
     ],

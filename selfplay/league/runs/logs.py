@@ -90,6 +90,11 @@ def _in_order(table: pd.DataFrame, agents: dict[str, list[str]]) -> pd.DataFrame
     return table.iloc[order].reset_index(drop=True)
 
 
+def _require_names(table: pd.DataFrame, path: Path) -> None:
+    if not all(isinstance(name, str) for name in table["agent"].unique()):
+        raise StorageError(f"{path} is damaged: a row has no agent's name")
+
+
 def _like(name: str, table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """A merged table, checked, and with the columns that its release did not have."""
     own, dtypes = list(_EMPTY[name].columns), table.dtypes.to_dict()
@@ -99,6 +104,7 @@ def _like(name: str, table: pd.DataFrame, path: Path) -> pd.DataFrame:
     for column in dtypes.keys() & own:
         if is_numeric_dtype(dtypes[column]) == (_DTYPES.get(str(column)) == "str"):
             raise StorageError(f"{path} is damaged: its {column} holds {dtypes[column]}")
+    _require_names(table, path)
     columns = list(dict.fromkeys([*own, *dtypes]))
     return table if columns == list(dtypes) else table.reindex(columns=columns)
 
@@ -195,7 +201,8 @@ class Logs:
             path, content = self._folder.table_file(name), self._merged[name]
             _like(name, next(read_batches(path, content))[:0].to_pandas(), path)
             for batch in read_batches(path, content, ["agent", "seed", "games"]):
-                rows = self._still_merged(batch.to_pandas())
+                _require_names(rows := batch.to_pandas(), path)
+                rows = self._still_merged(rows)
                 logged[name].update(zip(rows["agent"].tolist(), rows["seed"].tolist(), strict=True))
         finished = set(zip(self.final["agent"], self.final["seed"], strict=True))
         wanted = {
