@@ -20,7 +20,7 @@ def searching(agent):
 
 
 def tictactoe(arguments, seed):
-    games, often = arguments.games or 5000, {"every": 500}
+    games, often = arguments.games or 10_000, {"every": 500}
     trained = self_play("selfplay/tictactoe-v0", "alphazero", games, seed, evaluation=often)
     return when_unexploitable(trained)
 

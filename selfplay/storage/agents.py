@@ -37,6 +37,11 @@ class AgentFacts(BaseModel):
     layout: str
     frozen: bool = False  # its learner's arrays are only those that play needs
 
+    @property
+    def version(self) -> tuple[str, int, int]:
+        """What tells it from every other agent of its run."""
+        return self.name, self.seed, self.games
+
     @field_validator("seats")
     @classmethod
     def _distinct(cls, seats: tuple[int, ...]) -> tuple[int, ...]:

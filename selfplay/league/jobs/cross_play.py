@@ -60,7 +60,7 @@ class Meetings:
     def _load(self, who: Version, cast: Cast) -> Policy:
         label = f"the file of {who.agent}, seed {who.seed}, at {who.games:,} games"
         saved = SavedAgent.unpack(self.agents[who], label, cast.game.limits)
-        if (saved.facts.name, saved.facts.seed, saved.facts.games) != who:
+        if saved.facts.version != who:
             raise StorageError(f"{label} is another agent's")
         own_class = cast.learner_class(saved, Spec(who.agent))
         return saved_player(saved, cast.home(saved), who.seed, own_class).policy_in(cast.game)

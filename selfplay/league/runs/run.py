@@ -177,7 +177,7 @@ class Run:
         else:  # the run is older than digests, or its manifest is a few seconds behind
             facts = SavedAgent.unpack(content, str(path), self._limits).facts
             games = self.finished[Job(owner_of(name, self.manifest["jobs"]), seed)]
-            is_own = (facts.name, facts.seed, facts.games) == (name, seed, games)
+            is_own = facts.version == (name, seed, games)
         if not is_own:
             raise StorageError(f"{path} is cut short, damaged or another agent's file")
         return content
@@ -236,7 +236,7 @@ class Run:
             raise SpecError(f"{name}, seed {seed}, was not kept at {games!r} games; {has}")
         path = self._folder.kept_file(Job(name, seed), int(games))
         saved = SavedAgent.unpack(read_bytes(path), str(path), self._limits)
-        if (saved.facts.name, saved.facts.seed, saved.facts.games) != (name, seed, games):
+        if saved.facts.version != (name, seed, games):
             raise StorageError(f"{path} is another agent's file")
         return saved
 
