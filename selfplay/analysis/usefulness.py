@@ -107,8 +107,9 @@ def _ceiling(final: pd.DataFrame, opponents: Sequence[str]) -> list[str]:
         else 'add a stronger player or "exploiter" to evaluation.opponents'
     )
     who = "Every agent" if len(wins) > 1 else wins.index[0]
+    least = "every game" if wins.min() == 1 else f"at least {np.floor(100 * wins.min()):.0f}%"
     return [
-        f"{who} is at the ceiling against random, winning at least "
-        f"{np.floor(100 * wins.min()):.0f}%, so that figure says little of strength; "
+        f"{who} is at the ceiling against random, winning {least}, "
+        "so that figure says little of strength; "
         f"{', or '.join(advice)}."
     ]
