@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 import selfplay
 from selfplay.errors import JobError, SelfplayError, StorageError
 from selfplay.league.file.reading import read_league
+from selfplay.league.runs.logs import log_table
+from selfplay.league.schedule.scheduler import TRAINING_COLUMNS
 from selfplay.league.training.loop import Training
 from selfplay.specs.games import make_game
 from selfplay.storage.archive import pack, unpack
@@ -257,3 +259,14 @@ def test_an_edited_log_is_refused_by_name(tmp_path, log, edit):
     edit(short).replace({"agent": {"a": "first", "b": "second"}}).to_parquet(path)
     with pytest.raises(StorageError, match=f"{log}.parquet"):
         selfplay.load_run(path.parent)
+
+
+def test_a_fraction_in_a_whole_column_of_a_log_is_never_rounded():
+    def table(games):
+        row = dict.fromkeys(TRAINING_COLUMNS, 0) | {"opponent": "random", "games": games}
+        tables = {"training": {"columns": list(row), "rows": [list(row.values())]}}
+        return log_table("training", [{"agent": "a", "seed": 0, "tables": tables}])
+
+    assert table(2)["games"].item() == 2
+    with pytest.raises(ValueError, match="float values to integers"):
+        table(1.5)

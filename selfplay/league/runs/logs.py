@@ -55,12 +55,6 @@ ROW_LOGS = ("training", "learning", "evaluation")
 _PARTS_A_BATCH = 16
 
 
-def _typed(column: str, values: list[Any]) -> Any:
-    """NumPy's own types take a fraction of the time that a Series does."""
-    dtype = _DTYPES.get(column, float)
-    return pd.array(values, dtype) if dtype in ("str", "Int64") else np.array(values, dtype)
-
-
 def log_table(name: str, parts: Iterable[dict[str, Any]]) -> pd.DataFrame:
     columns: dict[str, list[Any]] = {column: [] for column in _COLUMNS[name]}
     for part in parts:
@@ -72,7 +66,7 @@ def log_table(name: str, parts: Iterable[dict[str, Any]]) -> pd.DataFrame:
         found |= dict(zip(table["columns"], zip(*table["rows"], strict=True), strict=True))
         for column, values in columns.items():
             values += found[column]
-    frame = pd.DataFrame({column: _typed(column, values) for column, values in columns.items()})
+    frame = pd.DataFrame({c: pd.Series(v, dtype=_DTYPES.get(c, float)) for c, v in columns.items()})
     return with_intervals(frame) if name == "evaluation" else frame
 
 
@@ -98,12 +92,11 @@ def _require_names(table: pd.DataFrame, path: Path) -> None:
 def _like(name: str, table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """A merged table, checked, and with the columns that its release did not have."""
     own, dtypes = list(_EMPTY[name].columns), table.dtypes.to_dict()
-    absent = [column for column in own if column not in dtypes]
-    if lacking := set(absent).difference(_OPTIONAL):
+    if lacking := set(own).difference(dtypes, _OPTIONAL):
         raise StorageError(f"{path} is not this log of a selfplay run: it has no {min(lacking)}")
-    for column in dtypes.keys() & own:
-        if is_numeric_dtype(dtypes[column]) == (_DTYPES.get(str(column)) == "str"):
-            raise StorageError(f"{path} is damaged: its {column} holds {dtypes[column]}")
+    for column, dtype in dtypes.items():
+        if column in own and is_numeric_dtype(dtype) == (_DTYPES.get(str(column)) == "str"):
+            raise StorageError(f"{path} is damaged: its {column} holds {dtype}")
     _require_names(table, path)
     columns = list(dict.fromkeys([*own, *dtypes]))
     return table if columns == list(dtypes) else table.reindex(columns=columns)
@@ -202,8 +195,8 @@ class Logs:
             _like(name, next(read_batches(path, content))[:0].to_pandas(), path)
             for batch in read_batches(path, content, ["agent", "seed", "games"]):
                 _require_names(rows := batch.to_pandas(), path)
-                rows = self._still_merged(rows)
-                logged[name].update(zip(rows["agent"].tolist(), rows["seed"].tolist(), strict=True))
+                rows = self._still_merged(rows)[["agent", "seed"]].drop_duplicates()
+                logged[name] |= set(rows.itertuples(index=False, name=None))
         finished = set(zip(self.final["agent"], self.final["seed"], strict=True))
         wanted = {
             (each, seed) for agent, seed in finished for each in ancestors.get(agent, [agent])
