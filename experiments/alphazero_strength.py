@@ -19,14 +19,14 @@ def searching(agent):
     return selfplay.player({"name": "mcts", "evaluator": agent, "simulations": 32})
 
 
-def tictactoe(arguments, seed):
+def tictactoe(arguments, seed, out):
     games, often = arguments.games or 10_000, {"every": 500}
-    trained = self_play("selfplay/tictactoe-v0", "alphazero", games, seed, evaluation=often)
+    trained = self_play("selfplay/tictactoe-v0", "alphazero", games, seed, out, evaluation=often)
     return when_unexploitable(trained)
 
 
-def connect_four(arguments, seed):
-    agent, *_, seconds = train(CONNECT_FOUR, seed)
+def connect_four(arguments, seed, out):
+    agent, *_, seconds = train(CONNECT_FOUR, seed, out)
     plain, searched = (
         wins_against_openspiel(player, "connect_four", MATCH, SIMULATIONS, seed, solves=True)
         for player in (agent, searching(agent))
@@ -34,8 +34,9 @@ def connect_four(arguments, seed):
     return f"after {seconds:.0f} s, wins {plain:.1%}, and {searched:.1%} with 32 simulations"
 
 
-def hex7(arguments, seed):
-    agent, *_, seconds = self_play(arguments.env, "alphazero", arguments.games or 250_000, seed)
+def hex7(arguments, seed, out):
+    games = arguments.games or 250_000
+    agent, *_, seconds = self_play(arguments.env, "alphazero", games, seed, out)
     wins = wins_against_openspiel(searching(agent), "hex(board_size=7)", MATCH, SIMULATIONS, seed)
     return f"after {seconds:.0f} s, wins {wins:.1%} with 32 simulations"
 
@@ -47,9 +48,11 @@ def main():
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--games", type=int, help="to train at tic-tac-toe or Hex")
     parser.add_argument("--env", default="selfplay/hex-v0(size=7)")
+    parser.add_argument("--keep", type=Path, help="a folder for the runs")
     arguments = parser.parse_args()
     for seed in arguments.seeds:
-        print(f"seed {seed}: {parts[arguments.part](arguments, seed)}", flush=True)
+        out = arguments.keep and arguments.keep / f"{arguments.part}-{seed}"
+        print(f"seed {seed}: {parts[arguments.part](arguments, seed, out)}", flush=True)
 
 
 if __name__ == "__main__":

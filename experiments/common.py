@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -16,18 +17,20 @@ class Trained(NamedTuple):
     seconds: float  # of the processor, for all of `run_league` but the report
 
 
-def train(league: dict[str, Any], seed: int = 0) -> Trained:
-    """The league's one agent, in this process."""
-    with tempfile.TemporaryDirectory() as out:
-        began = time.process_time()
+def train(league: dict[str, Any], seed: int = 0, keep: Path | None = None) -> Trained:
+    """The league's one agent, in this process. `keep` is a folder for the run."""
+    with tempfile.TemporaryDirectory() as scratch:
+        out, began = keep or scratch, time.process_time()
         run = selfplay.run_league(league, out, 1, progress=False, report=False, seeds=[seed])
         seconds, final = time.process_time() - began, run.final.iloc[0]
         return Trained(run.agent(final["agent"]), final, run.evaluation, seconds)
 
 
-def self_play(env: str, learner: str, games: int, seed: int = 0, **settings: Any) -> Trained:
+def self_play(
+    env: str, learner: str, games: int, seed: int = 0, keep: Path | None = None, **settings: Any
+) -> Trained:
     agent = {"learner": learner, "games": games, "opponents": "self"}
-    return train({"env": env, "agents": {"agent": agent}, **settings}, seed)
+    return train({"env": env, "agents": {"agent": agent}, **settings}, seed, keep)
 
 
 def when_unexploitable(trained: Trained) -> str:
