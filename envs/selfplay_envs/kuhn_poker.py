@@ -12,4 +12,4 @@ class KuhnPoker(Poker):
     def __init__(self, players: int = 2) -> None:
         players = whole_number("players", players, 2, _MOST_PLAYERS)
         meanings = [[CALL, RAISE], [FOLD, CALL]]
-        super().__init__(int(players), suits=1, raise_sizes=[1], meanings=meanings)
+        super().__init__(players, suits=1, raise_sizes=[1], meanings=meanings)

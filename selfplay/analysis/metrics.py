@@ -138,22 +138,22 @@ def _filled(curve: pd.DataFrame) -> pd.DataFrame:
     return curve.astype(float).interpolate("index") if curve.isna().any(axis=None) else curve
 
 
-def measured_late(evaluation: pd.DataFrame, metric: Metric) -> list[str]:
-    """The agents with a seed whose curve lacks its start, and so has no area."""
-    found = curves(evaluation, metric).items()
-    return [agent for agent, curve in found if curve.index[0] > 0 or curve.iloc[0].isna().any()]
+def starting_late(by_agent: dict[str, pd.DataFrame]) -> list[str]:
+    """Of `curves`, the agents with a seed whose curve lacks its start, and so has no area."""
+    return [agent for agent, own in by_agent.items() if own.index[0] or own.iloc[0].isna().any()]
 
 
 def areas(evaluation: pd.DataFrame, final: pd.DataFrame, metric: Metric) -> list[float]:
     """For each row of `final`, the area under its curve divided by the longest training."""
-    if late := measured_late(evaluation, metric):
+    by_agent = curves(evaluation, metric)
+    if late := starting_late(by_agent):
         raise SpecError(
             f"{late[0]} has no learning curve of its {metric.label} from its first game; "
             "choose another metric, or leave out area"
         )
     horizon = max(1, final["games"].max())
     found = {}
-    for agent, curve in curves(evaluation, metric).items():
+    for agent, curve in by_agent.items():
         held = np.vstack([curve, curve.iloc[-1]])
         area = np.trapezoid(held, np.append(curve.index, horizon), axis=0) / horizon
         found.update({(agent, seed): value for seed, value in zip(curve, area, strict=True)})

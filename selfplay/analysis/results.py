@@ -15,9 +15,10 @@ from selfplay.analysis.metrics import (
     Metric,
     Payment,
     areas,
+    curves,
     find_metric,
     leading_metrics,
-    measured_late,
+    starting_late,
 )
 from selfplay.analysis.progress import progress_of
 from selfplay.analysis.tables import agent_table
@@ -152,7 +153,7 @@ class Results:
         return metric
 
     def _has_area(self, metric: Metric) -> bool:
-        return metric.opponent is not None and not measured_late(self.evaluation, metric)
+        return metric.opponent is not None and not starting_late(curves(self.evaluation, metric))
 
     def _label_of(self, opponent: object) -> str:
         """What the logs call an evaluation opponent, however its spec is spaced or ordered."""

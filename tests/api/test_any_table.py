@@ -80,7 +80,7 @@ def test_an_agent_cannot_take_the_name_of_a_second_rival(train):
     assert len(train(agents).final) == 2
 
 
-def test_first_moves_are_refused_where_a_seat_may_open_with_several(shell):
+def test_first_moves_are_refused_where_a_seat_may_open_with_several():
     pig = "selfplay/pig-v0"
     games = selfplay.match("random", "random", pig, 20, keep_moves=True)
     with pytest.raises(selfplay.SelfplayError, match="cannot tell their first moves"):

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from selfplay.errors import StorageError
+from selfplay.games.built_in import built_in_game
 from selfplay.neural.examples import Examples
+from selfplay.options import Limits
 from tests.players.searching import CONNECT_FOUR, turn_after, turn_at
 from tests.search.games import random_game
 
@@ -47,6 +49,25 @@ def test_a_sample_is_what_was_added_or_its_mirror_image():
     assert sample.policy[0, 1:] == pytest.approx(policy, rel=0.02, abs=1e-6)
     assert sample.policy[1] == pytest.approx(sample.policy[0, ::-1])
     assert (sample.seat.tolist(), sample.to_come.tolist()) == ([1, 1], [[-0.5, 0.5]] * 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "count"),
+    [
+        ("selfplay/connect_four-v0", {}, 2),
+        ("selfplay/tictactoe-v0", {}, 8),
+        ("selfplay/mnk-v0", {"m": 4, "n": 5, "k": 4}, 4),
+    ],
+)
+def test_a_samples_images_are_those_of_the_images_of_its_game(name, options, count):
+    game, actions = built_in_game(name, options, Limits()), [1, 0, 5, 2]
+    examples, turn = Examples(game, 10, 1, 0.5), turn_after(game.model, actions)
+    examples.add(turn, np.full(turn.position.count, 1 / turn.position.count), np.zeros(2), False)
+    sample = examples.sample(count, True, np.random.default_rng(0))
+    for seen, mask, images in zip(*sample[:2], game.model.action_maps, strict=True):
+        image = turn_after(game.model, images[actions])
+        assert (seen == image.observation["observation"].ravel()).all()
+        assert (mask == image.mask).all()
 
 
 def test_damage_is_refused():

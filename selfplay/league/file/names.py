@@ -39,12 +39,17 @@ def _fault(name: str) -> str | None:
     return None
 
 
+def folder_key(name: str) -> str:
+    """Names with one key could share a folder."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def check_names(names: Iterable[str]) -> None:
     folders: dict[str, str] = {}
     for name in names:
         if fault := _fault(name):
             raise SpecError(f"agents: the name {name!r} {fault}; choose another")
-        folder = unicodedata.normalize("NFC", name).casefold()
+        folder = folder_key(name)
         if folder in folders:
             raise SpecError(
                 f"agents: {folders[folder]!r} and {name!r} differ at most in letter case or "

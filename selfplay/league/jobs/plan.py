@@ -8,6 +8,7 @@ from selfplay.errors import SpecError, StorageError
 from selfplay.games.game import Description, Game
 from selfplay.games.live.preflight import vetted
 from selfplay.league.file.league import League
+from selfplay.league.file.names import folder_key
 from selfplay.league.runs.run import number_ranges
 from selfplay.league.training.loop import Training
 from selfplay.notation import Spec
@@ -75,6 +76,7 @@ def make_plan(league: League, recorded: Description | None = None) -> Plan:
         game = make_game(league.settings.env, league.settings, recorded=recorded)
         plan = Plan(league, vetted(game))
     needed = set().union(*map(league.needs, order))
+    folders = {folder_key(name): name for name in order}
     stand_ins: dict[str, bytes] = {}
     for name in order:
         inputs = {}
@@ -85,7 +87,7 @@ def make_plan(league: League, recorded: Description | None = None) -> Plan:
                 stand_ins[source] = plan.saved_agent(source, seed)
             inputs[source] = stand_ins[source]
         training = Training(league, name, seed, plan.game, inputs)
-        _require_free_names(league, training)
+        _require_free_names(folders, training)
         stages = range(1, len(training.agent.stages))
         plan.reaching_back[name] = list(filter(training.scheduler.reaches_back, stages))
         plan.engines[name] = training.engine
@@ -96,12 +98,11 @@ def make_plan(league: League, recorded: Description | None = None) -> Plan:
     return plan
 
 
-def _require_free_names(league: League, training: Training) -> None:
+def _require_free_names(folders: dict[str, str], training: Training) -> None:
     """Which names its rivals are saved under depends on the game's seats."""
-    agents = {name.casefold(): name for name in league.agents}
     for opponent in training.scheduler.opponents:
         for pupil in opponent.pupils:
-            if taken := agents.get(pupil.name.casefold()):
+            if taken := folders.get(folder_key(pupil.name)):
                 raise SpecError(
                     f"agents: the name {taken!r} is that of a rival of {training.trainee.name}; "
                     "choose another"
