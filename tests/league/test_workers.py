@@ -1,9 +1,11 @@
+import contextlib
 import os
 import pickle
 import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -15,7 +17,7 @@ import selfplay
 from selfplay.league.file.reading import read_league
 from selfplay.league.jobs import workers
 from selfplay.league.jobs.ledger import Ledger
-from selfplay.league.jobs.workers import threads_a_job
+from selfplay.league.jobs.workers import LocalWorkers, threads_a_job
 from tests.runs import assert_same_run, busy_agents
 
 AGENTS = busy_agents(20_000)
@@ -63,6 +65,22 @@ def test_two_processes_give_the_same_run_though_one_is_killed(train, after_first
     pending = after_first_job(kill_workers)
     assert_same_run(alone, train(AGENTS, seeds=SEEDS, jobs=2))
     assert not pending
+
+
+def test_a_worker_keeps_a_job_that_has_grown_large():
+    class Grow:
+        def run(self):
+            workers.resident.keep("job", b"x" * 400_000_000)
+            time.sleep(1.1)  # loky looks for leaks once a second
+
+    class Measure:
+        def run(self):
+            return len(workers.resident.take("job") or b"")
+
+    with contextlib.closing(LocalWorkers(1)) as local:
+        local.start()
+        (grown,) = local.wait([local.submit(Grow())])
+        assert local.submit(Measure(), after=grown).result() == 400_000_000
 
 
 def test_threads_share_no_environment(train):

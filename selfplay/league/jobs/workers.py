@@ -17,6 +17,8 @@ from selfplay.league.jobs.task import Task, perform
 from selfplay.specs.imports import names_code
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# loky would take a growing job for a leak, and restart the worker that holds it.
+_NO_LEAK_GUARD = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 _MOST_IN_FLIGHT = 1024
 _QUIET_SECONDS = 5  # with no result for so long, a Dask scheduler is asked whether it is there
 _ANSWER_SECONDS = 25
@@ -83,7 +85,10 @@ class LocalWorkers(Workers):
 
     def _new_pool(self) -> Any:
         return loky.ProcessPoolExecutor(
-            1, initializer=start_worker, initargs=(self._lifeline,), env=_ONE_THREAD
+            1,
+            initializer=start_worker,
+            initargs=(self._lifeline,),
+            env=_ONE_THREAD | _NO_LEAK_GUARD,
         )
 
     def start(self) -> None:
