@@ -7,8 +7,8 @@ from selfplay.errors import SpecError
 from selfplay_envs.model import CHANCE, OVER, Model
 from selfplay_envs.native import Bytes, IntGrid, Ints, Native, inline, kernel
 
-_COUNTS = {"win": "wins", "draw": "draws", "loss": "losses"}
-RESULTS = tuple(_COUNTS)
+COUNTS = {"win": "wins", "draw": "draws", "loss": "losses"}
+RESULTS = tuple(COUNTS)
 _OTHER_SIDE = {"win": "loss", "draw": "draw", "loss": "win"}
 _OPENINGS = 500
 _WRONG_GAME = "these games were not played by these rules; give their game as env"
@@ -16,7 +16,7 @@ _WRONG_GAME = "these games were not played by these rules; give their game as en
 
 def tally(games: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """Each group's results. Games that pay all alike have only returns."""
-    counts = _COUNTS if "result" in games else {}
+    counts = COUNTS if "result" in games else {}
     marked = games.assign(**{count: games["result"] == name for name, count in counts.items()})
     return marked.groupby(by, as_index=False).agg(
         games=("reward", "size"),

@@ -56,14 +56,14 @@ def _choose_table(
 
 
 def _by_seat(played: "pd.DataFrame", has_stakes: bool) -> "pd.DataFrame":
-    results = ("win", "draw", "loss") if "result" in played else ()
-    shares = {result: played["result"] == result for result in results}
+    from selfplay.analysis.game_tables import COUNTS, tally
+
+    seats = tally(played, ["seat"])
+    shares = {
+        name: seats[count] / seats["games"] for name, count in COUNTS.items() if count in seats
+    }
     means = ["mean_return", *shares] if has_stakes else [*shares, "mean_return"]
-    return (
-        played.assign(**shares, mean_return=played["reward"])
-        .groupby("seat", as_index=False)
-        .agg(games=("reward", "size"), **{column: (column, "mean") for column in means})
-    )
+    return seats.assign(**shares)[["seat", "games", *means]]
 
 
 def _tabulate(
