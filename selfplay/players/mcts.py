@@ -79,8 +79,8 @@ def _guide(game: Game, evaluator: Policy | None) -> Guide:
         return AfterstateGuide(game, store)
     fault = "is required" if evaluator is None else "this player has no values of positions"
     raise SpecError(
-        f"evaluator: {fault}; name an agent, with no epsilon, that has a network or values "
-        "afterstates, such as alphazero, mmd or td"
+        f"evaluator: {fault}; name an agent, with no epsilon or mixture, that has a network or "
+        "values afterstates, such as alphazero, mmd or td"
     )
 
 

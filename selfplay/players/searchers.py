@@ -46,8 +46,8 @@ def make_search(kind: type[Search], user: str, game: Game, options: SearchOption
     store = NetworkValues(game, network) if network else getattr(options.evaluator, "store", None)
     if options.evaluator is not None and not isinstance(store, StateStore):
         raise SpecError(
-            "evaluator: this player has no values of positions; name an agent, with no epsilon, "
-            "that has a network or values afterstates, such as alphazero, td or treestrap"
+            "evaluator: this player has no values of positions; name an agent, with no epsilon "
+            "or mixture, that has a network or values afterstates, such as alphazero or td"
         )
     if options.evaluator is not None and options.depth is None:
         raise SpecError("evaluator: a search to the end of the game would not use it; give a depth")

@@ -67,6 +67,13 @@ BAD = [
     (pair({}, {"start_from": "a", "learner": "q"}), "start_from: a holds a table of afterstates"),
     (agent(start_from="c"), "start_from: unknown agent 'c'"),
     (agent(mixture="nash"), "mixture: needs exactly one `past`"),
+    *(
+        (
+            pair({"opponents": "past", "mixture": "average"}, {"opponents": searcher}),
+            "evaluator: this player has no values of positions",
+        )
+        for searcher in ("mcts(evaluator=a)", "alphabeta(depth=2, evaluator=a)")
+    ),
     (agent(stages=[]), "opponents: with stages"),
     (stages({}, {"opponents": "nobody"}), "stages.1.opponents.0: unknown player"),
     (stages({"until": {"wins": 1}}), "stages.0.until: .*did you mean 'win'"),

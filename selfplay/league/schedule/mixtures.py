@@ -36,4 +36,6 @@ class Mixture:
         return StrategyPolicy(self._graph, mix(self._graph, strategies, weights[weights > 0]))
 
     def export(self) -> Arrays:
-        return self.policy().export() if self._pool.entrants() else {}
+        # Before training too, so that the agent's stand-in in a plan is a mixture like itself.
+        self._pool.enter(0)
+        return self.policy().export()

@@ -28,11 +28,10 @@ class PoolOptions(Options):
     every: Count | None = None
     keep: Count = 20
     sampler: SpecOption = Spec("uniform")
+    epsilon: Share = 0.0
 
     def interval(self, budget: int) -> int:
         return self.every or max(1, budget // self.keep)
-
-    epsilon: Share = 0.0
 
 
 @dataclass
