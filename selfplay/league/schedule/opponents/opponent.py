@@ -61,6 +61,9 @@ class Pupil(NamedTuple):
 
 
 class PastSelves(Standings, Protocol):
+    def enter(self, games: int) -> None:
+        """Take the first snapshot, if there is none."""
+
     def entrants(self) -> Sequence[Entrant]:
         """Oldest first."""
 
