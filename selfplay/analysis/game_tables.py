@@ -1,5 +1,7 @@
 """Tables over recorded games: a row for each game, from the side of a player called "a"."""
 
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 
@@ -39,6 +41,7 @@ def _seats(games: pd.DataFrame, model: Model) -> Ints:
     return seats
 
 
+@lru_cache(maxsize=1)  # a command or a plot asks before the table does
 def opens_in_order(model: Model) -> bool:
     """Whether seat N makes move N, as far as random openings show. Records do not say who moved."""
     random = np.random.default_rng(0)
