@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from selfplay.errors import SpecError
 from selfplay.games.flat import Flattener, View
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
@@ -21,6 +22,14 @@ def network_of(policy: Policy | None) -> AppraisingPolicy | None:
     if isinstance(policy, Visitor):  # its game has the same observations and actions
         policy = policy.policy
     return policy if isinstance(policy, AppraisingPolicy) and not policy.needs_past else None
+
+
+def unfit_evaluator(policy: Policy | None) -> SpecError:
+    fault = "is required" if policy is None else "this player has no values of positions"
+    return SpecError(
+        f"evaluator: {fault}; name an agent, with no epsilon or mixture, that has a network or "
+        "values afterstates, such as alphazero, mmd or td"
+    )
 
 
 class BatchGuide(Guide):

@@ -4,11 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from selfplay.errors import SpecError
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
 from selfplay.options import Count, Number, Options, PlayerOption
-from selfplay.players.batch_guide import BatchGuide, network_of
+from selfplay.players.batch_guide import BatchGuide, network_of, unfit_evaluator
 from selfplay.players.greedy import weigh_greatest
 from selfplay.players.policy import MOST_LANES, Policy
 from selfplay.search.guides import AfterstateGuide, Guide
@@ -77,11 +76,7 @@ def _guide(game: Game, evaluator: Policy | None) -> Guide:
     store = getattr(evaluator, "store", None)
     if isinstance(store, StateStore):
         return AfterstateGuide(game, store)
-    fault = "is required" if evaluator is None else "this player has no values of positions"
-    raise SpecError(
-        f"evaluator: {fault}; name an agent, with no epsilon or mixture, that has a network or "
-        "values afterstates, such as alphazero, mmd or td"
-    )
+    raise unfit_evaluator(evaluator)
 
 
 class MCTS(TreePlayer):

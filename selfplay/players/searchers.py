@@ -4,7 +4,7 @@ from selfplay.errors import SpecError
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
 from selfplay.options import Count, Options, PlayerOption
-from selfplay.players.batch_guide import network_of
+from selfplay.players.batch_guide import network_of, unfit_evaluator
 from selfplay.players.greedy import weigh_greatest
 from selfplay.players.network_values import NetworkValues
 from selfplay.players.policy import Policy
@@ -45,10 +45,7 @@ def make_search(kind: type[Search], user: str, game: Game, options: SearchOption
     network = network_of(options.evaluator)
     store = NetworkValues(game, network) if network else getattr(options.evaluator, "store", None)
     if options.evaluator is not None and not isinstance(store, StateStore):
-        raise SpecError(
-            "evaluator: this player has no values of positions; name an agent, with no epsilon "
-            "or mixture, that has a network or values afterstates, such as alphazero or td"
-        )
+        raise unfit_evaluator(options.evaluator)
     if options.evaluator is not None and options.depth is None:
         raise SpecError("evaluator: a search to the end of the game would not use it; give a depth")
     return kind(game.model, options.depth, options.max_nodes, store)
