@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from selfplay.api.running import load_run, run_league
     from selfplay.api.solving import convergence
     from selfplay.api.tournaments import tournament
-    from selfplay.league.runs.run import Run
     from selfplay.players.batched import batched
     from selfplay.players.player import Player
+    from selfplay.runtime.runs.run import Run
 
 # Imported on first use, since numba and pandas take seconds to load.
 _HOMES = {

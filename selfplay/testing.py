@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from selfplay.algorithms.learner import Learner
+from selfplay.arena.selection import arena_for
 from selfplay.arrays import Arrays
-from selfplay.engines.selection import arena_for
 from selfplay.errors import GameError
-from selfplay.evaluation.judge import Judge
-from selfplay.evaluation.scores import average, scores_of
+from selfplay.evaluation.judging.judge import Judge
+from selfplay.evaluation.judging.scores import average, scores_of
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
-from selfplay.learners.learner import Learner
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import Count, Options
 from selfplay.players.policy import Policy

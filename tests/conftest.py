@@ -58,7 +58,7 @@ def slices(monkeypatch):
     """Sets a slice's seconds, and the most between checkpoints: at 0, no job stays in a worker."""
 
     def set_length(seconds, between_checkpoints=None):
-        from selfplay.league.jobs import dispatch
+        from selfplay.runtime.jobs import dispatch
 
         monkeypatch.setattr(dispatch, "SHORTEST_SLICE", seconds)
         monkeypatch.setattr(dispatch, "LONGEST_SLICE", between_checkpoints or seconds)

@@ -6,10 +6,10 @@ import numpy as np
 import pyspiel
 import pytest
 
+from selfplay.algorithms.solvers.best_response import best_response
+from selfplay.algorithms.solvers.game_value import game_values
 from selfplay.games.built_in import built_in_game
 from selfplay.options import Limits
-from selfplay.solvers.best_response import best_response
-from selfplay.solvers.game_value import game_values
 
 both_games = pytest.mark.parametrize("name", ["kuhn_poker", "leduc_poker"])
 

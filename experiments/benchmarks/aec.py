@@ -7,9 +7,9 @@ from functools import partial
 from pettingzoo import AECEnv
 
 from experiments.benchmarks.figures import Figure, rates
-from selfplay.engines.arena import Arena
-from selfplay.engines.roster import Roster
-from selfplay.engines.selection import choose_engine, equip
+from selfplay.arena.arena import Arena
+from selfplay.arena.roster import Roster
+from selfplay.arena.selection import choose_engine, equip
 from selfplay.games.game import Game
 from selfplay.games.live.episode import Episode, without_guards
 from selfplay.games.mapping.mapper import map_game

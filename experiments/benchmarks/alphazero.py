@@ -9,7 +9,7 @@ import torch
 from open_spiel.python.algorithms import mcts
 
 from experiments.benchmarks.figures import Figure, rates
-from selfplay.engines.selection import arena_for
+from selfplay.arena.selection import arena_for
 from selfplay.games.built_in import built_in_game
 from selfplay.games.flat import View
 from selfplay.games.random import Random

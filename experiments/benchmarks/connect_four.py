@@ -7,10 +7,10 @@ import numpy as np
 import pettingzoo
 
 from experiments.benchmarks.figures import Figure, rates
-from selfplay.engines.selection import arena_for
+from selfplay.algorithms.tabular.td import TDLearner, TDOptions
+from selfplay.arena.selection import arena_for
 from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
-from selfplay.learners.td import TDLearner, TDOptions
 from selfplay.options import Limits
 from selfplay.players.policy import Actor
 from selfplay.players.uniform import Uniform

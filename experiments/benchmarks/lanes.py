@@ -7,8 +7,8 @@ import numpy as np
 
 import selfplay
 from experiments.benchmarks.figures import Figure, rates
-from selfplay.engines.arena import Arena
-from selfplay.engines.selection import arena_for
+from selfplay.arena.arena import Arena
+from selfplay.arena.selection import arena_for
 from selfplay.games.flat import View
 from selfplay.games.random import Random
 

@@ -3,12 +3,12 @@
 import pyspiel
 
 from experiments.benchmarks.figures import Figure, rates
-from selfplay.engines.selection import arena_for
+from selfplay.algorithms.solvers.cfr import CFR
+from selfplay.algorithms.tabular.smooth_uct import SmoothUCTLearner, SmoothUCTOptions
+from selfplay.arena.selection import arena_for
 from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
-from selfplay.learners.smooth_uct import SmoothUCTLearner, SmoothUCTOptions
 from selfplay.options import Limits
-from selfplay.solvers.cfr import CFR
 
 OUR_ITERATIONS, THEIR_ITERATIONS, GAMES = 2000, 20, 1_000_000
 

@@ -9,7 +9,7 @@ from open_spiel.python.algorithms import tabular_qlearner
 import selfplay
 from experiments.benchmarks import bare_loop
 from experiments.benchmarks.figures import Figure, rates
-from selfplay.league.schedule.samplers import SAMPLERS
+from selfplay.league.matchmaking.samplers import SAMPLERS
 
 GAMES = 4_000_000
 PEER_GAMES = 3000

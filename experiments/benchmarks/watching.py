@@ -12,9 +12,9 @@ from unittest import mock
 import selfplay
 from experiments.benchmarks.figures import Figure
 from selfplay.api.progress import TrainingDisplay
-from selfplay.league.jobs.ledger import Ledger
-from selfplay.league.jobs.tracking import NewRows
-from selfplay.league.training.loop import Training
+from selfplay.runtime.jobs.ledger import Ledger
+from selfplay.runtime.jobs.tracking import NewRows
+from selfplay.training.loop import Training
 
 NETWORKS = {
     "env": "selfplay/connect_four-v0",

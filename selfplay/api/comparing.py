@@ -3,12 +3,12 @@
 import os
 from collections.abc import Sequence
 
-from selfplay.analysis.comparison import Comparison
-from selfplay.analysis.results import Results
 from selfplay.errors import SpecError
+from selfplay.evaluation.analysis.comparison import Comparison
+from selfplay.evaluation.analysis.results import Results
 from selfplay.league.file.schema import as_list
-from selfplay.league.runs.run import Run
-from selfplay.storage.files import as_path
+from selfplay.runtime.runs.run import Run
+from selfplay.runtime.storage.files import as_path
 
 RunOrPath = Run | str | os.PathLike[str]
 

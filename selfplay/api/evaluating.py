@@ -8,12 +8,14 @@ from typing import Any
 
 import pandas as pd
 
-from selfplay.analysis.notebook import as_html
+from selfplay.algorithms.learner import Learner
+from selfplay.algorithms.solvers.shortest_loss import shortest_loss
 from selfplay.api.players import Seeded, gather
-from selfplay.engines.seating import seats_facing
-from selfplay.evaluation.exploiting import probe
-from selfplay.evaluation.judge import DEFAULT_GAMES, Judge
-from selfplay.evaluation.scores import (
+from selfplay.arena.seating import seats_facing
+from selfplay.evaluation.analysis.notebook import as_html
+from selfplay.evaluation.judging.exploiting import probe
+from selfplay.evaluation.judging.judge import DEFAULT_GAMES, Judge
+from selfplay.evaluation.judging.scores import (
     Encounter,
     Score,
     average,
@@ -21,17 +23,15 @@ from selfplay.evaluation.scores import (
     scores_of,
     with_intervals,
 )
-from selfplay.evaluation.survey import Survey
+from selfplay.evaluation.judging.survey import Survey
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.file.schema import as_list
-from selfplay.league.training.assessor import ExploiterTrial
-from selfplay.learners.learner import Learner
 from selfplay.notation import Spec, parse_spec, unused_name
 from selfplay.options import Count, located
-from selfplay.solvers.shortest_loss import shortest_loss
 from selfplay.specs.learners import annealing_over, make_learner
 from selfplay.specs.suiting import exploiter_for, exploiter_games
+from selfplay.training.assessor import ExploiterTrial
 from selfplay_envs.native import Floats
 
 _ALWAYS_MET = (Spec("random"), Spec("best_response"))

@@ -4,11 +4,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from selfplay.algorithms.neural.policy import NetworkPolicy
 from selfplay.api.players import choose_game, player
 from selfplay.errors import SpecError
-from selfplay.neural.policy import NetworkPolicy
 from selfplay.notation import parse_spec
-from selfplay.storage.files import as_path, write_atomically
+from selfplay.runtime.storage.files import as_path, write_atomically
 
 _PACKAGES = ("torch", "onnx", "onnxscript", "onnxruntime")
 
@@ -37,7 +37,7 @@ def export(agent: Any, onnx: str | Path, env: Any = None, *, learner: Any = None
         )
     if missing := [name for name in _PACKAGES if not find_spec(name)]:
         raise SpecError(f"export needs {missing[0]}; install selfplay-league with [onnx]")
-    from selfplay.neural.exporting import as_onnx
+    from selfplay.algorithms.neural.exporting import as_onnx
 
     facts = {
         "agent": made.name,

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from selfplay.analysis.ladder import Ladder
 from selfplay.api.players import MeetingArguments
 from selfplay.api.tournaments import line_up
-from selfplay.league.runs.run import Run
+from selfplay.evaluation.analysis.ladder import Ladder
+from selfplay.runtime.runs.run import Run
 
 
 def ladder(

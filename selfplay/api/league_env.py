@@ -14,25 +14,25 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from pettingzoo import AECEnv
 
-from selfplay.engines.seating import Seating
+from selfplay.arena.seating import Seating
 from selfplay.errors import GameError, SelfplayError, SpecError, unknown
 from selfplay.games.flat import View
 from selfplay.games.game import Game
 from selfplay.games.live.episode import SEEDS
 from selfplay.games.live.preflight import vetted
 from selfplay.league.file.schema import Mix
-from selfplay.league.runs.logs import log_table
-from selfplay.league.schedule.opponents import OPPONENTS
-from selfplay.league.schedule.scheduler import TRAINING_COLUMNS
-from selfplay.league.training.outside import AGENT, OutsideTraining
+from selfplay.league.matchmaking.opponents import OPPONENTS
+from selfplay.league.matchmaking.scheduler import TRAINING_COLUMNS
 from selfplay.notation import parse_spec
 from selfplay.options import Whole
 from selfplay.players.batched import BatchFunctionPolicy, Lanes
 from selfplay.players.policy import Policy
 from selfplay.players.python import ViewPolicy
 from selfplay.players.sb3 import FrozenModel, is_model
+from selfplay.runtime.runs.logs import log_table
 from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec, make_game
 from selfplay.specs.players import Cast
+from selfplay.training.outside import AGENT, OutsideTraining
 
 _RENDER_MODES = ["ansi", "human", "rgb_array"]
 

@@ -12,13 +12,13 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from selfplay.evaluation.survey import Survey
-from selfplay.league.jobs.forecast import Forecast
-from selfplay.league.jobs.ledger import Ledger
-from selfplay.league.jobs.plan import Plan
-from selfplay.league.jobs.slices import Delivery
+from selfplay.evaluation.judging.survey import Survey
+from selfplay.runtime.jobs.forecast import Forecast
+from selfplay.runtime.jobs.ledger import Ledger
+from selfplay.runtime.jobs.plan import Plan
+from selfplay.runtime.jobs.slices import Delivery
+from selfplay.runtime.storage.run_folder import Job
 from selfplay.specs.suiting import is_table
-from selfplay.storage.run_folder import Job
 from selfplay.terminal import note, printable
 
 _LONG_RUN_SECONDS = 60

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_any_real_numeric_dtype, is_list_like
 
-from selfplay.analysis import game_tables
 from selfplay.api.players import choose_game
 from selfplay.errors import SpecError
+from selfplay.evaluation.analysis import game_tables
 from selfplay.games.game import Game
 from selfplay.options import Count, Options
 from selfplay.specs.twins import ours, require_ours

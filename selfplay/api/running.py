@@ -13,11 +13,12 @@ from selfplay.errors import JobError, SpecError
 from selfplay.games.own_rules import makes_rules
 from selfplay.league.file.league import League
 from selfplay.league.file.reading import Source, read_league
-from selfplay.league.jobs.cross_play import play_the_field
-from selfplay.league.jobs.dispatch import Dispatcher
-from selfplay.league.jobs.ledger import Ledger, require_usable
-from selfplay.league.jobs.plan import make_plan
-from selfplay.league.jobs.tracking import (
+from selfplay.options import Count, Options
+from selfplay.runtime.jobs.cross_play import play_the_field
+from selfplay.runtime.jobs.dispatch import Dispatcher
+from selfplay.runtime.jobs.ledger import Ledger, require_usable
+from selfplay.runtime.jobs.plan import make_plan
+from selfplay.runtime.jobs.tracking import (
     EventFiles,
     NewRows,
     Row,
@@ -25,8 +26,8 @@ from selfplay.league.jobs.tracking import (
     each_row,
     require_tensorboard,
 )
-from selfplay.league.jobs.trainings import Trainings, Watcher
-from selfplay.league.jobs.workers import (
+from selfplay.runtime.jobs.trainings import Trainings, Watcher
+from selfplay.runtime.jobs.workers import (
     BorrowedWorkers,
     DaskWorkers,
     LocalWorkers,
@@ -34,10 +35,9 @@ from selfplay.league.jobs.workers import (
     cores,
     threads_a_job,
 )
-from selfplay.league.runs.run import Run
-from selfplay.options import Count, Options
-from selfplay.storage.files import as_path, storage_errors
-from selfplay.storage.run_folder import RunFolder
+from selfplay.runtime.runs.run import Run
+from selfplay.runtime.storage.files import as_path, storage_errors
+from selfplay.runtime.storage.run_folder import RunFolder
 from selfplay.terminal import note
 
 

@@ -4,16 +4,16 @@ from typing import Any
 
 import pandas as pd
 
+from selfplay.algorithms.solvers.cfr import CFR
 from selfplay.api.players import choose_game
 from selfplay.errors import SpecError, unknown
-from selfplay.evaluation.judge import Judge
-from selfplay.evaluation.scores import average
+from selfplay.evaluation.judging.judge import Judge
+from selfplay.evaluation.judging.scores import average
 from selfplay.notation import parse_spec
 from selfplay.options import Count, Options
 from selfplay.players.cfr import CFROptions
 from selfplay.players.registry import PLAYERS
 from selfplay.players.tabulated import StrategyPolicy
-from selfplay.solvers.cfr import CFR
 
 _SOLVERS = ("cfr", "cfr_plus")
 

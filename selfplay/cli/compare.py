@@ -9,13 +9,13 @@ from selfplay.cli.arguments import Format, TableFormat
 from selfplay.cli.output import print_table, print_text
 
 if TYPE_CHECKING:
-    from selfplay.league.runs.run import Run
+    from selfplay.runtime.runs.run import Run
 
 _MOST_FOLLOWED = 6
 
 
 def print_summary(run: "Run") -> None:
-    from selfplay.analysis.results import Results
+    from selfplay.evaluation.analysis.results import Results
 
     results = Results.of([run])
     print_table(results.summary(), TableFormat.table)

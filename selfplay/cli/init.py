@@ -8,7 +8,7 @@ import typer
 
 from selfplay.cli.arguments import Limit, Mapped, Mask, MaxMoves, Model, Rewards, game_options
 from selfplay.errors import SpecError, StorageError
-from selfplay.storage.files import storage_errors, write_atomically
+from selfplay.runtime.storage.files import storage_errors, write_atomically
 from selfplay.terminal import note
 
 

@@ -17,10 +17,10 @@ def _options(defaults: dict[str, Any]) -> str:
 
 
 def _rows() -> Iterator[tuple[str, str, str, str]]:
+    from selfplay.algorithms.registry import LEARNERS
     from selfplay.games.built_in import default_options
-    from selfplay.league.schedule.opponents import OPPONENTS
-    from selfplay.league.schedule.samplers import SAMPLERS
-    from selfplay.learners.registry import LEARNERS
+    from selfplay.league.matchmaking.opponents import OPPONENTS
+    from selfplay.league.matchmaking.samplers import SAMPLERS
     from selfplay.players.registry import PLAYERS
     from selfplay_envs.catalog import GAMES
 

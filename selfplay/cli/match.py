@@ -24,7 +24,7 @@ from selfplay.cli.arguments import (
 )
 from selfplay.cli.output import print_table
 from selfplay.errors import SpecError
-from selfplay.storage.files import write_atomically
+from selfplay.runtime.storage.files import write_atomically
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,7 +56,7 @@ def _choose_table(
 
 
 def _by_seat(played: "pd.DataFrame", has_stakes: bool) -> "pd.DataFrame":
-    from selfplay.analysis.game_tables import COUNTS, tally
+    from selfplay.evaluation.analysis.game_tables import COUNTS, tally
 
     seats = tally(played, ["seat"])
     shares = {

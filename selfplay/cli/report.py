@@ -11,7 +11,7 @@ from selfplay.errors import SpecError
 
 if TYPE_CHECKING:
     from selfplay.games.game import Game
-    from selfplay.league.runs.run import Run
+    from selfplay.runtime.runs.run import Run
 
 
 def command(

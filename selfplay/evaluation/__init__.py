@@ -1,1 +1,1 @@
-"""How good a policy is: computed where the game has a graph, and sampled elsewhere."""
+"""How strong an agent is: `judging` plays or solves its games; `analysis` weighs the results."""

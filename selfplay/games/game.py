@@ -18,6 +18,7 @@ from selfplay.games.hashing import GraphReader, HashingReader
 from selfplay.games.knowledge import find_flaw
 from selfplay.games.masks import Masks
 from selfplay.games.readers import ModelReader, Reader
+from selfplay.games.sides import Sides
 from selfplay.games.stateless import StateFinder
 from selfplay.notation import parse_spec
 from selfplay.options import Limits
@@ -175,6 +176,10 @@ class Game:
         if self._model is None:
             return bool(self.description.get("paid_alike"))
         return not self._model.zero_sum and (self.graph or self._model).paid_alike
+
+    @cached_property
+    def sides(self) -> Sides:
+        return Sides.together(self.seats) if self.paid_alike else Sides.alone(self.seats)
 
     def reader(self) -> Reader:
         if self._make_reader:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.engines.seating import seats_facing
+from selfplay.algorithms.search.alphabeta import PrunedSearch
+from selfplay.arena.seating import seats_facing
 from selfplay.errors import GameError, SpecError, unknown
 from selfplay.games.random import Random
 from selfplay.games.turn import DRAW, LOSS, WIN, Turn
@@ -17,7 +18,6 @@ from selfplay.players.greedy import Greedy
 from selfplay.players.player import Player
 from selfplay.players.policy import Policy, Wrapper
 from selfplay.players.searchers import Searcher
-from selfplay.search.alphabeta import PrunedSearch
 
 _VERDICTS = {WIN: "You win.", DRAW: "A draw.", LOSS: "You lose."}
 

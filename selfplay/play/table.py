@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from pettingzoo import AECEnv
 
-from selfplay.engines.arena import Arena
-from selfplay.engines.roster import Roster
+from selfplay.arena.arena import Arena
+from selfplay.arena.roster import Roster
 from selfplay.games.game import Game
 from selfplay.games.live.following import new_episode
 from selfplay.games.random import Random

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from selfplay.algorithms.search.guides import Guide
+from selfplay.algorithms.search.tree import MOVER, Tree
 from selfplay.errors import SpecError
 from selfplay.games.flat import Flattener, View
 from selfplay.games.game import Game
@@ -9,8 +11,6 @@ from selfplay.games.turn import Turn
 from selfplay.players.batch import Appraise, AppraisingPolicy, Batch
 from selfplay.players.onlooker import Visitor
 from selfplay.players.policy import Policy
-from selfplay.search.guides import Guide
-from selfplay.search.tree import MOVER, Tree
 from selfplay_envs.model import Model
 from selfplay_envs.native import SingleGrid, SmallInts, inline, interpreted, kernel
 

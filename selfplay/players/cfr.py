@@ -1,9 +1,9 @@
 """Players near an equilibrium, for games of hidden information."""
 
+from selfplay.algorithms.solvers.cfr import average_strategy
 from selfplay.games.game import Game
 from selfplay.options import Count, Options
 from selfplay.players.tabulated import StrategyPolicy
-from selfplay.solvers.cfr import average_strategy
 
 
 class CFROptions(Options):

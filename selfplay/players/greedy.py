@@ -1,9 +1,9 @@
 """Play by a store's values, with no exploration."""
 
+from selfplay.algorithms.values.store import Store
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.players.policy import Policy
-from selfplay.values.store import Store
 from selfplay_envs.native import Floats, inline, kernel
 
 

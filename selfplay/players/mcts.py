@@ -4,17 +4,17 @@ from typing import Annotated
 
 from pydantic import Field
 
+from selfplay.algorithms.search.guides import AfterstateGuide, Guide
+from selfplay.algorithms.search.gumbel import Gumbel
+from selfplay.algorithms.search.tree_search import TreeSearch
+from selfplay.algorithms.search.uct import Playouts, UpperBounds
+from selfplay.algorithms.values.store import StateStore
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
 from selfplay.options import Count, Number, Options, PlayerOption
 from selfplay.players.batch_guide import BatchGuide, network_of, unfit_evaluator
 from selfplay.players.greedy import weigh_greatest
 from selfplay.players.policy import MOST_LANES, Policy
-from selfplay.search.guides import AfterstateGuide, Guide
-from selfplay.search.gumbel import Gumbel
-from selfplay.search.tree_search import TreeSearch
-from selfplay.search.uct import Playouts, UpperBounds
-from selfplay.values.store import StateStore
 from selfplay_envs.native import kernel
 
 

@@ -4,15 +4,15 @@ from functools import cached_property
 
 import numpy as np
 
+from selfplay.algorithms.search.guides import how_returns_vary
+from selfplay.algorithms.search.leaves import lead_so_far
+from selfplay.algorithms.values.payoffs import Payoffs
+from selfplay.algorithms.values.store import StateStore
 from selfplay.games.flat import Flattener, View
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.players.batch import AppraisingPolicy, Batch
-from selfplay.search.guides import how_returns_vary
-from selfplay.search.leaves import lead_so_far
-from selfplay.values.payoffs import Payoffs
-from selfplay.values.store import StateStore
 from selfplay_envs.bits import copy_words
 from selfplay_envs.model import CHANCE, OVER, Model
 from selfplay_envs.native import Ints, interpreted, kernel

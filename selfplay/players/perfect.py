@@ -1,10 +1,10 @@
 """Exact play, from backward induction over the whole game."""
 
+from selfplay.algorithms.solvers.minimax import minimax
 from selfplay.errors import GameError, LimitError
 from selfplay.games.game import Game
 from selfplay.options import Options
 from selfplay.players.tabulated import StrategyPolicy
-from selfplay.solvers.minimax import minimax
 
 
 class Perfect(StrategyPolicy):

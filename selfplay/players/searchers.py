@@ -1,5 +1,8 @@
 """Players that choose by a search's values."""
 
+from selfplay.algorithms.search.alphabeta import PrunedSearch
+from selfplay.algorithms.search.minimax import MAX_NODES, Search, require_searchable
+from selfplay.algorithms.values.store import StateStore
 from selfplay.errors import SpecError
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
@@ -8,9 +11,6 @@ from selfplay.players.batch_guide import network_of, unfit_evaluator
 from selfplay.players.greedy import weigh_greatest
 from selfplay.players.network_values import NetworkValues
 from selfplay.players.policy import Policy
-from selfplay.search.alphabeta import PrunedSearch
-from selfplay.search.minimax import MAX_NODES, Search, require_searchable
-from selfplay.values.store import StateStore
 from selfplay_envs.native import kernel
 
 

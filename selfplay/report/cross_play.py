@@ -3,12 +3,12 @@
 import math
 from typing import NamedTuple
 
-from selfplay.analysis.results import Results
-from selfplay.analysis.tournament import Tournament, play_tournament, seeds_of
-from selfplay.analysis.verdict import counted, listed
 from selfplay.errors import SelfplayError
+from selfplay.evaluation.analysis.results import Results
+from selfplay.evaluation.analysis.tournament import Tournament, play_tournament, seeds_of
+from selfplay.evaluation.analysis.verdict import counted, listed
 from selfplay.games.game import Game
-from selfplay.league.runs.run import Run
+from selfplay.runtime.runs.run import Run
 
 _SMALL_GRAPH = 50_000  # states
 _GAMES = 1200  # among all pairs, where they have to be played

@@ -7,15 +7,15 @@ from typing import Any
 import jinja2
 import matplotlib.style
 
-from selfplay.analysis.comparison import compare_results
-from selfplay.analysis.metrics import Metric, find_metric
-from selfplay.analysis.results import Results, env_of
-from selfplay.analysis.verdict import counted
+from selfplay.evaluation.analysis.comparison import compare_results
+from selfplay.evaluation.analysis.metrics import Metric, find_metric
+from selfplay.evaluation.analysis.results import Results, env_of
+from selfplay.evaluation.analysis.verdict import counted
 from selfplay.games.game import Game
-from selfplay.league.runs.run import Run
 from selfplay.report.sections import sections_of
-from selfplay.storage.files import write_atomically
-from selfplay.storage.run_folder import RunFolder
+from selfplay.runtime.runs.run import Run
+from selfplay.runtime.storage.files import write_atomically
+from selfplay.runtime.storage.run_folder import RunFolder
 
 # Text stays text, which is smaller than outlines and lets the browser supply any alphabet.
 _SVG = {"svg.fonttype": "none", "svg.hashsalt": "selfplay", "font.family": "sans-serif"}

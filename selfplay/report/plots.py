@@ -13,16 +13,16 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from selfplay.analysis.bootstrap import mean_band
-from selfplay.analysis.metrics import Metric, curves, seed_curves
-from selfplay.analysis.mix import opponent_shares
-from selfplay.analysis.results import Results
-from selfplay.analysis.tables import agent_table, samples_of
-from selfplay.analysis.tournament import Tournament
+from selfplay.algorithms.learner import FIGURES
 from selfplay.errors import SpecError, unknown
-from selfplay.league.runs.run import Run
-from selfplay.learners.learner import FIGURES
+from selfplay.evaluation.analysis.bootstrap import mean_band
+from selfplay.evaluation.analysis.metrics import Metric, curves, seed_curves
+from selfplay.evaluation.analysis.mix import opponent_shares
+from selfplay.evaluation.analysis.results import Results
+from selfplay.evaluation.analysis.tables import agent_table, samples_of
+from selfplay.evaluation.analysis.tournament import Tournament
 from selfplay.report import style
+from selfplay.runtime.runs.run import Run
 
 __all__ = [
     "cross_play",

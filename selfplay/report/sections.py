@@ -10,14 +10,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from selfplay.analysis.metrics import METRICS
-from selfplay.analysis.results import Results
-from selfplay.analysis.verdict import counted
 from selfplay.errors import SelfplayError
+from selfplay.evaluation.analysis.metrics import METRICS
+from selfplay.evaluation.analysis.results import Results
+from selfplay.evaluation.analysis.verdict import counted
 from selfplay.games.game import Game
-from selfplay.league.runs.run import Run
 from selfplay.report import plots
 from selfplay.report.cross_play import bounded_tournament
+from selfplay.runtime.runs.run import Run
 
 _LOSSES = ("policy_loss", "value_loss", "entropy")
 _MOST_OPPONENTS = 4

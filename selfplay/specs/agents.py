@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from selfplay.algorithms.learner import Learner
 from selfplay.arrays import Arrays, damage_errors, require
 from selfplay.errors import SpecError, StorageError
 from selfplay.games.enumeration import enumerate_game
 from selfplay.games.game import Game
 from selfplay.games.random import Random
-from selfplay.learners.learner import Learner
 from selfplay.options import Limits, located
 from selfplay.players.player import Player
 from selfplay.players.policy import Policy
 from selfplay.players.tabulated import StrategyPolicy
+from selfplay.runtime.storage.agents import SavedAgent
 from selfplay.specs.games import restore_game
 from selfplay.specs.learners import make_learner, saved_learner_spec
-from selfplay.storage.agents import SavedAgent
 
 
 @contextmanager

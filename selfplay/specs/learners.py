@@ -4,17 +4,17 @@ import inspect
 import json
 from typing import Any
 
+from selfplay.algorithms.learner import Learner
+from selfplay.algorithms.neural.options import TRUNKS, is_own
+from selfplay.algorithms.python import PlainLearner, PythonLearner
+from selfplay.algorithms.registry import LEARNERS
 from selfplay.errors import SpecError, unknown
 from selfplay.games.game import Game
 from selfplay.games.random import Random
-from selfplay.learners.learner import Learner
-from selfplay.learners.python import PlainLearner, PythonLearner
-from selfplay.learners.registry import LEARNERS
-from selfplay.neural.options import TRUNKS, is_own
 from selfplay.notation import Spec, parse_spec, plain
+from selfplay.runtime.storage.agents import SavedAgent
 from selfplay.specs.imports import load_code, names_code
 from selfplay.specs.vouching import vouched
-from selfplay.storage.agents import SavedAgent
 
 _METHODS = [name for name in vars(PlainLearner) if not name.startswith("_")]
 _ARGUMENTS = ("observation_size", "actions", "seed")

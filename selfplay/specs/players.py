@@ -18,14 +18,14 @@ from selfplay.players.policy import Policy
 from selfplay.players.python import FunctionPolicy
 from selfplay.players.random_moves import Blunder
 from selfplay.players.registry import PLAYERS
+from selfplay.runtime.storage.agents import SavedAgent
+from selfplay.runtime.storage.checkpoints import Checkpoint
+from selfplay.runtime.storage.files import as_path, read_bytes
+from selfplay.runtime.storage.run_folder import CHECKPOINT_SUFFIX, checkpoint_for
 from selfplay.specs.agents import home_game, saved_player
 from selfplay.specs.imports import load_code, names_code, names_file, names_saved
 from selfplay.specs.learners import code_name
 from selfplay.specs.vouching import load_named
-from selfplay.storage.agents import SavedAgent
-from selfplay.storage.checkpoints import Checkpoint
-from selfplay.storage.files import as_path, read_bytes
-from selfplay.storage.run_folder import CHECKPOINT_SUFFIX, checkpoint_for
 
 
 class _AnyPlayerOptions(Options):

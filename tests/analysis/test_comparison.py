@@ -3,13 +3,19 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from selfplay.analysis import comparison as module
-from selfplay.analysis.bootstrap import mean_band
-from selfplay.analysis.comparison import compare_results
-from selfplay.analysis.metrics import METRICS, Payment, areas, find_metric, leading_metrics
-from selfplay.analysis.tables import pair_table
-from selfplay.analysis.verdict import cost
 from selfplay.errors import SpecError
+from selfplay.evaluation.analysis import comparison as module
+from selfplay.evaluation.analysis.bootstrap import mean_band
+from selfplay.evaluation.analysis.comparison import compare_results
+from selfplay.evaluation.analysis.metrics import (
+    METRICS,
+    Payment,
+    areas,
+    find_metric,
+    leading_metrics,
+)
+from selfplay.evaluation.analysis.tables import pair_table
+from selfplay.evaluation.analysis.verdict import cost
 
 
 def final_of(metric, **samples):

@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 import selfplay
-from selfplay.analysis.results import Results
+from selfplay.evaluation.analysis.results import Results
 from selfplay.league.file.reading import read_league
 from tests.api.test_any_table import Handshake
 from tests.toys import Endless, Gifts, Toy

@@ -3,12 +3,12 @@
 import re
 
 import pytest
+from tests.engines.test_seats import KUHN_3, bets, passes
 
 import selfplay
 from selfplay.api import records
 from selfplay.cli.compare import print_summary
 from selfplay.report.page import write_report
-from tests.engines.test_seats import KUHN_3, bets, passes
 from tests.toys import Toy
 
 WINNING = re.compile(r"\b(wins?|won|draws?|loss(es)?|loses|against)\b", re.IGNORECASE)

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import selfplay
-from selfplay.analysis.results import Results
 from selfplay.cli import main
 from selfplay.cli.compare import print_summary
+from selfplay.evaluation.analysis.results import Results
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 

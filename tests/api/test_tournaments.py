@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import selfplay
-from selfplay.analysis.tournament import play_tournament
 from selfplay.api.players import choose_game
 from selfplay.api.tournaments import _note_repeats
 from selfplay.cli import main
+from selfplay.evaluation.analysis.tournament import play_tournament
 from selfplay.notation import parse_spec
 from selfplay.specs.players import Cast
 from selfplay_envs.catalog import make_env

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from selfplay.algorithms.solvers.best_response import best_response, respond
+from selfplay.algorithms.solvers.outcomes import outcome
 from selfplay.games.built_in import built_in_game
 from selfplay.options import Limits
 from selfplay.players.tabulated import StrategyPolicy, tabulate
-from selfplay.solvers.best_response import best_response, respond
-from selfplay.solvers.outcomes import outcome
 from tests.poker_tables import random_strategy
 
 GAMES = [("tictactoe", {}), ("leduc_poker", {}), ("kuhn_poker", {"players": 3})]

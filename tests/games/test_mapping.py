@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import selfplay
+from selfplay.algorithms.solvers.game_value import game_values
 from selfplay.errors import GameError, LimitError, StorageError
 from selfplay.games.mapping.observations import decode, encode
 from selfplay.games.mapping.refusals import CannotMap
 from selfplay.options import Limits
-from selfplay.solvers.game_value import game_values
 from selfplay.specs.games import GameOptions, env_spec, make_game, restore_game
 from tests import toys
 

@@ -10,17 +10,17 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tests.engines.test_seats import KUHN_3
 
 import selfplay
-from selfplay.analysis.progress import progress_of
 from selfplay.errors import JobError
-from selfplay.league.jobs.pairings import MOST_IN_A_GROUP, MOST_ROUNDS, cross_play_sessions
-from selfplay.league.runs.field import ANCHOR, MEETING_COLUMNS, Field, rate, table_of
+from selfplay.evaluation.analysis.progress import progress_of
 from selfplay.report.page import write_report
-from selfplay.storage.run_folder import Job, RunFolder
+from selfplay.runtime.jobs.pairings import MOST_IN_A_GROUP, MOST_ROUNDS, cross_play_sessions
+from selfplay.runtime.runs.field import ANCHOR, MEETING_COLUMNS, Field, rate, table_of
+from selfplay.runtime.storage.run_folder import Job, RunFolder
 from tests.analysis.test_head_to_head import Throws
 from tests.api.test_any_table import Handshake
-from tests.engines.test_seats import KUHN_3
 from tests.report.test_page import Idle, headings
 
 # Tic-tac-toe, as if it were too big to solve.
@@ -99,7 +99,7 @@ def test_a_resume_leaves_nothing_stale_and_workers_change_nothing(train, tmp_pat
 
 
 def test_short_jobs_meet_and_are_rated_only_as_far_as_the_run_affords(train, monkeypatch):
-    monkeypatch.setattr("selfplay.league.jobs.affording._LEAST_TRAINING", 2)
+    monkeypatch.setattr("selfplay.runtime.jobs.affording._LEAST_TRAINING", 2)
     run = train({"slow": PAIR["slow"]}, seeds=8, **BIG)
     assert run.final["cross_play"].notna().all()
     assert (~run.meetings["own_past"]).sum() < 8 * MOST_ROUNDS

@@ -1,4 +1,4 @@
-from selfplay.learners.learner import Learner
+from selfplay.algorithms.learner import Learner
 
 AGENTS = {"a": {"games": 20, "opponents": "rival"}}
 

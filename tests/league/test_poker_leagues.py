@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import selfplay
+from selfplay.algorithms.registry import LEARNERS
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
-from selfplay.learners.registry import LEARNERS
 from selfplay.notation import Spec
 from selfplay.players.registry import PLAYERS
 from selfplay.players.tabulated import tabulate

@@ -9,9 +9,9 @@ from scipy.stats import chisquare
 
 import selfplay
 from selfplay.league.file.reading import read_league
-from selfplay.league.schedule.samplers import SAMPLERS
-from selfplay.league.training.loop import Training
+from selfplay.league.matchmaking.samplers import SAMPLERS
 from selfplay.specs.games import make_game
+from selfplay.training.loop import Training
 
 SCORES = [0.0, 0.5, 0.75, 1.0]
 # Rock, paper and scissors, with rock beating scissors twice over, and a player that always loses.

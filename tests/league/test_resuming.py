@@ -14,9 +14,9 @@ import pytest
 import tomli_w
 
 import selfplay
-from selfplay.league.training.loop import Training
-from selfplay.storage.files import write_atomically
-from selfplay.storage.run_folder import Job, RunFolder
+from selfplay.runtime.storage.files import write_atomically
+from selfplay.runtime.storage.run_folder import Job, RunFolder
+from selfplay.training.loop import Training
 from tests.runs import assert_same_run, busy_agents
 
 AGENTS = {"a": {"games": 200, "opponents": "rival"}, "b": {"games": 200, "opponents": "a"}}

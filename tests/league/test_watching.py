@@ -16,17 +16,17 @@ import tomli_w
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import selfplay
+from selfplay.algorithms.learner import Learner
 from selfplay.league.file.reading import read_league
-from selfplay.league.jobs import trainings
-from selfplay.league.jobs.forecast import Forecast
-from selfplay.league.jobs.ledger import Ledger
-from selfplay.league.jobs.slices import Delivery
-from selfplay.league.jobs.workers import resident
-from selfplay.league.training import game_log
-from selfplay.league.training.loop import Training
-from selfplay.learners.learner import Learner
 from selfplay.report.page import write_report
-from selfplay.storage.run_folder import Job
+from selfplay.runtime.jobs import trainings
+from selfplay.runtime.jobs.forecast import Forecast
+from selfplay.runtime.jobs.ledger import Ledger
+from selfplay.runtime.jobs.slices import Delivery
+from selfplay.runtime.jobs.workers import resident
+from selfplay.runtime.storage.run_folder import Job
+from selfplay.training import game_log
+from selfplay.training.loop import Training
 from tests.own_learners import Undeclared
 from tests.runs import assert_same_run, busy_agents
 
@@ -276,7 +276,7 @@ def test_three_seats_in_lanes_killed_and_resumed_on_one_or_two_jobs(train, tmp_p
     (tmp_path / "league.toml").write_text(tomli_w.dumps({"agents": agents, **keys}))
     # Short slices, with checkpoints after only some of them, so that logs run ahead.
     script = (
-        "import sys, selfplay; from selfplay.league.jobs import dispatch;"
+        "import sys, selfplay; from selfplay.runtime.jobs import dispatch;"
         "dispatch.SHORTEST_SLICE, dispatch.LONGEST_SLICE = 0, 0.05;"
         "selfplay.run_league(*sys.argv[1:3], int(sys.argv[3]), True, report=False)"
     )

@@ -15,9 +15,9 @@ from distributed import Client, LocalCluster
 
 import selfplay
 from selfplay.league.file.reading import read_league
-from selfplay.league.jobs import workers
-from selfplay.league.jobs.ledger import Ledger
-from selfplay.league.jobs.workers import LocalWorkers, threads_a_job
+from selfplay.runtime.jobs import workers
+from selfplay.runtime.jobs.ledger import Ledger
+from selfplay.runtime.jobs.workers import LocalWorkers, threads_a_job
 from tests.runs import assert_same_run, busy_agents
 
 AGENTS = busy_agents(20_000)

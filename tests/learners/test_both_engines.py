@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from selfplay.algorithms.registry import LEARNERS
 from selfplay.games.built_in import built_in_game
-from selfplay.learners.registry import LEARNERS
 from selfplay.options import Limits
 from selfplay.players.uniform import Uniform
 from tests.learners.training import NEURAL, game_of, make_learner, play

@@ -8,9 +8,9 @@ game in which moves are blunders at that rate. `td` is the exception: see test_t
 import numpy as np
 import pytest
 
+from selfplay.algorithms.solvers.best_response import best_response
+from selfplay.algorithms.solvers.minimax import minimax
 from selfplay.players.tabulated import tabulate
-from selfplay.solvers.best_response import best_response
-from selfplay.solvers.minimax import minimax
 from tests.learners.training import game_of, make_learner, play, turn_after, values_after
 
 PLAIN = {"gamma": 1, "reward_win": 1, "reward_draw": 0, "reward_loss": -1}

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import selfplay
-from selfplay.league.jobs import dispatch
-from selfplay.league.training.loop import Training
+from selfplay.runtime.jobs import dispatch
+from selfplay.training.loop import Training
 from tests.own_learners import TableQ, Undeclared
 from tests.runs import assert_same_run
 from tests.trainers.games import Relay
@@ -18,7 +18,7 @@ NAME = "tests.own_learners:TableQ"
 
 @pytest.fixture(autouse=True)
 def few_questions(monkeypatch):
-    monkeypatch.setattr("selfplay.evaluation.judge._REPEATED_QUESTIONS", 1)
+    monkeypatch.setattr("selfplay.evaluation.judging.judge._REPEATED_QUESTIONS", 1)
 
 
 def agent(learner=NAME, opponents="random", games=40, **more):
@@ -170,7 +170,7 @@ def test_faults_are_refused_before_any_work(train, tmp_path, learner, message):
 def test_without_its_extra_ppo_is_listed_and_refused(train, shell, monkeypatch):
     for module in ("torch", "sb3_contrib", "stable_baselines3"):
         monkeypatch.setitem(sys.modules, module, None)
-    monkeypatch.delitem(sys.modules, "selfplay.learners.ppo", raising=False)
+    monkeypatch.delitem(sys.modules, "selfplay.algorithms.neural.ppo", raising=False)
     assert "ppo" in shell("list", "learners")[1]
     with pytest.raises(selfplay.SelfplayError, match=r"install selfplay-league with \[neural\]"):
         train({"a": agent("ppo")}, **KUHN)

@@ -3,16 +3,16 @@
 import numpy as np
 import pytest
 
-from selfplay.engines.arena import Arena
-from selfplay.engines.roster import Roster
-from selfplay.engines.selection import arena_for, choose_engine, equip
+from selfplay.algorithms.registry import LEARNERS
+from selfplay.algorithms.solvers.best_response import best_response
+from selfplay.arena.arena import Arena
+from selfplay.arena.roster import Roster
+from selfplay.arena.selection import arena_for, choose_engine, equip
 from selfplay.errors import GameError, SpecError
 from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
-from selfplay.learners.registry import LEARNERS
 from selfplay.options import Limits
 from selfplay.players.tabulated import tabulate
-from selfplay.solvers.best_response import best_response
 from selfplay_envs.model import OVER
 from tests.learners.training import ENGINES
 from tests.players.searching import CONNECT_FOUR, TICTACTOE, Tree, make, turn_at, weights

@@ -3,11 +3,11 @@ import copy
 import numpy as np
 import pytest
 
+from selfplay.algorithms.tabular.smooth_uct import SmoothUCTLearner, SmoothUCTOptions
 from selfplay.errors import SpecError
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
-from selfplay.learners.smooth_uct import SmoothUCTLearner, SmoothUCTOptions
 from selfplay.options import Limits
 from selfplay.players.tabulated import tabulate
 from tests.learners.training import ENGINES, play

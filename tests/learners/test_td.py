@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from selfplay.algorithms.solvers.minimax import minimax
 from selfplay.games.turn import DRAW, LOSS, WIN
 from selfplay.players.uniform import Uniform
-from selfplay.solvers.minimax import minimax
 from selfplay_envs.model import OVER
 from tests.learners.training import game_of, make_learner, play, turn_after
 

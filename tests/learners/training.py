@@ -2,13 +2,13 @@
 
 from functools import cache
 
-from selfplay.engines.arena import Arena
-from selfplay.engines.roster import Roster
-from selfplay.engines.selection import choose_engine, equip
+from selfplay.algorithms.registry import LEARNERS
+from selfplay.arena.arena import Arena
+from selfplay.arena.roster import Roster
+from selfplay.arena.selection import choose_engine, equip
 from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
-from selfplay.learners.registry import LEARNERS
 from selfplay.options import Limits
 
 ENGINES = ("aec", "compiled")

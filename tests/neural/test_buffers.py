@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from selfplay.algorithms.neural.replay import Column, Replay
+from selfplay.algorithms.neural.rollout import ENDED, UNKNOWN, Rollout
+from selfplay.algorithms.neural.situations import Situations
 from selfplay.errors import LimitError, StorageError
 from selfplay.games.flat import View
-from selfplay.neural.replay import Column, Replay
-from selfplay.neural.rollout import ENDED, UNKNOWN, Rollout
-from selfplay.neural.situations import Situations
 from selfplay.options import Limits
 
 
@@ -83,5 +83,5 @@ def test_a_replay_past_the_limit_is_refused():
 
 
 def test_listing_the_learners_imports_no_pytorch():
-    code = "import sys; from selfplay.learners.registry import LEARNERS; dict(LEARNERS); "
+    code = "import sys; from selfplay.algorithms.registry import LEARNERS; dict(LEARNERS); "
     subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)

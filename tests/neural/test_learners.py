@@ -53,7 +53,7 @@ def test_every_opponent_kind_gives_one_result_whatever_the_global_state(name, tr
     np.random.seed(1)
     before = states()
     for limit in ("SHORTEST_SLICE", "LONGEST_SLICE"):
-        monkeypatch.setattr(f"selfplay.league.jobs.dispatch.{limit}", 0)
+        monkeypatch.setattr(f"selfplay.runtime.jobs.dispatch.{limit}", 0)
     assert_same_run(whole, train(agents, **KUHN))
     assert states() == before
     torch.set_num_threads(threads)
@@ -117,7 +117,7 @@ def test_dqn_finds_the_values_of_a_best_response():
 
 
 def test_each_learner_anneals_over_its_own_games(train, monkeypatch):
-    from selfplay.learners.mmd import MMDLearner
+    from selfplay.algorithms.neural.mmd import MMDLearner
 
     seen, gather = set(), MMDLearner.gather
     monkeypatch.setattr(

@@ -32,7 +32,7 @@ def agent(learner, games=200, **keys):
     ],
 )
 def test_planes_are_found_at_either_end(shape, last):
-    from selfplay.neural.trunks import has_planes_last
+    from selfplay.algorithms.neural.trunks import has_planes_last
 
     assert has_planes_last(shape) == last
 
@@ -40,7 +40,7 @@ def test_planes_are_found_at_either_end(shape, last):
 def test_a_resnet_reads_one_board_alike_with_planes_first_or_last():
     import torch
 
-    from selfplay.neural.trunks import make_trunk
+    from selfplay.algorithms.neural.trunks import make_trunk
     from selfplay.notation import Spec
 
     first, last = (make_trunk(Spec("resnet"), shape, 4).body for shape in [(2, 4, 5), (4, 5, 2)])
@@ -52,7 +52,7 @@ def test_a_resnet_reads_one_board_alike_with_planes_first_or_last():
 def test_only_inputs_that_are_far_from_one_are_scaled():
     import torch
 
-    from selfplay.neural.network import _Scales
+    from selfplay.algorithms.neural.network import _Scales
 
     rows, scales = torch.tensor([[0, -1, 1000, 0, 50], [1, 1, 1010, 0.001, 50]]), _Scales(5)
     for row in rows:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import selfplay
-from selfplay.learners.policy_gradient import Minibatch, clipped_losses
+from selfplay.algorithms.neural.policy_gradient import Minibatch, clipped_losses
 from tests.fixtures.make import behaviour
 
 pytestmark = pytest.mark.trainers

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from selfplay.analysis.ladder import rungs_of
-from selfplay.engines.selection import arena_for
+from selfplay.algorithms.registry import LEARNERS
+from selfplay.arena.selection import arena_for
 from selfplay.errors import GameError, LimitError, SpecError
+from selfplay.evaluation.analysis.ladder import rungs_of
 from selfplay.games.random import Random
-from selfplay.learners.registry import LEARNERS
 from selfplay_envs.model import CHANCE, OVER
 from tests.players.searching import Tree, make, turn_at, weights
 

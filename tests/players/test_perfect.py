@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from selfplay.engines.selection import arena_for
+from selfplay.arena.selection import arena_for
 from selfplay.errors import GameError, LimitError
 from selfplay.games.random import Random
 from selfplay.players.tabulated import tabulate

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from selfplay.algorithms.solvers.best_response import best_response
+from selfplay.algorithms.solvers.outcomes import outcome
 from selfplay.errors import GameError, SpecError
 from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
@@ -15,8 +17,6 @@ from selfplay.options import Limits
 from selfplay.players.registry import PLAYERS
 from selfplay.players.tabulated import tabulate
 from selfplay.players.weighted import learn_weights
-from selfplay.solvers.best_response import best_response
-from selfplay.solvers.outcomes import outcome
 from selfplay_envs.model import OVER
 
 

@@ -9,13 +9,13 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from selfplay.algorithms.registry import LEARNERS
+from selfplay.algorithms.solvers.minimax import minimax
 from selfplay.errors import GameError, LimitError, SpecError
 from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
-from selfplay.learners.registry import LEARNERS
 from selfplay.options import Limits
 from selfplay.players.tabulated import tabulate
-from selfplay.solvers.minimax import minimax
 from selfplay_envs.model import OVER
 from tests.players.searching import (
     CONNECT_FOUR,

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from selfplay.algorithms.solvers.minimax import minimax
 from selfplay.errors import LimitError
-from selfplay.solvers.minimax import minimax
 from selfplay_envs.model import OVER
 from tests.players.searching import (
     CONNECT_FOUR,

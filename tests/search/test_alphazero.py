@@ -6,7 +6,7 @@ import pytest
 from gymnasium import spaces
 
 import selfplay
-from selfplay.engines.selection import arena_for
+from selfplay.arena.selection import arena_for
 from selfplay.games.flat import View
 from selfplay.games.random import Random
 from selfplay.players.tabulated import tabulate
@@ -44,7 +44,7 @@ def test_it_trains_against_every_kind_of_opponent_and_slices_change_nothing(trai
     }
     whole = train(agents, **FEW)
     for limit in ("SHORTEST_SLICE", "LONGEST_SLICE"):
-        monkeypatch.setattr(f"selfplay.league.jobs.dispatch.{limit}", 0)
+        monkeypatch.setattr(f"selfplay.runtime.jobs.dispatch.{limit}", 0)
     assert_same_run(whole, train(agents, **FEW))
     assert whole.learning["value_loss"].gt(0).all()
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from selfplay.algorithms.neural.examples import Examples
 from selfplay.errors import StorageError
 from selfplay.games.built_in import built_in_game
-from selfplay.neural.examples import Examples
 from selfplay.options import Limits
 from tests.players.searching import CONNECT_FOUR, turn_after, turn_at
 from tests.search.games import random_game

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pytest
 
+from selfplay.algorithms.search.gumbel import visits_due
+from selfplay.algorithms.search.tree import ROOT, VISITS
 from selfplay.games.random import Random
-from selfplay.search.gumbel import visits_due
-from selfplay.search.tree import ROOT, VISITS
 from selfplay_envs.model import OVER
 from tests.players.searching import turn_at
 from tests.search.games import edges, random_game, table_player

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 import selfplay
+from selfplay.algorithms.registry import LEARNERS
+from selfplay.algorithms.search.gumbel import visits_due
+from selfplay.algorithms.search.tree import CHILD, MEANS, ROOT, SIBLING, VISITS, tree_bytes
+from selfplay.algorithms.solvers.minimax import minimax
 from selfplay.errors import GameError, LimitError, SpecError
-from selfplay.evaluation.sampling import play_games
+from selfplay.evaluation.judging.sampling import play_games
 from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
-from selfplay.learners.registry import LEARNERS
 from selfplay.options import Limits
 from selfplay.players.tabulated import tabulate
-from selfplay.search.gumbel import visits_due
-from selfplay.search.tree import CHILD, MEANS, ROOT, SIBLING, VISITS, tree_bytes
-from selfplay.solvers.minimax import minimax
 from selfplay_envs.model import OVER
 from tests.players.searching import TICTACTOE, make, turn_at
 from tests.search.games import Table, blank_tables, edges, random_game, solved, table_player

@@ -2,12 +2,12 @@ import numpy as np
 import pyspiel
 import pytest
 
+from selfplay.algorithms.solvers.cfr import CFR
 from selfplay.errors import LimitError
 from selfplay.games.built_in import built_in_game
 from selfplay.options import Limits
 from selfplay.players.cfr import CFROptions, CFRPlayer, CFRPlusPlayer
 from selfplay.players.tabulated import tabulate
-from selfplay.solvers.cfr import CFR
 from tests.poker_tables import both_games, built_in, edges, exploitability, information_states
 
 # OpenSpiel 2.0.2's exploitability after 10, 100 and 1,000 iterations.

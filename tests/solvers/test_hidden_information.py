@@ -6,14 +6,14 @@ import pytest
 from open_spiel.python.algorithms.best_response import BestResponsePolicy
 from open_spiel.python.policy import pyspiel_policy_to_python_policy
 
+from selfplay.algorithms.solvers.best_response import best_response
+from selfplay.algorithms.solvers.game_value import game_values
+from selfplay.algorithms.solvers.outcomes import outcome
+from selfplay.algorithms.solvers.shortest_loss import shortest_loss
 from selfplay.errors import GameError
 from selfplay.games.graph import Graph, Nodes
 from selfplay.players.python import FunctionPolicy
 from selfplay.players.tabulated import tabulate
-from selfplay.solvers.best_response import best_response
-from selfplay.solvers.game_value import game_values
-from selfplay.solvers.outcomes import outcome
-from selfplay.solvers.shortest_loss import shortest_loss
 from selfplay_envs.model import OVER
 from tests.poker_tables import (
     as_openspiel,

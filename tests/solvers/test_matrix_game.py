@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from selfplay.analysis.ratings import nash_average
+from selfplay.algorithms.solvers.matrix_game import cheapest, equilibrium
 from selfplay.errors import SelfplayError
-from selfplay.solvers.matrix_game import cheapest, equilibrium
+from selfplay.evaluation.analysis.ratings import nash_average
 
 
 @pytest.mark.parametrize(

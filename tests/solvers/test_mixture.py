@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from selfplay.solvers.best_response import best_response
-from selfplay.solvers.mixture import mix
-from selfplay.solvers.outcomes import outcome
+from selfplay.algorithms.solvers.best_response import best_response
+from selfplay.algorithms.solvers.mixture import mix
+from selfplay.algorithms.solvers.outcomes import outcome
 from tests.poker_tables import built_in, edges, exploitability, node_after, random_strategy
 
 

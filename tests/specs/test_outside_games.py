@@ -86,7 +86,7 @@ def test_the_cap_makes_no_other_game(tmp_path):
 
 
 def test_a_failed_job_reports_the_seed_and_moves(tmp_path, monkeypatch):
-    monkeypatch.setattr("selfplay.league.jobs.plan.vetted", lambda game: game)
+    monkeypatch.setattr("selfplay.runtime.jobs.plan.vetted", lambda game: game)
     with pytest.raises(JobError, match=r"(?s)seed=\d+\) and the moves \[1, 0\].*the rules broke"):
         train(tmp_path, toys.Faulty, 100)
 

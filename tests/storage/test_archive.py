@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import selfplay
-from selfplay.storage.archive import pack, unpack
+from selfplay.runtime.storage.archive import pack, unpack
 
 AGENT = {"a": {"games": 50, "opponents": "random"}}
 CONTENT = pack("agent", {"note": "x"}, {"grid": np.arange(600.0).reshape(20, 30), "n": np.array(3)})

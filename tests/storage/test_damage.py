@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 import selfplay
 from selfplay.errors import JobError, SelfplayError, StorageError
 from selfplay.league.file.reading import read_league
-from selfplay.league.runs.logs import log_table
-from selfplay.league.schedule.scheduler import TRAINING_COLUMNS
-from selfplay.league.training.loop import Training
+from selfplay.league.matchmaking.scheduler import TRAINING_COLUMNS
+from selfplay.runtime.runs.logs import log_table
+from selfplay.runtime.storage.archive import pack, unpack
+from selfplay.runtime.storage.checkpoints import CHECKPOINT
 from selfplay.specs.games import make_game
-from selfplay.storage.archive import pack, unpack
-from selfplay.storage.checkpoints import CHECKPOINT
+from selfplay.training.loop import Training
 from tests.fixtures.make import behaviour
 from tests.runs import agent_files, assert_same_run
 

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from selfplay.engines.selection import arena_for
+from selfplay.algorithms.tabular.q import QLearner
+from selfplay.algorithms.tabular.td import TDLearner, TDOptions
+from selfplay.arena.selection import arena_for
 from selfplay.errors import GameError, LimitError, SpecError, StorageError
 from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.games.turn import WIN, Turn
-from selfplay.learners.q import QLearner
-from selfplay.learners.td import TDLearner, TDOptions
 from selfplay.options import Limits
 from selfplay.players.uniform import Uniform
 from selfplay_envs.model import OVER

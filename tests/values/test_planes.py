@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from selfplay.engines.selection import arena_for
+from selfplay.algorithms.values.planes import survey
+from selfplay.arena.selection import arena_for
 from selfplay.errors import SpecError, StorageError
 from selfplay.games.game import Game
 from selfplay.games.graph import Graph
@@ -11,7 +12,6 @@ from selfplay.games.random import Random
 from selfplay.games.turn import WIN
 from selfplay.options import Limits
 from selfplay.players.uniform import Uniform
-from selfplay.values.planes import survey
 from selfplay_envs.native import Ints, SingleGrid, Singles, kernel
 from tests.players.searching import TICTACTOE, Tree, turn_at
 from tests.values.test_network import state_after, td, train

@@ -15,9 +15,9 @@ from selfplay.league.file.schema import Agent, Planned, Settings, Stage
 from selfplay.league.file.sweeps import expand, varies_games
 from selfplay.numerals import read_float
 from selfplay.options import located
+from selfplay.runtime.storage.files import as_path
 from selfplay.specs.imports import look_for_modules_in
 from selfplay.specs.learners import annealing_over, resolve_learner
-from selfplay.storage.files import as_path
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | None
 _MERGED = ("limits", "evaluation")

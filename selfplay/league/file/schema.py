@@ -14,8 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from selfplay.engines.seating import Seating
-from selfplay.engines.selection import EngineName
+from selfplay.arena.seating import Seating
+from selfplay.arena.selection import EngineName
 from selfplay.errors import unknown
 from selfplay.games.turn import TOLERANCE
 from selfplay.notation import Spec, SpecOption, parse_spec

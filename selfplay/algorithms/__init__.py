@@ -1,0 +1,1 @@
+"""How agents learn, search and solve. `registry` names the learners."""

@@ -1,0 +1,133 @@
+"""Learners written in plain Python. docs/extending.md is the guide."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from selfplay.algorithms.learner import Learner
+from selfplay.arrays import Arrays
+from selfplay.errors import GameError, SpecError
+from selfplay.games.flat import Flattener, View
+from selfplay.games.game import Game
+from selfplay.games.random import Random
+from selfplay.games.turn import Turn
+from selfplay.players.policy import Policy, sample
+from selfplay.players.python import ViewPolicy, write_weights
+from selfplay_envs.native import interpreted, kernel
+
+_SEEDS = 2**31  # every library takes a seed below this
+
+
+class PlainLearner(Protocol):
+    """Made by `Class(observation_size, actions, seed, **options)`.
+
+    It may set `resumes_exactly = True` if its state covers all that its future depends on.
+    """
+
+    def explore(self, view: View) -> Any:
+        """A move in training: an action, or a probability for every action."""
+
+    def policy(self, view: View) -> Any:
+        """The same, without exploration. It changes nothing."""
+
+    def learn(self, view: View, action: int, reward: float, next_view: View | None) -> None:
+        """One seat's move, its reward until its next turn, and that turn, or None at the end."""
+
+    def export(self) -> Mapping[str, Any]:
+        """Its state between games, as arrays of numbers or text."""
+
+    def restore(self, state: Arrays) -> None:
+        """Take over an exported state."""
+
+
+def _copied(state: Any, owner: str) -> Arrays:
+    if not isinstance(state, Mapping) or not all(isinstance(name, str) for name in state):
+        raise GameError(f"{owner}.export must return a dict from names to NumPy arrays")
+    for name, value in state.items():
+        if not isinstance(value, np.ndarray | np.generic) or value.dtype.hasobject:
+            raise GameError(
+                f"{owner}.export: {name!r} must be a NumPy array of numbers or text, since "
+                "anything else would need pickle"
+            )
+    return {name: np.array(value) for name, value in state.items()}
+
+
+class PythonLearner(Learner):
+    """Gives a `PlainLearner` each seat's own transitions."""
+
+    is_python = True
+
+    def __init__(
+        self,
+        game: Game,
+        kind: Callable[..., PlainLearner],
+        options: Mapping[str, Any],
+        random: Random,
+    ) -> None:
+        self.name = kind.__name__
+        self._kind, self._options = kind, options
+        self._flattener = Flattener(game)
+        self._arguments = self._flattener.size, game.actions, random.below(_SEEDS)
+        self.plain = self._new()
+        self.resumes_exactly = bool(getattr(self.plain, "resumes_exactly", False))
+        self._last_moves: dict[int, tuple[View, int]] = {}  # by seat
+        self.export()  # a state that cannot be saved is refused now, not after the training
+
+    def _new(self) -> PlainLearner:
+        try:
+            return self._kind(*self._arguments, **self._options)
+        except ValueError as error:
+            raise SpecError(f"{self.name}: {error}") from error
+
+    def _policy_of(self, plain: PlainLearner) -> Policy:
+        return ViewPolicy(f"{self.name}.policy", plain.policy, self._flattener)
+
+    @property
+    def layout(self) -> str:
+        return f"the state of a {self.name}"
+
+    def policy(self) -> Policy:
+        return self._policy_of(self.plain)
+
+    def freeze(self) -> Arrays:
+        return self.export()
+
+    def thaw(self, arrays: Arrays) -> Policy:
+        frozen = self._new()
+        frozen.restore(_copied(arrays, self.name))
+        return self._policy_of(frozen)
+
+    def export(self) -> Arrays:
+        return _copied(self.plain.export(), self.name)
+
+    def restore(self, arrays: Arrays) -> None:
+        self.plain.restore(arrays)
+
+    def require_finite(self) -> None:
+        """NaN may mean something in a user's state. Each of its answers is checked instead."""
+
+    def _teach(self, turn: Turn, next_view: View | None) -> None:
+        if turn.moves:
+            self.plain.learn(*self._last_moves[turn.seat], turn.reward, next_view)
+
+    @interpreted
+    def _move_in_python(self, turn: Turn) -> int:
+        view = self._flattener.view(turn)
+        self._teach(turn, view)
+        write_weights(self.plain.explore(view), turn, f"{self.name}.explore")
+        choice = sample(turn.weights, turn.position.count, turn.random)
+        self._last_moves[turn.seat] = view, turn.position.legal.item(choice)
+        return choice
+
+    @interpreted
+    def _finish_in_python(self, turn: Turn) -> None:
+        self._teach(turn, None)
+
+    @kernel
+    def move(self, turn: Turn) -> int:
+        return self._move_in_python(turn)
+
+    @kernel
+    def finish(self, turn: Turn) -> None:
+        self._finish_in_python(turn)

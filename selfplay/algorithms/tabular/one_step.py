@@ -1,0 +1,29 @@
+"""One-step control, whose methods differ only in what they take the next turn to be worth."""
+
+from selfplay.algorithms.tabular.options import ValueOptions
+from selfplay.algorithms.tabular.value_learner import ValueLearner
+from selfplay.games.turn import Trail, Turn
+from selfplay.options import Share
+from selfplay_envs.native import inline, kernel
+
+
+class OneStepOptions(ValueOptions):
+    alpha: Share = 0.2
+    epsilon: Share = 0.2
+
+
+class OneStepLearner(ValueLearner):
+    """Subclasses write a `learn` that calls `back_up`."""
+
+    Options = OneStepOptions
+
+    @inline
+    def back_up(self, turn: Turn, trail: Trail, turn_value: float) -> None:
+        """Move the value of the seat's last move toward its reward and this turn's value."""
+        step = turn.moves - 1
+        target = trail.rewards[step] + self.gamma * turn_value
+        self.store.improve(trail.marks[step], target, self.alpha)
+
+    @kernel
+    def conclude(self, turn: Turn, trail: Trail) -> None:
+        self.back_up(turn, trail, 0.0)

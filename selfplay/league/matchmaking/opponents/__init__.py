@@ -1,0 +1,17 @@
+"""The kinds of opponent that a league can schedule.
+
+Each is an `Opponent` with an `Options` model, made by `Class(trainee, options)`. Its docstring's
+first line is what `selfplay list` shows.
+"""
+
+from selfplay.registry import Registry
+
+OPPONENTS = Registry(
+    "opponent",
+    "selfplay.league.matchmaking.opponents",
+    self="learning:Mirror",
+    rival="learning:Rival",
+    past="pools:Past",
+    best_response="best_response:BestResponse",
+    exploiter="pools:Exploiters",
+)

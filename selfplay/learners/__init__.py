@@ -1,1 +1,0 @@
-"""Learners, one algorithm a module. `registry` names the built-in ones."""

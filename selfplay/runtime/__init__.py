@@ -1,0 +1,1 @@
+"""Running a league: its jobs, the folder that they fill, and the files in it."""

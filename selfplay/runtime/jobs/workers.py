@@ -1,0 +1,178 @@
+"""Where jobs run: in this process, in local workers, or on an executor of the user's."""
+
+import asyncio
+import multiprocessing
+import threading
+import uuid
+from collections.abc import Iterable
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from typing import Any
+
+import loky
+
+from selfplay.errors import JobError, SpecError
+from selfplay.league.file.league import League
+from selfplay.runtime.jobs.starting import start_worker
+from selfplay.runtime.jobs.task import Task, perform
+from selfplay.specs.imports import names_code
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# loky would take a growing job for a leak, and restart the worker that holds it.
+_NO_LEAK_GUARD = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
+_MOST_IN_FLIGHT = 1024
+_QUIET_SECONDS = 5  # with no result for so long, a Dask scheduler is asked whether it is there
+_ANSWER_SECONDS = 25
+
+
+class _Resident(threading.local):
+    """The one thing that this thread keeps from a task for the next, under a mark."""
+
+    def __init__(self) -> None:
+        self.worker = uuid.uuid4().hex
+        self._kept: dict[str, Any] = {}
+
+    def keep(self, mark: str, thing: Any) -> None:
+        self._kept = {mark: thing}
+
+    def take(self, mark: str) -> Any:
+        return self._kept.pop(mark, None)
+
+    def clear(self) -> None:
+        self._kept = {}
+
+
+resident = _Resident()
+
+
+class Workers:
+    """As it stands, this process alone."""
+
+    capacity = 1
+    keep_residents = True  # a task can be sent to where an earlier one ran
+
+    def start(self) -> None:
+        """Get ready for tasks, without waiting."""
+
+    def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
+        """If it can, to the worker that has just done `after`."""
+        future: Future[Any] = Future()
+        future.set_result(perform(task))
+        return future
+
+    def wait(self, running: Iterable[Future[Any]]) -> set[Future[Any]]:
+        """Those that are done, once there is one."""
+        return wait(running, return_when=FIRST_COMPLETED).done
+
+    def cancel(self, unfinished: Iterable[Future[Any]]) -> None:
+        for future in unfinished:
+            future.cancel()
+
+    def close(self) -> None:
+        resident.clear()
+
+
+class LocalWorkers(Workers):
+    """A pool for each process, so that a worker's death loses only its own task.
+
+    loky, unlike multiprocessing, does not run the user's script again in each worker.
+    """
+
+    def __init__(self, processes: int) -> None:
+        self.capacity = processes
+        self._latest: dict[Any, Future[Any]] = {}  # each pool's last task
+        self._received: set[Future[Any]] = set()
+        self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
+
+    def _new_pool(self) -> Any:
+        return loky.ProcessPoolExecutor(
+            1,
+            initializer=start_worker,
+            initargs=(self._lifeline,),
+            env=_ONE_THREAD | _NO_LEAK_GUARD,
+        )
+
+    def start(self) -> None:
+        for pool in (self._new_pool() for _ in range(self.capacity)):
+            self._latest[pool] = pool.submit(int)  # loky starts a process for its first task
+        self._received |= set(self._latest.values())
+
+    def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
+        # One whose result is not yet received may hold a job that will go on there.
+        idle = [pool for pool, future in self._latest.items() if future in self._received]
+        same = [pool for pool in idle if self._latest[pool] is after]
+        pool = next(iter(same + idle), None) or self._new_pool()
+        if idle:
+            self._received.remove(self._latest[pool])
+        try:
+            self._latest[pool] = pool.submit(perform, task)
+        except loky.BrokenProcessPool:
+            del self._latest[pool]
+            return self.submit(task)
+        return self._latest[pool]
+
+    def wait(self, running: Iterable[Future[Any]]) -> set[Future[Any]]:
+        done = super().wait(running)
+        self._received |= done
+        return done
+
+    def close(self) -> None:
+        for pool in self._latest:
+            pool.shutdown(kill_workers=True)
+
+
+class BorrowedWorkers(Workers):
+    """The user's executor, which is left running."""
+
+    capacity = _MOST_IN_FLIGHT
+    keep_residents = False
+
+    def __init__(self, executor: Any) -> None:
+        if not isinstance(executor, Executor):
+            raise SpecError(f"executor: give a Dask client or an Executor, not {executor!r}")
+        self._executor = executor
+
+    def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
+        return self._executor.submit(perform, task)
+
+
+class DaskWorkers(BorrowedWorkers):
+    """A client that has lost its scheduler leaves its futures pending for ever."""
+
+    def __init__(self, client: Any) -> None:
+        super().__init__(client.get_executor(pure=False))
+        self._client = client
+        self._lost = False
+
+    def _require_scheduler(self) -> None:
+        try:
+            self._client.nthreads(callback_timeout=_ANSWER_SECONDS)
+        except (Exception, asyncio.CancelledError):  # a closed client fails in several ways
+            self._lost = True
+            raise JobError(
+                "the Dask scheduler no longer answers. Finished jobs and checkpoints are saved; "
+                "start it again and resume the run"
+            ) from None
+
+    def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
+        if self._client.status != "running":
+            self._require_scheduler()
+        return super().submit(task)
+
+    def wait(self, running: Iterable[Future[Any]]) -> set[Future[Any]]:
+        while not (done := wait(running, _QUIET_SECONDS, FIRST_COMPLETED).done):
+            self._require_scheduler()
+        return done
+
+    def cancel(self, unfinished: Iterable[Future[Any]]) -> None:
+        if not self._lost:  # cancelling waits for the scheduler
+            super().cancel(unfinished)
+
+
+def cores() -> int:
+    return int(loky.cpu_count())
+
+
+def threads_a_job(league: League) -> int:
+    """The most that a learner asks for. They change its results, so the jobs give way."""
+    built_in = (spec for spec in league.learner_specs() if not names_code(spec))
+    return max((int(spec.options.get("threads", 1)) for spec in built_in), default=1)
