@@ -80,7 +80,7 @@ def _replay(game: Game, samples: list[Sample], shift: int, seconds: float) -> _R
             games += 1
             if found or episode.elapsed > _REPLAY_SECONDS:
                 break
-    return _Replays(found, games, episode.steps / max(episode.elapsed, 1e-9))
+    return _Replays(found, games, episode.all_moves / max(episode.elapsed, 1e-9))
 
 
 def _each_seat(values: Iterable[object]) -> str:

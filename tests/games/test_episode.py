@@ -239,3 +239,19 @@ def test_go_can_be_capped():
 def test_a_function_player_answers_in_the_environments_own_numbers():
     games = selfplay.match(lambda seen: -1, lambda seen: 5, toys.Offset, games=1)
     assert games["reward"][0] == -1
+
+
+@pytest.mark.parametrize(
+    ("env", "moves_in_a_step"),
+    [
+        ("classic/tictactoe-v3", 1),
+        ("classic/rps-v2", 2),
+        (partial(pettingzoo.make, "parallel", "classic/rps-v2"), 2),
+    ],
+)
+def test_a_step_is_a_move_or_a_round_in_which_all_move_at_once(env, moves_in_a_step):
+    episode = episode_of(env)
+    for seed in range(2):
+        for _ in decisions(episode, seed):
+            assert episode.steps == len(episode.moves) // moves_in_a_step
+        assert episode.steps == len(episode.moves) / moves_in_a_step

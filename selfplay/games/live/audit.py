@@ -34,7 +34,7 @@ class TimedEpisode(Episode):
 
     def __init__(self, game: Game, env: AECEnv, seconds: float, activity: str = "") -> None:
         super().__init__(game, without_guards(env), copies=False)
-        self.seconds, self.steps, self._activity = seconds, 0, activity
+        self.seconds, self.all_moves, self._activity = seconds, 0, activity
         self._began, self._next_note = time.monotonic(), float(_PROGRESS_SECONDS)
 
     @property
@@ -46,9 +46,9 @@ class TimedEpisode(Episode):
         if elapsed > self.seconds:
             raise OutOfTime
         if self._activity and elapsed > self._next_note:
-            note(f"{self._activity}: {self.steps:,} moves in {elapsed:.0f} s")
+            note(f"{self._activity}: {self.all_moves:,} moves in {elapsed:.0f} s")
             self._next_note = elapsed + _PROGRESS_SECONDS
-        self.steps += 1
+        self.all_moves += 1
         return super().step(action)
 
 

@@ -13,6 +13,7 @@ from selfplay.errors import GameError
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.games.live.advice import DEAD_STEP, END_FOR_ALL, broken_contract, traceback_of
 from selfplay.games.live.copying import can_pickle, copies_whole
+from selfplay.games.live.rounds import Rounds, moves_at_once
 from selfplay.games.masks import MaskFetcher, Masks, suggest_mask
 from selfplay.games.readers import action_mask
 from selfplay.terminal import note
@@ -64,6 +65,7 @@ class Episode:
     seed: int
     mover: int  # once over, the seat that was selected last
     moves: list[int]  # as `Game.action_ranges` numbers them
+    steps: int  # moves made, or complete rounds where the seats move at once
     scores: list[float]  # [seat]: its rewards up to its latest turn, or to the end once over
     views: list[tuple[Any, Any]]  # [seat]: its latest observation and info
     truncated: list[bool]  # [seat]: its game was cut short, by the environment or by the cap
@@ -86,6 +88,7 @@ class Episode:
         self._seats = {agent: seat for seat, agent in enumerate(self._agents)}
         self._first_actions = [actions.start for actions in game.action_ranges]
         self._numberings = game.numberings
+        self._moves_at_once = moves_at_once(env)
         self._cap = game.max_moves or DEFAULT_MAX_MOVES
         self._believes_step = game.description.get("rewards") == "step"
         self._turns: Iterator[Any] | None = None  # while a game is under way
@@ -122,7 +125,9 @@ class Episode:
     def start(self, seed: int) -> bool:
         seats = len(self._agents)
         self.seed, self.mover, self.moves, self.capped = seed, 0, [], False
+        self.steps = 0
         self._movers: list[int] = []
+        self._round: set[int] = set()  # the seats that have moved in the round under way
         self.scores, self.told, self.paid = [0.0] * seats, [0.0] * seats, [0.0] * seats
         self.views = [(None, {})] * seats
         self.truncated, self.finished = [False] * seats, [False] * seats
@@ -147,12 +152,18 @@ class Episode:
         self.reader.acted(action)
         self.moves.append(action + self._first_actions[self.mover])
         self._movers.append(self.mover)
+        self._round.add(self.mover)
+        ends_round = isinstance(self.env, Rounds) and not self.env.hides_move
         try:
             self.env.step(self._numberings[self.mover].form(action))
             self._tally(getattr(self.env, "rewards", None))
-            return self._advance()
+            playing = self._advance()
         except Exception as error:
             raise self._failure(error) from error
+        if ends_round or not (playing and self._moves_at_once) or self.mover in self._round:
+            self.steps += 1
+            self._round.clear()
+        return playing
 
     def totals(self) -> tuple[float, ...]:
         """The scores, with what the waiting agents have been paid since their turns."""

@@ -15,6 +15,11 @@ def in_turns(env: ParallelEnv) -> AECEnv:
     return env.aec_env if type(env) is turn_based_aec_to_parallel_wrapper else Rounds(env)
 
 
+def moves_at_once(env: AECEnv) -> bool:
+    """Whether the game goes in rounds, in each of which every agent moves once."""
+    return isinstance(env, Rounds) or bool(getattr(env, "metadata", {}).get("is_parallelizable"))
+
+
 class Rounds(AECEnv):
     """The environment hears of no move until the round is complete, so nothing can show one.
 
