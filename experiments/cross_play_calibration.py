@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import selfplay
-from selfplay.evaluation.analysis.head_to_head import HeadToHead
+from selfplay.evaluation.statistics.head_to_head import HeadToHead
 
 COMPARISONS = 200
 CURRICULUM = {"learner": "afterstate_q(symmetry=true)", "games": 300, "opponents": "self"}

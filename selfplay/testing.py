@@ -9,8 +9,8 @@ from selfplay.algorithms.learner import Learner
 from selfplay.arena.selection import arena_for
 from selfplay.arrays import Arrays
 from selfplay.errors import GameError
-from selfplay.evaluation.judging.judge import Judge
-from selfplay.evaluation.judging.scores import average, scores_of
+from selfplay.evaluation.judge import Judge
+from selfplay.evaluation.scorecard import average, scores_of
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
@@ -83,10 +83,12 @@ class _Trial:
     def mean_return(self, policy: Policy) -> float | None:
         """Against the random player, if it can be computed exactly."""
         judge = Judge(self.game)
-        own = judge.enter(policy)
+        own = judge.tabulate(policy)
         if own.strategy is None:
             return None
-        met = judge.meet(own, [judge.enter(Uniform())], self.game.every_seat, 0, lambda: Random(0))
+        met = judge.meet(
+            own, [judge.tabulate(Uniform())], self.game.every_seat, 0, lambda: Random(0)
+        )
         return average(scores_of(met), "mean_return")
 
 

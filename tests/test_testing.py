@@ -11,7 +11,7 @@ KUHN = "selfplay/kuhn_poker-v0"
 
 @pytest.fixture(autouse=True)
 def few_questions(monkeypatch):
-    monkeypatch.setattr("selfplay.evaluation.judging.judge._REPEATED_QUESTIONS", 1)
+    monkeypatch.setattr("selfplay.evaluation.judge._REPEATED_QUESTIONS", 1)
 
 
 class IgnoresTheMask(TableQ):

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 
 from selfplay.errors import SpecError
-from selfplay.evaluation.analysis.comparison import Comparison
-from selfplay.evaluation.analysis.results import Results
+from selfplay.evaluation.statistics.comparison import Comparison
 from selfplay.league.file.schema import as_list
+from selfplay.report.results import Results
 from selfplay.runtime.runs.run import Run
 from selfplay.runtime.storage.files import as_path
 

@@ -12,10 +12,10 @@ from selfplay.algorithms.learner import Learner
 from selfplay.algorithms.solvers.shortest_loss import shortest_loss
 from selfplay.api.players import Seeded, gather
 from selfplay.arena.seating import seats_facing
-from selfplay.evaluation.analysis.notebook import as_html
-from selfplay.evaluation.judging.exploiting import probe
-from selfplay.evaluation.judging.judge import DEFAULT_GAMES, Judge
-from selfplay.evaluation.judging.scores import (
+from selfplay.evaluation.exploiter import probe
+from selfplay.evaluation.judge import DEFAULT_GAMES, Judge
+from selfplay.evaluation.notebook import as_html
+from selfplay.evaluation.scorecard import (
     Encounter,
     Score,
     average,
@@ -23,7 +23,7 @@ from selfplay.evaluation.judging.scores import (
     scores_of,
     with_intervals,
 )
-from selfplay.evaluation.judging.survey import Survey
+from selfplay.evaluation.survey import Survey
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.file.schema import as_list
@@ -119,12 +119,12 @@ def evaluate(
     game, (own, *others) = gather([player, "random", *players], env, game_options)
     judge = Judge(game)
     trials = [_trial(spec, game, arguments.seed) for spec in further if _is_exploiter(spec)]
-    entrant = judge.enter(own.policy, None if game.paid_alike else own.seats, pruned=True)
+    entrant = judge.tabulate(own.policy, None if game.paid_alike else own.seats, pruned=True)
     met: dict[str, list[Encounter]] = {}
     for other in others:
         label = unused_name(other.name, met)
         luck = partial(Random, arguments.seed, "evaluate", label)
-        facing = judge.enter(other.policy, seats_facing(own.seats, game))
+        facing = judge.tabulate(other.policy, seats_facing(own.seats, game))
         met[label] = judge.meet(entrant, [facing], own.seats, arguments.games, luck)
     scores = {label: scores_of(met[label]) for label in met}
     probes = [

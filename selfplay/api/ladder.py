@@ -7,8 +7,10 @@ import pandas as pd
 
 from selfplay.api.players import MeetingArguments
 from selfplay.api.tournaments import line_up
-from selfplay.evaluation.analysis.ladder import Ladder
+from selfplay.evaluation.ladder import Ladder, rungs_of
+from selfplay.notation import parse_spec
 from selfplay.runtime.runs.run import Run
+from selfplay.specs.players import Cast
 
 
 def ladder(
@@ -27,4 +29,5 @@ def ladder(
     """
     given = MeetingArguments.check({"games": games, "seed": seed, "opening": opening})
     game, lineup = line_up(players, env, game_options)
-    return Ladder(game, given.games, given.seed, given.opening).table(lineup)
+    rungs = {name: Cast(game).policy(parse_spec(name)) for name in rungs_of(game)}
+    return Ladder(game, rungs, given.games, given.seed, given.opening).table(lineup)

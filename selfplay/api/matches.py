@@ -7,8 +7,8 @@ import pandas as pd
 from selfplay.api.players import ENOUGH_TO_VARY, MeetingArguments, gather
 from selfplay.arena.seating import Seating
 from selfplay.errors import SpecError
-from selfplay.evaluation.judging.judge import DEFAULT_GAMES
-from selfplay.evaluation.judging.sampling import play_games, repeats_itself
+from selfplay.evaluation.judge import DEFAULT_GAMES
+from selfplay.evaluation.sampling import play_games, repeats_itself
 from selfplay.games.random import Random
 from selfplay.league.file.schema import as_list
 from selfplay.players.random_moves import with_opening

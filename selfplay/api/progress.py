@@ -12,7 +12,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from selfplay.evaluation.judging.survey import Survey
+from selfplay.evaluation.survey import Survey
 from selfplay.runtime.jobs.forecast import Forecast
 from selfplay.runtime.jobs.ledger import Ledger
 from selfplay.runtime.jobs.plan import Plan

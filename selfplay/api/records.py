@@ -12,7 +12,7 @@ from pandas.api.types import is_any_real_numeric_dtype, is_list_like
 
 from selfplay.api.players import choose_game
 from selfplay.errors import SpecError
-from selfplay.evaluation.analysis import game_tables
+from selfplay.evaluation import game_tables
 from selfplay.games.game import Game
 from selfplay.options import Count, Options
 from selfplay.specs.twins import ours, require_ours

@@ -7,8 +7,8 @@ import pandas as pd
 from selfplay.algorithms.solvers.cfr import CFR
 from selfplay.api.players import choose_game
 from selfplay.errors import SpecError, unknown
-from selfplay.evaluation.judging.judge import Judge
-from selfplay.evaluation.judging.scores import average
+from selfplay.evaluation.judge import Judge
+from selfplay.evaluation.scorecard import average
 from selfplay.notation import parse_spec
 from selfplay.options import Count, Options
 from selfplay.players.cfr import CFROptions
@@ -47,7 +47,7 @@ def convergence(
     judge, running, rows = Judge(game), CFR(graph, PLAYERS[spec.name].plus), []
     for stop in _stops(iterations, every):
         running.run(stop - running.iterations)
-        entrant = judge.enter(StrategyPolicy(graph, running.average()))
+        entrant = judge.tabulate(StrategyPolicy(graph, running.average()))
         scores = judge.against_best_response(entrant, (0, 1))
         rows.append((spec.name, stop, average(scores, "exploitability")))
     return pd.DataFrame(rows, columns=["solver", "iterations", "exploitability"])

@@ -7,15 +7,15 @@ from typing import Any
 from selfplay.api.comparing import open_run
 from selfplay.api.players import ENOUGH_TO_VARY, MeetingArguments, choose_game
 from selfplay.errors import SpecError
-from selfplay.evaluation.analysis.results import agent_labels
-from selfplay.evaluation.analysis.tournament import Tournament, Versions, play_tournament, seeds_of
-from selfplay.evaluation.judging.judge import DEFAULT_GAMES
+from selfplay.evaluation.judge import DEFAULT_GAMES
+from selfplay.evaluation.tournament import Tournament, Versions, play_tournament
 from selfplay.games.game import Game
 from selfplay.games.live.preflight import vetted
 from selfplay.league.file.schema import as_list
 from selfplay.notation import Spec, parse_spec, unused_name
 from selfplay.players.policy import Policy
 from selfplay.players.registry import PLAYERS
+from selfplay.report.results import agent_labels, seeds_of
 from selfplay.runtime.runs.run import Run
 from selfplay.runtime.storage.files import as_path
 from selfplay.specs.players import Cast

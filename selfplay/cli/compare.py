@@ -15,7 +15,7 @@ _MOST_FOLLOWED = 6
 
 
 def print_summary(run: "Run") -> None:
-    from selfplay.evaluation.analysis.results import Results
+    from selfplay.report.results import Results
 
     results = Results.of([run])
     print_table(results.summary(), TableFormat.table)

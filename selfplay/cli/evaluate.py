@@ -81,7 +81,7 @@ def _probed(result: "Evaluation") -> list[str]:
 
 
 def _verdict(result: "Evaluation", game: "Game") -> str:
-    from selfplay.evaluation.analysis.usefulness import CEILING, MOSTLY, NETWORK
+    from selfplay.report.warnings import CEILING, MOSTLY, NETWORK
 
     lines = _headlines(result, game) + _probed(result)
     if result.win >= CEILING and set(result.table["opponent"]) == {"random"}:

@@ -56,7 +56,7 @@ def _choose_table(
 
 
 def _by_seat(played: "pd.DataFrame", has_stakes: bool) -> "pd.DataFrame":
-    from selfplay.evaluation.analysis.game_tables import COUNTS, tally
+    from selfplay.evaluation.game_tables import COUNTS, tally
 
     seats = tally(played, ["seat"])
     shares = {

@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 from selfplay.errors import SelfplayError
-from selfplay.evaluation.analysis.results import Results
-from selfplay.evaluation.analysis.tournament import Tournament, play_tournament, seeds_of
-from selfplay.evaluation.analysis.verdict import counted, listed
+from selfplay.evaluation.statistics.verdict import counted, listed
+from selfplay.evaluation.tournament import Tournament, play_tournament
 from selfplay.games.game import Game
+from selfplay.report.results import Results, seeds_of
 from selfplay.runtime.runs.run import Run
 
 _SMALL_GRAPH = 50_000  # states

@@ -7,11 +7,11 @@ from typing import Any
 import jinja2
 import matplotlib.style
 
-from selfplay.evaluation.analysis.comparison import compare_results
-from selfplay.evaluation.analysis.metrics import Metric, find_metric
-from selfplay.evaluation.analysis.results import Results, env_of
-from selfplay.evaluation.analysis.verdict import counted
+from selfplay.evaluation.metrics import Metric, find_metric
+from selfplay.evaluation.statistics.comparison import compare_results
+from selfplay.evaluation.statistics.verdict import counted
 from selfplay.games.game import Game
+from selfplay.report.results import Results, env_of
 from selfplay.report.sections import sections_of
 from selfplay.runtime.runs.run import Run
 from selfplay.runtime.storage.files import write_atomically

@@ -15,13 +15,13 @@ from matplotlib.ticker import MaxNLocator
 
 from selfplay.algorithms.learner import FIGURES
 from selfplay.errors import SpecError, unknown
-from selfplay.evaluation.analysis.bootstrap import mean_band
-from selfplay.evaluation.analysis.metrics import Metric, curves, seed_curves
-from selfplay.evaluation.analysis.mix import opponent_shares
-from selfplay.evaluation.analysis.results import Results
-from selfplay.evaluation.analysis.tables import agent_table, samples_of
-from selfplay.evaluation.analysis.tournament import Tournament
+from selfplay.evaluation.metrics import Metric, curves, seed_curves
+from selfplay.evaluation.statistics.bootstrap import mean_band
+from selfplay.evaluation.statistics.tables import agent_table, samples_of
+from selfplay.evaluation.tournament import Tournament
 from selfplay.report import style
+from selfplay.report.mix import opponent_shares
+from selfplay.report.results import Results
 from selfplay.runtime.runs.run import Run
 
 __all__ = [

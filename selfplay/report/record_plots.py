@@ -1,4 +1,4 @@
-"""Draws the tables of `analysis.game_tables`, one above another."""
+"""Draws the tables of `evaluation.game_tables`, one above another."""
 
 from collections.abc import Sequence
 

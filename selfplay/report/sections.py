@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from selfplay.errors import SelfplayError
-from selfplay.evaluation.analysis.metrics import METRICS
-from selfplay.evaluation.analysis.results import Results
-from selfplay.evaluation.analysis.verdict import counted
+from selfplay.evaluation.metrics import METRICS
+from selfplay.evaluation.statistics.verdict import counted
 from selfplay.games.game import Game
 from selfplay.report import plots
 from selfplay.report.cross_play import bounded_tournament
+from selfplay.report.results import Results
 from selfplay.runtime.runs.run import Run
 
 _LOSSES = ("policy_loss", "value_loss", "entropy")

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from selfplay.evaluation.judging.survey import Survey
+from selfplay.evaluation.survey import Survey
 from selfplay.notation import Spec
 from selfplay.terminal import note
 

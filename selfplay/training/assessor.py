@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from selfplay.errors import SpecError
-from selfplay.evaluation.judging.exploiting import Probe, probe
-from selfplay.evaluation.judging.judge import DEFAULT_GAMES, Entrant
-from selfplay.evaluation.judging.scores import Encounter, Score, average, metrics_of, scores_of
+from selfplay.evaluation.exploiter import Probe, probe
+from selfplay.evaluation.judge import DEFAULT_GAMES, Tabulated
+from selfplay.evaluation.scorecard import Encounter, Score, average, metrics_of, scores_of
 from selfplay.league.file.schema import EvaluationPlan
 from selfplay.league.matchmaking.opponents import OPPONENTS
 from selfplay.league.matchmaking.opponents.opponent import Trainee
@@ -46,7 +46,7 @@ class Assessor:
         self.rows: list[list[Any]] = []  # of EVALUATION_COLUMNS
         self.trial = None if self.judge.graph else trial
         self._policies = {"random": trainee.cast.policy(Spec("random"))}
-        self._entrants: dict[str, Entrant] = {}
+        self._entrants: dict[str, Tabulated] = {}
         for place, spec in enumerate(specs):
             with located(f"evaluation.opponents.{place}"):
                 self._add_opponent(spec)
@@ -67,19 +67,19 @@ class Assessor:
             raise SpecError(f"{spec.name} is an opponent for training only; name a player")
 
     def _meet(
-        self, own: Entrant, label: str, seats: tuple[int, ...], samples: int, *occasion: object
+        self, own: Tabulated, label: str, seats: tuple[int, ...], samples: int, *occasion: object
     ) -> list[Encounter]:
         if label not in self._entrants:
-            self._entrants[label] = self.judge.enter(self._policies[label])
+            self._entrants[label] = self.judge.tabulate(self._policies[label])
         luck = partial(self.trainee.random, "evaluation", label, *occasion)
         return self.judge.meet(own, [self._entrants[label]], seats, samples, luck)
 
-    def _enter(self, policy: Policy, seats: tuple[int, ...]) -> Entrant:
-        return self.judge.enter(
+    def _enter(self, policy: Policy, seats: tuple[int, ...]) -> Tabulated:
+        return self.judge.tabulate(
             policy, None if self.trainee.game.paid_alike else seats, pruned=True
         )
 
-    def _with_itself(self, own: Entrant, samples: int, *occasion: object) -> list[Score]:
+    def _with_itself(self, own: Tabulated, samples: int, *occasion: object) -> list[Score]:
         luck = partial(self.trainee.random, "self_play", *occasion)
         return self.judge.with_itself(own, samples, luck)
 

@@ -10,7 +10,7 @@ from selfplay.arena.arena import Arena
 from selfplay.arena.lane import Lane
 from selfplay.arena.seating import Seating, seats_of
 from selfplay.errors import GameError, SpecError
-from selfplay.evaluation.judging.judge import Judge
+from selfplay.evaluation.judge import Judge
 from selfplay.games.flat import Flattener
 from selfplay.games.game import Game
 from selfplay.games.live.following import new_episode

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from selfplay.algorithms.learner import Learner
 from selfplay.arena.seating import seats_of
 from selfplay.errors import GameError, SpecError, unknown
-from selfplay.evaluation.judging.judge import Judge
-from selfplay.evaluation.judging.survey import Survey
+from selfplay.evaluation.judge import Judge
+from selfplay.evaluation.survey import Survey
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.file.league import League

@@ -4,18 +4,18 @@ import pytest
 from scipy import stats
 
 from selfplay.errors import SpecError
-from selfplay.evaluation.analysis import comparison as module
-from selfplay.evaluation.analysis.bootstrap import mean_band
-from selfplay.evaluation.analysis.comparison import compare_results
-from selfplay.evaluation.analysis.metrics import (
+from selfplay.evaluation.metrics import (
     METRICS,
     Payment,
     areas,
     find_metric,
     leading_metrics,
 )
-from selfplay.evaluation.analysis.tables import pair_table
-from selfplay.evaluation.analysis.verdict import cost
+from selfplay.evaluation.statistics import comparison as module
+from selfplay.evaluation.statistics.bootstrap import mean_band
+from selfplay.evaluation.statistics.comparison import compare_results
+from selfplay.evaluation.statistics.tables import pair_table
+from selfplay.evaluation.statistics.verdict import cost
 
 
 def final_of(metric, **samples):

@@ -4,8 +4,8 @@ import pytest
 from scipy.stats import ttest_1samp
 
 import selfplay
-from selfplay.evaluation.analysis.head_to_head import HeadToHead
-from selfplay.evaluation.analysis.permutation import LEVEL
+from selfplay.evaluation.statistics.head_to_head import HeadToHead
+from selfplay.evaluation.statistics.permutation import LEVEL
 from tests.toys import Toy
 
 

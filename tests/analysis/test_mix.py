@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from selfplay.evaluation.analysis.mix import opponent_shares
+from selfplay.report.mix import opponent_shares
 
 
 def shares(*rows):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import permutation_test
 
-from selfplay.evaluation.analysis.permutation import holm, p_values, seeds_needed, smallest_p
+from selfplay.evaluation.statistics.permutation import holm, p_values, seeds_needed, smallest_p
 
 
 def scipy_p(first, second, resamples):

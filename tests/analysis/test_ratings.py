@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.optimize import linprog
 from scipy.special import entr
 
-from selfplay.evaluation.analysis.ratings import elo, nash_average
+from selfplay.evaluation.ratings import elo, nash_average
 
 ROCK_PAPER_SCISSORS = np.array([[0.0, -1, 1], [1, 0, -1], [-1, 1, 0]])
 

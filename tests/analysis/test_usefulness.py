@@ -5,8 +5,8 @@ import tomllib
 import pytest
 
 import selfplay
-from selfplay.evaluation.analysis.results import Results
 from selfplay.league.file.reading import read_league
+from selfplay.report.results import Results
 from tests.api.test_any_table import Handshake
 from tests.toys import Endless, Gifts, Toy
 

@@ -10,7 +10,7 @@ import pytest
 import selfplay
 from selfplay.cli import main
 from selfplay.cli.compare import print_summary
-from selfplay.evaluation.analysis.results import Results
+from selfplay.report.results import Results
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 

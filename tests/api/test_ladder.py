@@ -7,10 +7,10 @@ import selfplay
 from selfplay.api.ladder import ladder
 from selfplay.cli import main
 from selfplay.errors import GameError, SpecError
-from selfplay.evaluation.analysis.ladder import rungs_of
-from selfplay.evaluation.analysis.ratings import elo
-from selfplay.evaluation.analysis.tournament import games_of_a_pair
-from selfplay.evaluation.judging.elo import performance
+from selfplay.evaluation.elo import performance
+from selfplay.evaluation.ladder import rungs_of
+from selfplay.evaluation.ratings import elo
+from selfplay.evaluation.tournament import games_of_a_pair
 from selfplay.games.built_in import built_in_game
 from selfplay.options import Limits
 from tests.players.searching import CONNECT_FOUR, Tree

@@ -8,7 +8,7 @@ import selfplay
 from selfplay.api.players import choose_game
 from selfplay.api.tournaments import _note_repeats
 from selfplay.cli import main
-from selfplay.evaluation.analysis.tournament import play_tournament
+from selfplay.evaluation.tournament import play_tournament
 from selfplay.notation import parse_spec
 from selfplay.specs.players import Cast
 from selfplay_envs.catalog import make_env

@@ -7,7 +7,7 @@ from open_spiel.python import policy as spiel_policy
 from open_spiel.python.algorithms import expected_game_score, exploitability
 
 import selfplay
-from selfplay.evaluation.judging.judge import Judge
+from selfplay.evaluation.judge import Judge
 from selfplay.games.random import Random
 from selfplay.games.turn import DRAW, LOSS, WIN, result_among
 from selfplay_envs.kuhn_poker import KuhnPoker
@@ -78,7 +78,7 @@ def test_any_line_up_is_computed_exactly(seat):
     theirs = expected_game_score.policy_value(tables[0].game.new_initial_state(), list(tables))
     players = [selfplay.player(function, KUHN_3) for function in functions]
     judge = Judge(players[0].game)
-    own, *others = (judge.enter(each.policy) for each in players[seat:] + players[:seat])
+    own, *others = (judge.tabulate(each.policy) for each in players[seat:] + players[:seat])
     score = judge.meet(own, others, [seat], 0, lambda: Random(0))[0].score
     assert score.exact and score.mean_return == pytest.approx(theirs[seat], abs=1e-12)
 

@@ -18,7 +18,7 @@ from pettingzoo.test import api_test, seed_test
 
 import selfplay
 from selfplay.errors import SpecError
-from selfplay.evaluation.analysis.ladder import rungs_of
+from selfplay.evaluation.ladder import rungs_of
 from selfplay_envs import openspiel
 from selfplay_envs.model import CHANCE, OVER
 from selfplay_envs.openspiel.loading import load_model

@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import binomtest
 
 import selfplay
-from selfplay.evaluation.judging.scores import wilson_interval
+from selfplay.evaluation.scorecard import wilson_interval
 from tests.toys import Toy
 
 BIG = "selfplay/mnk-v0(m=5, n=5, k=4)"

@@ -5,7 +5,7 @@ import pytest
 
 import selfplay
 from selfplay.api.players import choose_game
-from selfplay.evaluation.judging.survey import Survey
+from selfplay.evaluation.survey import Survey
 from selfplay.specs import suiting
 from tests.toys import Gifts, Nim, Recall, Toy
 

@@ -14,10 +14,10 @@ from tests.engines.test_seats import KUHN_3
 
 import selfplay
 from selfplay.errors import JobError
-from selfplay.evaluation.analysis.progress import progress_of
 from selfplay.report.page import write_report
+from selfplay.report.progress import progress_of
 from selfplay.runtime.jobs.pairings import MOST_IN_A_GROUP, MOST_ROUNDS, cross_play_sessions
-from selfplay.runtime.runs.field import ANCHOR, MEETING_COLUMNS, Field, rate, table_of
+from selfplay.runtime.runs.cross_play import ANCHOR, MEETING_COLUMNS, Field, rate, table_of
 from selfplay.runtime.storage.run_folder import Job, RunFolder
 from tests.analysis.test_head_to_head import Throws
 from tests.api.test_any_table import Handshake

@@ -81,7 +81,7 @@ def test_snapshots_never_change_and_keep_bounds_them():
         training.advance(deadline=0)
         assert len(pool.members) <= 5
         for member in pool.members:
-            strategy = training.trainee.judge.enter(member.policy).strategy
+            strategy = training.trainee.judge.tabulate(member.policy).strategy
             assert np.array_equal(strategies.setdefault(member.joined, strategy), strategy)
     assert pool.snapshots() == [1600, 1700, 1800, 1900, 2000]
     assert len({strategy.tobytes() for strategy in strategies.values()}) == 21

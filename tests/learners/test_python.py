@@ -18,7 +18,7 @@ NAME = "tests.own_learners:TableQ"
 
 @pytest.fixture(autouse=True)
 def few_questions(monkeypatch):
-    monkeypatch.setattr("selfplay.evaluation.judging.judge._REPEATED_QUESTIONS", 1)
+    monkeypatch.setattr("selfplay.evaluation.judge._REPEATED_QUESTIONS", 1)
 
 
 def agent(learner=NAME, opponents="random", games=40, **more):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from selfplay.algorithms.registry import LEARNERS
 from selfplay.arena.selection import arena_for
 from selfplay.errors import GameError, LimitError, SpecError
-from selfplay.evaluation.analysis.ladder import rungs_of
+from selfplay.evaluation.ladder import rungs_of
 from selfplay.games.random import Random
 from selfplay_envs.model import CHANCE, OVER
 from tests.players.searching import Tree, make, turn_at, weights

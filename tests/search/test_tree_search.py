@@ -7,7 +7,7 @@ from selfplay.algorithms.search.gumbel import visits_due
 from selfplay.algorithms.search.tree import CHILD, MEANS, ROOT, SIBLING, VISITS, tree_bytes
 from selfplay.algorithms.solvers.minimax import minimax
 from selfplay.errors import GameError, LimitError, SpecError
-from selfplay.evaluation.judging.sampling import play_games
+from selfplay.evaluation.sampling import play_games
 from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.options import Limits

@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from selfplay.algorithms.solvers.matrix_game import cheapest, equilibrium
 from selfplay.errors import SelfplayError
-from selfplay.evaluation.analysis.ratings import nash_average
+from selfplay.evaluation.ratings import nash_average
 
 
 @pytest.mark.parametrize(

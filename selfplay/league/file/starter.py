@@ -8,7 +8,7 @@ from typing import Any
 import tomli_w
 
 from selfplay.errors import SelfplayError
-from selfplay.evaluation.judging.survey import Survey
+from selfplay.evaluation.survey import Survey
 from selfplay.games.game import Game
 from selfplay.notation import Spec
 from selfplay.specs.players import Cast

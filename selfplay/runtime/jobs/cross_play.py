@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from selfplay.errors import StorageError
-from selfplay.evaluation.judging.judge import Entrant, Judge
-from selfplay.evaluation.judging.survey import Survey
+from selfplay.evaluation.judge import Judge, Tabulated
+from selfplay.evaluation.survey import Survey
 from selfplay.games.random import Random
 from selfplay.league.file.league import League
 from selfplay.notation import Spec
@@ -22,7 +22,7 @@ from selfplay.runtime.jobs.pairings import Pairing, Session, Version, loaded_in
 from selfplay.runtime.jobs.plan import Plan
 from selfplay.runtime.jobs.task import PackedGame
 from selfplay.runtime.jobs.workers import Workers
-from selfplay.runtime.runs.field import ANCHOR, MEETING_COLUMNS, Field, rate, table_of
+from selfplay.runtime.runs.cross_play import ANCHOR, MEETING_COLUMNS, Field, rate, table_of
 from selfplay.runtime.runs.run import Run
 from selfplay.runtime.storage.agents import SavedAgent
 from selfplay.runtime.storage.run_folder import Job
@@ -53,7 +53,8 @@ class Meetings:
         if any(pairing.own_past for pairing in self.pairings):
             policies[Version(*ANCHOR)] = cast.policy(Spec("random"))
         entrants = {
-            who: judge.enter(with_opening(policy, self.opening)) for who, policy in policies.items()
+            who: judge.tabulate(with_opening(policy, self.opening))
+            for who, policy in policies.items()
         }
         return [self._meet(judge, pairing, entrants) for pairing in self.pairings]
 
@@ -65,7 +66,7 @@ class Meetings:
         own_class = cast.learner_class(saved, Spec(who.agent))
         return saved_player(saved, cast.home(saved), who.seed, own_class).policy_in(cast.game)
 
-    def _meet(self, judge: Judge, pairing: Pairing, entrants: dict[Version, Entrant]) -> Row:
+    def _meet(self, judge: Judge, pairing: Pairing, entrants: dict[Version, Tabulated]) -> Row:
         a, b, games, own_past = pairing
         luck = partial(Random, a.seed, "cross_play", *a, *b)
         met = judge.meet(entrants[a], [entrants[b]], judge.game.every_seat, games, luck)

@@ -10,7 +10,7 @@ from selfplay.runtime.jobs.extension import extend
 from selfplay.runtime.jobs.manifest import make_manifest, require_same_league
 from selfplay.runtime.jobs.plan import Plan
 from selfplay.runtime.jobs.slices import Delivery
-from selfplay.runtime.runs.field import Field, write_field
+from selfplay.runtime.runs.cross_play import Field, write_field
 from selfplay.runtime.runs.games import finish_game_log, require_games, write_games
 from selfplay.runtime.runs.logs import Logs
 from selfplay.runtime.runs.run import Run

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.runtime.runs.field import ANCHOR
+from selfplay.runtime.runs.cross_play import ANCHOR
 from selfplay.runtime.storage.run_folder import Job
 
 MOST_ROUNDS = 4  # in each, a job meets one other seed of a group of agents

@@ -9,7 +9,7 @@ from typing import Any
 
 from selfplay.algorithms.learner import FIGURES
 from selfplay.errors import SpecError
-from selfplay.evaluation.judging.scores import MEASURES
+from selfplay.evaluation.scorecard import MEASURES
 from selfplay.runtime.jobs.slices import Delivery
 from selfplay.runtime.runs.logs import ROW_LOGS
 from selfplay.runtime.storage.archive import unpack

@@ -14,7 +14,7 @@ from pandas.api.types import is_numeric_dtype
 
 from selfplay.arrays import damage_errors
 from selfplay.errors import StorageError
-from selfplay.evaluation.judging.scores import MEASURES, with_intervals
+from selfplay.evaluation.scorecard import MEASURES, with_intervals
 from selfplay.league.file.names import owner_of
 from selfplay.league.matchmaking.scheduler import TRAINING_COLUMNS
 from selfplay.options import located

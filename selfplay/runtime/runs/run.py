@@ -13,7 +13,7 @@ from selfplay.errors import SpecError, StorageError, unknown
 from selfplay.league.file.names import owner_of
 from selfplay.options import Limits
 from selfplay.players.player import Player
-from selfplay.runtime.runs.field import read_field
+from selfplay.runtime.runs.cross_play import read_field
 from selfplay.runtime.runs.games import read_games
 from selfplay.runtime.runs.logs import Logs
 from selfplay.runtime.storage.agents import SavedAgent

@@ -39,7 +39,7 @@ class BestResponse(Opponent):
 
     def update(self, games: int) -> None:
         trainee = self._trainee
-        strategy = trainee.judge.enter(trainee.learner.policy()).strategy
+        strategy = trainee.judge.tabulate(trainee.learner.policy()).strategy
         if strategy is None:
             raise GameError("best_response needs a policy that gives the same answer twice")
         for seat in seats_facing(trainee.seats, trainee.game):

@@ -9,7 +9,7 @@ import numpy as np
 from selfplay.algorithms.learner import Learner
 from selfplay.arena.roster import RETURNS, TALLY_COLUMNS, Roster
 from selfplay.arrays import Arrays, checked, require
-from selfplay.evaluation.judging.judge import Entrant, Judge
+from selfplay.evaluation.judge import Judge, Tabulated
 from selfplay.games.game import Game
 from selfplay.games.index import enlarged
 from selfplay.games.random import Random
@@ -64,7 +64,7 @@ class PastSelves(Standings, Protocol):
     def enter(self, games: int) -> None:
         """Take the first snapshot, if there is none."""
 
-    def entrants(self) -> Sequence[Entrant]:
+    def entrants(self) -> Sequence[Tabulated]:
         """Oldest first."""
 
 

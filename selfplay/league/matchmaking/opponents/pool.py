@@ -8,7 +8,7 @@ import numpy as np
 from selfplay.algorithms.learner import Learner
 from selfplay.arena.roster import running_shares
 from selfplay.arrays import Arrays, checked, nested, require, within
-from selfplay.evaluation.judging.judge import Entrant
+from selfplay.evaluation.judge import Tabulated
 from selfplay.games.turn import DRAW, LOSS, WIN
 from selfplay.league.matchmaking.opponents.opponent import Opponent, Trainee, next_multiple
 from selfplay.league.matchmaking.samplers import SAMPLERS
@@ -39,7 +39,7 @@ class Member:
     joined: int
     arrays: Arrays
     policy: Policy
-    entrant: Entrant | None = None
+    entrant: Tabulated | None = None
 
 
 def _by_member(tally: np.ndarray) -> np.ndarray:
@@ -133,11 +133,11 @@ class Pool(Opponent):
             points, played, out=np.full(len(played), 0.5), where=played >= _FEWEST_GAMES
         )
 
-    def entrant(self, member: Member) -> Entrant:
-        member.entrant = member.entrant or self.trainee.judge.enter(member.policy)
+    def entrant(self, member: Member) -> Tabulated:
+        member.entrant = member.entrant or self.trainee.judge.tabulate(member.policy)
         return member.entrant
 
-    def entrants(self) -> list[Entrant]:
+    def entrants(self) -> list[Tabulated]:
         return [self.entrant(member) for member in self.members]
 
     def payoffs(self) -> np.ndarray:

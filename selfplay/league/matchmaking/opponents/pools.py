@@ -1,7 +1,7 @@
 """The two pools: of the agent's past selves, and of learners trained to beat it."""
 
 from selfplay.arrays import Arrays
-from selfplay.evaluation.judging.exploiting import train_exploiter
+from selfplay.evaluation.exploiter import train_exploiter
 from selfplay.league.matchmaking.opponents.opponent import PastSelves, Trainee
 from selfplay.league.matchmaking.opponents.pool import Pool, PoolOptions
 from selfplay.notation import SpecOption

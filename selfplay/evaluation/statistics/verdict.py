@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from selfplay.evaluation.analysis.bootstrap import TIE
-from selfplay.evaluation.analysis.metrics import Metric
-from selfplay.evaluation.analysis.permutation import seeds_needed
+from selfplay.evaluation.metrics import Metric
+from selfplay.evaluation.statistics.bootstrap import TIE
+from selfplay.evaluation.statistics.permutation import seeds_needed
 
 _MOST_PAIRS_SPELLED_OUT = 6
 _MOST_NAMES = 5

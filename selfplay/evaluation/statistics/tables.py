@@ -6,14 +6,14 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from selfplay.evaluation.analysis.bootstrap import (
+from selfplay.evaluation.metrics import Metric
+from selfplay.evaluation.statistics.bootstrap import (
     interquartile_mean,
     interval,
     probability_above,
     resample,
 )
-from selfplay.evaluation.analysis.metrics import Metric
-from selfplay.evaluation.analysis.permutation import LEVEL, holm, p_values, smallest_p
+from selfplay.evaluation.statistics.permutation import LEVEL, holm, p_values, smallest_p
 from selfplay_envs.native import Floats
 
 Samples = Mapping[str, Floats]  # for each agent, a result for each seed

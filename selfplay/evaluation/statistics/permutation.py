@@ -10,7 +10,7 @@ from math import comb
 
 import numpy as np
 
-from selfplay.evaluation.analysis.bootstrap import TIE
+from selfplay.evaluation.statistics.bootstrap import TIE
 from selfplay_envs.native import FloatGrid, Floats
 
 LEVEL = 0.05

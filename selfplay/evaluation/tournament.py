@@ -10,16 +10,15 @@ from itertools import pairwise, permutations
 import numpy as np
 import pandas as pd
 
-from selfplay.evaluation.analysis.head_to_head import HeadToHead
-from selfplay.evaluation.analysis.notebook import as_html
-from selfplay.evaluation.analysis.ratings import elo, nash_average
-from selfplay.evaluation.judging.elo import ELO_PER_LOGIT, expected_scores
-from selfplay.evaluation.judging.judge import Entrant, Judge, Luck
+from selfplay.evaluation.elo import ELO_PER_LOGIT, expected_scores
+from selfplay.evaluation.judge import Judge, Luck, Tabulated
+from selfplay.evaluation.notebook import as_html
+from selfplay.evaluation.ratings import elo, nash_average
+from selfplay.evaluation.statistics.head_to_head import HeadToHead
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.players.policy import Policy
 from selfplay.players.random_moves import with_opening
-from selfplay.runtime.runs.run import Run
 
 # A player's policies, made when their turn comes. A run's agent has one for each seed.
 Versions = Sequence[Callable[[], Policy]]
@@ -51,14 +50,6 @@ class Tournament:
 
     def _repr_html_(self) -> str:
         return as_html(self.ratings, *self.verdict)
-
-
-def seeds_of(run: Run, agent: str, game: Game) -> Versions:
-    def load(seed: int) -> Policy:
-        return run.agent(agent, seed).policy_in(game)
-
-    seeds = run.judged["seed"][run.judged["agent"] == agent]
-    return [partial(load, seed) for seed in seeds.tolist()]
 
 
 def _lone_seats(game: Game) -> tuple[int, ...]:
@@ -110,18 +101,18 @@ def _rounds(counts: list[int]) -> Iterator[tuple[Fraction, list[int]]]:
         yield end - start, [int(start * count) for count in counts]
 
 
-def _entry(judge: Judge, versions: Versions, opening: int) -> Callable[[int], Entrant]:
+def _entry(judge: Judge, versions: Versions, opening: int) -> Callable[[int], Tabulated]:
     """Loads versions as their turns come, and holds no more than a round needs."""
 
     @lru_cache(maxsize=2)
-    def enter(index: int) -> Entrant:
-        return judge.enter(with_opening(versions[index](), opening), pruned=True)
+    def enter(index: int) -> Tabulated:
+        return judge.tabulate(with_opening(versions[index](), opening), pruned=True)
 
     return enter
 
 
 def _meet(
-    judge: Judge, own: Entrant, other: Entrant, seats: tuple[int, ...], games: int, luck: Luck
+    judge: Judge, own: Tabulated, other: Tabulated, seats: tuple[int, ...], games: int, luck: Luck
 ) -> dict[str, float]:
     """The lead is over the table's mean return, so in a zero-sum game it is the player's own."""
     met = judge.meet(own, [other], seats, games, luck)

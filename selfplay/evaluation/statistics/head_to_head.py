@@ -16,8 +16,8 @@ import pandas as pd
 from scipy.sparse.csgraph import shortest_path
 from scipy.special import stdtr, stdtrit
 
-from selfplay.evaluation.analysis.bootstrap import TIE
-from selfplay.evaluation.analysis.permutation import LEVEL, holm
+from selfplay.evaluation.statistics.bootstrap import TIE
+from selfplay.evaluation.statistics.permutation import LEVEL, holm
 from selfplay_envs.native import FloatGrid
 
 _MOST_PAIRS_SPELLED_OUT = 6

@@ -6,20 +6,18 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from selfplay.evaluation.analysis.metrics import Metric
-from selfplay.evaluation.analysis.tables import agent_table, pair_table, samples_of
-from selfplay.evaluation.analysis.tournament import (
+from selfplay.evaluation.elo import performance
+from selfplay.evaluation.metrics import Metric
+from selfplay.evaluation.statistics.tables import agent_table, pair_table, samples_of
+from selfplay.evaluation.statistics.verdict import verdict
+from selfplay.evaluation.tournament import (
     Tournament,
     Versions,
     games_of_a_pair,
     play_tournament,
 )
-from selfplay.evaluation.analysis.verdict import verdict
-from selfplay.evaluation.judging.elo import performance
 from selfplay.games.game import Game
-from selfplay.notation import parse_spec
 from selfplay.players.policy import Policy
-from selfplay.specs.players import Cast
 
 ANCHOR = "random"
 _ELO = Metric("elo", "Elo", "higher")
@@ -62,9 +60,11 @@ def rungs_of(game: Game) -> list[str]:
 class Ladder:
     """The rungs are rated among themselves, so no player's rating depends on another's entry."""
 
-    def __init__(self, game: Game, games: int, seed: int, opening: int) -> None:
+    def __init__(
+        self, game: Game, rungs: Mapping[str, Policy], games: int, seed: int, opening: int
+    ) -> None:
         self.game, self.games, self.seed, self.opening = game, games, seed, opening
-        self.rungs = {name: Cast(game).policy(parse_spec(name)) for name in rungs_of(game)}
+        self.rungs = rungs
         among = self._play(self.rungs)
         elo = among.ratings.set_index("player")["elo"][list(self.rungs)]
         self.elo = elo - elo[ANCHOR]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from selfplay.evaluation.analysis.bootstrap import TIE
-from selfplay.evaluation.analysis.verdict import listed
-from selfplay.evaluation.judging.scores import Z_95
+from selfplay.evaluation.scorecard import Z_95
+from selfplay.evaluation.statistics.bootstrap import TIE
+from selfplay.evaluation.statistics.verdict import listed
 
 CEILING = 0.95  # of games won against random
 MOSTLY = 0.5

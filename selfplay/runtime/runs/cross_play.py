@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from selfplay.evaluation.judging.elo import fit_elo
+from selfplay.evaluation.elo import fit_elo
 from selfplay.runtime.runs.parquet import read_parquet, write_parquet
 from selfplay.runtime.storage.files import digest, read_bytes, remove
 from selfplay.runtime.storage.run_folder import RunFolder

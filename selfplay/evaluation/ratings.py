@@ -7,7 +7,7 @@ from scipy.linalg import null_space
 from scipy.optimize import LinearConstraint, minimize
 
 from selfplay.algorithms.solvers.matrix_game import cheapest
-from selfplay.evaluation.judging.elo import fit_elo
+from selfplay.evaluation.elo import fit_elo
 from selfplay_envs.native import FloatGrid, Floats
 
 _NEGLIGIBLE = 1e-7  # of the largest payoff

@@ -9,8 +9,8 @@ import numpy as np
 from selfplay.algorithms.solvers.best_response import respond
 from selfplay.algorithms.solvers.game_value import game_values
 from selfplay.algorithms.solvers.outcomes import outcome, total_return
-from selfplay.evaluation.judging.sampling import sample_encounter
-from selfplay.evaluation.judging.scores import Encounter, Score, scores_of
+from selfplay.evaluation.sampling import sample_encounter
+from selfplay.evaluation.scorecard import Encounter, Score, scores_of
 from selfplay.games.game import Game
 from selfplay.games.graph import Graph
 from selfplay.games.random import Random
@@ -27,7 +27,7 @@ _ROUNDING = 1e-12
 Luck = Callable[[], Random]
 
 
-class Entrant(NamedTuple):
+class Tabulated(NamedTuple):
     """A policy as it stood when entered. It has a strategy if it can be judged exactly."""
 
     policy: Policy
@@ -39,28 +39,33 @@ class Judge:
         self.game = game
         self.graph = game.graph
 
-    def enter(
+    def tabulate(
         self, policy: Policy, seats: tuple[int, ...] | None = None, pruned: bool = False
-    ) -> Entrant:
+    ) -> Tabulated:
         """For the given seats, or all.
 
         A `pruned` strategy is quicker to find, and right in any game that it plays from the start.
         """
         graph = self.graph
         if graph is None or not policy.is_exact:
-            return Entrant(policy, None)
+            return Tabulated(policy, None)
         if type(policy) is Uniform:
-            return Entrant(policy, graph.uniform)
+            return Tabulated(policy, graph.uniform)
         strategy = tabulate(graph, policy, seats, pruned and not policy.is_python)
         if policy.is_python:
             # A function that draws its action at random would pass for one of its draws.
             for _ in range(math.ceil(_REPEATED_QUESTIONS / len(graph.decisions[1]))):
                 if not np.allclose(strategy, tabulate(graph, policy, seats), rtol=0, atol=1e-9):
-                    return Entrant(policy, None)
-        return Entrant(policy, strategy)
+                    return Tabulated(policy, None)
+        return Tabulated(policy, strategy)
 
     def meet(
-        self, own: Entrant, others: Sequence[Entrant], seats: Sequence[int], games: int, luck: Luck
+        self,
+        own: Tabulated,
+        others: Sequence[Tabulated],
+        seats: Sequence[int],
+        games: int,
+        luck: Luck,
     ) -> list[Encounter]:
         """A meeting with `own` in each of the seats. `others` take those after it; one takes all.
 
@@ -85,16 +90,16 @@ class Judge:
             return score._replace(win=math.nan, draw=math.nan, loss=math.nan)
         return score
 
-    def with_itself(self, own: Entrant, games: int, luck: Luck) -> list[Score]:
+    def with_itself(self, own: Tabulated, games: int, luck: Luck) -> list[Score]:
         """None, unless the game pays all alike: elsewhere this says nothing of its strength."""
         return scores_of(self.meet(own, [own], (0,), games, luck)) if self.game.paid_alike else []
 
-    def against_best_response(self, own: Entrant, seats: tuple[int, ...]) -> list[Score]:
+    def against_best_response(self, own: Tabulated, seats: tuple[int, ...]) -> list[Score]:
         """Exact scores, or none at all. The responder sits next; `own` holds every other seat."""
         graph = self.graph
         if graph is None or own.strategy is None or self.game.flaw:
             return []
-        everywhere = own if len(seats) == graph.seats else self.enter(own.policy, pruned=True)
+        everywhere = own if len(seats) == graph.seats else self.tabulate(own.policy, pruned=True)
         strategy = everywhere.strategy
         if strategy is None:
             return []

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from selfplay.evaluation.analysis.head_to_head import Spread, shortest_circle
-from selfplay.evaluation.judging.elo import ELO_PER_LOGIT, expected_scores
-from selfplay.runtime.runs.field import ANCHOR, Field
+from selfplay.evaluation.elo import ELO_PER_LOGIT, expected_scores
+from selfplay.evaluation.statistics.head_to_head import Spread, shortest_circle
+from selfplay.runtime.runs.cross_play import ANCHOR, Field
 
 _LATE = 0.6  # of its training: the gain is measured from here
 _SMALL_GAIN = 50  # Elo: a score of 57%

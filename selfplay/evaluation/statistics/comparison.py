@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from selfplay.evaluation.analysis.metrics import Metric
-from selfplay.evaluation.analysis.notebook import as_html
-from selfplay.evaluation.analysis.tables import agent_table, pair_table, samples_of
-from selfplay.evaluation.analysis.verdict import listed, verdict
+from selfplay.evaluation.metrics import Metric
+from selfplay.evaluation.notebook import as_html
+from selfplay.evaluation.statistics.tables import agent_table, pair_table, samples_of
+from selfplay.evaluation.statistics.verdict import listed, verdict
 
 # The shuffles needed grow with the pairs, so the work grows as the fourth power of this.
 MOST_AGENTS_PAIRED = 128

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from selfplay.errors import SpecError, unknown
-from selfplay.evaluation.analysis.bootstrap import TIE
-from selfplay.evaluation.judging.scores import MEASURES, SHARES
+from selfplay.evaluation.scorecard import MEASURES, SHARES
+from selfplay.evaluation.statistics.bootstrap import TIE
 
 _NOT_EXACT = (
     "it needs a two-player, constant-sum game that can be enumerated, "

@@ -7,7 +7,7 @@ import numpy as np
 
 from selfplay.arena.seating import Seating
 from selfplay.arena.selection import arena_for
-from selfplay.evaluation.judging.scores import Encounter, Score
+from selfplay.evaluation.scorecard import Encounter, Score
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import TOLERANCE

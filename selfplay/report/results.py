@@ -4,15 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from selfplay.errors import SpecError, unknown
-from selfplay.evaluation.analysis.comparison import Comparison, compare_results
-from selfplay.evaluation.analysis.head_to_head import HeadToHead
-from selfplay.evaluation.analysis.metrics import (
+from selfplay.evaluation.metrics import (
     Metric,
     Payment,
     areas,
@@ -21,14 +20,19 @@ from selfplay.evaluation.analysis.metrics import (
     leading_metrics,
     starting_late,
 )
-from selfplay.evaluation.analysis.progress import progress_of
-from selfplay.evaluation.analysis.tables import agent_table
-from selfplay.evaluation.analysis.usefulness import warnings_of
-from selfplay.evaluation.analysis.verdict import cost, counted, listed
-from selfplay.evaluation.judging.scores import MEASURES
+from selfplay.evaluation.scorecard import MEASURES
+from selfplay.evaluation.statistics.comparison import Comparison, compare_results
+from selfplay.evaluation.statistics.head_to_head import HeadToHead
+from selfplay.evaluation.statistics.tables import agent_table
+from selfplay.evaluation.statistics.verdict import cost, counted, listed
+from selfplay.evaluation.tournament import Versions
+from selfplay.games.game import Game
 from selfplay.league.file.names import RESERVED
 from selfplay.notation import Spec, parse_spec
-from selfplay.runtime.runs.field import Field
+from selfplay.players.policy import Policy
+from selfplay.report.progress import progress_of
+from selfplay.report.warnings import warnings_of
+from selfplay.runtime.runs.cross_play import Field
 from selfplay.runtime.runs.run import Run
 
 _CIRCLE = 3  # the fewest agents in one
@@ -52,6 +56,14 @@ def agent_labels(runs: Sequence[Run]) -> list[dict[str, str]]:
         {name: f"{folder}/{name}" if uses[name] > 1 else name for name in names}
         for folder, names in zip(folders, agents, strict=True)
     ]
+
+
+def seeds_of(run: Run, agent: str, game: Game) -> Versions:
+    def load(seed: int) -> Policy:
+        return run.agent(agent, seed).policy_in(game)
+
+    seeds = run.judged["seed"][run.judged["agent"] == agent]
+    return [partial(load, seed) for seed in seeds.tolist()]
 
 
 def _joined(logs: list[pd.DataFrame], labels: list[dict[str, str]]) -> pd.DataFrame:

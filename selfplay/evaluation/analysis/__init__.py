@@ -1,1 +1,0 @@
-"""From logs and cross-play to comparisons and ratings."""

@@ -1,0 +1,1 @@
+"""Intervals and tests over seeds, and their conclusions in words."""
