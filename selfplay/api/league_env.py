@@ -136,12 +136,15 @@ class _LeagueLanes:
     def add_snapshot(self, policy: Any) -> None:
         """Add to `past`, from the next game on.
 
-        `policy` is a Stable-Baselines3 model, which is copied; a function of the flat observation
-        and the mask, which must not change and may be `batched`; or any player.
+        `policy` is a Stable-Baselines3 model, which is copied with its `VecNormalize`; a function
+        of the flat observation and the mask, which must not change and may be `batched`; or any
+        player.
         """
         if isinstance(policy, type):
             raise SpecError(f"a snapshot is a model, a function or a player, not {policy!r}")
         frozen = self.freeze(policy) if is_model(policy) else policy
+        if isinstance(frozen, FrozenModel):
+            frozen.require_fit(*self._spaces())
         self._training.add_snapshot(self._as_policy(frozen))
 
     def _as_policy(self, snapshot: Any) -> Policy:

@@ -12,6 +12,8 @@ pytestmark = pytest.mark.trainers
 FEW = {"evaluation": {"every": 1000, "games": 4}}
 OWN = "tests.neural.modules:dropping"
 RUNTIME_ALONE = """
+import os
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import sys, numpy, onnxruntime
 outputs = onnxruntime.InferenceSession("agent.onnx").run(None, dict(numpy.load("turns.npz")))
 assert not {"torch", "selfplay"} & set(sys.modules)
@@ -103,3 +105,19 @@ def test_play_gives_a_networks_value(shell, train, monkeypatch):
     env = pettingzoo.make("aec", "selfplay/tictactoe-v0")
     value = turns(env, selfplay.player(path))[-1][0]
     assert f"values the position at {value:+z.3f}" in shell("play", path)[1]
+
+
+def test_telemetry_is_off_before_onnx_runtime_loads(train, tmp_path):
+    script = """
+import os, sys, selfplay
+class Watch:
+    def find_spec(self, name, *_):
+        if name.startswith("onnxruntime.") and os.environ.get("ORT_DISABLE_TELEMETRY") != "1":
+            os._exit(3)
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
+sys.meta_path.insert(0, Watch())
+selfplay.export(*sys.argv[1:])
+assert "onnxruntime" in sys.modules
+"""
+    path = saved(train, "mmd(lanes=8)", "selfplay/kuhn_poker-v0", **FEW)
+    subprocess.run([sys.executable, "-c", script, path, tmp_path / "agent.onnx"], check=True)

@@ -44,6 +44,38 @@ def test_a_model_without_probabilities_is_refused():
         env.add_snapshot(DQN("MlpPolicy", env, buffer_size=10))
 
 
+def test_a_snapshot_keeps_the_normalisation_of_its_moment():
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+    envs = VecNormalize(DummyVecEnv([LeagueEnv]))
+    model = MaskablePPO("MlpPolicy", envs, n_steps=32, batch_size=32, n_epochs=1).learn(32)
+    model.policy.action_net.weight.data *= 100
+    observation, info = LeagueEnv(seat=1, seed=0).reset()
+    inputs = model.policy.obs_to_tensor(envs.normalize_obs(observation))[0]
+    mask = info["action_mask"].astype(bool)
+    wanted = model.policy.get_distribution(inputs, mask).distribution.probs.detach().numpy()[0]
+    frozen = LeagueEnv.freeze(model)
+    model.learn(32)
+    assert frozen(observation, mask) == pytest.approx(wanted, abs=1e-5)
+
+
+def test_a_model_that_sees_what_a_snapshot_would_not_is_refused():
+    from gymnasium.wrappers import NormalizeObservation
+    from sb3_contrib import RecurrentPPO
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
+
+    env = LeagueEnv(opponents="past")
+    for model, cause in (
+        (RecurrentPPO("MlpLstmPolicy", env), "remembers earlier turns"),
+        (PPO("MlpPolicy", NormalizeObservation(env)), "through a Gymnasium wrapper"),
+        (PPO("MlpPolicy", VecFrameStack(DummyVecEnv([LeagueEnv]), 2)), "observations of shape"),
+    ):
+        with pytest.raises(SelfplayError, match=cause):
+            env.add_snapshot(model)
+
+
 def test_maskable_ppo_trains_in_subprocesses():
     from sb3_contrib import MaskablePPO
     from stable_baselines3.common.env_util import make_vec_env

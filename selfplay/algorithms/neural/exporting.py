@@ -3,12 +3,12 @@
 import copy
 import io
 import logging
+import os
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr
 
 import numpy as np
-import onnxruntime
 import torch
 from torch import Tensor, nn
 
@@ -51,8 +51,18 @@ def _quietly() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
+def _run(content: bytes, inputs: tuple[np.ndarray, ...]) -> list[np.ndarray]:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # in case the user's program has imported it already
+    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    return session.run(None, dict(zip(INPUTS, inputs, strict=True)))
+
+
 def as_onnx(playing: Playing, facts: Mapping[str, str]) -> bytes:
     """With `facts` as its metadata. ONNX Runtime must agree with it on a batch of another size."""
+    # ONNX Runtime sends telemetry unless this is set before it loads, which the exporter may cause.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     module, dimensions = _Exported(copy.deepcopy(playing)).cpu().eval(), playing.network.dimensions
     example = tuple(map(torch.from_numpy, _trial(dimensions, 3)))
     inputs = _trial(dimensions, _TRIAL_ROWS)
@@ -72,8 +82,7 @@ def as_onnx(playing: Playing, facts: Mapping[str, str]) -> bytes:
         for key, value in facts.items():
             model.metadata_props.add(key=key, value=value)
         content = model.SerializeToString()
-        session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-        found = session.run(None, dict(zip(INPUTS, inputs, strict=True)))
+        found = _run(content, inputs)
     except Exception as error:
         reason = str(error.__cause__ or error).strip().partition("\n")[0]
         raise GameError(
