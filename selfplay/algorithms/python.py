@@ -53,6 +53,11 @@ def _copied(state: Any, owner: str) -> Arrays:
     return {name: np.array(value) for name, value in state.items()}
 
 
+def _with_nan(state: Arrays) -> set[str]:
+    floats = {name: array for name, array in state.items() if array.dtype.kind == "f"}
+    return {name for name, array in floats.items() if np.isnan(array).any()}
+
+
 class PythonLearner(Learner):
     """Gives a `PlainLearner` each seat's own transitions."""
 
@@ -72,7 +77,13 @@ class PythonLearner(Learner):
         self.plain = self._new()
         self.resumes_exactly = bool(getattr(self.plain, "resumes_exactly", False))
         self._last_moves: dict[int, tuple[View, int]] = {}  # by seat
-        self.export()  # a state that cannot be saved is refused now, not after the training
+        # A state that cannot be saved is refused now, not after the training.
+        untrained = self.export()
+        # Some learners mark unvisited entries with NaN. Their arrays show it from the start or,
+        # if they start empty, after the first transition.
+        self._marked = _with_nan(untrained)
+        self._empty = {name for name, array in untrained.items() if not array.size}
+        self._has_learned = False
 
     def _new(self) -> PlainLearner:
         try:
@@ -105,11 +116,26 @@ class PythonLearner(Learner):
         self.plain.restore(arrays)
 
     def require_finite(self) -> None:
-        """NaN may mean something in a user's state. Each of its answers is checked instead."""
+        if not self._has_learned:
+            return
+        state = self.export()
+        lost = _with_nan(state) - self._marked
+        for name, array in state.items():
+            if array.dtype.kind == "f" and array.size > 1 and not np.isfinite(array).any():
+                lost.add(name)
+        if lost:
+            raise GameError(
+                f"{self.name} diverged: its array {min(lost)!r} holds NaN or infinity; "
+                "give it smaller rewards or smaller steps"
+            )
 
     def _teach(self, turn: Turn, next_view: View | None) -> None:
-        if turn.moves:
-            self.plain.learn(*self._last_moves[turn.seat], turn.reward, next_view)
+        if not turn.moves:
+            return
+        self.plain.learn(*self._last_moves[turn.seat], turn.reward, next_view)
+        if not self._has_learned:
+            self._has_learned = True
+            self._marked |= _with_nan(self.export()) & self._empty
 
     @interpreted
     def _move_in_python(self, turn: Turn) -> int:

@@ -132,6 +132,47 @@ def test_a_saved_agent_plays_without_importing_its_game(train):
     assert player.act(4, {"action_mask": np.array([0, 1, 1])}, seat=0) in (1, 2)
 
 
+class Linear:
+    """Its greedy move is legal whatever its weights hold, so its answers give nothing away."""
+
+    def __init__(self, observation_size, actions, seed, start=0.0, spoils="none"):
+        self.weights = np.full((actions, observation_size), float(start))
+        self.spoils = {"none": np.s_[:0], "one": np.s_[0, 0], "all": np.s_[:]}[spoils]
+
+    def policy(self, view):
+        legal = np.flatnonzero(view.mask)
+        return legal[(self.weights @ view.observation)[legal].argmax()]
+
+    explore = policy
+
+    def learn(self, view, action, reward, next_view):
+        self.weights[action, -1] = reward
+        self.weights[self.spoils] = np.nan
+
+    def export(self):
+        return {"weights": self.weights}
+
+    def restore(self, state):
+        self.weights = state["weights"]
+
+
+class MarksUnvisited(TableQ):
+    def export(self):
+        state = super().export()
+        return state | {"visited": np.where(state["rows"] == 0, np.nan, 1)}
+
+
+@pytest.mark.parametrize(("start", "spoils"), [(0, "one"), (0, "all"), ("nan", "all")])
+def test_a_learner_that_diverges_fails(train, start, spoils):
+    with pytest.raises(selfplay.SelfplayError, match="Linear diverged: its array 'weights'"):
+        train({"a": agent({"name": Linear, "start": start, "spoils": spoils})}, **KUHN)
+
+
+@pytest.mark.parametrize("learner", [{"name": Linear, "start": "nan"}, MarksUnvisited])
+def test_nan_may_mark_what_is_unvisited(train, learner):
+    assert len(train({"a": agent(learner)}, **KUHN).final) == 1
+
+
 class NoSeed(TableQ):
     def __init__(self, observation_size, actions):
         pass
