@@ -25,7 +25,7 @@ def rezipped(name, content):
 
 def test_an_archive_is_plain_npz():
     arrays = np.load(io.BytesIO(CONTENT), allow_pickle=False)
-    assert json.loads(arrays["meta"].tobytes()) == {"format": 2, "kind": "agent", "note": "x"}
+    assert json.loads(arrays["meta"].tobytes()) == {"format": 3, "kind": "agent", "note": "x"}
     assert arrays["grid"][19, 29] == 599
     assert unpack(CONTENT, "agent", "it")[1]["n"].shape == ()
 
@@ -54,7 +54,7 @@ def test_foreign_newer_and_pickled_files_are_refused():
     for content, cause in [
         (foreign.getvalue(), "is not a selfplay agent"),
         (pack("checkpoint", {}, {}), "is not a selfplay agent"),
-        (pack("agent", {"format": 3}, {}), "has format 3.*upgrade"),
+        (pack("agent", {"format": 4}, {}), "has format 4.*upgrade"),
         (rezipped("code.npy", pickled.getvalue()), "damaged"),
     ]:
         with pytest.raises(selfplay.SelfplayError, match=cause):

@@ -9,10 +9,9 @@ import pandas as pd
 import pytest
 
 import selfplay
-from selfplay.runtime.storage.archive import FORMAT
 from tests.fixtures.make import behaviour, open_agent
 
-FORMATS = [Path(__file__).parents[1] / f"fixtures/format-{n}" for n in range(1, FORMAT + 1)]
+FORMATS = sorted(Path(__file__).parents[1].glob("fixtures/format-?"))
 AGENTS = [
     pytest.param(
         folder / f"agents/{name}.npz",

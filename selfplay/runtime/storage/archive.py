@@ -15,7 +15,7 @@ from selfplay.arrays import Arrays
 from selfplay.errors import LimitError, StorageError
 from selfplay.runtime.storage.migrations import migrated
 
-FORMAT = 2
+FORMAT = 3
 _META = "meta"
 _GREATEST_DEFLATE_RATIO = 1032
 _DAMAGE = (

@@ -1,4 +1,4 @@
-"""Brings an archive of an earlier format up to the present one, in memory."""
+"""The step from format 1 to format 2."""
 
 import math
 from typing import Any
@@ -13,23 +13,15 @@ _FORMAT_1_OVER = 3
 _FORMAT_1_SEATS = 2
 
 
-def migrated(meta: dict[str, Any], arrays: Arrays) -> tuple[dict[str, Any], Arrays]:
-    if meta["format"] == 1 and meta["kind"] == "agent":
-        _agent_from_1(meta, arrays)
-    elif meta["format"] == 1 and meta["kind"] == "checkpoint":
-        _checkpoint_from_1(meta, arrays)
-    return meta, arrays
-
-
-def migrate_manifest(manifest: dict[str, Any]) -> None:
+def manifest_from_1(manifest: dict[str, Any]) -> None:
     """A resumed league must equal the recorded one, so `ppo` gets its newer options."""
-    for agent in manifest["league"]["agents"].values() if manifest["format"] == 1 else ():
+    for agent in manifest["league"]["agents"].values():
         learner = agent.get("learner")
         if isinstance(learner, dict) and learner.get("name") == "ppo":
             learner |= {"device": "auto", "threads": 1, "memory": 8}
 
 
-def _agent_from_1(meta: dict[str, Any], arrays: Arrays) -> None:
+def agent_from_1(meta: dict[str, Any], arrays: Arrays) -> None:
     meta["game"]["seats"] = _FORMAT_1_SEATS
     stored = {
         n.removeprefix("game/"): array for n, array in arrays.items() if n.startswith("game/")
@@ -41,7 +33,7 @@ def _agent_from_1(meta: dict[str, Any], arrays: Arrays) -> None:
         meta["game"]["map"] = fingerprint(stored)
 
 
-def _checkpoint_from_1(meta: dict[str, Any], arrays: Arrays) -> None:
+def checkpoint_from_1(meta: dict[str, Any], arrays: Arrays) -> None:
     meta["evaluation"] = [[*row, math.nan] for row in meta["evaluation"]]  # for nash_conv
     for name in arrays.keys() & {"log/roster", "log/snapshot"}:
         arrays[name] = arrays[name][:, None]
