@@ -63,17 +63,20 @@ class Rules:
         longest: int,
         chance_outcomes: int = 0,
         perfect_information: bool = True,
+        sides: Any = None,
     ) -> None:
+        """`sides` says which seats are partners, as in `[[0, 2], [1, 3]]` or "together"."""
+        self._declared_sides = sides  # not `self.sides`, which a game of dice may well use
         self.players, self.actions, self.state_size = players, actions, state_size
         self.longest, self.chance_outcomes = longest, chance_outcomes
         self.perfect_information = bool(perfect_information)
-        sides = np.atleast_1d(observation_shape).tolist()
-        if not sides or not all(isinstance(side, int) and side > 0 for side in sides):
+        sizes = np.atleast_1d(observation_shape).tolist()
+        if not sizes or not all(isinstance(size, int) and size > 0 for size in sizes):
             raise ValueError(
                 f"observation_shape must be a tuple of sizes from 1, not {observation_shape!r}"
             )
-        _whole("the size of observation_shape", math.prod(sides))
-        self.observation_shape = tuple(sides)
+        _whole("the size of observation_shape", math.prod(sizes))
+        self.observation_shape = tuple(sizes)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if self._is_frozen:

@@ -52,6 +52,13 @@ Mask = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="The key or method that gives a live game's legal actions."),
 ]
+Sides = Annotated[
+    str | None,
+    typer.Option(
+        metavar="together|alone|LISTS",
+        help="Which seats are partners, as in '[[0, 2], [1, 3]]'. By default, found by playing.",
+    ),
+]
 Limit = Annotated[
     list[str] | None, typer.Option(metavar="NAME=N", help="Raise a limit, as in states=5000000.")
 ]
@@ -74,6 +81,7 @@ def game_options(
     rewards: str | None = None,
     mask: str | None = None,
     model: str | None = None,
+    sides: str | None = None,
 ) -> dict[str, Any]:
     """Those that were given, as keyword arguments for the API."""
     for setting in limit or ():
@@ -85,5 +93,5 @@ def game_options(
         "max_moves": max_moves,
         "limits": limits or None,
     }
-    given |= {"rewards": rewards, "mask": mask, "model": model}
+    given |= {"rewards": rewards, "mask": mask, "model": model, "sides": sides}
     return {name: value for name, value in given.items() if value is not None}

@@ -4,7 +4,16 @@ from typing import Annotated
 
 import typer
 
-from selfplay.cli.arguments import Format, Limit, Mask, MaxMoves, Rewards, TableFormat, game_options
+from selfplay.cli.arguments import (
+    Format,
+    Limit,
+    Mask,
+    MaxMoves,
+    Rewards,
+    Sides,
+    TableFormat,
+    game_options,
+)
 from selfplay.cli.output import print_table, print_text
 
 
@@ -17,6 +26,7 @@ def command(
     max_moves: MaxMoves = None,
     rewards: Rewards = None,
     mask: Mask = None,
+    sides: Sides = None,
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
@@ -26,7 +36,7 @@ def command(
     from selfplay.specs.checkup import check_game
     from selfplay.specs.games import GameOptions, env_spec, make_game
 
-    options = GameOptions.check(game_options(False, max_moves, limit, rewards, mask))
+    options = GameOptions.check(game_options(False, max_moves, limit, rewards, mask, sides=sides))
     game = make_game(env_spec(env), options)
     facts, problems = check_game(game, games, options.limits, seconds)
     rows = [*facts.items(), *(("problem", problem) for problem in problems)]

@@ -17,6 +17,7 @@ from selfplay.cli.arguments import (
     Model,
     Rewards,
     Seed,
+    Sides,
     TableFormat,
     game_options,
 )
@@ -117,6 +118,7 @@ def command(
     max_moves: MaxMoves = None,
     rewards: Rewards = None,
     mask: Mask = None,
+    sides: Sides = None,
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
@@ -125,7 +127,7 @@ def command(
     from selfplay.cli.drawing import draw_loss
 
     own = selfplay.player(
-        player, env, **game_options(mapped, max_moves, limit, rewards, mask, model)
+        player, env, **game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     )
     result = selfplay.evaluate(own, opponents=opponent or (), games=games, seed=seed)
     print_table(_for_reading(result.table) if form is TableFormat.table else result.table, form)

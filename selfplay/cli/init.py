@@ -6,7 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from selfplay.cli.arguments import Limit, Mapped, Mask, MaxMoves, Model, Rewards, game_options
+from selfplay.cli.arguments import (
+    Limit,
+    Mapped,
+    Mask,
+    MaxMoves,
+    Model,
+    Rewards,
+    Sides,
+    game_options,
+)
 from selfplay.errors import SpecError, StorageError
 from selfplay.runtime.storage.files import storage_errors, write_atomically
 from selfplay.terminal import note
@@ -52,10 +61,11 @@ def command(
     max_moves: MaxMoves = None,
     rewards: Rewards = None,
     mask: Mask = None,
+    sides: Sides = None,
     limit: Limit = None,
 ) -> None:
     """Write a league or a game, with comments, as a file to edit."""
-    options = game_options(mapped, max_moves, limit, rewards, mask, model)
+    options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     if game and (options or env):
         raise SpecError("--game writes a new game, and takes no other option")
     if game:

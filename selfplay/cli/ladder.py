@@ -16,6 +16,7 @@ from selfplay.cli.arguments import (
     Model,
     Rewards,
     Seed,
+    Sides,
     TableFormat,
     game_options,
 )
@@ -36,13 +37,14 @@ def command(
     max_moves: MaxMoves = None,
     rewards: Rewards = None,
     mask: Mask = None,
+    sides: Sides = None,
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
     """Rate players by Elo against a fixed ladder of opponents, where nothing is exact."""
     from selfplay.api.ladder import ladder
 
-    options = game_options(mapped, max_moves, limit, rewards, mask, model)
+    options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     table = ladder(players, env, games, seed, opening=opening, **options)
     if form is not TableFormat.table:
         print_table(table, form)

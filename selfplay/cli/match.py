@@ -19,6 +19,7 @@ from selfplay.cli.arguments import (
     Model,
     Rewards,
     Seed,
+    Sides,
     TableFormat,
     game_options,
 )
@@ -122,6 +123,7 @@ def command(
     max_moves: MaxMoves = None,
     rewards: Rewards = None,
     mask: Mask = None,
+    sides: Sides = None,
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
@@ -134,7 +136,7 @@ def command(
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise SpecError(f"--plot: end the file's name in one of {', '.join(_PLOT_SUFFIXES)}")
     table = _choose_table(table, set_size, keep_moves, bool(plot), form)
-    options = game_options(mapped, max_moves, limit, rewards, mask, model)
+    options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     game = choose_game(env, [parse_spec(each) for each in (a, *b)], options)
     needs_moves = bool(plot) or table in (Table.first_moves, Table.winning_lines)
     if table is Table.winning_lines:

@@ -17,6 +17,7 @@ from selfplay.cli.arguments import (
     MaxMoves,
     Model,
     Rewards,
+    Sides,
     game_options,
 )
 from selfplay.errors import SpecError
@@ -65,6 +66,7 @@ def command(
     max_moves: MaxMoves = None,
     rewards: Rewards = None,
     mask: Mask = None,
+    sides: Sides = None,
     limit: Limit = None,
 ) -> None:
     """Play against a player or saved agent, in the terminal or a browser."""
@@ -80,7 +82,9 @@ def command(
     if port is not None and not web:
         raise SpecError("--port is for a browser; add --web")
     specs = [parse_spec(player) for player in players]
-    game = choose_game(env, specs, game_options(mapped, max_moves, limit, rewards, mask, model))
+    game = choose_game(
+        env, specs, game_options(mapped, max_moves, limit, rewards, mask, model, sides)
+    )
     game = (None if max_moves else ours(game)) or vetted(game)
     opponents = [Cast(game).player(spec) for spec in specs]
     scenery = Scenery(game, pictures=web, reveal=reveal)

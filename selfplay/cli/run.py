@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from selfplay.cli.arguments import Limit, Mapped, Mask, Model, Rewards, game_options
+from selfplay.cli.arguments import Limit, Mapped, Mask, Model, Rewards, Sides, game_options
 from selfplay.errors import SpecError
 from selfplay.importing import import_for_good
 from selfplay.terminal import note
@@ -54,6 +54,7 @@ def command(
     model: Model = None,
     rewards: Rewards = None,
     mask: Mask = None,
+    sides: Sides = None,
     limit: Limit = None,
     jobs: Annotated[int | None, typer.Option(help="Processes. By default one a core.")] = None,
     resume: Annotated[
@@ -79,7 +80,7 @@ def command(
     given["cross_play"] = cross_play
     given["tensorboard"] = tensorboard or None
     overrides: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    overrides |= game_options(mapped, None, limit, rewards, mask, model)
+    overrides |= game_options(mapped, None, limit, rewards, mask, model, sides)
     with _dask_client(cluster) as client:
         run = run_league(league, out, jobs, resume, executor=client, **overrides)
     print_summary(run)

@@ -16,6 +16,7 @@ from selfplay.cli.arguments import (
     Model,
     Rewards,
     Seed,
+    Sides,
     TableFormat,
     game_options,
 )
@@ -52,13 +53,14 @@ def command(
     max_moves: MaxMoves = None,
     rewards: Rewards = None,
     mask: Mask = None,
+    sides: Sides = None,
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
     """Play every pair in every seat, and rate the players by Elo and Nash averaging."""
     import selfplay
 
-    options = game_options(mapped, max_moves, limit, rewards, mask, model)
+    options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     result = selfplay.tournament(players, env, games, seed, opening=opening, **options)
     table = result.pairs if pairs else result.ratings
     if form is TableFormat.table and not pairs:

@@ -1,5 +1,6 @@
 """One object for an environment and all that is known about it."""
 
+import copy
 import json
 import threading
 from collections.abc import Callable, Hashable
@@ -13,6 +14,7 @@ from selfplay.errors import GameError, LimitError
 from selfplay.games.actions import Numbering, numberings
 from selfplay.games.enumerated import EnumeratedGraph
 from selfplay.games.enumeration import enumerate_game
+from selfplay.games.findings import Findings
 from selfplay.games.graph import Graph, NoGraph
 from selfplay.games.hashing import GraphReader, HashingReader
 from selfplay.games.knowledge import find_flaw
@@ -34,8 +36,8 @@ WAYS_TO_A_MODEL = (
     'Set model = "copy" if it has no chance and hides nothing (or mapped = true, if it is also '
     'small); or write it as a selfplay_envs.Rules; or play OpenSpiel\'s, as "openspiel/NAME"'
 )
-_NOT_IN_KEYS = ("kind", "map", "copies", "rewards", "paid_alike")
-_MADE_ON_DEMAND = ("_per_thread", "graph")
+_NOT_IN_KEYS = ("kind", "map", "copies", "rewards", "paid_alike", "sides", "findings")
+_MADE_ON_DEMAND = ("_per_thread", "graph", "sides", "findings", "_keying")
 
 
 class Game:
@@ -43,6 +45,7 @@ class Game:
 
     is_vetted = False  # its sample games have been looked at
     why_no_graph: str | None = None  # once `graph` has failed for another reason than its size
+    _original: "Game | None" = None  # the one that `read_as` made it from, whose graph it shares
 
     def __init__(
         self,
@@ -75,15 +78,16 @@ class Game:
         vars(self).update(state, _per_thread=threading.local())
 
     def read_as(self, **reading: Any) -> "Game":
-        """A live game with these parts of its description changed, or taken out where None."""
+        """The game with these parts of its description changed, or taken out where None."""
         changed = self.description | reading
         description = {
             name: part for name, part in changed.items() if part is not None or name not in reading
         }
         if description == self.description:
             return self
-        game = Game(description, self.make_env, self.limits, max_moves=self.max_moves)
-        game._per_thread = self._per_thread
+        game = copy.copy(self)
+        game.description, game._per_thread = description, self._per_thread
+        game._original = self._original or self
         return game
 
     @property
@@ -129,6 +133,9 @@ class Game:
 
     @cached_property
     def graph(self) -> Graph | None:
+        if self._original:
+            graph, self.why_no_graph = self._original.graph, self._original.why_no_graph
+            return graph
         if self.why_no_graph:
             return None
         if self._model is None or isinstance(self._model, Graph):
@@ -170,16 +177,24 @@ class Game:
         """What only sample games have shown may guide a learner, but enters no figure."""
         return self._model is not None and self._model.zero_sum and self._model.bounds_returns
 
-    @cached_property
+    @property
     def paid_alike(self) -> bool:
-        """Whether every seat always has the same return, so that nobody wins."""
-        if self._model is None:
-            return bool(self.description.get("paid_alike"))
-        return not self._model.zero_sum and (self.graph or self._model).paid_alike
+        return self.sides.is_cooperative
 
     @cached_property
     def sides(self) -> Sides:
-        return Sides.together(self.seats) if self.paid_alike else Sides.alone(self.seats)
+        """Those that were declared or found. Until then, all that a model can tell."""
+        if "sides" in self.description:
+            return Sides.from_description(self.description)
+        if self._model is None:
+            together = bool(self.description.get("paid_alike"))
+        else:
+            together = not self._model.zero_sum and (self.graph or self._model).paid_alike
+        return Sides.together(self.seats) if together else Sides.alone(self.seats)
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings.check(self.description.get("findings", {}))
 
     def reader(self) -> Reader:
         if self._make_reader:

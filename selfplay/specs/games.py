@@ -22,8 +22,9 @@ from selfplay.games.live.preflight import UNNAMED, resumed, vetted, with_mask
 from selfplay.games.mapping.game import new_map, with_map
 from selfplay.games.mapping.graph import MappedGraph
 from selfplay.games.own_rules import model_behind, require_unchanged, saved_game, users_game
+from selfplay.games.sides import SidesOption, declared_sides, parse_sides
 from selfplay.notation import Spec, parse_spec
-from selfplay.options import Count, Limits, Options
+from selfplay.options import Count, Limits, Options, located
 from selfplay.specs.environments import EnvFactory, as_registered
 from selfplay.terminal import note
 from selfplay_envs.rules import Rules
@@ -44,6 +45,7 @@ class GameOptions(Options):
     max_moves: Count | None = None
     rewards: Account | None = None
     mask: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None = None
+    sides: SidesOption = None
     limits: Limits = Limits()
 
 
@@ -77,19 +79,19 @@ def make_game(
     environment. A run that resumes gives the reading that it has `recorded`.
     """
     if spec.target is None and is_built_in(spec.name):
-        return adapt_game(_built_in(spec, options.limits), options)
+        return _modelled_game(_built_in(spec, options.limits), options, homes, recorded)
     make_env = EnvFactory(spec)
     env = make_env()
     if model := model_behind(env):
         require_unchanged(game := users_game(model, options.limits), recorded or {})
-        return adapt_game(game, options)
+        return _modelled_game(game, options, homes, recorded)
     _point_from_shimmy(env)
     description: Description = {"kind": "live", "env": {"name": spec.name, **spec.options}}
     description |= _describe(env, spec) | {"history": options.history}
     game = Game(description, make_env, options.limits, max_moves=options.max_moves)
     game.env = env
     if recorded is not None:
-        unread = options.model_copy(update={"rewards": None, "mask": None})
+        unread = options.model_copy(update={"rewards": None, "mask": None, "sides": None})
         return adapt_game(resumed(game.read_as(**recorded)), unread)
     alike = (home for home in homes if all(home.get(k) == description[k] for k in _IDENTITY))
     if home := next(alike, None):
@@ -97,9 +99,46 @@ def make_game(
         options = options.model_copy(
             update={"rewards": options.rewards or rewards, "mask": options.mask or mask}
         )
+        game = _with_sides_of(home, game)
         if home["kind"] == "copied" and not options.mapped:
             options = options.model_copy(update={"model": "copy"})
     return adapt_game(game if options.mask else with_mask(game, None), options)
+
+
+def _modelled_game(
+    game: Game, options: GameOptions, homes: Iterable[Description], recorded: Description | None
+) -> Game:
+    """A game that comes with its model, so that only its sides can be read in several ways."""
+    if recorded is not None:
+        return adapt_game(_read_as_before(game, recorded), options)
+    alike = (home for home in homes if home["env"] == game.description["env"])
+    return adapt_game(_with_sides_of(next(alike, {}), _with_own_sides(game)), options)
+
+
+def _read_as_before(game: Game, recorded: Description) -> Game:
+    return game.read_as(**{part: recorded.get(part) for part in ("sides", "findings")})
+
+
+def _with_own_sides(game: Game) -> Game:
+    """With the sides that its `Rules` declare, if they do."""
+    rules = getattr(game.model, "rules", None)
+    return _with_sides(game, getattr(rules, "_declared_sides", None))
+
+
+def _with_sides_of(home: Description, game: Game) -> Game:
+    """A player brings the sides that were declared for it. Those that were found are found anew."""
+    sides = home.get("sides")
+    return game.read_as(sides=sides, findings=None) if sides and not sides.get("found") else game
+
+
+def _with_sides(game: Game, declared: Any) -> Game:
+    if declared is None:
+        return game
+    with located("sides"):
+        sides = declared_sides(parse_sides(declared), game.seats, lambda: game.env.possible_agents)
+    if sides.plain() == game.description.get("sides"):
+        return game
+    return game.read_as(sides=sides.plain(), findings=None)
 
 
 def _point_from_shimmy(env: pettingzoo.AECEnv) -> None:
@@ -127,6 +166,7 @@ def adapt_game(game: Game, options: GameOptions) -> Game:
     """The game as the options would have it. One that has a model needs no other."""
     if options.mapped and options.model:
         raise SpecError('mapped = true and model = "copy" each give a game a model; choose one')
+    game = _with_sides(game, options.sides)
     is_changed = options.mapped or options.max_moves not in (None, game.max_moves)
     if game.description["kind"] == "copied" and is_changed:
         game = without_copies(game)
@@ -206,7 +246,7 @@ def restore_game(
     """
     make_env = EnvFactory(env or parse_spec(description["env"]), trusted=env is not None)
     if env is None and description["kind"] == "rules":
-        return saved_game(description, limits)
+        return _read_as_before(saved_game(description, limits), description)
     return _rebuilt(description, arrays, limits, make_env, max_moves)
 
 
@@ -228,12 +268,12 @@ def _rebuilt(
     live = partial(Game, description, make_env, limits, max_moves=max_moves)
     match description["kind"]:
         case "built_in" if is_built_in(named.name):
-            return _built_in(named, limits)
+            return _read_as_before(_built_in(named, limits), description)
         case "rules":
             if not (model := model_behind(make_env())):
-                return saved_game(description, limits)
+                return _read_as_before(saved_game(description, limits), description)
             require_unchanged(game := users_game(model, limits), description)
-            return game
+            return _read_as_before(game, description)
         case "live":
             return live()
         case "copied":

@@ -85,7 +85,8 @@ def model_of(rules: Rules) -> RulesModel:
     _note_edits(program)
     values = pickle.dumps([_bare(value) for value in program.values.values()])
     symmetries = b"".join(map(bytes, declared_symmetries(model)))
-    name = type(rules), model.signature, model.longest, program.fingerprint, values, symmetries
+    declared = model.longest, repr(rules._declared_sides)
+    name = type(rules), model.signature, declared, program.fingerprint, values, symmetries
     if name in _MODELS:
         return _MODELS[name]
     _prepare(model)

@@ -14,7 +14,7 @@ from selfplay_envs.catalog import GAMES
 
 # The parts of a description that are found by playing: how it pays, shows its legal actions, and
 # for `Rules` the course of sample games.
-READING = ("rewards", "mask", "mask_lists", "course", "paid_alike")
+READING = ("rewards", "mask", "mask_lists", "course", "paid_alike", "sides", "findings")
 
 
 def describe_env(env: AECEnv) -> Description:

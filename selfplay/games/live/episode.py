@@ -165,6 +165,15 @@ class Episode:
             self._round.clear()
         return playing
 
+    @property
+    def playing(self) -> bool:
+        return self._turns is not None
+
+    def cut(self) -> None:
+        """End the game where it stands. Each seat keeps its last view, to bootstrap from."""
+        self._stop()
+        self._close()
+
     def totals(self) -> tuple[float, ...]:
         """The scores, with what the waiting agents have been paid since their turns."""
         if self._over:
@@ -227,6 +236,8 @@ class Episode:
                 return True
             else:
                 self._stop()
+                if self.game.max_moves is None:
+                    _warn_of_cap(self.game.name)
                 break
         return self._close()
 
@@ -249,8 +260,6 @@ class Episode:
             cut or not done for cut, done in zip(self.truncated, self.finished, strict=True)
         ]
         self.capped = True
-        if self.game.max_moves is None:
-            _warn_of_cap(self.game.name)
 
     def _close(self) -> bool:
         self.scores[:], self._over, self._turns = self._account, True, None

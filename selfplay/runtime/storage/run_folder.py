@@ -46,7 +46,7 @@ class _Manifest(BaseModel):
     seats: int = 2
     has_stakes: bool
     paid_alike: bool = False
-    reading: dict[str, str | bool] = {}
+    reading: dict[str, str | bool | dict[str, Any]] = {}
     league: _ResolvedLeague
     folder: str
     unimportable: list[str]
