@@ -17,6 +17,7 @@ from selfplay.options import Count, Options
 from selfplay.runtime.jobs.cross_play import play_the_field
 from selfplay.runtime.jobs.dispatch import Dispatcher
 from selfplay.runtime.jobs.ledger import Ledger, require_usable
+from selfplay.runtime.jobs.manifest import changed_code
 from selfplay.runtime.jobs.plan import make_plan
 from selfplay.runtime.jobs.tracking import (
     EventFiles,
@@ -37,6 +38,7 @@ from selfplay.runtime.jobs.workers import (
 )
 from selfplay.runtime.runs.run import Run
 from selfplay.runtime.storage.files import as_path, storage_errors
+from selfplay.runtime.storage.project import find_project
 from selfplay.runtime.storage.run_folder import RunFolder
 from selfplay.terminal import note
 
@@ -52,6 +54,7 @@ def run_league(
     resume: bool = False,
     *,
     executor: Any = None,
+    accept_changed_code: bool = False,
     progress: bool = True,
     report: bool = True,
     callback: Callable[[Row], object] | None = None,
@@ -63,7 +66,8 @@ def run_league(
     the run's own). `overrides` replace its top-level keys; `games=` sets every agent's total.
     `jobs` is the number of local processes, by default one a core; `executor`, a Dask client or
     a `concurrent.futures.Executor`, takes their place. `callback` is given each new row of the
-    logs as a dict, in this process, with the log's name under "log".
+    logs as a dict, in this process, with the log's name under "log". A resume is refused if your
+    own code has changed since the run began, unless `accept_changed_code`.
     """
     if resume and out is None:
         raise SpecError("to resume, name the run's folder with out (--out)")
@@ -76,14 +80,21 @@ def run_league(
     if checked.settings.tensorboard:
         require_tensorboard()
     workers = _choose_workers(checked, _Arguments.check({"jobs": jobs}).jobs, executor)
-    earlier = folder.read_manifest() if folder and not folder.is_unused() else None
+    reading, changed = None, []
+    if folder and not folder.is_unused():
+        earlier = Run(folder.path)
+        changed = changed_code(earlier, checked, accept_changed_code)
+        if earlier.finished or earlier.logs.covered:
+            reading = earlier.manifest["reading"]
+            if changed:  # rules that play differently have been accepted too
+                reading.pop("course", None)
     with contextlib.ExitStack() as held:
         held.callback(workers.close)
         workers.start()
-        plan = make_plan(checked, earlier and earlier.get("reading", {}))
+        plan = make_plan(checked, reading)
         folder = folder or _new_folder()
         held.enter_context(folder.locked())
-        ledger = Ledger(folder, plan, resume)
+        ledger = Ledger(folder, plan, resume, changed)
         if progress:
             print_remarks(plan)
         try:
@@ -157,7 +168,7 @@ def _read(source: Source, overrides: dict[str, Any], folder: RunFolder | None) -
     if manifest["unimportable"]:
         names = ", ".join(manifest["unimportable"])
         raise SpecError(f"{names} cannot be imported; give the league again to resume this run")
-    return read_league(manifest["league"], overrides, Path(manifest["folder"]), agents)
+    return read_league(manifest["league"], overrides, find_project(manifest, folder.path), agents)
 
 
 def _choose_workers(league: League, jobs: int | None, executor: Any) -> Workers:

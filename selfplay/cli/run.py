@@ -60,6 +60,10 @@ def command(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the run in --out, or extend it.")
     ] = False,
+    accept_changed_code: Annotated[
+        bool,
+        typer.Option("--accept-changed-code", help="Resume although your own code has changed."),
+    ] = False,
     tensorboard: Annotated[
         bool, typer.Option("--tensorboard", help="Write event files in the run's folder.")
     ] = False,
@@ -81,6 +85,7 @@ def command(
     given["tensorboard"] = tensorboard or None
     overrides: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     overrides |= game_options(mapped, None, limit, rewards, mask, model, sides)
+    overrides["accept_changed_code"] = accept_changed_code
     with _dask_client(cluster) as client:
         run = run_league(league, out, jobs, resume, executor=client, **overrides)
     print_summary(run)

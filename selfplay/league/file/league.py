@@ -1,7 +1,7 @@
 """A league that has been read and checked, and its resolved form."""
 
 import graphlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -137,9 +137,9 @@ class League:
                 f"{' -> '.join(cycle)}; to play against itself an agent uses self, rival or past"
             ) from None
 
-    def learner_specs(self) -> Iterator[Spec]:
-        yield from (agent.learner for agent in self.agents.values())
-        for name in self.agents:
+    def learner_specs(self, agents: Collection[str] | None = None) -> Iterator[Spec]:
+        for name in agents or self.agents:
+            yield self.agents[name].learner
             for spec in self.player_specs(name):
                 if spec.name in RESERVED and "learner" in spec.options:
                     yield parse_spec(spec.options["learner"])
@@ -151,8 +151,8 @@ class League:
             return self.vouched_for
         return tuple({s.name: s for s in self._learners_code()}.values())
 
-    def _learners_code(self) -> list[Spec]:
-        return [code for spec in self.learner_specs() if (code := own_code(spec))]
+    def _learners_code(self, agents: Collection[str] | None = None) -> list[Spec]:
+        return [code for spec in self.learner_specs(agents) if (code := own_code(spec))]
 
     @cached_property
     def opponent_names(self) -> list[str]:
@@ -165,12 +165,14 @@ class League:
         settings = self.settings.model_copy(update={"seeds": [seed], "evaluation": evaluation})
         return League(settings, {name: self.agents[name]}, self.folder, self.own_learners)
 
-    def code_specs(self) -> list[Spec]:
-        """Every spec that is, or names, the user's own code."""
-        players = [spec for name in self.agents for spec in self.player_specs(name)]
+    def code_specs(self, agents: Collection[str] | None = None) -> list[Spec]:
+        """Every spec that is, or names, the user's own code: for some agents, or for all."""
+        agents = agents or self.agents
+        players = [spec for name in agents for spec in self.player_specs(name)]
         files = (spec for spec in players if names_saved(spec) and "learner" in spec.options)
         players += [parse_spec(spec.options["learner"]) for spec in files]
-        return [s for s in (self.settings.env, *self._learners_code(), *players) if names_code(s)]
+        specs = self.settings.env, *self._learners_code(agents), *players
+        return [spec for spec in specs if names_code(spec)]
 
     def unimportable(self, but: Spec | None = None) -> list[str]:
         """Python objects that only this process has."""

@@ -4,11 +4,12 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from selfplay.errors import SpecError, unknown
+from selfplay.errors import SpecError, StorageError, unknown
 from selfplay.league.file.league import League, stages_of
 from selfplay.league.file.names import check_names
 from selfplay.league.file.schema import Agent, Planned, Settings, Stage
@@ -16,6 +17,8 @@ from selfplay.league.file.sweeps import expand, varies_games
 from selfplay.numerals import read_float
 from selfplay.options import located
 from selfplay.runtime.storage.files import as_path
+from selfplay.runtime.storage.project import find_project
+from selfplay.runtime.storage.run_folder import RunFolder
 from selfplay.specs.imports import look_for_modules_in
 from selfplay.specs.learners import annealing_over, resolve_learner
 
@@ -62,13 +65,22 @@ def read_league(
         document = dict(source)
     elif isinstance(source, str | os.PathLike):
         path = as_path(source)
-        document, folder = read_toml(path), folder or path.parent
+        document, folder = read_toml(path), folder or _folder_of(path)
     else:
         raise SpecError(f"a league is a path, a dict like the file, or None, not {source!r}")
     for key, value in settings.items():
         tables = isinstance(value, Mapping) and isinstance(document.get(key), Mapping)
         document[key] = {**document[key], **value} if tables and key in _MERGED else value
     return _league(document, games, (folder or Path()).resolve(), earlier or {})
+
+
+def _folder_of(path: Path) -> Path:
+    """Where the file's paths start. A run's own file keeps those of the league that made it."""
+    run = RunFolder(path.parent)
+    if path == run.league_file and run.manifest_file.is_file():
+        with suppress(StorageError):  # the manifest is some other program's
+            return find_project(run.read_manifest(), run.path)
+    return path.parent
 
 
 def _refuse_unknown(table: Mapping[str, Any], known: list[str]) -> None:

@@ -33,20 +33,22 @@ def require_usable(folder: RunFolder, resume: bool) -> None:
 class Ledger:
     """Make one only while holding the folder's lock."""
 
-    def __init__(self, folder: RunFolder, plan: Plan, resume: bool) -> None:
+    def __init__(
+        self, folder: RunFolder, plan: Plan, resume: bool, changed_code: list[str]
+    ) -> None:
         require_usable(folder, resume)
         self.folder = folder
         self.plan = plan
-        self.manifest: dict[str, Any] = make_manifest(plan)
+        self.manifest: dict[str, Any] = make_manifest(plan, folder.path)
         self.done: set[Job] = set()
         self.errors: dict[Job, str] = {}
         self.logged: dict[Job, int] = {}  # the games that each unfinished job's logs cover
         if folder.manifest_file.exists():
-            self._take_over(Run(folder.path))
+            self._take_over(Run(folder.path), changed_code)
         self._write_manifest()
         write_atomically(folder.league_file, plan.league.toml().encode())
 
-    def _take_over(self, earlier: Run) -> None:
+    def _take_over(self, earlier: Run, changed_code: list[str]) -> None:
         require_same_league(earlier.manifest, self.manifest)
         harmed = {job for job in earlier.finished if not self._is_whole(earlier, job)}
         if extend(earlier, self.plan, harmed):
@@ -59,8 +61,12 @@ class Ledger:
                     self.manifest["agent_files"].setdefault(name, {})[str(job.seed)] = recorded
         if "field" in earlier.manifest:  # a reader believes it only if the jobs are as they were
             self.manifest["field"] = earlier.manifest["field"]
+        self.manifest["changed_code"] = sorted({*earlier.changed_code, *changed_code})
         self.manifest["earlier_versions"] = earlier.manifest["earlier_versions"]
-        if earlier.manifest["versions"] != self.manifest["versions"]:
+        versions = self.manifest["versions"]
+        if any(
+            versions.get(name, old) != old for name, old in earlier.manifest["versions"].items()
+        ):
             self.manifest["earlier_versions"].append(earlier.manifest["versions"])
             note("This run began under other package versions; its manifest keeps both.")
 

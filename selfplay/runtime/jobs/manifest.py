@@ -2,27 +2,42 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from typing import Any
 
 from selfplay.errors import SpecError
 from selfplay.games.live.description import reading_of
-from selfplay.league.file.league import stages_of
+from selfplay.league.file.league import League, stages_of
 from selfplay.players.registry import PLAYERS
 from selfplay.runtime.jobs.plan import Plan
-from selfplay.runtime.runs.run import jobs_of, number_ranges
+from selfplay.runtime.jobs.user_code import user_code
+from selfplay.runtime.runs.run import Run, jobs_of, number_ranges
+from selfplay.runtime.storage.project import describe_project
 
-_PACKAGES = ("selfplay-league", "pettingzoo", "numpy", "numba", "pandas", "scipy")
+_PACKAGES = (
+    *("selfplay-league", "pettingzoo", "gymnasium", "numpy", "numba", "pandas", "scipy"),
+    *("torch", "open_spiel"),
+)
 # More seeds add jobs, and the table limit can only stop a job; none of these changes a job.
 _FREE_KEYS = ("seeds", "limits.table_mb", "tensorboard", "cross_play")
-_version = cache(version)
 
 
-def make_manifest(plan: Plan) -> dict[str, Any]:
+@cache
+def _versions() -> dict[str, str]:
+    versions = {}
+    for package in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[package] = version(package)
+    return versions
+
+
+def make_manifest(plan: Plan, run: Path) -> dict[str, Any]:
     league, engines = plan.league, plan.engines.values()
     return {
-        "versions": {package: _version(package) for package in _PACKAGES},
+        "versions": _versions(),
         "earlier_versions": [],
         "engine": "+".join(sorted({engine.name for engine in engines})),
         "engines": {name: engine._asdict() for name, engine in plan.engines.items()},
@@ -31,7 +46,9 @@ def make_manifest(plan: Plan) -> dict[str, Any]:
         "paid_alike": plan.game.paid_alike,
         "reading": reading_of(plan.game.description),
         "league": json.loads(json.dumps(league.plain())),
-        "folder": str(league.folder),
+        **describe_project(league.folder, run),
+        "code": {name: source.digest for name, source in user_code(league).items()},
+        "changed_code": [],
         "unimportable": league.unimportable(),
         "inputs": plan.digests,
         "agent_files": {},
@@ -97,3 +114,22 @@ def require_same_league(old: dict[str, Any], new: dict[str, Any]) -> None:
             "A resume may only add seeds, agents, later stages, and games to a last stage; "
             "run this league in a new folder"
         )
+
+
+def changed_code(earlier: Run, league: League, is_accepted: bool) -> list[str]:
+    """The user's files that have changed since results in the run were made with them."""
+    begun = {job.agent for job in (*earlier.finished, *earlier.logs.covered)} & league.agents.keys()
+    recorded = earlier.manifest["code"]
+    changed = sorted(
+        source.place
+        for name, source in (user_code(league, begun).items() if begun else ())
+        if recorded.get(name, source.digest) != source.digest
+    )
+    if changed and not is_accepted:
+        raise SpecError(
+            f"cannot resume: your code in {', '.join(changed[:5])} has changed since this run "
+            "began, so old and new results would be mixed. Undo the change, or run the league in "
+            "a new folder. If the change cannot affect results, go on with --accept-changed-code "
+            "(accept_changed_code=True)"
+        )
+    return changed

@@ -67,6 +67,8 @@ class Run:
     def _read(self) -> None:
         path = self.path
         self.manifest = self._folder.read_manifest()
+        # The user's files that changed before a resume, which was told to go on all the same.
+        self.changed_code: list[str] = self.manifest["changed_code"]
         self.logs = Logs(self._folder, self.manifest["ancestors"])
         field = read_field(self._folder, self.manifest, self.logs.final)
         self.meetings, self.ratings = field

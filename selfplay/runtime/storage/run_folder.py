@@ -49,6 +49,8 @@ class _Manifest(BaseModel):
     reading: dict[str, str | bool | dict[str, Any]] = {}
     league: _ResolvedLeague
     folder: str
+    code: dict[str, str] = {}  # digests of the user's modules
+    changed_code: list[str] = []
     unimportable: list[str]
     inputs: dict[str, str]
     ancestors: dict[str, list[str]]
@@ -190,7 +192,14 @@ class RunFolder:
             raise StorageError(f"{self.manifest_file} is damaged at {key}") from None
         migrate_manifest(manifest)
         return manifest | checked.model_dump(
-            include={"earlier_versions", "agent_files", "seats", "paid_alike"}
+            include={
+                "earlier_versions",
+                "agent_files",
+                "seats",
+                "paid_alike",
+                "code",
+                "changed_code",
+            }
         )
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
