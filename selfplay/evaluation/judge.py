@@ -104,7 +104,9 @@ class Judge:
         if strategy is None:
             return []
         responses = np.empty_like(strategy)  # no two seats share an edge
-        earned = [respond(graph, strategy, s, responses, pruned=True) for s in self.game.every_seat]
+        earned = [
+            respond(graph, strategy, [s], responses, pruned=True) for s in self.game.every_seat
+        ]
         nash_conv = _gain(sum(earned) - total_return(graph, strategy))
         scores = []
         for seat in seats:

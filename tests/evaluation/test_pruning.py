@@ -27,7 +27,7 @@ def test_pruning_changes_no_figure(graph, seed, pure_share):
     for seat in range(graph.seats):
         response, earned = best_response(graph, whole, seat)
         quick_response = np.full_like(pruned, np.nan)
-        assert respond(graph, pruned, seat, quick_response, pruned=True) == earned
+        assert respond(graph, pruned, [seat], quick_response, pruned=True) == earned
         assert outcome(graph, quick_response, pruned, seat) == outcome(graph, response, whole, seat)
         against_random = outcome(graph, whole, graph.uniform, seat)
         assert outcome(graph, pruned, graph.uniform, seat) == against_random

@@ -1,9 +1,12 @@
 """The exact best response to a strategy, from only what the responder's seat may know."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from selfplay.algorithms.solvers.outcomes import spread_reach
+from selfplay.algorithms.solvers.outcomes import side_returns, spread_reach, with_seats
 from selfplay.games.graph import Graph
+from selfplay.games.sides import Sides
 from selfplay_envs.model import OVER
 from selfplay_envs.native import Floats, inline, kernel
 
@@ -50,7 +53,7 @@ def _weigh_moves(
 @kernel
 def _back_up(
     graph: Graph,
-    seat: int,
+    seats: int,
     pruned: bool,
     reach: Floats,
     strategy: Floats,
@@ -58,6 +61,7 @@ def _back_up(
     values: Floats,
     worth: Floats,
 ) -> None:
+    """`seats` has a bit for each responder. `values` starts with their return at each ending."""
     last = len(reach)
     while last:
         if pruned and reach[last - 1] == 0.0:
@@ -68,31 +72,57 @@ def _back_up(
         for node in range(first, graph.first_node[group + 1]):
             total += reach[node]
         mover = graph.movers[first]
-        count = _weigh_moves(graph, group, reach, total, values, worth) if mover == seat else 0
+        responds = mover >= 0 and seats >> mover & 1 == 1
+        count = _weigh_moves(graph, group, reach, total, values, worth) if responds else 0
         for node in range(first, graph.first_node[group + 1]):
-            if mover == seat:
+            if responds:
                 share_among_best(worth, count, response[graph.first_edge[node] :])
                 values[node] = expected_value(graph, node, response, values)
-            elif mover == OVER:
-                values[node] = graph.scores[node, seat]
-            else:
+            elif mover != OVER:
                 values[node] = expected_value(graph, node, strategy, values)
         last = first
 
 
-def respond(graph: Graph, strategy: Floats, seat: int, response: Floats, pruned: bool) -> float:
-    """Write the seat's best play to its edges of `response`, ties split, and give its return.
+def respond(
+    graph: Graph,
+    strategy: Floats,
+    seats: Sequence[int],
+    response: Floats,
+    pruned: bool,
+    sides: Sides | None = None,
+) -> float:
+    """Write the best play of `seats` to their edges of `response`, and give their side's return.
 
-    If `pruned`, it answers only in the states that the others' strategy lets it reach.
+    Equally good moves share the probability. Several seats can respond together only where nothing
+    is hidden. If `pruned`, they answer only in the states that the others' strategy can lead to.
     """
-    reach, values = np.zeros((2, len(graph.movers)))
+    sides = sides or Sides.alone(graph.seats)
+    reach = np.zeros(len(graph.movers))
     if pruned or not graph.perfect_information:
-        spread_reach(graph, seat, graph.certain, strategy, reach)
-    _back_up(graph, seat, pruned, reach, strategy, response, values, np.empty(graph.width))
+        others = with_seats(graph, strategy, seats, graph.certain) if len(seats) > 1 else strategy
+        spread_reach(graph, seats[0], graph.certain, others, reach)
+    values = side_returns(graph, sides)[:, sides.of_seat[seats[0]]].copy()
+    bits = sum(1 << seat for seat in seats)
+    _back_up(graph, bits, pruned, reach, strategy, response, values, np.empty(graph.width))
     return float(values[0])
 
 
-def best_response(graph: Graph, strategy: Floats, seat: int) -> tuple[Floats, float]:
-    """`strategy` with the best play put in `seat`, and that seat's return."""
-    response = strategy.copy()
-    return response, respond(graph, strategy, seat, response, pruned=False)
+def best_response(
+    graph: Graph, strategy: Floats, seat: int, sides: Sides | None = None
+) -> tuple[Floats, float]:
+    """`strategy` with the best play put in the side that holds `seat`, and that side's return.
+
+    Finding the best joint play of partners who cannot see each other's cards is NP-hard. Such
+    partners respond in turn, until none of them can do better alone. In a cooperative game only
+    `seat` responds.
+    """
+    seats = sides.seats[sides.of_seat[seat]] if sides and not sides.is_cooperative else (seat,)
+    response, earned = strategy.copy(), -np.inf
+    if len(seats) == 1 or graph.perfect_information:
+        return response, respond(graph, strategy, seats, response, False, sides)
+    while True:
+        before = earned
+        for partner in seats:
+            earned = respond(graph, response, (partner,), response, False, sides)
+        if earned <= before + _TIE:
+            return response, earned
