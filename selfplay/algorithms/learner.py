@@ -1,5 +1,7 @@
 """What a league needs of any learner."""
 
+from typing import Any
+
 import numpy as np
 
 from selfplay.arrays import Arrays
@@ -21,10 +23,21 @@ class Learner(Actor):
     resumes_exactly = True
     # What a user should be told about how it will learn this game, if anything.
     remark = ""
+    # A learner that updates between games, not inside `move`, sets this when it has collected
+    # enough. It then waits for `take_trajectories` and `update`.
+    is_due = False
+    progress = 0.0  # the share of its budget that is spent; whoever calls `update` keeps it current
 
     @property
     def layout(self) -> str:
         """What its arrays mean, in words. Learners of one layout can `inherit` from each other."""
+        raise NotImplementedError
+
+    def take_trajectories(self) -> Any:
+        """What it has collected since its last update."""
+        raise NotImplementedError
+
+    def update(self, trajectories: Any) -> None:
         raise NotImplementedError
 
     def policy(self) -> Policy:

@@ -1,25 +1,26 @@
-"""Who plays whom in each lane, and what each seat is told."""
+"""The one loop that plays games: who sits where in each lane, and what each seat is told."""
 
+import copy
 import time
 from collections.abc import Sequence
 
 import numpy as np
 
-from selfplay.arena.lane import Lane
+from selfplay.arena.lane import NOTHING, Lane
 from selfplay.arena.recorder import Recorder
 from selfplay.arena.roster import RETURNS, Roster, draw, running_shares
-from selfplay.arena.seating import Seating, seats_of
+from selfplay.arena.seating import Seating, seated_sides, seats_of
 from selfplay.games.game import Game
 from selfplay.games.live.episode import Episode
 from selfplay.games.random import Random
-from selfplay.games.turn import Desk, Turn, result_among
+from selfplay.games.sides import Sides
+from selfplay.games.turn import InferenceQueue, Turn
 from selfplay.players.policy import WAIT, Actor
 from selfplay_envs.model import OVER
 from selfplay_envs.native import Floats, Ints, Native, inline, kernel
 
-_RANDOM, _ALTERNATE = -1, -2
-_SEATINGS = {"random": _RANDOM, "alternate": _ALTERNATE}
-_BURST_SECONDS = 0.05
+NEVER = 2**62  # as a count of games or steps
+MOMENT = 0.05  # seconds for which compiled code may run without hearing Ctrl-C
 # Lanes drain after so many games each, so that a job has moments at which it can be saved.
 GAMES_A_LANE = 16
 
@@ -27,23 +28,38 @@ GAMES_A_LANE = 16
 class Arena(Native):
     """Plays an agent's games. `chance` deals the cards, apart from the actors' own `random`.
 
-    A sweep plays each lane as far as it will go. The desk then has those that wait answered.
+    A *sweep* plays each lane as far as it will go. The questions of the actors that wait are then
+    answered in batches, and the next sweep goes on from there.
     """
 
+    shares_environment = False  # its one lane plays in an environment that others use too
+
     seats: int
+    sides: int
+    side_of: Ints  # [seat]: as they are seated, with one actor for each side
+    agent_seats: Ints  # those among which the agent's first seat is chosen
+    alternates: bool
     rosters: tuple[Roster, ...]  # the agent's own is the last
-    shares: Floats
-    seating: int
+    shares: Floats  # [roster], as opponents
+    partner_shares: Floats  # [roster], or empty if the agent holds its whole side
+    drawn: Ints  # [2 * place]: a roster, then its member
     random: Random
     chance: Random
+    deals: int  # unless it is 0, the seed from which each game draws a stream of chance of its own
+    opening: int  # so many first moves of each game are made by chance
+    queue: InferenceQueue
     lanes: tuple[Lane, ...]
+    lanes_in_use: int
     keeps_past: bool
     recording: bool
     recorder: Recorder
-    drawn: Ints  # [2 * place]: a roster, then its member
-    unopened: int  # games that a sweep may still begin
+    # No game begins once `opened` or `steps` has reached these, and no step after `last_step`.
+    last_game: int
+    last_opening_step: int
+    last_step: int
     opened: int
     games: int  # that have ended
+    steps: int  # that have begun
     agent_moves: int
     agent_unseen: int
 
@@ -55,31 +71,59 @@ class Arena(Native):
         random: Random,
         chance: Random,
         recording: bool = False,
+        by_seat: bool = False,
     ) -> None:
-        seats_of(seating, game)
+        """With `by_seat`, each seat has an actor of its own, whatever side it is on."""
         self.game, self.agent, self.seats = game, agent, game.seats
-        self.seating = seating if isinstance(seating, int) else _SEATINGS[seating]
+        self._sides = Sides.alone(game.seats) if by_seat else seated_sides(game)
+        self.sides, self.side_of = len(self._sides), np.array(self._sides.of_seat)
+        self.partner_shares = np.zeros(0)
+        self.seat_agent(seating)
         self.random, self.chance = random, chance
         self.recording, self.recorder = recording, Recorder(game.seats)
         self.drawn = np.zeros(2 * (game.seats - 1), np.int64)
-        self.desk = Desk()
-        self._burst = 1
+        self.queue, self.lanes, self.rosters = InferenceQueue(), (), ()
+        self.last_opening_step = self.last_step = NEVER
+        self._burst, self._allowed_at = 1, (0, 0.0)
 
-    def line_up(self, rosters: Sequence[Roster], weights: Sequence[float]) -> None:
+    def seat_agent(self, seating: Seating) -> None:
+        """A seat's number gives the agent the side that holds that seat."""
+        self.seating, sides = seating, self._sides
+        seats_of(seating, self.game)
+        held = [sides.seats[sides.of_seat[seating]]] if isinstance(seating, int) else sides.seats
+        has_partners = len(self.partner_shares) > 0
+        chosen = [seat for side in held for seat in (side if has_partners else side[:1])]
+        self.agent_seats, self.alternates = np.array(chosen), seating == "alternate"
+
+    def line_up(
+        self, rosters: Sequence[Roster], weights: Sequence[float], partners: Sequence[float] = ()
+    ) -> None:
+        """Each other side draws a roster by `weights`.
+
+        Given weights for `partners`, the agent takes one seat of its side, and each other seat of
+        it draws by those. Rosters may be added while games are under way.
+        """
+        for lane in self.lanes:
+            lane.rosters[lane.rosters == len(self.rosters) - 1] = len(rosters)
         self.rosters = (*rosters, Roster(self.seats, self.agent))
         self.shares = running_shares(weights)
+        self.partner_shares = running_shares(partners) if any(partners) else np.zeros(0)
+        self.seat_agent(self.seating)
 
     def lay_out(self, lanes: int, episodes: Sequence[Episode] = (), by_graph: bool = True) -> None:
         """With an episode for each lane, the games are played live."""
-        game = self.game
+        game, laid = self.game, []
         model = game.model if game.has_model else None
         if by_graph and not episodes:
             # A graph gives the same keys and moves as the rules that it came from, only faster.
             model = game.graph or model
-        self.lanes = tuple(
-            Lane(index, model, episode, self.random, self.desk)
-            for index, episode in enumerate(episodes or [None] * lanes)
-        )
+        for index, episode in enumerate(episodes or [None] * lanes):
+            chance = copy.deepcopy(self.chance) if self.deals else self.chance
+            laid.append(Lane(index, game.sides, model, episode, self.random, chance, self.queue))
+            # A game with a model keeps the compiled order of play, so both engines agree.
+            laid[-1].defers = model is None and len(episodes) > 1
+        self.lanes, self.lanes_in_use = tuple(laid), len(laid)
+        self._deferring = [lane for lane in laid if lane.defers]
 
     def expect(self, actors: Sequence[Actor]) -> None:
         """Keep what these actors will need. Call it after `lay_out`, and between games."""
@@ -88,74 +132,129 @@ class Arena(Native):
             if lane.is_live:  # only a user's code can hold on to an observation
                 lane.episode.copies |= any(actor.is_python for actor in actors)
 
-    def play(self, games: int) -> None:
-        while games > 0:
-            games -= self.play_some(games)
+    @property
+    def is_drained(self) -> bool:
+        """Whether no game is under way."""
+        return not self._count_playing()
 
-    def play_some(self, most: int) -> int:
-        """Play whole games for a moment, so that Ctrl-C is heard, and return their number."""
+    @property
+    def is_settled(self) -> bool:
+        """Whether no lane waits for an answer or for its environment."""
+        return not self.queue.pending and not any(lane.deferred for lane in self._deferring)
+
+    def play(self, games: int) -> None:
+        """So many more whole games, for actors that need no update on the way."""
+        total = self.games + games
+        while self.games < total:
+            self.allow(total)
+            self.settle()
+
+    def allow(self, total: int) -> None:
+        """Let the drained lanes begin the games up to their next drain, at most to this total."""
         if len(self.lanes) > 1:
             # Where lanes drain changes the results, so it cannot depend on the clock.
             every = GAMES_A_LANE * len(self.lanes)
-            return self._play_out(min(most, every - self.games % every))
-        started = time.perf_counter()
-        games = self._play_out(min(most, self._burst))
-        rate = games / max(time.perf_counter() - started, 1e-9)
-        self._burst = max(1, min(int(rate * _BURST_SECONDS), 8 * self._burst))
-        return games
-
-    def _play_out(self, games: int) -> int:
-        self.unopened, self.opened = games, self.games
-        self.settle()
-        if len(self.lanes) > 1:
+            ahead = every - self.games % every
             self.release()
-        return games
+        else:
+            (games, began), now = self._allowed_at, time.perf_counter()
+            in_a_moment = int((self.games - games) * MOMENT / max(now - began, 1e-9))
+            ahead = self._burst = max(1, min(in_a_moment, 8 * self._burst))
+            self._allowed_at = self.games, now
+        self.opened, self.last_game = self.games, min(total, self.games + ahead)
 
     def release(self) -> None:
         """Forget the draws that later games would have shared."""
         for roster in self.rosters:
             roster.held_for[:] = 0
 
+    def advance(self) -> None:
+        """Step the environments that are due, or else answer the questions; then sweep."""
+        if stepping := [lane for lane in self._deferring if lane.deferred]:
+            for lane in stepping:
+                lane.step_environment()
+        else:
+            self.queue.serve()
+        self._sweep()
+
     def settle(self) -> None:
-        """Play until every lane is idle, or waits for someone outside."""
-        self.sweep()
-        while self.desk.serve():
-            self.sweep()
+        """Play until every lane is idle, is held at `last_step`, or waits for someone outside."""
+        self.advance()
+        while not self.is_settled:
+            self.advance()
 
     @kernel
-    def sweep(self) -> None:
-        for index in range(len(self.lanes)):
+    def cut(self, first_lane: int) -> None:
+        """Truncate the settled games under way, from this lane on. They are in no result."""
+        for index in range(first_lane, len(self.lanes)):
             lane = self.lanes[index]
-            while lane.playing or self.unopened:
+            if lane.playing:
+                lane.position.count = 0
+                for seat in range(self.seats):
+                    turn = lane.turns[seat]
+                    turn.reward, turn.over, turn.truncated, turn.interrupted = 0.0, True, True, True
+                    self._actor(lane, seat).finish(turn)
+                self._rest(lane)
+
+    @kernel
+    def _count_playing(self) -> int:
+        count = 0
+        for index in range(len(self.lanes)):
+            count += self.lanes[index].playing
+        return count
+
+    @kernel
+    def _sweep(self) -> None:
+        for index in range(self.lanes_in_use):
+            lane = self.lanes[index]
+            if lane.playing and lane.asked_in == self.queue.round:
+                continue
+            while lane.playing or self._may_open():
                 if not lane.playing:
-                    self.unopened -= 1
                     self.open(lane)
                 if not self._play_on(lane):
                     break
                 self._close(lane)
 
     @inline
+    def _may_open(self) -> bool:
+        last = min(self.last_opening_step, self.last_step)
+        return self.opened < self.last_game and self.steps < last
+
+    @inline
     def open(self, lane: Lane) -> None:
         """Draw a line-up, and begin a game. Any game under way in the lane is dropped."""
-        seats, drawn = self.seats, self.drawn
-        for place in range(seats - 1):
+        drawn, choices = self.drawn, len(self.agent_seats)
+        for place in range(self.sides - 1):
             drawn[2 * place] = roster = draw(self.shares, self.random)
-            sharing = (len(self.lanes) + 1) >> 1
-            drawn[2 * place + 1] = self.rosters[roster].pick(place, sharing, self.random)
-        if self.seating == _RANDOM:
-            seat = self.random.below(seats)
+            drawn[2 * place + 1] = self._pick(roster, place)
+        if self.alternates or choices == 1:
+            own = self.agent_seats[self.opened % choices]
         else:
-            seat = self.opened % seats if self.seating == _ALTERNATE else self.seating
-        lane.number, lane.seat = self.opened, seat
-        lane.rosters[seat], lane.members[seat] = len(self.rosters) - 1, 0
-        for place in range(seats - 1):
-            seat = seat + 1 if seat + 1 < seats else 0
-            lane.rosters[seat], lane.members[seat] = drawn[2 * place], drawn[2 * place + 1]
-        lane.turns[lane.seat].unseen = 0
+            own = self.agent_seats[self.random.below(choices)]
+        lane.number, lane.seat, partners = self.opened, own, 0
+        for seat in range(self.seats):
+            place = self.side_of[seat] - self.side_of[own] - 1
+            if place != -1:
+                place += self.sides if place < 0 else 0
+                lane.rosters[seat], lane.members[seat] = drawn[2 * place], drawn[2 * place + 1]
+            elif seat == own or not len(self.partner_shares):
+                lane.rosters[seat], lane.members[seat] = len(self.rosters) - 1, 0
+            else:
+                lane.rosters[seat] = roster = draw(self.partner_shares, self.random)
+                lane.members[seat] = self._pick(roster, partners)
+                partners += 1
+        lane.turns[own].unseen = 0
+        if self.deals:  # an agent that alternates gets each deal from every side
+            lane.chance.restart(self.deals, self.opened // (choices if self.alternates else 1))
         self.opened += 1
         if self.keeps_past:
             lane.forget()
-        lane.begin(self.chance)
+        lane.begin()
+
+    @inline
+    def _pick(self, roster: int, place: int) -> int:
+        return self.rosters[roster].pick(place, (self.lanes_in_use + 1) >> 1, self.random)
 
     @inline
     def _actor(self, lane: Lane, seat: int) -> Actor:
@@ -163,22 +262,32 @@ class Arena(Native):
 
     @inline
     def _tell(self, lane: Lane, turn: Turn) -> None:
-        score = lane.position.score(turn.seat)
+        score = lane.score(turn.seat)
         turn.reward, turn.score, turn.ply = score - turn.score, score, lane.moves
 
     @inline
     def _play_on(self, lane: Lane) -> bool:
-        """False if an actor waits before the game is over."""
+        """False if the lane must wait before its game is over."""
         position, seat = lane.position, 0
         turn, actor = lane.turns[seat], self._actor(lane, seat)
-        while position.mover != OVER:
+        while lane.deferred == NOTHING:
+            if position.mover == OVER:
+                return True
             if seat != position.mover:
                 seat = position.mover
                 turn, actor = lane.turns[seat], self._actor(lane, seat)
             if not turn.waiting:
+                if not lane.in_round:
+                    if self.steps >= self.last_step:
+                        return False
+                    self.steps += 1
                 self._tell(lane, turn)
-            choice = actor.move(turn)
+            if lane.moves < self.opening:
+                choice = lane.chance.below(position.count)
+            else:
+                choice = actor.move(turn)
             if choice == WAIT:
+                lane.asked_in = self.queue.round
                 return False
             turn.moves += 1
             if self.recording:
@@ -188,36 +297,47 @@ class Arena(Native):
             # Guessing that play goes round lets the processor fetch ahead while the move is made.
             seat = seat + 1 if seat + 1 < self.seats else 0
             turn, actor = lane.turns[seat], self._actor(lane, seat)
-            lane.play(choice, self.chance)
-        return True
+            lane.play(choice)
+        return False
 
     @inline
     def _close(self, lane: Lane) -> None:
-        lane.playing = False
+        is_cut_short = not lane.is_live and lane.was_cut_short()
+        for seat in range(self.seats):
+            self._tell(lane, lane.turns[seat])
+            lane.returns[lane.side_of[seat]] = lane.turns[seat].score
         for seat in range(self.seats):
             turn = lane.turns[seat]
-            self._tell(lane, turn)
-            turn.over, turn.result = True, result_among(lane.position.scores, seat)
+            turn.over, turn.result = True, lane.result(seat)
+            turn.truncated, turn.interrupted = is_cut_short, False
+            if lane.is_live:
+                lane.show_last_view(seat)
             self._actor(lane, seat).finish(turn)
+        self._rest(lane)
+        self._count(lane, lane.turns[lane.seat])
+
+    @inline
+    def _rest(self, lane: Lane) -> None:
+        lane.playing = False
         for seat in range(self.seats):
             actor, is_new = self._actor(lane, seat), True
             for earlier in range(seat):
                 is_new &= self._actor(lane, earlier) is not actor
             if is_new:
                 actor.rest()
-        self._count(lane, lane.turns[lane.seat])
 
     @inline
     def _opponent(self, lane: Lane, seat: int) -> int:
         """The member whose tally this seat's games go to."""
-        return 0 if self.rosters[lane.rosters[seat]].is_team else lane.members[seat]
+        return 0 if self.rosters[lane.rosters[seat]].by_place else lane.members[seat]
 
     @inline
     def _count(self, lane: Lane, own: Turn) -> None:
-        """A game counts once for each opponent at the table, however many seats that holds."""
+        """A game counts once for each opponent or partner, however many seats that holds."""
+        own_roster = len(self.rosters) - 1
         for seat in range(self.seats):
             roster, member = lane.rosters[seat], self._opponent(lane, seat)
-            is_new = seat != lane.seat
+            is_new = roster != own_roster
             for earlier in range(seat):
                 is_new &= lane.rosters[earlier] != roster or self._opponent(lane, earlier) != member
             if is_new:
@@ -228,4 +348,4 @@ class Arena(Native):
         self.agent_moves += own.moves
         self.agent_unseen += own.unseen
         if self.recording:
-            self.recorder.add(lane)
+            self.recorder.add(lane, own_roster)

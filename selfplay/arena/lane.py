@@ -1,13 +1,20 @@
 """One game under way, played by its rules or in a live environment."""
 
+from contextlib import suppress
+
 import numpy as np
 
+from selfplay.errors import GameError
 from selfplay.games.index import enlarged
 from selfplay.games.live.episode import SEEDS, Episode
 from selfplay.games.random import Random
-from selfplay.games.turn import Desk, Turn
+from selfplay.games.sides import Sides
+from selfplay.games.turn import DRAW, InferenceQueue, Turn, result_among
 from selfplay_envs.model import CHANCE, OVER, Model, Position
-from selfplay_envs.native import Ints, Native, SmallInts, inline, interpreted
+from selfplay_envs.native import Floats, Ints, Native, SmallInts, inline, interpreted
+
+# What a live environment has yet to do.
+NOTHING, RESET, STEP = 0, 1, 2
 
 
 class Lane(Native):
@@ -17,18 +24,34 @@ class Lane(Native):
     is_live: bool
     position: Position
     turns: tuple[Turn, ...]  # [seat]
+    chance: Random
+    side_of: Ints  # [seat]
+    has_teams: bool
     playing: bool
+    asked_in: int  # the queue's round in which its mover began to wait
+    defers: bool  # its environment is stepped together with the other lanes'
+    deferred: int  # NOTHING, RESET or STEP
+    argument: int  # the seed of that reset, or the action of that step
     # Of the game under way, or the last one:
     number: int  # how many games the arena had opened before it
-    seat: int  # the agent's
+    seat: int  # the agent's, or the first of them
     rosters: Ints  # [seat]
     members: Ints  # [seat]
     moves: int
+    in_round: bool  # the next move belongs to a step that has begun
+    returns: Floats  # [side], once it is over
     stopped_live: bool
     actions: SmallInts  # [move], if the arena is recording
 
     def __init__(
-        self, index: int, model: Model | None, episode: Episode | None, random: Random, desk: Desk
+        self,
+        index: int,
+        sides: Sides,
+        model: Model | None,
+        episode: Episode | None,
+        random: Random,
+        chance: Random,
+        queue: InferenceQueue,
     ) -> None:
         """With an episode, that plays the game, and any rules are for the actors alone."""
         if model is not None:
@@ -37,41 +60,58 @@ class Lane(Native):
             self.is_live, self.episode = True, episode
         self.position = position = episode.position if episode else self.model.position()
         seats = len(position.scores)
-        self.turns = tuple(Turn(seat, model, position, random, desk) for seat in range(seats))
+        self.turns = tuple(Turn(seat, model, position, random, queue) for seat in range(seats))
         for turn in self.turns:
             turn.lane = index
+        self.chance = chance
+        self.side_of, self.has_teams = np.array(sides.of_seat), sides.has_teams
+        self.returns = np.zeros(len(sides))
         self.rosters, self.members = np.zeros(seats, np.int64), np.zeros(seats, np.int64)
         self.actions = np.zeros(0, np.int32)
 
     @inline
-    def begin(self, chance: Random) -> None:
-        self.playing, self.moves = True, 0
+    def begin(self) -> None:
+        self.playing, self.moves, self.in_round, self.asked_in = True, 0, False, 0
         for seat in range(len(self.turns)):
             turn = self.turns[seat]
             turn.moves, turn.score, turn.over, turn.waiting = 0, 0.0, False, False
         if self.is_live:
-            self._start_live(chance.below(SEEDS))
+            self._request(RESET, self.chance.below(SEEDS))
         else:
             self.model.begin(self.position)
-            self._deal(chance)
+            self._deal()
 
     @inline
-    def play(self, choice: int, chance: Random) -> None:
+    def play(self, choice: int) -> None:
         self.moves += 1
         if self.is_live:
-            self._step_live(choice)
+            self._request(STEP, self.position.legal[choice])
         else:
             self.model.play(self.position, choice)
-            self._deal(chance)
+            self._deal()
 
     @inline
-    def _deal(self, chance: Random) -> None:
+    def _deal(self) -> None:
         model, position = self.model, self.position
         while position.mover == CHANCE:
-            outcomes = position.legal[: position.count]
-            model.play(
-                position, model.deal(position.state, outcomes, position.odds, chance.uniform())
-            )
+            outcomes, point = position.legal[: position.count], self.chance.uniform()
+            model.play(position, model.deal(position.state, outcomes, position.odds, point))
+
+    @inline
+    def score(self, seat: int) -> float:
+        """All that the seat's side has been paid: the mean over its seats."""
+        if not self.has_teams:
+            return self.position.score(seat)
+        total, count = 0.0, 0
+        for other in range(len(self.side_of)):
+            if self.side_of[other] == self.side_of[seat]:
+                total, count = total + self.position.score(other), count + 1
+        return total / count
+
+    @inline
+    def result(self, seat: int) -> int:
+        """Once `returns` is filled in. Where all are one side, nobody wins."""
+        return result_among(self.returns, self.side_of[seat]) if len(self.returns) > 1 else DRAW
 
     @inline
     def was_cut_short(self) -> bool:
@@ -96,23 +136,31 @@ class Lane(Native):
         for turn in self.turns:
             turn.past = []
 
-    @interpreted
-    def _start_live(self, seed: int) -> None:
-        self.position.is_paid = False
-        self._follow(self.episode.start(seed))
+    @inline
+    def _request(self, request: int, argument: int) -> None:
+        self.deferred, self.argument = request, argument
+        if not self.defers:
+            self.step_environment()
 
     @interpreted
-    def _step_live(self, choice: int) -> None:
-        self._follow(self.episode.step(self.position.legal.item(choice)))
-
-    def _follow(self, playing: bool) -> None:
-        episode = self.episode
+    def step_environment(self) -> None:
+        """Do the reset or the step that is `deferred`."""
+        episode, request, self.deferred = self.episode, self.deferred, NOTHING
+        if request == RESET:
+            self.position.is_paid = False
+            playing = episode.start(self.argument)
+        else:
+            steps = episode.steps
+            playing = episode.step(self.argument)
+            self.in_round = episode.steps == steps
         if not playing:
             self.end(episode.scores)
             return
         self.turns[episode.mover].live = episode.views[episode.mover]
-        if any(episode.scores) or self.position.is_paid:
-            self.position.scores[:], self.position.is_paid = episode.scores, True
+        # A side's reward includes what its waiting seats have not yet been told of.
+        scores = episode.totals() if self.has_teams else episode.scores
+        if any(scores) or self.position.is_paid:
+            self.position.scores[:], self.position.is_paid = scores, True
 
     def end(self, returns: list[float]) -> None:
         """The live game is over, with these returns."""
@@ -122,3 +170,14 @@ class Lane(Native):
         self.stopped_live = self.episode.cut_short
         for turn, view in zip(self.turns, self.episode.views, strict=True):
             turn.live = view
+
+    @interpreted
+    def show_last_view(self, seat: int) -> None:
+        """If the live game was truncated for this seat, say so, and read what it last saw."""
+        turn, position = self.turns[seat], self.position
+        observation, info = self.episode.views[seat]
+        turn.truncated, position.count = self.episode.truncated[seat] and observation is not None, 0
+        if turn.truncated and not self.episode.game.has_model:
+            with suppress(GameError):  # a finished seat's mask may allow nothing
+                self.episode.reader.read(observation, info, seat)
+            position.mover = OVER

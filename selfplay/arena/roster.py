@@ -33,19 +33,17 @@ def draw(shares: Floats, random: Random) -> int:
 
 
 class Roster(Native):
-    """A *place* is one of the other seats, counted round the table from the agent's, from 0."""
+    """A *place* is one of the other sides, or of the agent's partners, counted round the table."""
 
     members: tuple[Actor, ...]
-    is_team: bool  # member p always takes place p, and all count as one opponent
+    by_place: bool  # member p always takes place p, and all count as one opponent
     shares: Floats
-    tally: (
-        FloatGrid  # [member * seats + the agent's seat, column], since it joined; then spare rows
-    )
+    tally: FloatGrid  # [member * seats + the agent's seat, column], then spare rows
     held: Ints  # [place] -> the member last drawn
     held_for: Ints  # [place] -> how many more games it gets before the next draw
 
-    def __init__(self, seats: int, *members: Actor, is_team: bool = False) -> None:
-        self.seats, self.is_team = seats, is_team
+    def __init__(self, seats: int, *members: Actor, by_place: bool = False) -> None:
+        self.seats, self.by_place = seats, by_place
         self.held, self.held_for = np.zeros(seats - 1, np.int64), np.zeros(seats - 1, np.int64)
         self.enlist(members)
 
@@ -76,8 +74,8 @@ class Roster(Native):
     @inline
     def pick(self, place: int, games: int, random: Random) -> int:
         """One draw serves so many `games`, which keeps batches whole and the long-run shares."""
-        if self.is_team or len(self.members) == 1:
-            return place if self.is_team else 0
+        if self.by_place or len(self.members) == 1:
+            return place if self.by_place else 0
         if not self.held_for[place]:
             self.held[place], self.held_for[place] = draw(self.shares, random), games
         self.held_for[place] -= 1

@@ -34,13 +34,26 @@ def choose_engine(
             f"the compiled engine cannot run this, since {reason}. {WAYS_TO_A_MODEL}; "
             "or use engine 'auto'"
         )
-    return Engine("aec", reason, len(game.envs(lanes)))
+    return Engine("aec", reason, lanes if lanes > 1 and _makes_new_environments(game) else 1)
 
 
-def equip(arena: Arena, engine: Engine, actors: Sequence[Actor]) -> None:
-    """`actors` has an example of each sort that will play."""
+def _makes_new_environments(game: Game) -> bool:
+    """A game that was given as a ready-made environment has only that one."""
+    return len(game.envs(2)) == 2
+
+
+def equip(arena: Arena, engine: Engine, actors: Sequence[Actor], pauses: bool = False) -> None:
+    """`actors` has an example of each sort that will play.
+
+    An arena that `pauses` with games under way needs environments that nothing else plays in.
+    """
     game = arena.game
-    envs = game.envs(engine.lanes) if engine.name == "aec" else []
+    if engine.name != "aec":
+        envs = []
+    elif pauses and _makes_new_environments(game):
+        envs = [game.make_env() for _ in range(engine.lanes)]
+    else:
+        envs, arena.shares_environment = game.envs(engine.lanes), pauses
     arena.lay_out(engine.lanes, [new_episode(game, env) for env in envs])
     arena.expect(actors)
 
@@ -53,11 +66,18 @@ def arena_for(
     random: Random,
     most_lanes: int = MOST_LANES,
     recording: bool = False,
+    deals: int = 0,
+    opening: int = 0,
 ) -> Arena:
-    """`others` take the seats after the agent's in turn; one takes them all."""
+    """One of `others` takes every other side. Several take the other sides, or else seats, in turn.
+
+    Arenas with the same `deals`, unless that is 0, deal the same cards and openings in game n.
+    """
     chance = Random(random.below(2**53), "chance")
-    arena = Arena(game, agent, seating, random, chance, recording)
-    arena.line_up([Roster(game.seats, *others, is_team=len(others) > 1)], [1])
+    by_seat = len(others) == game.seats - 1
+    arena = Arena(game, agent, seating, random, chance, recording, by_seat)
+    arena.deals, arena.opening = deals, opening
+    arena.line_up([Roster(game.seats, *others, by_place=len(others) > 1)], [1])
     actors = [agent, *others]
     equip(arena, choose_engine(game, actors, most_lanes=max(1, most_lanes)), actors)
     return arena

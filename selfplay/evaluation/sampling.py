@@ -23,8 +23,8 @@ def play_games(
     arena = arena_for(game, own, others, seating, random, games, recording=True)
     arena.play(games)
     unseen = arena.agent_unseen / max(arena.agent_moves, 1)
-    cut_short = arena.recorder.cut_short / games
-    return arena.recorder.take() | {"unseen": np.array(unseen), "cut_short": np.array(cut_short)}
+    records = arena.recorder.take()
+    return records | {"unseen": np.array(unseen), "cut_short": records["cut_short"].mean()}
 
 
 def leads(records: Columns, seats: int) -> np.ndarray:

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from selfplay_envs.bits import shift_right
+from selfplay_envs.bits import scramble, shift_right
 from selfplay_envs.native import Ints, Native, inline
 
 
@@ -22,6 +22,12 @@ class Random(Native):
         names = hashlib.sha256("\0".join(map(str, purpose)).encode()).digest()
         sequence = np.random.SeedSequence(seed, spawn_key=(int.from_bytes(names[:16]),))
         self.words = np.random.SFC64(sequence).state["state"]["state"].view(np.int64)
+
+    @inline
+    def restart(self, seed: int, number: int) -> None:
+        """Become stream `number` of those that the seed gives. Kernels can afford this."""
+        for index in range(4):
+            self.words[index] = scramble(scramble(seed + index) ^ number)
 
     @inline
     def word(self) -> int:

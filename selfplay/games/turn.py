@@ -38,21 +38,21 @@ class Served(Protocol):
         """Answer all the turns that wait for it."""
 
 
-class Desk(Native):
-    """Knows who has been asked by the turns that wait."""
+class InferenceQueue(Native):
+    """The batches that have questions from waiting turns, and have yet to answer them."""
 
-    round: int  # no two rounds of questions have one number, at any desk
+    round: int  # changes whenever the queue is served; no two queues ever share a number
 
     def __init__(self) -> None:
-        self.asked: list[Served] = []
+        self.pending: list[Served] = []
         self.round = next(_ROUNDS)
 
     def serve(self) -> bool:
         """Have every question answered. False if there was none."""
-        asked, self.asked, self.round = self.asked, [], next(_ROUNDS)
-        for each in asked:
-            each.serve()
-        return bool(asked)
+        pending, self.pending, self.round = self.pending, [], next(_ROUNDS)
+        for batch in pending:
+            batch.serve()
+        return bool(pending)
 
 
 class Trail(Native):
@@ -104,15 +104,20 @@ class Turn(Native):
     has_planes: bool  # whether `model.observe` gives what the seat sees
     position: Position
     random: Random
-    desk: Desk
-    waiting: bool  # its actor has asked at the desk, and is called again once that is served
+    queue: InferenceQueue
+    waiting: bool  # its actor has queued a question, and is called again once that is answered
     ticket: int  # while it waits, its question's row
     moves: int  # this seat's earlier moves in this game
     ply: int  # every seat's earlier moves in this game
-    reward: float  # gathered since this seat last moved
-    score: float  # gathered in the whole game
+    reward: float  # its side's, since this seat last moved
+    score: float  # its side's, in the whole game
     over: bool
-    result: int  # WIN, DRAW or LOSS, once over
+    result: int  # its side's WIN, DRAW or LOSS, once over
+    # Once over: the game was cut short, so the seat's last view is still worth something. Where
+    # `position.count` is above 0, the position holds that view's key and legal actions.
+    truncated: bool
+    # Truncated by a stop in training, so the seat's last move has no outcome and no view follows.
+    interrupted: bool
     unseen: int  # a policy adds one for a move in a state about which it has learned nothing
     values: Floats  # [choice]: room for the player's own use
     weights: Floats  # [choice]: where a policy writes its probabilities
@@ -124,7 +129,7 @@ class Turn(Native):
         model: Model | None,
         position: Position,
         random: Random,
-        desk: Desk | None = None,
+        queue: InferenceQueue | None = None,
     ) -> None:
         self.seat = seat
         self.actions = width = len(position.legal)
@@ -132,7 +137,7 @@ class Turn(Native):
             self.model, self.actions, self.has_planes = model, model.actions, model.has_planes
         self.position = position
         self.random = random
-        self.desk = desk or Desk()
+        self.queue = queue or InferenceQueue()
         self.values = np.zeros(width)
         self.weights = np.zeros(width)
         self.trail = Trail()

@@ -63,8 +63,8 @@ class Table:
         self.given: deque[int] = deque()
         self.moves: list[Move] = []
         chairs = [_Chair(self, policy) for policy in policies] or [_Chair(self, None)]
-        self._arena = arena = Arena(game, _Chair(self, None), 0, Random(0), Random(0))
-        arena.line_up([Roster(game.seats, *chairs, is_team=len(chairs) > 1)], [1])
+        self._arena = arena = Arena(game, _Chair(self, None), 0, Random(0), Random(0), by_seat=True)
+        arena.line_up([Roster(game.seats, *chairs, by_place=len(chairs) > 1)], [1])
         episodes = [] if env is None else [new_episode(game, env, copies=True)]
         arena.lay_out(1, episodes, by_graph=False)
         arena.expect(policies)
@@ -96,7 +96,8 @@ class Table:
         arena = self._arena
         arena.random.words = Random(seed, "play", number).words
         arena.chance.words = Random(seed, "chance", number).words
-        arena.seating, self.moves, self.given = seat, [], deque(actions)
+        arena.seat_agent(seat)
+        self.moves, self.given = [], deque(actions)
         self._play_on(opening=True)
 
     def play(self, action: int) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from selfplay.games.flat import Flattener, View
 from selfplay.games.index import enlarged
-from selfplay.games.turn import Desk, Turn
+from selfplay.games.turn import InferenceQueue, Turn
 from selfplay.players.policy import Policy
 from selfplay_envs.native import (
     ByteGrid,
@@ -33,7 +33,7 @@ class Batch(Native):
     Every turn that waits is called again before the next answers, so they need last only so long.
     """
 
-    round: int  # the desk's, when it was first asked
+    round: int  # the queue's, when it was first asked
     count: int
     memory: int  # the seat's earlier turns that a row holds, from `turn.past`
     observations: SingleGrid
@@ -55,9 +55,9 @@ class Batch(Native):
         self.answer(View(self.observations[rows], masks, self.seats[rows], self.keys[rows]))
 
     @interpreted
-    def _join(self, desk: Desk) -> None:
-        self.round, self.count = desk.round, 0
-        desk.asked.append(self)
+    def _join(self, queue: InferenceQueue) -> None:
+        self.round, self.count = queue.round, 0
+        queue.pending.append(self)
 
     @interpreted
     def _grow(self) -> None:
@@ -79,8 +79,8 @@ class Batch(Native):
     @inline
     def reserve(self, turn: Turn) -> int:
         """Make the turn wait for a row, which the caller fills."""
-        if self.round != turn.desk.round:
-            self._join(turn.desk)
+        if self.round != turn.queue.round:
+            self._join(turn.queue)
         if self.count == len(self.seats):
             self._grow()
         turn.waiting, turn.ticket = True, self.count

@@ -37,7 +37,7 @@ class NetworkValues(StateStore):
     def _movers_lead(self, turn: Turn) -> float:
         """Where the network values only the mover, the other's return moves as the game ties it."""
         self.batch.ask(turn)
-        turn.desk.serve()
+        turn.queue.serve()
         seat, score = turn.seat, turn.position.score
         own = score(seat) + self._to_come[0]
         if len(self._to_come) > 1:

@@ -4,7 +4,7 @@ from typing import Any
 
 from selfplay.games.game import Game
 from selfplay.games.random import Random
-from selfplay.games.turn import Desk, Step, Turn
+from selfplay.games.turn import InferenceQueue, Step, Turn
 from selfplay.players.policy import Policy, Wrapper
 from selfplay.players.python import write_weights
 from selfplay_envs.native import interpreted, kernel
@@ -13,10 +13,10 @@ from selfplay_envs.native import interpreted, kernel
 class Onlooker:
     """Makes the turns of one game under way from what its seats are shown."""
 
-    def __init__(self, game: Game, random: Random, desk: Desk, keeps_past: bool) -> None:
+    def __init__(self, game: Game, random: Random, queue: InferenceQueue, keeps_past: bool) -> None:
         self._reader, self._keeps_past = game.reader(), keeps_past
         model, position = game.model if game.has_model else None, self._reader.position
-        self._turns = [Turn(seat, model, position, random, desk) for seat in game.every_seat]
+        self._turns = [Turn(seat, model, position, random, queue) for seat in game.every_seat]
 
     @property
     def turn(self) -> Turn:
@@ -78,7 +78,7 @@ class Visitor(Wrapper):
     def _weigh_in_python(self, turn: Turn) -> None:
         if self.home not in turn.memory:
             # The host's random state decides, so that results do not depend on earlier games.
-            turn.memory[self.home] = _Guest(self.home, turn.random, turn.desk, self.needs_past)
+            turn.memory[self.home] = _Guest(self.home, turn.random, turn.queue, self.needs_past)
         guest = turn.memory[self.home]
         if not turn.waiting:
             guest.follow(turn)

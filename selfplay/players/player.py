@@ -9,7 +9,7 @@ import numpy as np
 from selfplay.errors import SpecError
 from selfplay.games.game import Game
 from selfplay.games.random import Random
-from selfplay.games.turn import Desk, Turn
+from selfplay.games.turn import InferenceQueue, Turn
 from selfplay.players.onlooker import Onlooker, Visitor
 from selfplay.players.policy import Policy, sample
 from selfplay.players.python import FunctionPolicy
@@ -38,7 +38,9 @@ class Player:
     # Made on first use, since leagues and evaluations take only the policy.
     @cached_property
     def _onlooker(self) -> Onlooker:
-        return Onlooker(self.game, Random(self.seed, "player"), Desk(), self.policy.needs_past)
+        return Onlooker(
+            self.game, Random(self.seed, "player"), InferenceQueue(), self.policy.needs_past
+        )
 
     @cached_property
     def _seatless(self) -> bool:

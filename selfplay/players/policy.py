@@ -63,7 +63,7 @@ class Policy(Actor):
         turn.waiting = False
         self.weigh(turn)
         while turn.waiting:
-            turn.desk.serve()
+            turn.queue.serve()
             self.weigh(turn)
 
 

@@ -10,7 +10,7 @@ from selfplay.arrays import Arrays, checked, require, require_distributions
 from selfplay.games.graph import Graph
 from selfplay.games.index import ABSENT, Index
 from selfplay.games.random import Random
-from selfplay.games.turn import Desk, Turn
+from selfplay.games.turn import InferenceQueue, Turn
 from selfplay.players.policy import Policy
 from selfplay_envs.native import Floats, Ints, Native, inline, kernel
 
@@ -63,9 +63,9 @@ class _Questioner(Native):
     seats: Ints  # [node]: a bit for each seat that is wanted, and whose own moves may lead there
 
     def __init__(self, graph: Graph, lanes: int) -> None:
-        self.graph, self.desk, random = graph, Desk(), Random(0, "tabulate")
+        self.graph, self.queue, random = graph, InferenceQueue(), Random(0, "tabulate")
         self.turns = tuple(
-            Turn(0, graph, graph.position(), random, self.desk) for _ in range(lanes)
+            Turn(0, graph, graph.position(), random, self.queue) for _ in range(lanes)
         )
         for lane, turn in enumerate(self.turns):
             turn.lane = lane
@@ -80,7 +80,7 @@ class _Questioner(Native):
         self.seats[0] = wanted
         strategy = self.graph.uniform.copy()
         self._sweep(policy, strategy)
-        while self.desk.serve():
+        while self.queue.serve():
             self._sweep(policy, strategy)
         return strategy
 

@@ -8,6 +8,7 @@ from selfplay.algorithms.learner import Learner
 from selfplay.algorithms.neural.options import TRUNKS, is_own
 from selfplay.algorithms.python import PlainLearner, PythonLearner
 from selfplay.algorithms.registry import LEARNERS
+from selfplay.budget import Budget
 from selfplay.errors import SpecError, unknown
 from selfplay.games.game import Game
 from selfplay.games.random import Random
@@ -116,7 +117,10 @@ def unscheduled(spec: Spec) -> Spec:
     return spec if names_code(spec) else spec.without("anneal_games")
 
 
-def make_learner(spec: Spec, game: Game, random: Random) -> Learner:
+def make_learner(spec: Spec, game: Game, random: Random, budget: Budget | None = None) -> Learner:
+    """A network sizes its batches by the `budget` that it will train for."""
+    if budget and budget.unit == "games":
+        spec = annealing_over(spec, int(budget.amount))
     if names_code(spec):
         own = _own_class(spec)
         return PythonLearner(game, own, _own_options(own, spec.options), random)

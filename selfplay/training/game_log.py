@@ -31,6 +31,7 @@ class GameLog:
         if not self._recorder.games:
             return
         part = self._recorder.take()
+        del part["side"], part["cut_short"]
         members = part.pop("member")
         part["snapshot"] = np.full(members.shape, NO_SNAPSHOT)
         for index, opponent in enumerate(self._opponents):
@@ -53,6 +54,7 @@ class GameLog:
         if not games:
             return
         columns = self._recorder.take()
+        del columns["side"], columns["cut_short"]
         columns["snapshot"] = columns.pop("member")
         bounds = {"result": (0, LOSS), "roster": (0, len(self._opponents) - 1)}
         bounds |= dict.fromkeys(("seat", "moves", "actions"), (0, 2**31))

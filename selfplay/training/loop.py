@@ -24,6 +24,7 @@ from selfplay.players.policy import Policy
 from selfplay.runtime.storage.agents import AgentFacts, SavedAgent
 from selfplay.runtime.storage.checkpoints import Checkpoint
 from selfplay.training.assessor import EVALUATION_COLUMNS, Assessor, ExploiterTrial
+from selfplay.training.collector import Collector
 from selfplay.training.game_log import MOST_GAMES_HELD, GameLog
 from selfplay.training.preparation import make_trainee, snapshots_of
 
@@ -52,6 +53,7 @@ class Training:
             self.actors = self.scheduler.actors()
             self.engine = choose_engine(game, self.actors, settings.engine)
         equip(self.arena, self.engine, self.actors)
+        self.collector = Collector(self.arena, self.actors)
         trials = (ExploiterTrial(learner=each.exploiter) for each in opponents if each.exploiter)
         specs = league.evaluation_specs(name)
         self.assessor = Assessor(trainee, settings.evaluation, specs, next(trials, None))
@@ -131,7 +133,11 @@ class Training:
             most = stop - self.games
             if self.arena.recording:
                 most = min(most, max(MOST_GAMES_HELD // 2, GAMES_A_LANE * self.engine.lanes))
-            self.arena.play_some(most)
+            for learner, trajectories in self.collector.collect(self.games + most):
+                learner.progress = self.games / self.agent.games
+                learner.update(trajectories)
+            if not self.arena.is_drained:
+                continue
             if self.games == stop:
                 self._attend()
             if time.monotonic() > deadline or (within_memory and self._holds_much()):

@@ -7,7 +7,7 @@ from pettingzoo import AECEnv
 
 from selfplay.algorithms.learner import Learner
 from selfplay.arena.arena import Arena
-from selfplay.arena.lane import Lane
+from selfplay.arena.lane import NOTHING, Lane
 from selfplay.arena.seating import Seating, seats_of
 from selfplay.errors import GameError, SpecError
 from selfplay.evaluation.judge import Judge
@@ -67,7 +67,7 @@ class Proxy(Learner):
         mask = self.masks[row]
         for action in range(len(mask)):
             mask[action] = 0
-        for choice in range(position.count):
+        for choice in range(0 if turn.over else position.count):
             mask[position.legal[choice]] = 1
         self.seats[row], self.scores[row], self.waiting[row] = turn.seat, turn.score, not turn.over
 
@@ -233,10 +233,10 @@ class OutsideTraining:
         except BaseException:  # from an opponent or an environment: the games cannot go on
             self.proxy.actions[:] = WAIT
             self.proxy.masks[:] = self.proxy.waiting[:] = 0
-            arena.desk.asked.clear()
-            arena.desk.serve()  # a new round, which every batch must join afresh
+            arena.queue.pending.clear()
+            arena.queue.serve()  # a new round, which every batch must join afresh
             for lane in self.lanes:
-                lane.playing = False
+                lane.playing, lane.deferred = False, NOTHING
             raise
         if arena.games // _LOG_EVERY > self._logged_at // _LOG_EVERY:
             self._logged_at = arena.games

@@ -47,7 +47,7 @@ def write_games(
     for place in range(records["roster"].shape[1]):
         suffix = f"_{place + 1}" if place else ""
         snapshots = pd.Series(records["snapshot"][:, place], dtype="Int64")
-        who[f"opponent{suffix}"] = _named(records["roster"][:, place], opponents)
+        who[f"opponent{suffix}"] = _named(records["roster"][:, place], [*opponents, "self"])
         who[f"snapshot{suffix}"] = snapshots.mask(snapshots == NO_SNAPSHOT)
     table = to_arrow(who.join(game_table(records, keep_moves=False)))
     write_batches(

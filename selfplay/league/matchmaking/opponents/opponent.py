@@ -82,7 +82,7 @@ class Opponent:
 
     def __init__(self, game: Game, *actors: Actor) -> None:
         """Several actors are a team: one for each of the other seats."""
-        self.roster = Roster(game.seats, *actors, is_team=len(actors) > 1)
+        self.roster = Roster(game.seats, *actors, by_place=len(actors) > 1)
         self._taken = self.roster.results.copy()  # at the last `take_results`, of the members then
         self._departed: list[tuple[int | None, np.ndarray]] = []
 

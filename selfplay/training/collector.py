@@ -1,0 +1,89 @@
+"""The first half of "collect, then update": play until a learner has enough to learn from."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from selfplay.algorithms.learner import Learner
+from selfplay.arena.arena import MOMENT, NEVER, Arena
+from selfplay.budget import Budget
+from selfplay.players.policy import Actor
+
+# A job can be saved only while no game is under way. So after this many steps no more games begin
+# until the lanes have drained, and after twice as many the stragglers are cut short.
+_STEPS_BETWEEN_DRAINS, _SLOW_STEPS_BETWEEN_DRAINS = 2**21, 2**14
+_STEPS_BETWEEN_PAUSES = 64  # for each game that a single lane may begin
+
+
+class Collector:
+    """Where it returns by the clock, results do not change. They depend on counts alone."""
+
+    def __init__(self, arena: Arena, actors: Iterable[Actor]) -> None:
+        game = arena.game
+        self.arena = arena
+        self.learners = list(dict.fromkeys(each for each in actors if isinstance(each, Learner)))
+        is_fast = game.has_model and not (game.graph or game.model).is_slow
+        self._between_drains = _STEPS_BETWEEN_DRAINS if is_fast else _SLOW_STEPS_BETWEEN_DRAINS
+        self._cut_at = NEVER
+
+    def collect(
+        self, games: int = NEVER, steps: int = NEVER, drain: bool = False
+    ) -> list[tuple[Learner, Any]]:
+        """Play toward these totals for a moment. Gives each due learner with its trajectories.
+
+        Lanes are drained once they reach `games`, but at `steps` their games are still under way.
+        With `drain`, no more games begin.
+        """
+        arena, deadline = self.arena, time.perf_counter() + MOMENT
+        if arena.is_drained:
+            self._refill(games)
+        arena.last_game = arena.opened if drain else min(arena.last_game, games)
+        while True:
+            self._limit_steps(steps)
+            arena.advance()
+            if due := [each for each in self.learners if each.is_due]:
+                return [(each, each.take_trajectories()) for each in due]
+            if arena.steps >= self._cut_at and arena.is_settled:
+                arena.cut(1)  # the first lane plays on, so that some game always reaches its end
+                self._cut_at = NEVER
+            if arena.is_drained or self.has_reached(games, steps) or time.perf_counter() > deadline:
+                return []
+
+    def has_reached(self, games: int = NEVER, steps: int = NEVER) -> bool:
+        """Whether play stands at either total, so that the actors may be evaluated or changed."""
+        arena = self.arena
+        if arena.games < games and arena.steps < steps:
+            return False
+        return arena.is_drained if arena.shares_environment else arena.is_settled
+
+    def _refill(self, games: int) -> None:
+        arena = self.arena
+        arena.allow(games)
+        if len(arena.lanes) > 1:
+            # Long games get few lanes, so that they end before the next drain.
+            ending = self._between_drains * arena.games // arena.steps if arena.steps else NEVER
+            arena.lanes_in_use = max(1, min(len(arena.lanes), ending))
+            arena.last_opening_step = arena.steps + self._between_drains
+            self._cut_at = arena.steps + 2 * self._between_drains
+
+    def _limit_steps(self, steps: int) -> None:
+        arena = self.arena
+        if arena.shares_environment:  # an evaluation would overwrite a game that was under way
+            arena.last_opening_step, steps = steps, NEVER
+        pause = arena.steps + _STEPS_BETWEEN_PAUSES * max(1, arena.last_game - arena.games)
+        arena.last_step = min(steps, self._cut_at if len(arena.lanes) > 1 else pause)
+
+
+def train(arena: Arena, actors: Iterable[Actor], budget: Budget) -> None:
+    """Spend a whole budget on the learners among the actors, with no evaluation on the way."""
+    collector, began = Collector(arena, actors), time.monotonic()
+    totals = {} if budget.unit == "minutes" else {budget.unit: int(budget.amount)}
+
+    def progress() -> float:
+        minutes = (time.monotonic() - began) / 60
+        return (getattr(arena, budget.unit) if totals else minutes) / budget.amount
+
+    while not (collector.has_reached(**totals) if totals else progress() >= 1):
+        for learner, trajectories in collector.collect(**totals):  # type: ignore[arg-type]
+            learner.progress = min(1.0, progress())
+            learner.update(trajectories)
