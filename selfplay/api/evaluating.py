@@ -23,7 +23,6 @@ from selfplay.evaluation.scorecard import (
     scores_of,
     with_intervals,
 )
-from selfplay.evaluation.survey import Survey
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.file.schema import as_list
@@ -89,11 +88,11 @@ def _is_exploiter(spec: Spec) -> bool:
 
 def _trial(spec: Spec, game: Game, seed: int) -> tuple[Learner, int, Random]:
     """An exploiter, its games and its luck. Making it shows any mistake before the work starts."""
-    survey, random = Survey(game), Random(seed, "exploiter")
+    random = Random(seed, "exploiter")
     with located("exploiter"):
         options = ExploiterTrial.check(spec.options)
-        games = options.games or exploiter_games(survey)
-        learner = annealing_over(options.learner or exploiter_for(survey), games)
+        games = options.games or exploiter_games(game)
+        learner = annealing_over(options.learner or exploiter_for(game), games)
         return make_learner(learner, game, random), games, random
 
 

@@ -16,10 +16,10 @@ from pettingzoo import AECEnv
 
 from selfplay.arena.seating import Seating
 from selfplay.errors import GameError, SelfplayError, SpecError, unknown
+from selfplay.games.checks.first_look import vetted
 from selfplay.games.flat import View
 from selfplay.games.game import Game
 from selfplay.games.live.episode import SEEDS
-from selfplay.games.live.preflight import vetted
 from selfplay.league.file.schema import Mix
 from selfplay.league.matchmaking.opponents import OPPONENTS
 from selfplay.league.matchmaking.scheduler import TRAINING_COLUMNS

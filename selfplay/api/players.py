@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from selfplay.games.checks.first_look import vetted
 from selfplay.games.game import Description, Game
-from selfplay.games.live.preflight import vetted
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import Count, Limits, Options, Whole
 from selfplay.players.player import Player

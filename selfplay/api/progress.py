@@ -12,7 +12,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from selfplay.evaluation.survey import Survey
+from selfplay.games.checks.partners import state_sides
+from selfplay.games.checks.variety import suits_a_table
 from selfplay.runtime.jobs.forecast import Forecast
 from selfplay.runtime.jobs.ledger import Ledger
 from selfplay.runtime.jobs.plan import Plan
@@ -37,7 +38,9 @@ _FIGURES = {
 
 def _hopeless_tables(plan: Plan) -> dict[str, list[str]]:
     tables = [name for name, agent in plan.league.agents.items() if is_table(agent.learner)]
-    if not tables or Survey(plan.game).suits_a_table:
+    # Advice may take a thousandth of the games that it is about, since a game can be slow.
+    games = sum(plan.league.agents[name].games for name in tables) * len(plan.league.settings.seeds)
+    if suits_a_table(plan.game, games // 1000):
         return {}
     remark = (
         f"a table will learn next to nothing, since {plan.game.name} is so big that most positions "
@@ -47,6 +50,8 @@ def _hopeless_tables(plan: Plan) -> dict[str, list[str]]:
 
 
 def print_remarks(plan: Plan) -> None:
+    if plan.game.seats > 2 or not plan.game.is_surely_zero_sum:
+        note(f"Sides: {state_sides(plan.game)}.")
     for remark, agents in (plan.remarks | _hopeless_tables(plan)).items():
         more = f" and {len(agents) - _MOST_NAMED} more" if len(agents) > _MOST_NAMED else ""
         note(f"{', '.join(agents[:_MOST_NAMED])}{more}: {remark}.")

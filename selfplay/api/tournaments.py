@@ -9,8 +9,8 @@ from selfplay.api.players import ENOUGH_TO_VARY, MeetingArguments, choose_game
 from selfplay.errors import SpecError
 from selfplay.evaluation.judge import DEFAULT_GAMES
 from selfplay.evaluation.tournament import Tournament, Versions, play_tournament
+from selfplay.games.checks.first_look import vetted
 from selfplay.games.game import Game
-from selfplay.games.live.preflight import vetted
 from selfplay.league.file.schema import as_list
 from selfplay.notation import Spec, parse_spec, unused_name
 from selfplay.players.policy import Policy

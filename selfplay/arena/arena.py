@@ -1,6 +1,7 @@
 """The one loop that plays games: who sits where in each lane, and what each seat is told."""
 
 import copy
+import math
 import time
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ from selfplay.arena.lane import NOTHING, Lane
 from selfplay.arena.recorder import Recorder
 from selfplay.arena.roster import RETURNS, Roster, draw, running_shares
 from selfplay.arena.seating import Seating, seated_sides, seats_of
+from selfplay.games.checks.partners import SideCheck
 from selfplay.games.game import Game
 from selfplay.games.live.episode import Episode
 from selfplay.games.random import Random
@@ -17,7 +19,7 @@ from selfplay.games.sides import Sides
 from selfplay.games.turn import InferenceQueue, Turn
 from selfplay.players.policy import WAIT, Actor
 from selfplay_envs.model import OVER
-from selfplay_envs.native import Floats, Ints, Native, inline, kernel
+from selfplay_envs.native import Floats, Ints, Native, inline, interpreted, kernel
 
 NEVER = 2**62  # as a count of games or steps
 MOMENT = 0.05  # seconds for which compiled code may run without hearing Ctrl-C
@@ -60,6 +62,7 @@ class Arena(Native):
     opened: int
     games: int  # that have ended
     steps: int  # that have begun
+    tolerance: float  # a greater gap between partners' returns is shown to the check of the sides
     agent_moves: int
     agent_unseen: int
 
@@ -84,6 +87,8 @@ class Arena(Native):
         self.drawn = np.zeros(2 * (game.seats - 1), np.int64)
         self.queue, self.lanes, self.rosters = InferenceQueue(), (), ()
         self.last_opening_step = self.last_step = NEVER
+        self._side_check = SideCheck(game)
+        self.tolerance = self._side_check.tolerance
         self._burst, self._allowed_at = 1, (0, 0.0)
 
     def seat_agent(self, seating: Seating) -> None:
@@ -302,6 +307,8 @@ class Arena(Native):
 
     @inline
     def _close(self, lane: Lane) -> None:
+        if self.tolerance < math.inf and lane.partners_gap() > self.tolerance:
+            self._check_sides(lane.turns[0].lane)
         is_cut_short = not lane.is_live and lane.was_cut_short()
         for seat in range(self.seats):
             self._tell(lane, lane.turns[seat])
@@ -315,6 +322,12 @@ class Arena(Native):
             self._actor(lane, seat).finish(turn)
         self._rest(lane)
         self._count(lane, lane.turns[lane.seat])
+
+    @interpreted
+    def _check_sides(self, index: int) -> None:
+        lane = self.lanes[index]
+        if lane.has_run_its_course():
+            self.tolerance = self._side_check.see(lane.position.returns().tolist())
 
     @inline
     def _rest(self, lane: Lane) -> None:

@@ -109,6 +109,22 @@ class Lane(Native):
         return total / count
 
     @inline
+    def partners_gap(self) -> float:
+        """The most by which the scores of two seats on one side differ."""
+        gap = 0.0
+        for seat in range(len(self.side_of)):
+            for other in range(seat):
+                if self.side_of[other] == self.side_of[seat]:
+                    gap = max(gap, abs(self.position.score(seat) - self.position.score(other)))
+        return gap
+
+    def has_run_its_course(self) -> bool:
+        """Whether a game that is over was neither forfeited nor stopped by our cap."""
+        if self.is_live:
+            return not (self.episode.playing or self.episode.capped)
+        return self.model.mover(self.position.state) == OVER
+
+    @inline
     def result(self, seat: int) -> int:
         """Once `returns` is filled in. Where all are one side, nobody wins."""
         return result_among(self.returns, self.side_of[seat]) if len(self.returns) > 1 else DRAW

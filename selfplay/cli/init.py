@@ -23,7 +23,7 @@ from selfplay.terminal import note
 
 def _league_for(env: str, options: dict[str, Any]) -> bytes:
     from selfplay.api.players import choose_game
-    from selfplay.games.live.preflight import vetted
+    from selfplay.games.checks.first_look import vetted
     from selfplay.league.file.starter import starter_league
 
     game = vetted(choose_game(env, [], options))

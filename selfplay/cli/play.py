@@ -72,7 +72,7 @@ def command(
     """Play against a player or saved agent, in the terminal or a browser."""
     from selfplay.api.players import choose_game
     from selfplay.cli.prompting import play_in_terminal
-    from selfplay.games.live.preflight import vetted
+    from selfplay.games.checks.first_look import vetted
     from selfplay.notation import parse_spec
     from selfplay.play.scenery import Scenery
     from selfplay.play.sitting import Sitting

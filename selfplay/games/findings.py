@@ -1,5 +1,7 @@
 """What the first look at a game has found. It is part of the game's description."""
 
+from pydantic import Field
+
 from selfplay.options import Number, Options, Whole
 
 
@@ -15,4 +17,6 @@ class Findings(Options):
     # A time limit is the game's normal end, so a truncated game is complete and is no stall.
     ends_by_time_limit: bool = False
     pays_midgame: bool = False
+    # Pairs of seats that no game paid differently, though too little showed them to be partners.
+    undecided: list[tuple[Whole, Whole]] = Field(default=[])
     chose_rewards: bool = False  # the description's `rewards` was found, and not declared

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Mapping, Set
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -139,6 +140,37 @@ class Masks:
             )
         return np.array(listed, np.intp) - actions.start
 
+    def suggestion(self, env: AECEnv, observation: Any, info: Any, seat: int) -> str | None:
+        """A sentence that points out a key or method that seems to give the legal actions."""
+        places = {"The observation": observation, "info": info}
+        names = [
+            (place, name)
+            for place, holder in places.items()
+            for name in (holder if isinstance(holder, Mapping) else ())
+            if _LIKELY.search(str(name)) or name in ("legal", "valid")
+        ]
+        public = (name for each in (env, env.unwrapped) for name in dir(each) if name[0] != "_")
+        names += [("The environment", name) for name in public if _LIKELY.search(name)]
+        for place, name in names:
+            if self._could_be_mask(env, observation, info, seat, name):
+                fix = f'set mask = "{name}" (--mask)'
+                return f"{place} has {name!r}; if that gives the legal actions, {fix}."
+        return None
+
+    def _could_be_mask(
+        self, env: AECEnv, observation: Any, info: Any, seat: int, name: str
+    ) -> bool:
+        try:
+            given = action_mask(observation, info, name)
+            if given is None:
+                given = _from_env(env, name, env.possible_agents[seat])
+            if np.isscalar(given):
+                return False
+            lists = self.is_list(given, seat)
+            return len(self._listed(given, seat) if lists else self._allowed(given, seat)) > 0
+        except Exception:  # something else that has a likely name may fail in any way
+            return False
+
 
 def attribute_of(env: AECEnv, name: str) -> Any:
     """None if it has none. Not every wrapper passes attributes on."""
@@ -146,51 +178,33 @@ def attribute_of(env: AECEnv, name: str) -> Any:
     return getattr(env.unwrapped, name, None) if found is None else found
 
 
-def _needs_argument(method: Any) -> bool:
+@lru_cache(maxsize=64)
+def _needs_agent(function: Any, is_bound: bool) -> bool:
     try:
-        inspect.signature(method).bind()
+        inspect.signature(function).bind(*["self"] if is_bound else [])
     except TypeError:
         return True
     return False
 
 
-class MaskFetcher:
-    """Puts a mask that only the environment has into the mover's info, where readers look."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._takes_agent: bool | None = None
-
-    def completed(self, env: AECEnv, observation: Any, info: Any, agent: str) -> Any:
-        if action_mask(observation, info, self._name) is not None:
-            return info
-        given = attribute_of(env, self._name)
-        if callable(given):
-            if self._takes_agent is None:
-                self._takes_agent = _needs_argument(given)
-            given = given(agent) if self._takes_agent else given()
-        if isinstance(given, Mapping) and agent in given:  # it has every agent's
-            given = given[agent]
-        if given is None:
-            raise GameError(
-                f'mask = "{self._name}" is no key of the observation or info, and no method that '
-                f"gives a mask. {suggest_mask(observation, info, env) or 'Leave it out.'}"
-            )
-        return {**info, self._name: given}
+def _from_env(env: AECEnv, name: str, agent: Any) -> Any:
+    """The agent's mask, from an attribute or a method of the environment."""
+    given = attribute_of(env, name)
+    if callable(given):
+        needs_agent = _needs_agent(getattr(given, "__func__", given), inspect.ismethod(given))
+        given = given(agent) if needs_agent else given()
+    has_every_agents = isinstance(given, Mapping) and agent in given
+    return given[agent] if has_every_agents else given
 
 
-def suggest_mask(observation: Any, info: Any, env: AECEnv) -> str | None:
-    """A sentence that points out a key or method whose name suggests the legal actions."""
-    places = {"The observation": observation, "info": info}
-    found = [
-        (place, name)
-        for place, holder in places.items()
-        for name in (holder if isinstance(holder, Mapping) else ())
-        if _LIKELY.search(str(name)) or name in ("legal", "valid")
-    ]
-    public = (name for each in (env, env.unwrapped) for name in dir(each) if name[0] != "_")
-    found += [("The environment", name) for name in public if _LIKELY.search(name)]
-    if not found:
-        return None
-    place, name = found[0]
-    return f'{place} has {name!r}; if that gives the legal actions, set mask = "{name}" (--mask).'
+def with_named_mask(masks: Masks, env: AECEnv, observation: Any, info: Any, seat: int) -> Any:
+    """The mover's info, with a mask that only the environment has put where readers look."""
+    if not masks.name or masks.named(observation, info) is not None:
+        return info
+    given = _from_env(env, masks.name, env.possible_agents[seat])
+    if given is None:
+        raise GameError(
+            f'mask = "{masks.name}" is no key of the observation or info, and no method that '
+            f"gives a mask. {masks.suggestion(env, observation, info, seat) or 'Leave it out.'}"
+        )
+    return {**info, masks.name: given}

@@ -1,29 +1,32 @@
-"""What an environment is, and what looks wrong with it, from sample games."""
+"""What `selfplay check` says that a game is, and what looks wrong with it."""
 
 import math
 import time
-from collections import Counter
-from collections.abc import Iterable, Iterator
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from selfplay.errors import GameError
 from selfplay.games.actions import Composite
+from selfplay.games.checks.faults import Fault, Inspected, find_faults
+from selfplay.games.checks.first_look import enough, read_by, vetted
+from selfplay.games.checks.partners import SideCheck, state_sides
+from selfplay.games.checks.playouts import playouts
+from selfplay.games.checks.watched import OutOfTime, WatchedEpisode
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
-from selfplay.games.live.audit import OutOfTime, Sample, TimedEpisode, sample_games
-from selfplay.games.live.faults import (
-    Fault,
-    example,
-    find_faults,
-    only_account,
-    pays_alike,
-    returns_of,
-)
-from selfplay.games.live.replay import find_chance
+from selfplay.games.live.advice import shimmy_advice
+from selfplay.games.live.description import observation_shape
+from selfplay.games.live.episode import Episode
+from selfplay.games.live.replay import Played, find_chance
+from selfplay.games.live.rounds import moves_at_once
 from selfplay.games.mapping.mapper import map_game
 from selfplay.games.mapping.refusals import CannotMap, TooLargeToMap
+from selfplay.games.plain import plain_values
 from selfplay.options import Limits
 from selfplay.specs.rules_checkup import check_rules
 from selfplay_envs.plain.model import RulesModel
@@ -40,25 +43,56 @@ class Checkup(NamedTuple):
     problems: list[str]
 
 
-def check_game(game: Game, games: int, limits: Limits, seconds: float | None = None) -> Checkup:
-    """Sampling may take half of the time, each replay an eighth, and mapping what is left."""
-    began, budget = time.monotonic(), seconds or DEFAULT_SECONDS
-    episode = TimedEpisode(game, game.env, budget / 2, "Playing random games")
-    samples = sample_games(episode, games, _SAMPLING_SECONDS)
-    faults = find_faults(game, samples)
-    if not game.has_model and "rewards" not in game.description:
-        game = game.read_as(rewards=only_account(samples))
-    unseeded = _replay(game, samples, 0, budget / 8)
-    other = unseeded if unseeded.chance else _replay(game, samples, 1, budget / 8)
+class _Checked(Inspected):
+    """It also tests each observation against its space, which is too slow for a first look."""
 
-    facts = _declared(game) | _observed(game, samples)
+    stray: Any = None  # an agent whose observation was outside its space
+
+    def play(self, episode: Episode, action: int) -> bool:
+        agent = episode.env.possible_agents[episode.mover]
+        space, observation = episode.env.observation_space(agent), episode.views[episode.mover][0]
+        with warnings.catch_warnings(action="ignore"):  # a Box warns of what is not yet an array
+            if not (space.contains(observation) or space.contains(plain_values(observation))):
+                self.stray = agent
+        return super().play(episode, action)
+
+
+def check_game(game: Game, games: int, limits: Limits, seconds: float | None = None) -> Checkup:
+    """It starts with the first look that a run takes, so the two read the game alike.
+
+    Only `seconds` can stop that look. Further games, replays and mapping share the time left.
+    """
+    deadline = time.monotonic() + (seconds or DEFAULT_SECONDS)
+    episode = WatchedEpisode(game, game.env, "Playing random games", seconds or math.inf)
+    stream = playouts(episode, _Checked)
+    try:
+        sample = enough(game, stream)
+    except OutOfTime:
+        unchecked = f"its first random games took over {seconds} s; give more --seconds, or none"
+        return Checkup(_declared(game), [unchecked])
+    looked = vetted(game) if game.has_model else read_by(game, sample)
+    episode.seconds = min(episode.seconds, _SAMPLING_SECONDS)
+    with suppress(OutOfTime):
+        for playout in islice(stream, max(0, games - len(sample))):
+            sample.append(playout)
+    faults = find_faults(game, sample)
+    facts = _declared(game) | {"sides": state_sides(looked)} | _observed(looked, sample)
+
+    game = game if game.has_model else game.read_as(rewards=looked.description.get("rewards"))
+    unseeded = _replay(game, sample, 0, (deadline - time.monotonic()) / 3)
+    other = unseeded
+    if not unseeded.chance:
+        other = _replay(game, sample, 1, (deadline - time.monotonic()) / 2)
     same = "yes, in these games" if other.games else "unknown: no game was replayed in time"
     facts["deterministic"] = f"no: {other.chance}" if other.chance else same
-    facts["speed"] = f"about {unseeded.speed:,.0f} moves a second, live"
+    facts["speed"] = f"about {unseeded.speed or _speed(episode):,.0f} moves a second, live"
     waits = seconds is None and "states" in limits.model_fields_set
-    left = math.inf if waits else budget - (time.monotonic() - began)
+    left = math.inf if waits else deadline - time.monotonic()
     facts["can be mapped"] = _mapping(game, limits, faults, left)
-    problems = [*(fault.text for fault in faults), *_lesser_problems(samples, unseeded.chance)]
+    problems = [fault.text for fault in faults]
+    problems += _other_problems(looked, sample, unseeded.chance)
+    if problems and (advice := shimmy_advice(game.env)):
+        problems.append(advice)
     if game.has_model and isinstance(game.model, RulesModel):
         more_facts, more_problems = check_rules(game, game.model)
         return Checkup(facts | more_facts, problems + more_problems)
@@ -71,20 +105,21 @@ class _Replays(NamedTuple):
     speed: float  # moves a second
 
 
-def _replay(game: Game, samples: list[Sample], shift: int, seconds: float) -> _Replays:
+def _speed(episode: WatchedEpisode) -> float:
+    return episode.all_moves / max(episode.elapsed, 1e-9)
+
+
+def _replay(game: Game, sample: Sequence[Inspected], shift: int, seconds: float) -> _Replays:
     """The sample's moves again, with their seeds shifted."""
-    episode, found, games = TimedEpisode(game, game.env, seconds, "Replaying them"), None, 0
+    episode, found, games = WatchedEpisode(game, game.env, "Replaying them", seconds), None, 0
     with suppress(OutOfTime):
-        for sample in samples:
-            found = find_chance(episode, sample.played, [sample.played.seed ^ shift])
+        for playout in sample:
+            played = Played(playout.seed, playout.moves)
+            found = find_chance(episode, played, [playout.seed ^ shift])
             games += 1
             if found or episode.elapsed > _REPLAY_SECONDS:
                 break
-    return _Replays(found, games, episode.all_moves / max(episode.elapsed, 1e-9))
-
-
-def _each_seat(values: Iterable[object]) -> str:
-    return "; ".join(dict.fromkeys(map(str, values)))
+    return _Replays(found, games, _speed(episode))
 
 
 def _shares(values: Iterable[object]) -> str:
@@ -95,46 +130,66 @@ def _shares(values: Iterable[object]) -> str:
     return ", ".join(f"{value} {count / total:.0%}" for value, count in counts.most_common())
 
 
+def _by_role(agents: Sequence[Any], values: Iterable[object]) -> str:
+    """One value if every agent has it, or else each with the agents that have it."""
+    holders = defaultdict(list)
+    for agent, value in zip(agents, values, strict=True):
+        holders[" ".join(str(value).split())[:200]].append(str(agent))
+    if len(holders) == 1:
+        return next(iter(holders))
+    return "; ".join(f"{', '.join(names)}: {value}" for value, names in holders.items())
+
+
 def _declared(game: Game) -> dict[str, str]:
-    agents = game.env.possible_agents
+    env = game.env
+    agents = env.possible_agents
+    actions = (
+        f"{space}, numbered as {each.count:,}" if isinstance(each, Composite) else space
+        for space, each in zip(map(env.action_space, agents), game.numberings, strict=True)
+    )
     return {
         "agents": ", ".join(f"{agent} (seat {seat})" for seat, agent in enumerate(agents)),
-        "actions": _each_seat(
-            f"{space}, numbered as {each.count:,}" if isinstance(each, Composite) else space
-            for space, each in zip(map(game.env.action_space, agents), game.numberings, strict=True)
-        ),
-        "observation shape": str(game.description["observation"]),
+        "actions": _by_role(agents, actions),
+        "observation shape": _by_role(agents, (observation_shape(env, agent) for agent in agents)),
     }
 
 
-def _observed(game: Game, samples: list[Sample]) -> dict[str, str]:
+def _ending(playout: Inspected) -> str:
+    if playout.capped:
+        return "the cap"
+    return "truncation" if playout.cut_short else "termination"
+
+
+def _observed(game: Game, sample: Sequence[Inspected]) -> dict[str, str]:
     agents = game.env.possible_agents
-    lengths = [len(sample.movers) for sample in samples]
-    one_sided = np.mean([len(set(sample.movers)) < len(agents) for sample in samples])
-    turns = [_order(game, samples)]
+    lengths = [len(playout.movers) for playout in sample]
+    one_sided = np.mean([len(set(playout.movers)) < len(agents) for playout in sample])
+    turns = [_order(game, sample)]
     if one_sided:
         turns.append(f"{one_sided:.0%} of games end before all have moved")
-    if any(sample.survivor for sample in samples):
+    if any(playout.survivor is not None for playout in sample):
         turns.append("one may play on alone")
-    sums = _sum_of_returns(returns_of(game, samples))
+    length = f"{min(lengths)} to {max(lengths)} moves, {np.mean(lengths):.1f} on average"
+    if moves_at_once(game.env):
+        length += f", in {np.mean([playout.steps for playout in sample]):.1f} steps"
+    pays_midgame = any(playout.pays_midgame for playout in sample)
+    sums = _sum_of_returns(np.array([playout.returns for playout in sample]))
     return {
-        "sample": f"{len(samples)} random game(s)",
-        "mask": _each_seat(sorted(set().union(*(sample.mask_places for sample in samples)))),
-        "opener": _shares(agents[sample.movers[0]] for sample in samples if sample.movers),
+        "sample": f"{len(sample)} random game(s)",
+        "mask": "; ".join(sorted(set().union(*(playout.mask_places for playout in sample)))),
+        "opener": _shares(agents[playout.movers[0]] for playout in sample if playout.movers),
         "turns": "; ".join(turns),
-        "length": f"{min(lengths)} to {max(lengths)} moves, {np.mean(lengths):.1f} on average",
-        "ends by": _shares(sample.ending for sample in samples),
-        "rewards": "also mid-game" if any(s.pays_midgame for s in samples) else "only at the end",
-        "zero-sum": "no: all are paid alike, so it is cooperative"
-        if pays_alike(game, samples)
-        else sums,
+        "length": length,
+        "ends by": _shares(map(_ending, sample)),
+        "rewards": "also mid-game" if pays_midgame else "only at the end",
+        "zero-sum": "no: it is cooperative" if game.sides.is_cooperative else sums,
     }
 
 
-def _order(game: Game, samples: list[Sample]) -> str:
+def _order(game: Game, sample: Sequence[Inspected]) -> str:
     if game.description.get("simultaneous"):
         return "simultaneous, with the moves of a round hidden from each other"
-    steps = {(b - a) % game.seats for sample in samples for a, b in pairwise(sample.movers)}
+    steps = {(b - a) % game.seats for playout in sample for a, b in pairwise(playout.movers)}
     if 0 in steps:
         return "a player can move twice in a row"
     if game.seats == 2:
@@ -158,7 +213,7 @@ def _mapping(game: Game, limits: Limits, faults: list[Fault], seconds: float) ->
         return "not until its problems are mended"
     states = limits.states if "states" in limits.model_fields_set else _TRIAL_STATES
     try:
-        arrays = map_game(TimedEpisode(game, game.env, seconds, "Trying to map it"), states)
+        arrays = map_game(WatchedEpisode(game, game.env, "Trying to map it", seconds), states)
     except OutOfTime:
         return "not within this check's time (--seconds N gives more)"
     except TooLargeToMap as error:
@@ -168,12 +223,19 @@ def _mapping(game: Game, limits: Limits, faults: list[Fault], seconds: float) ->
     return f"yes, with {len(arrays['movers']):,} positions; set mapped = true"
 
 
-def _lesser_problems(samples: list[Sample], unseeded: str | None) -> Iterator[str]:
-    """Those that leave a run's figures true, with the first example of each."""
-    capped = (s for s in samples if s.ending == "the cap" and len(s.movers) == DEFAULT_MAX_MOVES)
-    if endless := next(capped, None):
-        yield f"a game had not ended after {DEFAULT_MAX_MOVES:,} moves {example(endless)}"
-    if odd := next((sample for sample in samples if sample.stray), None):
-        yield f"an observation of {odd.stray} is outside its observation_space {example(odd)}"
+def _other_problems(game: Game, sample: Sequence[_Checked], unseeded: str | None) -> Iterator[str]:
+    """Those that the first look does not seek, with the first example of each."""
+    capped = next((playout for playout in sample if playout.capped and playout.is_paid), None)
+    if capped and game.max_moves is None:
+        yield f"a game had not ended after {DEFAULT_MAX_MOVES:,} steps {capped.example}"
+    if odd := next((playout for playout in sample if playout.stray is not None), None):
+        yield f"an observation of {odd.stray} is outside its observation_space {odd.example}"
     if unseeded:
         yield f"reset(seed=...) does not fix the game, so no run can repeat: {unseeded}"
+    side_check = SideCheck(game)
+    try:
+        for playout in sample:
+            if not playout.capped:
+                side_check.see(playout.returns)
+    except GameError as error:
+        yield str(error)

@@ -11,14 +11,16 @@ from pydantic import StringConstraints
 from selfplay.arrays import Arrays
 from selfplay.errors import GameError, SpecError, StorageError
 from selfplay.games.built_in import built_in_game, is_built_in
+from selfplay.games.checks.first_look import resumed, unvetted, vetted
+from selfplay.games.checks.legal_actions import UNNAMED, with_mask
+from selfplay.games.checks.playouts import limited, playouts
 from selfplay.games.copies.model import Findings, with_copies, without_copies
 from selfplay.games.copies.trial import try_copies
 from selfplay.games.game import Description, Game
+from selfplay.games.live.accounts import Account
 from selfplay.games.live.advice import traceback_of
 from selfplay.games.live.description import describe_env
-from selfplay.games.live.faults import Account
-from selfplay.games.live.following import confirm
-from selfplay.games.live.preflight import UNNAMED, resumed, vetted, with_mask
+from selfplay.games.live.following import FollowedEpisode
 from selfplay.games.mapping.game import new_map, with_map
 from selfplay.games.mapping.graph import MappedGraph
 from selfplay.games.own_rules import model_behind, require_unchanged, saved_game, users_game
@@ -26,7 +28,6 @@ from selfplay.games.sides import SidesOption, declared_sides, parse_sides
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import Count, Limits, Options, located
 from selfplay.specs.environments import EnvFactory, as_registered
-from selfplay.terminal import note
 from selfplay_envs.rules import Rules
 
 T = TypeVar("T")
@@ -34,6 +35,7 @@ T = TypeVar("T")
 DEFAULT_ENV = "selfplay/tictactoe-v0"
 
 _IDENTITY = ("env", "actions", "spaces")
+_CONFIRMED_MOVES = 300
 
 
 class GameOptions(Options):
@@ -85,7 +87,6 @@ def make_game(
     if model := model_behind(env):
         require_unchanged(game := users_game(model, options.limits), recorded or {})
         return _modelled_game(game, options, homes, recorded)
-    _point_from_shimmy(env)
     description: Description = {"kind": "live", "env": {"name": spec.name, **spec.options}}
     description |= _describe(env, spec) | {"history": options.history}
     game = Game(description, make_env, options.limits, max_moves=options.max_moves)
@@ -95,7 +96,8 @@ def make_game(
         return adapt_game(resumed(game.read_as(**recorded)), unread)
     alike = (home for home in homes if all(home.get(k) == description[k] for k in _IDENTITY))
     if home := next(alike, None):
-        rewards, mask = home.get("rewards"), home.get("mask", UNNAMED)
+        was_found = home.get("findings", {}).get("chose_rewards")
+        rewards, mask = None if was_found else home.get("rewards"), home.get("mask", UNNAMED)
         options = options.model_copy(
             update={"rewards": options.rewards or rewards, "mask": options.mask or mask}
         )
@@ -138,16 +140,7 @@ def _with_sides(game: Game, declared: Any) -> Game:
         sides = declared_sides(parse_sides(declared), game.seats, lambda: game.env.possible_agents)
     if sides.plain() == game.description.get("sides"):
         return game
-    return game.read_as(sides=sides.plain(), findings=None)
-
-
-def _point_from_shimmy(env: pettingzoo.AECEnv) -> None:
-    if type(env.unwrapped).__module__.startswith("shimmy.openspiel"):
-        name = getattr(env.unwrapped, "game_name", "NAME")
-        note(
-            "Shimmy's OpenSpiel wrapper can pay a reward twice and cut a game short. "
-            f'env = "openspiel/{name}" is the same game without those faults, and has a model.'
-        )
+    return unvetted(game).read_as(sides=sides.plain())
 
 
 def _describe(env: pettingzoo.AECEnv, spec: Spec) -> Description:
@@ -173,11 +166,12 @@ def adapt_game(game: Game, options: GameOptions) -> Game:
         options = options.model_copy(update={"model": None if options.mapped else "copy"})
     if not game.has_model:
         if options.max_moves not in (None, game.max_moves):
-            game = Game(game.description, game.make_env, game.limits, max_moves=options.max_moves)
+            description = unvetted(game).description
+            game = Game(description, game.make_env, game.limits, max_moves=options.max_moves)
         if options.mask not in (None, game.description.get("mask", UNNAMED)):
-            game = with_mask(game, options.mask)
-        if options.rewards:
-            game = game.read_as(rewards=options.rewards)
+            game = with_mask(unvetted(game), options.mask)
+        if options.rewards not in (None, game.description.get("rewards")):
+            game = unvetted(game).read_as(rewards=options.rewards)
         if not (options.mapped or options.model):
             return game
     else:
@@ -229,7 +223,9 @@ def _modelled(live: Game, options: GameOptions) -> Game:
         return with_copies(live, _found(try_copies, live))
     game = with_map(live, _found(new_map, live))
     game.env = live.env
-    confirm(game)
+    # A random game raises if it leaves the map.
+    episode = FollowedEpisode(game, game.env, copies=False)
+    list(limited(playouts(episode), _CONFIRMED_MOVES, _CONFIRMED_MOVES))
     return game
 
 

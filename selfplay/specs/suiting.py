@@ -2,7 +2,8 @@
 
 from importlib.util import find_spec
 
-from selfplay.evaluation.survey import Survey
+from selfplay.games.checks.variety import suits_a_table
+from selfplay.games.game import Game
 from selfplay.notation import Spec
 from selfplay.terminal import note
 
@@ -19,20 +20,20 @@ def is_table(learner: Spec) -> bool:
     return learner.options.get("value") == "table" or learner.name == "smooth_uct"
 
 
-def exploiter_for(survey: Survey) -> Spec:
+def exploiter_for(game: Game) -> Spec:
     """A best response never needs to mix its moves."""
-    if not survey.suits_a_table:
+    if not suits_a_table(game):
         if has_torch():
             return Spec("mmd", {"deterministic": True})
         note(
-            f"{survey.game.name} is too big for a table, but without PyTorch the exploiter is one, "
+            f"{game.name} is too big for a table, but without PyTorch the exploiter is one, "
             f"and may find nothing; {NEURAL_EXTRA}."
         )
     return Spec("afterstate_q", {"alpha": 0.05, "epsilon": 0.5})
 
 
-def exploiter_games(survey: Survey) -> int:
+def exploiter_games(game: Game) -> int:
     """Fewer where the game has to be played live."""
-    if survey.game.has_model:
+    if game.has_model:
         return _MODEL_GAMES
-    return max(1, round(_LIVE_MOVES / max(survey.length, 10)))
+    return max(1, round(_LIVE_MOVES / max(game.findings.moves, 10)))

@@ -6,7 +6,7 @@ from selfplay.algorithms.learner import Learner
 from selfplay.arena.seating import seats_of
 from selfplay.errors import GameError, SpecError, unknown
 from selfplay.evaluation.judge import Judge
-from selfplay.evaluation.survey import Survey
+from selfplay.games.checks.variety import suits_a_table
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.file.league import League
@@ -51,7 +51,7 @@ def snapshots_of(settings: Settings, agent: Agent, game: Game) -> int:
         return 0
     # Such a table grows with every game, and its copies would fill the disk.
     is_long = is_table(agent.learner) and agent.budgets[0] > _LONG_FOR_A_TABLE
-    return 0 if is_long and not Survey(game).suits_a_table else _SNAPSHOTS
+    return 0 if is_long and not suits_a_table(game) else _SNAPSHOTS
 
 
 def _start_from(spec: Spec, learner: Learner, cast: Cast, league: League) -> None:

@@ -86,14 +86,13 @@ class Slow(toys.Endless):
         return 0, 0
 
 
-def test_a_slow_game_is_cut_short_with_progress(shell, monkeypatch):
-    monkeypatch.setattr("selfplay.games.live.audit._PROGRESS_SECONDS", 0.1)
+def test_a_slow_game_is_given_up_on_only_if_the_user_sets_a_time(shell, monkeypatch):
+    monkeypatch.setattr("selfplay.games.checks.watched._PROGRESS_SECONDS", 0.1)
     monkeypatch.setattr(toys, "Subject", Slow, raising=False)
     status, out, notes = shell("check", "tests.toys:Subject", "--seconds", 1)
     assert status == 1
     assert "Playing random games: " in notes
-    for finding in ("no random game ended", "this check's time", "unknown: every return was 0"):
-        assert finding in out
+    assert "took over 1 s" in out
 
 
 def test_the_key_rewards_settles_a_disagreement(check):

@@ -5,7 +5,7 @@ import pytest
 
 import selfplay
 from selfplay.api.players import choose_game
-from selfplay.evaluation.survey import Survey
+from selfplay.games.checks.variety import opening_moves, suits_a_table
 from selfplay.specs import suiting
 from tests.toys import Gifts, Nim, Recall, Toy
 
@@ -50,10 +50,10 @@ def test_the_command_finds_no_weakness_in_perfect_play(shell):
 
 
 def test_a_network_exploits_where_a_table_cannot(monkeypatch, capsys):
-    big = Survey(choose_game(CONNECT_FOUR, [], {}))
+    big = choose_game(CONNECT_FOUR, [], {})
     monkeypatch.setattr(suiting, "has_torch", lambda: True)
     assert suiting.exploiter_for(big).name == "mmd"
-    assert suiting.exploiter_for(Survey(choose_game(Nim, [], {}))).name == "afterstate_q"
+    assert suiting.exploiter_for(choose_game(Nim, [], {})).name == "afterstate_q"
     monkeypatch.setattr(suiting, "has_torch", lambda: False)
     assert suiting.exploiter_for(big).name == "afterstate_q"
     assert "[neural]" in capsys.readouterr().err
@@ -74,7 +74,7 @@ class Countdown(Toy):
 
 
 def test_a_table_does_not_suit_a_game_in_which_only_the_endings_repeat():
-    assert not Survey(choose_game(Countdown, [], {})).suits_a_table
+    assert not suits_a_table(choose_game(Countdown, [], {}))
 
 
 @pytest.mark.trainers
@@ -93,7 +93,7 @@ def test_the_network_finds_a_weakness_in_connect_four():
     ],
 )
 def test_games_open_at_random_unless_cards_vary_them(env, opening):
-    assert Survey(choose_game(env, [], {})).opening == opening
+    assert opening_moves(choose_game(env, [], {})) == opening
 
 
 def test_among_three_the_exploiter_sits_alone_as_the_best_response_does():

@@ -12,8 +12,8 @@ from pettingzoo.utils import turn_based_aec_to_parallel
 
 import selfplay
 from selfplay.errors import GameError
+from selfplay.games.checks.first_look import vetted
 from selfplay.games.live.episode import Episode
-from selfplay.games.live.preflight import vetted
 from selfplay.options import Limits
 from selfplay.specs.checkup import check_game
 from selfplay.specs.games import GameOptions, env_spec, make_game
@@ -211,6 +211,6 @@ def test_leagues_run_on_published_games(tmp_path, env, seats, alike):
     run = selfplay.run_league(league, out=tmp_path, jobs=1, report=False)
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     assert (manifest["seats"], manifest["paid_alike"]) == (seats, alike)
-    assert manifest["reading"].get("paid_alike", False) == alike
+    assert (len(manifest["reading"]["sides"]["seats"]) == 1) == alike
     assert run.agent("a", seed=0).game.paid_alike == alike
     assert np.isnan(run.final.win.item()) == alike

@@ -1,7 +1,6 @@
 """A live game that can be cloned, or else played again from its start."""
 
 import copy
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -64,15 +63,8 @@ class LiveSimulation:
         self.look(self.episode.step(action))
 
     def clone(self) -> Self:
-        parts, env = vars(self.episode), self.episode.env
-        # Of an episode, only its lists and the environment change. Spaces are slow to copy.
-        shared = [part for part in parts.values() if not isinstance(part, list | AECEnv | Iterator)]
-        shared += [*self.episode.views, *self.copier.live.numberings]
-        for agent in env.possible_agents:
-            shared += [env.observation_space(agent), env.action_space(agent)]
         twin = copy.copy(self)
-        twin.episode = Episode.__new__(Episode)
-        vars(twin.episode).update(copy.deepcopy(parts, {id(part): part for part in shared}))
+        twin.episode = self.episode.clone()
         return twin
 
     def legal(self) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 import traceback
 
+from pettingzoo import AECEnv
+
 DEAD_STEP = (
     "step must take None from a finished agent; begin it with `if self.terminations[agent] or "
     "self.truncations[agent]: return self._was_dead_step(action)`, where agent is "
@@ -32,6 +34,17 @@ def broken_contract(error: Exception) -> str | None:
     if isinstance(error, KeyError) and "_cumulative_rewards[" in line:
         name = "_cumulative_rewards"
     return f"reset must set self.{name} to {_ATTRIBUTES[name]}" if name in _ATTRIBUTES else None
+
+
+def shimmy_advice(env: AECEnv) -> str | None:
+    """For Shimmy's wrapper of an OpenSpiel game, the way to play that game without it."""
+    if not type(env.unwrapped).__module__.startswith("shimmy.openspiel"):
+        return None
+    name = getattr(env.unwrapped, "game_name", "NAME")
+    return (
+        "Shimmy's OpenSpiel wrapper can pay a reward twice and cut a game short. "
+        f'env = "openspiel/{name}" is the same game without those faults.'
+    )
 
 
 def traceback_of(error: BaseException) -> str:

@@ -12,8 +12,8 @@ from selfplay.games.game import MOST_SEATS, Description
 from selfplay.games.live.rounds import Rounds
 from selfplay_envs.catalog import GAMES
 
-# The parts of a description that are found by playing: how it pays, shows its legal actions, and
-# for `Rules` the course of sample games.
+# The parts of a description that are found by playing, and that a resumed run keeps to. For `Rules`
+# they include the course of sample games.
 READING = ("rewards", "mask", "mask_lists", "course", "paid_alike", "sides", "findings")
 
 
@@ -22,7 +22,8 @@ def describe_env(env: AECEnv) -> Description:
     described = _action_spaces(env)
     ranges = [[each.start, each.start + each.count] for each in map(numbering, described)]
     actions = max(stop - start for start, stop in ranges)
-    facts = {"seats": len(ranges), "actions": actions, "observation": _observation_shape(env)}
+    shape = observation_shape(env, env.possible_agents[0])
+    facts = {"seats": len(ranges), "actions": actions, "observation": shape}
     facts["spaces"] = describe_spaces(env)
     if ranges != [[0, actions]] * len(ranges):
         facts["action_ranges"] = ranges
@@ -48,8 +49,8 @@ def _action_spaces(env: AECEnv) -> list[list[Any]]:
     return [describe_actions(env.action_space(agent)) for agent in env.possible_agents]
 
 
-def _observation_shape(env: AECEnv) -> Any:
-    space = env.observation_space(env.possible_agents[0])
+def observation_shape(env: AECEnv, agent: Any) -> Any:
+    space = env.observation_space(agent)
     if isinstance(space, Dict) and "observation" in space.spaces:
         space = space["observation"]
     return list(map(int, space.shape)) if space.shape is not None else str(space)

@@ -1,15 +1,12 @@
 """A live game that is checked, move by move, against its map."""
 
-from random import Random
-
 from pettingzoo import AECEnv
 
 from selfplay.errors import GameError
 from selfplay.games.game import Game
-from selfplay.games.live.episode import SEEDS, Episode, without_guards
+from selfplay.games.live.episode import Episode, without_guards
 from selfplay_envs.model import OVER
 
-_CONFIRMED_MOVES = 300
 _SINGLE_PRECISION = 1e-6
 
 
@@ -51,14 +48,3 @@ class FollowedEpisode(Episode):
 def new_episode(game: Game, env: AECEnv, copies: bool = False) -> Episode:
     kind = FollowedEpisode if game.has_model and not game.model.env_holds_state else Episode
     return kind(game, without_guards(env), copies)
-
-
-def confirm(game: Game) -> None:
-    """Play a few random games in the environment, and raise if one leaves the map."""
-    episode, random, moves = FollowedEpisode(game, game.env, copies=False), Random(0), 0
-    position = episode.position
-    while moves < _CONFIRMED_MOVES:
-        playing = episode.start(random.randrange(SEEDS))
-        while playing:
-            playing = episode.step(position.legal.item(random.randrange(position.count)))
-            moves += 1

@@ -8,7 +8,7 @@ from typing import Any
 import tomli_w
 
 from selfplay.errors import SelfplayError
-from selfplay.evaluation.survey import Survey
+from selfplay.games.checks.variety import suits_a_table
 from selfplay.games.game import Game
 from selfplay.notation import Spec
 from selfplay.specs.players import Cast
@@ -39,10 +39,9 @@ opponents = {opponents}
 _CURRICULA = {"random": '"random"', "self": '"self"', "pool": '["self", "past"]'}
 
 
-def _learner(survey: Survey) -> tuple[str, str]:
+def _learner(game: Game) -> tuple[str, str]:
     """Its spec, and the reason for it."""
-    game = survey.game
-    if survey.suits_a_table:
+    if suits_a_table(game):
         if game.has_afterstates and not game.model.has_chance:
             return "afterstate_q", "The game is small and hides nothing, so a table can solve it."
         return (
@@ -74,10 +73,9 @@ def _yardsticks(game: Game, games: int) -> list[str]:
 
 def starter_league(game: Game, settings: Mapping[str, Any]) -> str:
     """`settings` are the top-level keys that name the game and say how to read it."""
-    survey = Survey(game)
-    learner, why = _learner(survey)
+    learner, why = _learner(game)
     moves = _MODEL_MOVES if _is_compiled(game) else _LIVE_MOVES
-    games = max(100, int(float(f"{moves / max(survey.length, 4):.1g}")))
+    games = max(100, int(float(f"{moves / max(game.findings.moves, 4):.1g}")))
     limits = "".join(
         f"limits.{name} = {getattr(game.limits, name):_}\n" for name in settings.get("limits", ())
     )

@@ -9,7 +9,7 @@ import numpy as np
 
 from selfplay.errors import StorageError
 from selfplay.evaluation.judge import Judge, Tabulated
-from selfplay.evaluation.survey import Survey
+from selfplay.games.checks.variety import opening_moves
 from selfplay.games.random import Random
 from selfplay.league.file.league import League
 from selfplay.notation import Spec
@@ -99,15 +99,15 @@ def play_the_field(ledger: Ledger, run: Run, workers: Workers, announce: bool) -
         return None
     if announce:
         note("Playing the agents against each other.")
-    survey = Survey(plan.game)
     # A team's return is read beside its return with itself, which has no opening either.
-    opening = 0 if run.final["exact"].all() or plan.game.paid_alike else survey.opening
+    opening = 0 if run.final["exact"].all() or plan.game.paid_alike else opening_moves(plan.game)
     queue = _Queue(run, plan, opening, sessions)
     Dispatcher(workers).run(queue.take(_MOST_AT_ONCE))
     if queue.error:  # part of a field would favour some agents
         return queue.error
     meetings = table_of([row for rows in queue.rows for row in rows], MEETING_COLUMNS)
-    ratings = rate(meetings, survey.stake) if meetings["own_past"].any() else Field.empty().ratings
+    stake = plan.game.findings.stake
+    ratings = rate(meetings, stake) if meetings["own_past"].any() else Field.empty().ratings
     ledger.record_field(Field(meetings, ratings), run.final, opening)
     return None
 

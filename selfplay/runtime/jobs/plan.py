@@ -5,8 +5,8 @@ from pathlib import Path
 
 from selfplay.arena.selection import Engine
 from selfplay.errors import SpecError, StorageError
+from selfplay.games.checks.first_look import vetted
 from selfplay.games.game import Description, Game
-from selfplay.games.live.preflight import vetted
 from selfplay.league.file.league import League
 from selfplay.league.file.names import folder_key
 from selfplay.notation import Spec

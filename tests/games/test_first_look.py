@@ -13,7 +13,7 @@ from pettingzoo.utils.wrappers import MultiEpisodeEnv
 import selfplay
 from selfplay.api.players import choose_game
 from selfplay.errors import GameError, SpecError
-from selfplay.games.live import preflight
+from selfplay.games.checks import first_look
 from selfplay.games.masks import is_list
 from selfplay.specs.twins import ours
 from tests import habits, toys
@@ -66,10 +66,10 @@ def test_workers_and_saved_agents_keep_to_the_account(train):
 
 
 def test_a_run_looks_once(train, monkeypatch):
-    looks, look = [], preflight._look
-    monkeypatch.setattr(preflight, "_look", lambda game: looks.append(game) or look(game))
+    looks, look = [], first_look._vetted_live
+    monkeypatch.setattr(first_look, "_vetted_live", lambda game: looks.append(game) or look(game))
     run = train(TAKER, env=habits.Leaving, seeds=2, **BRIEFLY)
-    assert (len(looks), run.manifest["reading"]) == (1, {"rewards": "step"})
+    assert (len(looks), run.manifest["reading"]["rewards"]) == (1, "step")
     assert run.final["draw"].tolist() == [0, 0]
 
 
@@ -88,15 +88,14 @@ def test_the_look_leaves_no_mark_on_a_sound_game(monkeypatch):
     assert play() == looked
 
 
-def test_a_run_from_before_the_look_resumes_as_it_began(train, monkeypatch, capsys):
+def test_a_run_from_before_the_look_resumes_as_it_began(train, monkeypatch):
     with monkeypatch.context() as before:
         before.setattr("selfplay.specs.games.with_mask", lambda game, name: game)
         path = train(TAKER, env=habits.Lenient, **BRIEFLY).path
     manifest = json.loads((path / "manifest.json").read_text())
-    del manifest["reading"]
+    manifest["reading"] = {"sides": manifest["reading"]["sides"]}
     (path / "manifest.json").write_text(json.dumps(manifest))
     run = train(TAKER, path, resume=True, env=habits.Lenient, seeds=2, **BRIEFLY)
-    assert "keeps to how it began" in capsys.readouterr().err
     old, new = (run.agent("a", seed=seed) for seed in (0, 1))
     assert old.game.description == new.game.description
     assert selfplay.evaluate(old, habits.Lenient, games=50).unseen == 0

@@ -1,0 +1,59 @@
+"""How varied a game's positions are. It takes more games than the first look, so few ask."""
+
+from collections import Counter
+from functools import lru_cache
+
+import numpy as np
+
+from selfplay.games.checks.playouts import episode_for, limited, playouts
+from selfplay.games.game import Game
+
+_GAMES, _FEWEST_GAMES, _MOVES = 200, 3, 2000
+# Of the positions of sample games, the share that no other game had. Late in a game, tic-tac-toe
+# has about 0.8 and Connect Four 0.997.
+_NEW_FOR_A_TABLE, _CLEARLY_FOR_A_TABLE = 0.98, 0.75
+_FEWEST_POSITIONS = 100  # to say that they do not repeat
+_DEALS = 12
+_OPENINGS = 40  # random moves are added until they can go so many ways
+
+
+@lru_cache(maxsize=8)
+def suits_a_table(game: Game, most_games: int = _GAMES) -> bool:
+    """Whether positions come up again in other games, both early and late.
+
+    On a board the openings repeat, and in a game of cards the endings. Too few games to tell
+    give a table the benefit of the doubt.
+    """
+    if most_games < _FEWEST_GAMES or game.graph:
+        return True
+    early, late, new = Counter[int](), Counter[int](), 1.0
+    sample = limited(playouts(episode_for(game)), min(most_games, _GAMES), _MOVES, _FEWEST_GAMES)
+    for playout in sample:
+        if keys := playout.keys:
+            half = (len(keys) + 1) // 2
+            early.update(set(keys[:half]))
+            late.update(set(keys[-half:]))
+            new = max(len(seen) / seen.total() for seen in (early, late))
+        if new <= _CLEARLY_FOR_A_TABLE:
+            break
+    return new <= _NEW_FOR_A_TABLE or (late.total() < _FEWEST_POSITIONS and most_games < _GAMES)
+
+
+def opening_moves(game: Game) -> int:
+    """How many random moves keep deterministic players from repeating a few games.
+
+    Where cards vary the games there are none, since a random bet would decide a hand. Nor do
+    they take more than a third of a game.
+    """
+    episode = episode_for(game)
+    if not game.has_model or game.model.has_chance:
+        courses = set()
+        for playout in playouts(episode, seeds=range(_DEALS + game.seats), same_choices=True):
+            courses.add((*playout.keys, playout.returns))
+            if len(courses) > game.seats:  # so it is more than the choice of who opens
+                return 0
+    sample = list(limited(playouts(episode), _DEALS, _MOVES))
+    longest = max((playout.choices for playout in sample), key=len)
+    ways = np.cumprod(longest[:_OPENINGS], dtype=float)
+    length = np.mean([len(playout.choices) for playout in sample])
+    return min(int(np.searchsorted(ways, _OPENINGS)) + 1, int(length / 3))
