@@ -71,7 +71,8 @@ class Masks:
         if not isinstance(numbering, Composite) or len(numbering.parts) == 1:
             return False
         mask = self.named(observation, info) if self.name else action_mask(observation, info)
-        return is_flat(mask) and len(mask) == numbering.count == numbering.end_to_end
+        fits_both = is_flat(mask) and len(mask) == numbering.count == numbering.end_to_end
+        return fits_both and not all(mask)
 
     def legal(self, observation: Any, info: Any, seat: int) -> np.ndarray:
         """In order, and counted from 0."""

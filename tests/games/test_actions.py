@@ -138,9 +138,9 @@ def test_function_players_answer_in_the_environments_form():
             selfplay.match(lambda _, a=answer: a, "random", Lock, games=2, seat=1)
 
 
-def test_a_mask_with_two_readings_is_pointed_out(capsys):
-    selfplay.evaluate("random", partial(Lock, south_mask=bits(1, 1, 0, 0)), games=2)
-    assert "read as an entry for each action" in capsys.readouterr().err
+def test_a_mask_with_two_readings_is_refused():
+    with pytest.raises(GameError, match="give a tuple with a mask for each part"):
+        selfplay.evaluate("random", partial(Lock, south_mask=bits(1, 1, 0, 0)), games=2)
 
 
 @pytest.mark.parametrize(
