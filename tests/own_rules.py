@@ -83,8 +83,8 @@ class Dealt(Rules):
 class Kuhn(Rules):
     """Kuhn poker. The state is two cards, and the bets as binary digits after a leading 1."""
 
-    def __init__(self, recalls=True, hides=True):
-        super().__init__(2, 2, 3, (2,), 3, chance_outcomes=3, perfect_information=not hides)
+    def __init__(self, recalls=True, perfect_information=False):
+        super().__init__(2, 2, 3, (2,), 3, 3, perfect_information)
         self.recalls = recalls
 
     def start(self, state):

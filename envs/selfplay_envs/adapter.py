@@ -9,7 +9,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from selfplay_envs.display import Display
-from selfplay_envs.model import CHANCE, OVER, Model, Sighting
+from selfplay_envs.model import CHANCE, OVER, Model, TaggedObservation
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 
@@ -32,7 +32,7 @@ class ModelEnv(AECEnv):
         self.metadata = {
             "name": name,
             "render_modes": RENDER_MODES,
-            "is_parallelizable": False,
+            "is_parallelizable": model.moves_per_step > 1,
             "render_fps": 2,
         }
         self.model, self.display, self.render_mode = model, display, render_mode
@@ -112,7 +112,9 @@ class ModelEnv(AECEnv):
         """The mover, or once the game is over, the seat after the last."""
         seat = self.position.mover
         if seat == OVER:
-            self.terminations = dict.fromkeys(self.possible_agents, True)
+            is_cut_short = self.model.is_cut_short(self.position.state)
+            endings = self.truncations if is_cut_short else self.terminations
+            endings.update(dict.fromkeys(self.possible_agents, True))
             seat = (last + 1) % self.model.seats
         self.agent_selection = self.possible_agents[seat]
 
@@ -133,7 +135,7 @@ class ModelEnv(AECEnv):
         model, seat = self.model, self.possible_agents.index(agent)
         if model.recalls:
             return model.observation(self.position, seat)
-        seen = Sighting(model.observation(self.position, seat))
+        seen = TaggedObservation(model.observation(self.position, seat))
         seen.signature, seen.seat = model.signature, seat
         seen.state = self.position.state.copy() if model.perfect_information else None
         return seen

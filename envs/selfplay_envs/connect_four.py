@@ -37,7 +37,7 @@ class ConnectFour(Model):
     cell_mask: int  # every bit that is a cell
     cell_bits: Ints  # [cell] -> its bit's number
 
-    zero_sum = True
+    zero_sum = channels_last = True
 
     def __init__(self, rows: int = 6, columns: int = 7) -> None:
         rows, columns = whole_number("rows", rows, 2), whole_number("columns", columns, 2)

@@ -23,7 +23,7 @@ class MNK(Model):
     side_words: int
     stone_keys: Ints  # [2 * cell + seat]; a key is their exclusive or (Zobrist hashing)
 
-    zero_sum = True
+    zero_sum = channels_last = True
 
     def __init__(self, m: int = 3, n: int = 3, k: int = 3, max_cells: int = 1024) -> None:
         for name, value in {"m": m, "n": n, "k": k, "max_cells": max_cells}.items():

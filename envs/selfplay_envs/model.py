@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from selfplay_envs.bits import scramble
+from selfplay_envs.bits import digest, scramble
 from selfplay_envs.board import Board
 from selfplay_envs.errors import GameError
 from selfplay_envs.native import (
@@ -55,8 +55,8 @@ class Position(Native):
         return self.scores[seat] if self.is_paid else 0.0
 
 
-class Sighting(dict[str, np.ndarray]):
-    """An observation that knows where it came from, for a model that cannot `recall`."""
+class TaggedObservation(dict[str, np.ndarray]):
+    """An observation that says where it came from, for a model that cannot `recall` its state."""
 
     signature: Hashable
     seat: int
@@ -94,6 +94,7 @@ class Model(Native):
     actions: int
     width: int  # the most actions or chance outcomes that any state offers
     longest: int  # no game has more moves
+    moves_per_step: int  # the count of seats if they move in rounds, each of which is one step
     greatest_return: float  # the most that a game can pay or cost; a forfeit costs this
     numbered_moves: int  # if not 0, every move of every state has a number below this
     perfect_information: bool
@@ -110,10 +111,9 @@ class Model(Native):
     has_stakes = False  # a win can be large or small, so that win rates mislead
     bounds_returns = True  # if not, `greatest_return` and `zero_sum` come from sample games
     is_slow = False  # its moves run in Python
-    has_planes = True  # whether it has `observe`
-    observes_bits = True  # whether that writes only zeros and ones
-    recalls = True  # whether it has `recall`; if not, it has `observed_key` and `state_of`
-    env_holds_state = True  # if not, a live game is followed move by move, so it has no chance
+    observes_bits = True  # `observe` writes only zeros and ones
+    can_guess = False  # it has `guess`
+    channels_last = False  # an observation is known to be [row, column, channel]
 
     def __init__(
         self,
@@ -127,13 +127,28 @@ class Model(Native):
         self.seats = seats
         self.words = words
         self.actions = self.width = actions
-        self.longest = longest
+        self.longest, self.moves_per_step = longest, 1
         self.observation_shape = observation_shape
         self.greatest_return = 1.0
         self.perfect_information = True
         self.action_maps = np.arange(actions).reshape(1, actions)
         self.entry_orders = np.arange(math.prod(observation_shape))[None]
         self.has_odds = type(self).odds is not Model.odds
+
+    @property
+    def has_planes(self) -> bool:
+        """Whether it has `observe`. If not, its observations have no entries."""
+        return 0 not in self.observation_shape
+
+    @property
+    def recalls(self) -> bool:
+        """Whether it has `recall`. If not, `observed_key` and `state_of` read a live game."""
+        return type(self).recall is not Model.recall
+
+    @property
+    def env_holds_state(self) -> bool:
+        """Whether the live environment runs on this model. If not, it is followed move by move."""
+        return self.signature is not None
 
     @property
     def has_board(self) -> bool:
@@ -243,6 +258,16 @@ class Model(Native):
             if other != seat:
                 best = max(best, self.score(state, other))
         return best
+
+    @virtual
+    def identity(self, state: Ints) -> int:
+        """A hash that two states share only if they are one node of the game's graph."""
+        return digest(state[: self.words - self.counters], 0)
+
+    @virtual
+    def guess(self, state: Ints, seat: int, seed: int, guessed: Ints) -> None:
+        """Write a state that the seat cannot tell from this one. The seed decides which."""
+        raise NotImplementedError
 
     @virtual
     def key(self, state: Ints, seat: int) -> int:

@@ -3,56 +3,39 @@
 import inspect
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
 import numpy as np
+from pettingzoo import AECEnv
 
+from selfplay_envs.adapter import ModelEnv
 from selfplay_envs.errors import GameError, whole_number
+from selfplay_envs.plain.declared import Declared
+from selfplay_envs.plain.display import RulesDisplay
+from selfplay_envs.plain.loading import load_model
+from selfplay_envs.plain.model import RulesModel
 
-if TYPE_CHECKING:
-    from pettingzoo import AECEnv
-
-# The least and the most. A game's arrays live on the stack while it is called.
-_LIMITS = {
-    "players": (2, 32),
-    "actions": (1, 100_000),
-    "state_size": (1, 10_000),
-    "longest": (1, 1_000_000),
-    "chance_outcomes": (0, 100_000),
-    "the size of observation_shape": (1, 100_000),
+_REQUIRED = ("mover", "legal", "play", "score", "observe")
+_STATE_DTYPES: dict[Any, Any] = {
+    int: np.int64,
+    np.int64: np.int64,
+    float: np.float64,
+    np.float64: np.float64,
 }
+_MOST_OBSERVED = 100_000
 
 
-def _whole(name: str, value: Any) -> int:
-    return whole_number(name, value, *_LIMITS[name])
-
-
-class Rules:
-    """A game as functions of a state, which is an array of `state_size` 64-bit integers.
+class Rules(Declared):
+    """A game as functions of a state, which is an array of `state_size` numbers.
 
     Write `mover`, `legal`, `play`, `score` and `observe`. They are compiled, with the methods and
     functions that they call. Only `start` and `play` may change the state, and nothing may change
-    an attribute. No game may have more than `longest` moves by seats.
+    an attribute.
+
+    A game that hides something may also have `guess(state, seat, random)`, which lets a search
+    play it. That deals again, in place, all that the seat cannot see, with the luck that
+    `random.below(n)` and `random.uniform()` give.
     """
-
-    _options: dict[str, Any]  # what the subclass was called with
-    _is_frozen = False
-
-    def __new__(cls, *arguments: Any, **options: Any) -> Self:
-        self = super().__new__(cls)
-        try:
-            call = inspect.signature(cls.__init__).bind(self, *arguments, **options)
-        except TypeError:  # a copy is being made, or `__init__` is about to say what is wrong
-            return self
-        call.apply_defaults()
-        given = dict(list(call.arguments.items())[1:])
-        for name, parameter in call.signature.parameters.items():
-            if parameter.kind is parameter.VAR_KEYWORD:
-                given |= given.pop(name)
-            elif parameter.kind is parameter.VAR_POSITIONAL and not given.get(name, True):
-                del given[name]
-        self._options = given
-        return self
 
     def __init__(
         self,
@@ -62,26 +45,35 @@ class Rules:
         observation_shape: tuple[int, ...],
         longest: int,
         chance_outcomes: int = 0,
-        perfect_information: bool = True,
+        perfect_information: bool | None = None,
         sides: Any = None,
+        state_dtype: type = int,
+        real_time: bool = False,
     ) -> None:
-        """`sides` says which seats are partners, as in `[[0, 2], [1, 3]]` or "together"."""
+        """Declare the game.
+
+        longest: no game has more moves by seats.
+        perfect_information: whether every seat sees every move. Left out, the game counts as
+            hiding something unless sample games show that it does not.
+        sides: which seats are partners, as in `[[0, 2], [1, 3]]` or "together".
+        state_dtype: `int` for a state of int64, or `float` for one of float64.
+        real_time: every seat moves once in each round, from seat 0 up. A round counts as one
+            step, and a game that has lasted `longest` rounds is cut short.
+        """
         self._declared_sides = sides  # not `self.sides`, which a game of dice may well use
         self.players, self.actions, self.state_size = players, actions, state_size
         self.longest, self.chance_outcomes = longest, chance_outcomes
-        self.perfect_information = bool(perfect_information)
+        self.perfect_information, self.real_time = perfect_information, bool(real_time)
+        if state_dtype not in _STATE_DTYPES:
+            raise ValueError(f"state_dtype must be int or float, not {state_dtype!r}")
+        self.state_dtype = _STATE_DTYPES[state_dtype]
         sizes = np.atleast_1d(observation_shape).tolist()
         if not sizes or not all(isinstance(size, int) and size > 0 for size in sizes):
             raise ValueError(
                 f"observation_shape must be a tuple of sizes from 1, not {observation_shape!r}"
             )
-        _whole("the size of observation_shape", math.prod(sizes))
+        whole_number("the size of observation_shape", math.prod(sizes), 1, _MOST_OBSERVED)
         self.observation_shape = tuple(sizes)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if self._is_frozen:
-            raise GameError(f"self.{name} cannot change during a game; keep it in the state")
-        super().__setattr__(name, _whole(name, value) if name in _LIMITS else value)
 
     def start(self, state: np.ndarray) -> None:
         """Set up a state that is all zeros."""
@@ -123,11 +115,20 @@ class Rules:
         """What a person reads, and may type, for an action. It is never compiled."""
         return str(action)
 
-    def env(self, render_mode: str | None = None) -> "AECEnv":
+    def env(self, render_mode: str | None = None) -> AECEnv:
         """The game as a PettingZoo environment."""
-        from selfplay_envs.adapter import ModelEnv
-        from selfplay_envs.plain.display import RulesDisplay
-        from selfplay_envs.plain.loading import model_of
-
         model = model_of(self)
         return ModelEnv(type(self).__name__, model, RulesDisplay(model, False), render_mode)
+
+
+def model_of(rules: Rules) -> RulesModel:
+    """The compiled model of rules that have all that they need."""
+    kind = type(rules)
+    if "observation_shape" not in vars(rules):
+        raise GameError(f"{kind.__name__}.__init__ must call super().__init__(players=..., ...)")
+    for name in (*_REQUIRED, *(["chances"] if rules.chance_outcomes else [])):
+        is_own = getattr(kind, name) is not getattr(Rules, name)
+        if not (is_own and inspect.ismethod(getattr(rules, name))):
+            arguments = ", ".join(inspect.signature(getattr(Rules, name)).parameters)
+            raise GameError(f"{kind.__name__} needs a method {name}({arguments})")
+    return load_model(rules)

@@ -55,7 +55,7 @@ class EnumeratedGraph(Graph):
             observation_shape=source.observation_shape,
         )
         shared = ("width", "perfect_information", "has_chance", "action_maps", "entry_orders")
-        for name in (*shared, "has_stakes", "has_planes", "observes_bits"):
+        for name in (*shared, "has_stakes", "observes_bits", "channels_last", "moves_per_step"):
             setattr(self, name, getattr(source, name))
         self.source = source
         self.states = states[self.arrange(nodes)]

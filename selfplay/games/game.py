@@ -45,6 +45,7 @@ class Game:
 
     is_vetted = False  # its sample games have been looked at
     why_no_graph: str | None = None  # once `graph` has failed for another reason than its size
+    why_hidden = ""  # for `Rules` that were found to hide something
     _original: "Game | None" = None  # the one that `read_as` made it from, whose graph it shares
 
     def __init__(
@@ -270,7 +271,10 @@ class Game:
     def require_afterstates(self, user: str) -> None:
         self.require_model(user)
         if not self.has_afterstates:
-            raise GameError(f"{user} would have to see what {self.name} hides; choose another")
+            raise GameError(
+                f"{user} would have to see what {self.name} hides; choose another. "
+                f"{self.why_hidden}".rstrip(". ")
+            )
 
     def require_lines(self, user: str) -> None:
         if self._model is None or not self._model.has_lines:

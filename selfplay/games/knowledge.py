@@ -1,9 +1,12 @@
 """Whether what a graph's seats know lets one backward pass find their best responses."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from selfplay.games.graph import Graph
 from selfplay_envs.bits import scramble
+from selfplay_envs.model import CHANCE
 from selfplay_envs.native import Ints, inline, kernel
 
 _UNSET, _SEVERAL = -1, -2
@@ -50,57 +53,95 @@ def _name_futures(graph: Graph, futures: Ints) -> None:
         futures[node] = name
 
 
-def moves_to(graph: Graph, node: int) -> list[int]:
-    """Actions and chance outcomes that lead from the start to the node."""
-    moves = []
-    while node:
-        edge = int(np.argmax(graph.children == node))
-        moves.append(int(graph.edge_actions[edge]))
-        node = int(np.searchsorted(graph.first_edge, edge, "right")) - 1
-    return moves[::-1]
+def routes_to(graph: Graph, nodes: Iterable[int]) -> list[list[int]]:
+    """For each node, the actions and chance outcomes of the first way to it from the start."""
+    _, first_edges = np.unique(graph.children, return_index=True)  # [node - 1]
+    routes = []
+    for node in nodes:
+        moves = []
+        while node:
+            edge = first_edges[node - 1]
+            moves.append(int(graph.edge_actions[edge]))
+            node = int(np.searchsorted(graph.first_edge, edge, "right")) - 1
+        routes.append(moves[::-1])
+    return routes
 
 
-def hiding(seat: int, one: list[int], other: list[int]) -> str:
-    return (
-        f"it claims perfect_information, but seat {seat} observes the same after the moves {one} "
-        f"as after {other}, and the games then differ. A search would see what is hidden. Show "
-        "all in the observation, or declare perfect_information=False"
-    )
-
-
-def forgetting(seat: int, moves: list[int]) -> str:
-    return (
-        f"it lacks perfect recall: after the moves {moves}, seat {seat}'s observation does not "
-        "tell all that it saw and did earlier"
-    )
-
-
-def _hidden(graph: Graph) -> str | None:
+def lookalikes(graph: Graph) -> np.ndarray:
+    """[pair, 2]: nodes in which the mover observes the same, although the games then differ."""
     index, examples = graph.decisions
     deciding = np.flatnonzero(graph.movers >= 0)
-    if len(examples) == len(deciding):
-        return None
     futures = np.zeros(len(graph.movers), np.int64)
-    _name_futures(graph, futures)
+    if len(examples) < len(deciding):
+        _name_futures(graph, futures)
     alike = examples[np.searchsorted(index.keys, graph.keys[deciding, graph.movers[deciding]])]
-    differing = np.flatnonzero(futures[deciding] != futures[alike])
-    if not len(differing):
+    return np.column_stack([alike, deciding])[futures[alike] != futures[deciding]]
+
+
+def _left_out(graph: Graph) -> str | None:
+    pairs = lookalikes(graph)
+    if not len(pairs):
         return None
-    one, other = alike[differing[0]], deciding[differing[0]]
-    return hiding(graph.movers[one], moves_to(graph, one), moves_to(graph, other))
+    one, other = routes_to(graph, pairs[0])
+    return (
+        f"its observation leaves out something that matters: seat {graph.movers[pairs[0, 0]]} "
+        f"observes the same after the moves {one} as after {other}, and the games then differ"
+    )
 
 
 def _forgotten(graph: Graph) -> str | None:
     for seat in range(graph.seats):
         node = _forgetful_node(graph, seat, np.full(len(graph.movers), _UNSET))
         if node >= 0:
-            return forgetting(seat, moves_to(graph, node))
+            return (
+                f"it lacks perfect recall: after the moves {routes_to(graph, [node])[0]}, seat "
+                f"{seat}'s observation does not tell all that it saw and did earlier"
+            )
     return None
 
 
 def find_flaw(graph: Graph) -> str | None:
     """Why a best response on this graph would not be exact, if it would not."""
-    return _hidden(graph) if graph.perfect_information else _forgotten(graph)
+    return _left_out(graph) if graph.perfect_information else _forgotten(graph)
+
+
+@kernel
+def _find_unlike_image(graph: Graph, action_map: Ints, images: Ints) -> int:
+    """Walk the graph beside its image. Return the first edge after which they differ, or -1."""
+    for node in range(len(graph.movers)):
+        first = graph.first_edge[images[node]]
+        count = graph.first_edge[images[node] + 1] - first
+        for edge in range(graph.first_edge[node], graph.first_edge[node + 1]):
+            action, twin = graph.edge_actions[edge], first
+            wanted = action if graph.movers[node] == CHANCE else action_map[action]
+            while twin < first + count - 1 and graph.edge_actions[twin] != wanted:
+                twin += 1
+            child, image = graph.children[edge], graph.children[twin]
+            is_alike = graph.edge_actions[twin] == wanted and _is_alike(graph, child, image)
+            if not is_alike or abs(graph.uniform[edge] - graph.uniform[twin]) > 1 / _DIGITS:
+                return edge
+            if not images[child]:
+                images[child] = image
+    return -1
+
+
+@inline
+def _is_alike(graph: Graph, node: int, image: int) -> bool:
+    is_alike = graph.movers[node] == graph.movers[image]
+    for seat in range(graph.seats):
+        is_alike &= graph.canonical_keys[node, seat] == graph.canonical_keys[image, seat]
+        is_alike &= abs(graph.scores[node, seat] - graph.scores[image, seat]) <= 1 / _DIGITS
+    return is_alike
+
+
+def asymmetries(graph: Graph) -> Iterator[tuple[list[int], int]]:
+    """For each symmetry that fails somewhere in the graph, moves that show it, and its number."""
+    for symmetry in range(1, len(graph.action_maps)):
+        images = np.zeros(len(graph.movers), np.int64)
+        edge = _find_unlike_image(graph, graph.action_maps[symmetry], images)
+        if edge >= 0:
+            parent = int(np.searchsorted(graph.first_edge, edge, "right")) - 1
+            yield [*routes_to(graph, [parent])[0], int(graph.edge_actions[edge])], symmetry
 
 
 @kernel

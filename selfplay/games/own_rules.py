@@ -1,29 +1,34 @@
 """A game whose model comes from `Rules`, ours or a user's."""
 
 import copy
+import itertools
 import multiprocessing
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import Any
 
+import numpy as np
 from pettingzoo import AECEnv
 
 from selfplay.errors import GameError, SpecError
 from selfplay.games.game import Description, Game
 from selfplay.games.graph import Graph
-from selfplay.games.knowledge import hiding, longest_game
+from selfplay.games.knowledge import asymmetries, longest_game, lookalikes, routes_to
 from selfplay.options import Limits
 from selfplay_envs.adapter import ModelEnv
 from selfplay_envs.errors import say_once
+from selfplay_envs.hiding import exploring_games
 from selfplay_envs.model import OVER
 from selfplay_envs.plain.display import RulesDisplay
-from selfplay_envs.plain.loading import model_of, models_of
+from selfplay_envs.plain.loading import judge_hiding, look_for_secret, may_hide_nothing, models_of
 from selfplay_envs.plain.model import RulesModel
-from selfplay_envs.plain.survey import declare_returns
-from selfplay_envs.rules import Rules
+from selfplay_envs.plain.symmetries import require_symmetric
+from selfplay_envs.rules import Rules, model_of
+from selfplay_envs.sampling import declare_returns
 
 _SLOW_STATES = 20_000
 _MOST_WORDS = 2**26  # of all states together: half a gigabyte
+_MOST_LOOKALIKES = 100  # pairs whose games are searched for a secret
 
 
 def model_behind(env: Any) -> RulesModel | None:
@@ -61,15 +66,44 @@ def _take_facts(model: RulesModel, graph: Graph) -> None:
     model.bounds_returns = True
 
 
+def _settle_hiding(game: Game, model: RulesModel) -> None:
+    """A graph has the last word on whether a small game hides anything.
+
+    It hides nothing if states that look alike always go on alike. Where they do not, sample games
+    that lead there tell a move that was hidden from one that was seen and then left out.
+    """
+    secret, model.perfect_information = model.secret, True
+    if graph := game.graph:
+        pairs = np.random.default_rng(0).permutation(lookalikes(graph))[:_MOST_LOOKALIKES]
+        if len(pairs):
+            games = itertools.chain(routes_to(graph, pairs.ravel()), exploring_games(model))
+            secret = look_for_secret(model, games) or secret
+        else:
+            secret = None
+    judge_hiding(model, secret)
+    if graph and not model.perfect_information:
+        del game.graph  # it is made again, with the nodes that look alike in groups
+
+
 def rules_game(shared: RulesModel, description: Description, limits: Limits) -> Game:
-    """One that hides or forgets what it should not keeps no graph, so that nothing is exact."""
+    """A game whose observations leave out too much keeps no graph, so that nothing is exact."""
     model = copy.copy(shared)
     make_env = partial(_make_env, description["env"]["name"], model)
     limits = _affordable(limits, model)
     game = Game(description, make_env, limits, model, display=RulesDisplay(model))
+    if may_hide_nothing(model) and not (model.secret and model.secret.is_proved):
+        _settle_hiding(game, model)
+    if model.secret:
+        game.why_hidden = (
+            f"It does not declare perfect_information, and {model.secret.evidence}"
+            if model.secret.is_proved
+            else f"It counts as hiding something, since {model.secret.evidence}. If every seat "
+            "sees every move, declare perfect_information=True"
+        )
     if game.graph:
         _take_facts(model, game.graph)
-    game.flaw = game.flaw or (hiding(*model.hiding) if model.hiding else None)
+        for moves, symmetry in asymmetries(game.graph):
+            require_symmetric(model, moves, symmetry)
     if game.flaw:
         game.graph, game.why_no_graph = None, game.flaw
         say_once(f"{game.name} has no exact figures, since {game.flaw}.")
@@ -86,7 +120,7 @@ def users_game(model: RulesModel, limits: Limits) -> Game:
         "seats": model.seats,
         "actions": model.actions,
         "observation": list(model.observation_shape),
-        "course": model.course,
+        "course": model.sample_digest,
     }
     return rules_game(model, description, limits)
 
@@ -124,7 +158,7 @@ def saved_game(description: Description, limits: Limits) -> Game:
     options = dict(description["env"])
     name = str(options.pop("name"))
     kind, course = _defined(name), description.get("course")
-    model = next((model for model in models_of(kind) if model.course == course), None)
+    model = next((model for model in models_of(kind) if model.sample_digest == course), None)
     try:
         model = model or model_of(kind(**options))
     except (TypeError, ValueError) as error:
@@ -134,6 +168,6 @@ def saved_game(description: Description, limits: Limits) -> Game:
         game.description[key] != description[key] for key in ("seats", "actions", "observation")
     ):
         raise GameError(f"{name} no longer has the seats, actions and observations of this agent")
-    if model.course != course:
+    if model.sample_digest != course:
         say_once(f"The rules of {name} have changed since this agent was trained.")
     return game

@@ -13,7 +13,7 @@ from selfplay.games.index import ABSENT
 from selfplay.games.masks import Masks
 from selfplay.games.readers import Reader, checked_planes
 from selfplay_envs.board import Board
-from selfplay_envs.model import Model, Position, Sighting
+from selfplay_envs.model import Model, Position, TaggedObservation
 from selfplay_envs.native import Bytes, Floats, Ints, Singles, kernel
 
 _NEEDS_ENV = (
@@ -39,7 +39,7 @@ class _Glimpse(Model):
     known_key: int
 
     def __init__(self, model: Model) -> None:
-        for name in (*Model._fields.keys() - {"board"}, "observation_shape", "has_planes"):
+        for name in (*Model._fields.keys() - {"board"}, "observation_shape"):
             setattr(self, name, getattr(model, name))
         self.numbered_moves = 0
         self.planes = np.zeros(math.prod(model.observation_shape), np.float32)
@@ -83,7 +83,7 @@ class _Glimpse(Model):
 
 
 class StateFinder(Reader):
-    """Takes the state from `env`, or from a `Sighting`, or from the game's graph.
+    """Takes the state from `env`, or from a `TaggedObservation`, or from the game's graph.
 
     Failing those it gives the key and the legal actions, and `model` is one that knows no more.
     """
@@ -104,7 +104,10 @@ class StateFinder(Reader):
                     "env.last() gives now"
                 )
             return
-        if isinstance(observation, Sighting) and observation.signature == self._whole.signature:
+        if (
+            isinstance(observation, TaggedObservation)
+            and observation.signature == self._whole.signature
+        ):
             seat = observation.seat if seat is None else seat
             if observation.state is not None:
                 self._enter(observation.state)

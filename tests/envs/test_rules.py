@@ -1,5 +1,6 @@
 """Users' games in plain Python: their mistakes, their compiling and its cache."""
 
+import copy
 import importlib
 import os
 import pickle
@@ -12,6 +13,7 @@ from random import Random, randint
 import numpy as np
 import pytest
 from pettingzoo.test import api_test, seed_test
+from scipy.stats import kstest
 
 from selfplay.errors import GameError
 from selfplay_envs import OVER, Rules
@@ -54,9 +56,9 @@ def with_a_lock(self):
 def returns(env):
     total = dict.fromkeys(env.possible_agents, 0.0)
     for agent in env.agent_iter():
-        seen, reward, over, *_ = env.last()
+        seen, reward, over, cut_short, _ = env.last()
         total[agent] += reward
-        env.step(None if over else np.flatnonzero(seen["action_mask"])[-1])
+        env.step(None if over or cut_short else np.flatnonzero(seen["action_mask"])[-1])
     return list(total.values())
 
 
@@ -292,8 +294,7 @@ def test_a_game_that_names_a_slice_is_compiled_only_once():
 def test_the_facts_are_found_from_sample_games():
     model = Kuhn().env().model
     assert (model.zero_sum, model.has_stakes, model.greatest_return) == (True, True, 2)
-    assert not (model.paid_alike or model.pays_midgame or model.hiding)
-    assert Kuhn(hides=False).env().model.hiding
+    assert not (model.paid_alike or model.pays_midgame)
     assert not Trapped().env().model.has_stakes
 
 
@@ -309,3 +310,65 @@ def test_a_pickled_environment_goes_on_and_shows_the_users_rendering():
 def test_importing_the_package_leaves_numba_alone():
     code = "import sys, selfplay; assert not {'numba', 'numpy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+class Drift(Rules):
+    """In each round, seat 0 pushes a point by a quarter, and seat 1 pulls it by a half or not."""
+
+    def __init__(self, goal=9.0, skips=False):
+        super().__init__(2, 2, 2, (1,), longest=3, state_dtype=float, real_time=True)
+        self.goal, self.skips = goal, skips
+
+    def mover(self, state):
+        return OVER if state[0] <= -self.goal else 0 if self.skips else int(state[1])
+
+    def legal(self, state, mask):
+        mask[:] = True
+
+    def play(self, state, action):
+        state[0] += -0.5 * action if state[1] else 0.25
+        state[1] = 1 - state[1]
+
+    def score(self, state, seat):
+        return state[0] * (1 - 2 * seat)
+
+    def observe(self, state, seat, observation):
+        observation[0] = state[1]
+
+    def guess(self, state, seat, random):
+        state[0] = random.below(10) + random.uniform()
+
+
+@pytest.mark.parametrize(("goal", "is_cut_short"), [(9.0, True), (0.75, False)])
+def test_real_time_rules_keep_fractions_and_are_truncated_after_their_rounds(goal, is_cut_short):
+    env = Drift(goal).env()
+    assert env.model.entry and env.model.moves_per_step == 2 and not env.model.perfect_information
+    for _ in range(6):
+        env.step(1)
+    assert env.last()[1:4] == (-0.25, not is_cut_short, is_cut_short)
+    env.reset()
+    assert returns(env) == [-0.75, 0.75]
+
+
+def test_real_time_rules_must_move_in_rounds():
+    with pytest.raises(GameError, match="gave 0 out of turn"):
+        Drift(skips=True).env()
+
+
+def test_a_guess_depends_on_its_seed_alone_and_is_the_same_in_plain_python():
+    model = Drift().env().model
+    plain, position = copy.copy(model), model.position()
+    plain.entry = 0
+    model.play(position, 0)
+    guesses = np.zeros((2, 2000, model.words), np.int64)
+    for each, rows in zip((model, plain), guesses, strict=True):
+        for seed, row in enumerate(rows):
+            each.guess(position.state, 0, seed, row)
+    assert model.can_guess and np.array_equal(*guesses)
+    assert (guesses[0, :, 1:] == position.state[1:]).all()
+    assert kstest(guesses[0, :, 0].view(float), "uniform", (0, 10)).pvalue > 0.01
+
+
+def test_a_helper_that_happens_to_be_called_guess_is_left_alone():
+    model = variant(guess=lambda self, state: 0).env().model
+    assert model.entry and not model.can_guess

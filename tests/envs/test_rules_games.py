@@ -37,7 +37,7 @@ def side_by_side(model, game, games, translate=lambda state, action: action):
 )
 def test_a_board_game_has_openspiels_moves_and_results(ours, options, theirs):
     model = make_env(f"selfplay/{ours}-v0", **options).model
-    assert model.entry and model.zero_sum and not model.hiding
+    assert model.entry and model.zero_sum and model.perfect_information
     for state, _, legal in side_by_side(model, pyspiel.load_game(theirs), 60):
         assert legal == state.legal_actions()
 
@@ -46,7 +46,7 @@ def test_a_board_game_has_openspiels_moves_and_results(ours, options, theirs):
 def test_pig_is_openspiels_but_that_a_turn_starts_with_a_roll(players):
     model = make_env("selfplay/pig-v0", players=players, goal=30).model
     game = pyspiel.load_game("pig", {"players": players, "winscore": 30})
-    assert model.entry and model.zero_sum and not model.hiding
+    assert model.entry and model.zero_sum and model.perfect_information
     for state, position, legal in side_by_side(model, game, 60):
         if position.mover == CHANCE:
             model.odds(position.state, np.array(legal), position.odds)
@@ -57,7 +57,7 @@ def test_pig_is_openspiels_but_that_a_turn_starts_with_a_roll(players):
 
 def test_quarto_ends_when_four_pieces_in_a_line_share_a_trait():
     model, rng, results = make_env("selfplay/quarto-v0").model, np.random.default_rng(0), set()
-    assert model.entry and model.zero_sum and not model.hiding
+    assert model.entry and model.zero_sum and model.perfect_information
     for _ in range(400):
         position, board, placer = model.position(), np.full((4, 4, 4), np.nan), 0
         for turn, (piece, cell) in enumerate(

@@ -12,6 +12,8 @@ from selfplay.notation import parse_spec
 from selfplay.options import Limits
 from selfplay.specs.checkup import check_game
 from selfplay.specs.games import GameOptions, env_spec, make_game, restore_game
+from selfplay.specs.rules_checkup import check_rules
+from selfplay_envs import OVER, Rules
 from selfplay_envs.catalog import make_env
 from tests.own_rules import Dealt, Kuhn, Trapped
 
@@ -33,20 +35,58 @@ def test_kuhn_poker_has_its_known_exploitability(env):
     assert selfplay.evaluate("random", env).nash_conv == pytest.approx(11 / 12, abs=1e-12)
 
 
-@pytest.mark.parametrize(
-    ("options", "flaw"),
-    [("recalls=False", "lacks perfect recall"), ("hides=False", "claims perfect_information")],
-)
-def test_nothing_is_exact_in_a_game_that_hides_or_forgets_what_it_should_not(options, flaw):
-    env = f"{KUHN}({options})"
+def test_nothing_is_exact_in_a_game_that_forgets():
+    env = f"{KUHN}(recalls=False)"
     result = selfplay.evaluate("random", env, games=20)
     assert not result.exact and math.isnan(result.nash_conv) and math.isnan(result.exploitability)
-    with pytest.raises(GameError, match=flaw):
+    with pytest.raises(GameError, match="lacks perfect recall"):
         selfplay.player("cfr", env)
-    for states in (1000, 5):  # with a graph, and by sample games
-        game = game_of(env, limits=Limits(states=states))
-        (problem,) = check_game(game, 5, game.limits).problems
-        assert flaw in problem
+    game = game_of(env)
+    assert "lacks perfect recall" in check_rules(game, game.model)[0]["exact best response"]
+
+
+def test_check_finds_a_fraction_in_a_state_of_whole_numbers():
+    class Halves(Dealt):
+        def play(self, state, action):
+            state[0] += 1.5
+
+    game = game_of(Halves())
+    with pytest.raises(GameError, match=r"1.5 would lose its fraction.*\n.*state\[0\] \+= 1.5"):
+        check_rules(game, game.model)
+
+
+def test_a_symmetry_that_fails_in_one_rare_game_is_refused():
+    class Mirrored(Rules):
+        """The state is the moves so far as binary digits, and their count."""
+
+        def __init__(self, prize):
+            super().__init__(2, 2, 2, (14, 2), longest=14)
+            self.prize = prize
+
+        def mover(self, state):
+            return OVER if state[1] == 14 else state[1] % 2
+
+        def legal(self, state, mask):
+            mask[:] = True
+
+        def play(self, state, action):
+            state[0] += action << state[1]
+            state[1] += 1
+
+        def score(self, state, seat):
+            return self.prize * (state[1] == 14 and state[0] == 12345)
+
+        def observe(self, state, seat, observation):
+            for move in range(state[1]):
+                observation[move, state[0] >> move & 1] = 1
+
+        def symmetries(self, actions, observation):
+            yield actions[::-1], observation[:, ::-1]
+
+    assert game_of(Mirrored(0)).has_symmetries
+    Mirrored(1).env()  # sample games do not meet it
+    with pytest.raises(GameError, match="fails after the moves"):
+        game_of(Mirrored(1))
 
 
 def test_check_passes_a_sound_game_and_enumeration_finds_a_rare_mistake():

@@ -123,7 +123,7 @@ def _model(spiel: Spiel) -> SimulatedModel:
     least, most = game.min_utility(), game.max_utility()
     model.greatest_return = max(abs(least), abs(most)) or 1.0
     model.has_stakes = most != 1 or least not in (-1, 0)
-    model.perfect_information = spiel.is_open
+    model.perfect_information, model.channels_last = spiel.is_open, len(spiel.shape) == 3
     model.pays_midgame = kind.reward_model == kind.RewardModel.REWARDS
     model.zero_sum = kind.utility == kind.Utility.ZERO_SUM
     model.paid_alike = kind.utility == kind.Utility.IDENTICAL

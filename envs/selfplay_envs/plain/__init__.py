@@ -1,1 +1,1 @@
-"""From a user's `Rules` to a `Model`. `loading.model_of` is the way in."""
+"""From a user's `Rules` to a `Model`. `loading.load_model` is the way in."""

@@ -73,8 +73,8 @@ class SelfType(types.Type):
 register_model(SelfType)(models.OpaqueModel)
 
 
-def self_at(kind: SelfType) -> Any:
-    """A function for compiled code, from a block's address to `self`."""
+def object_at(kind: types.Type) -> Any:
+    """A function for compiled code, from a block's address to the object of this type."""
 
     @intrinsic
     def convert(typing: Any, address: Any) -> Any:

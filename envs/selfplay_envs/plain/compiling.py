@@ -13,9 +13,11 @@ import numpy as np
 from numba.core.errors import NumbaWarning
 
 import selfplay_envs.plain.idioms  # noqa: F401
+from selfplay_envs.native.annotations import ObjectType
 from selfplay_envs.native.cache import KernelCache, fingerprint
-from selfplay_envs.plain.attributes import SelfType, self_at
+from selfplay_envs.plain.attributes import SelfType, object_at
 from selfplay_envs.plain.lists import RulesCompiler
+from selfplay_envs.plain.luck import Luck
 from selfplay_envs.plain.memory import ENTRY, address_of, cleared, copy_bytes, differ, pointer
 from selfplay_envs.plain.program import (
     Program,
@@ -27,7 +29,7 @@ from selfplay_envs.plain.program import (
     simplified,
 )
 
-START, MOVER, LEGAL, CHANCES, PLAY, SCORE, OBSERVE = range(7)
+START, MOVER, LEGAL, CHANCES, PLAY, SCORE, OBSERVE, GUESS = range(8)
 
 _SOURCE = fingerprint(__name__)
 _UNCHECKED = {"flat", "ctypes", "as_strided", "carray", "farray"}  # numba checks no index of these
@@ -42,16 +44,21 @@ _REWORDINGS = {
 }
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
-_self_at: Any = None  # each game's copy of `_entry` has its own
+_luck_at, _LUCK_WORDS = object_at(ObjectType(Luck)), Luck._size
+# Each game's copy of `_entry` has its own of these.
+_self_at: Any = None
+_state_dtype: Any = None
+_can_guess = False
 
 
 def _entry(block: int, method: int, address: int, argument: int, out: int) -> float:
+    """Call one method. For `guess`, the array at `out` arrives with a seed as its first word."""
     rules = _self_at(block)
     # A copy, so that no method can damage the caller's state.
     size = rules.state_size
     own = address_of(cleared(size, np.int64))
     copy_bytes(address, own, 8 * size)
-    state = numba.carray(pointer(own), size, np.int64)
+    state = numba.carray(pointer(own), size, _state_dtype)
     result = 0.0
     if method == MOVER:
         result = rules.mover(state) + 0.0
@@ -67,8 +74,12 @@ def _entry(block: int, method: int, address: int, argument: int, out: int) -> fl
     else:
         if method == START:
             rules.start(state)
-        else:
+        elif method == PLAY:
             rules.play(state, argument)
+        elif _can_guess:
+            random = _luck_at(address_of(cleared(_LUCK_WORDS, np.int64)))
+            random.word = numba.carray(pointer(out), 1, np.int64)[0]
+            rules.guess(state, argument, random)
         copy_bytes(own, out, 8 * size)
         return 0.0
     return math.nan if differ(address, own, 8 * size) else result
@@ -169,7 +180,9 @@ def _compile(program: Program) -> Any:
     methods = {name: translator.value(method, []) for name, method in program.methods.items()}
     constants = {name: translator.value(value, []) for name, value in program.constants.items()}
     kind = SelfType(f"Rules_{label}", program.stored, constants, methods)
-    entry = translator.copy(_entry, globals() | {"_self_at": self_at(kind)}, -1)
+    scope = globals() | {"_self_at": object_at(kind), "_state_dtype": program.state_dtype}
+    scope["_can_guess"] = program.can_guess
+    entry = translator.copy(_entry, scope, -1)
     dispatcher = _jit(entry)
     if program.is_cacheable:
         dispatcher._cache = KernelCache(entry, _SOURCE + np.__version__)

@@ -20,7 +20,7 @@ class RulesDisplay(Display):
         return str(self.model.rules.action_name(action))
 
     def text(self, position: Position, seat: int | None) -> str:
-        render, state = getattr(self.model.rules, "render", None), position.state[:-1].copy()
+        render, state = getattr(self.model.rules, "render", None), self.model.own_state(position)
         if render and len(inspect.signature(render).parameters) > 1:
             return str(render(state, seat))
         if render and self._may_show_all:

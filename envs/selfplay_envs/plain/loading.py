@@ -1,41 +1,30 @@
 """Tries a user's `Rules` in plain Python, compiles them, and finds out their facts."""
 
 import hashlib
-import inspect
 import pickle
+from collections.abc import Iterable
 from datetime import datetime
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 
 from selfplay_envs.errors import GameError, say_once
+from selfplay_envs.hiding import Secret, exploring_games, find_secret
 from selfplay_envs.plain.compiling import place_of
+from selfplay_envs.plain.declared import Declared
 from selfplay_envs.plain.model import RulesModel
 from selfplay_envs.plain.program import Program
-from selfplay_envs.plain.survey import declare_returns, find_hiding, survey
 from selfplay_envs.plain.symmetries import adopt_symmetries, declared_symmetries
-from selfplay_envs.rules import Rules
+from selfplay_envs.sampling import declare_returns, sample_games
 
 DIFFERS_COMPILED = "compiled, the game goes differently, as it can if a number outgrows 64 bits"
 
-_REQUIRED = ("mover", "legal", "play", "score", "observe")
 _TRIAL_MOVES = 100
-_SURVEY_MOVES, _SLOW_SURVEY_MOVES = 8000, 1000
+_SAMPLE_MOVES, _SLOW_SAMPLE_MOVES = 8000, 1000
+_HIDING_MOVES, _SLOW_HIDING_MOVES = 30_000, 4000
 _KEPT = 16
 
 _MODELS: dict[object, RulesModel] = {}
 _IMPORTED: dict[str, tuple[ModuleSpec, float]] = {}  # each file's time when first met
-
-
-def _require_contract(rules: Rules) -> None:
-    kind = type(rules)
-    if "observation_shape" not in vars(rules):
-        raise GameError(f"{kind.__name__}.__init__ must call super().__init__(players=..., ...)")
-    for name in (*_REQUIRED, *(["chances"] if rules.chance_outcomes else [])):
-        if getattr(kind, name) is getattr(Rules, name) or not inspect.ismethod(
-            getattr(rules, name)
-        ):
-            arguments = ", ".join(inspect.signature(getattr(Rules, name)).parameters)
-            raise GameError(f"{kind.__name__} needs a method {name}({arguments})")
 
 
 def _prepare(model: RulesModel) -> None:
@@ -45,22 +34,44 @@ def _prepare(model: RulesModel) -> None:
             "let mover give CHANCE, and weigh the outcomes in chances"
         )
     # Python goes first: it finds most mistakes at once, and Ctrl-C can stop a loop that never ends.
-    trial, again = survey(model, _TRIAL_MOVES), survey(model, _TRIAL_MOVES)
-    if (trial.course, trial.sights) != (again.course, again.sights):
+    trial, again = sample_games(model, _TRIAL_MOVES), sample_games(model, _TRIAL_MOVES)
+    if (trial.play_digest, trial.key_digest) != (again.play_digest, again.key_digest):
         raise GameError(
             f"{model.name} gives different results for the same moves. Keep all that changes in "
             "the state, and for anything random let mover give CHANCE"
         )
     model.compile()
-    if model.entry and survey(model, _TRIAL_MOVES).course != trial.course:
+    if model.entry and sample_games(model, _TRIAL_MOVES).play_digest != trial.play_digest:
         model.slow_down(f"{place_of(model.rules.play)}: {DIFFERS_COMPILED}")
-    found = survey(model, _SURVEY_MOVES if model.entry else _SLOW_SURVEY_MOVES)
-    declare_returns(model, found.returns)
-    model.pays_midgame = found.pays_midgame
-    model.course = hashlib.sha256((found.course + found.sights).encode()).hexdigest()[:16]
-    adopt_symmetries(model, found.games)
-    if model.perfect_information:
-        model.hiding = find_hiding(model, found.games[: len(found.games) // 2 + 1])
+    sample = sample_games(model, _SLOW_SAMPLE_MOVES if model.is_slow else _SAMPLE_MOVES)
+    declare_returns(model, sample.returns)
+    model.pays_midgame = sample.pays_midgame
+    digests = sample.play_digest + sample.key_digest
+    model.sample_digest = hashlib.sha256(digests.encode()).hexdigest()[:16]
+    adopt_symmetries(model, sample.games)
+    if may_hide_nothing(model):
+        judge_hiding(model, look_for_secret(model, exploring_games(model)))
+
+
+def may_hide_nothing(model: RulesModel) -> bool:
+    declared = model.rules.perfect_information
+    return not model.rules.real_time if declared is None else bool(declared)
+
+
+def look_for_secret(model: RulesModel, games: Iterable[list[int]]) -> Secret | None:
+    return find_secret(model, games, _SLOW_HIDING_MOVES if model.is_slow else _HIDING_MOVES)
+
+
+def judge_hiding(model: RulesModel, secret: Secret | None) -> None:
+    """A declaration stands until it is disproved. Without one, any doubt counts as hiding."""
+    is_declared = bool(model.rules.perfect_information)
+    if is_declared and secret and secret.is_proved:
+        raise GameError(
+            f"{model.name} declares perfect_information=True, but {secret.evidence}. A search "
+            "would see what is hidden. Declare perfect_information=False, or show it in observe"
+        )
+    model.secret = None if is_declared else secret
+    model.perfect_information = model.secret is None
 
 
 def _note_edits(program: Program) -> None:
@@ -77,15 +88,15 @@ def _note_edits(program: Program) -> None:
                 )
 
 
-def model_of(rules: Rules) -> RulesModel:
+def load_model(rules: Declared) -> RulesModel:
     """The same model for the same code and values, so that nothing stale is ever run."""
-    _require_contract(rules)
     model = RulesModel(rules)
     program = model.program
     _note_edits(program)
     values = pickle.dumps([_bare(value) for value in program.values.values()])
     symmetries = b"".join(map(bytes, declared_symmetries(model)))
-    declared = model.longest, repr(rules._declared_sides)
+    declared = repr([model.longest, rules.perfect_information, rules.real_time])
+    declared += repr(rules._declared_sides)
     name = type(rules), model.signature, declared, program.fingerprint, values, symmetries
     if name in _MODELS:
         return _MODELS[name]
@@ -101,8 +112,8 @@ def model_of(rules: Rules) -> RulesModel:
     return model
 
 
-def models_of(kind: type[Rules]) -> list[RulesModel]:
-    """Those that were lately made of this very class."""
+def models_of(kind: type[Declared]) -> list[RulesModel]:
+    """The models that were lately made of this very class."""
     return [model for model in _MODELS.values() if type(model.rules) is kind]
 
 

@@ -12,10 +12,12 @@ import numpy as np
 
 from selfplay_envs.bits import scramble
 from selfplay_envs.errors import GameError
+from selfplay_envs.hiding import Secret
 from selfplay_envs.model import CHANCE, OVER, Model, Position, sight_key
 from selfplay_envs.native import Floats, Ints, Singles, inline, interpreted, kernel
 from selfplay_envs.plain.compiling import (
     CHANCES,
+    GUESS,
     LEGAL,
     MOVER,
     OBSERVE,
@@ -25,6 +27,7 @@ from selfplay_envs.plain.compiling import (
     Uncompilable,
     entry_address,
 )
+from selfplay_envs.plain.declared import Declared
 from selfplay_envs.plain.interpreting import (
     BAD_PLANES,
     BAD_SCORE,
@@ -34,13 +37,13 @@ from selfplay_envs.plain.interpreting import (
     NO_CHANCE,
     NO_SEAT,
     ONLY_CHANCE,
+    OUT_OF_TURN,
     TOO_LONG,
     breach,
     interpret,
 )
 from selfplay_envs.plain.memory import address_of, call_entry, cleared, copy_bytes
 from selfplay_envs.plain.program import Program
-from selfplay_envs.rules import Rules
 
 _CHANCE_STEP = 1 << 32
 
@@ -57,7 +60,7 @@ def _is_finite(planes: Singles) -> bool:
     return not faults
 
 
-def _frozen(rules: Rules) -> Rules:
+def _frozen(rules: Declared) -> Declared:
     """A copy that neither its owner nor its own methods can change."""
     try:
         rules = copy.deepcopy(rules)
@@ -74,10 +77,13 @@ def _frozen(rules: Rules) -> Rules:
 
 
 class RulesModel(Model):
-    """A state is the user's, then a counter: the seats' moves, and above them chance's in a row.
+    """A state is the user's array and one more word, which counts moves:
+
+        bits 0 to 31    the moves that seats have made
+        bits 32 to 63   the moves that chance has made since the last of those
 
     It starts as plain Python. Once compiled, a method that raises is run again in Python, which
-    knows the line. The facts that `survey` finds are at their safest until then.
+    knows the line. Its facts are at their safest until sample games have settled them.
     """
 
     entry: int  # the address of the compiled methods, or 0
@@ -85,35 +91,38 @@ class RulesModel(Model):
     outcomes: int
     planes: int  # the size of an observation
 
-    observes_bits = recalls = bounds_returns = False
-    course = ""  # a hash of sample games, which tells edited rules apart
+    observes_bits = bounds_returns = False
+    sample_digest = ""  # a hash of sample games, which tells edited rules apart
+    is_strict = False  # as plain Python, it refuses a fraction in a state of whole numbers
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Declared) -> None:
+        moves_per_step = rules.players if rules.real_time else 1
         super().__init__(
             seats=rules.players,
             words=rules.state_size + 1,
             actions=rules.actions,
-            longest=rules.longest,
+            longest=rules.longest * moves_per_step,
             observation_shape=rules.observation_shape,
         )
-        self.counters, self.outcomes = 1, rules.chance_outcomes
+        self.moves_per_step, self.outcomes = moves_per_step, rules.chance_outcomes
+        self.counters = 0 if rules.real_time else 1  # in real time, the count decides the end
         self.planes = math.prod(rules.observation_shape)
         self.width = max(rules.actions, rules.chance_outcomes)
-        self.perfect_information = rules.perfect_information
+        self.perfect_information = False
         self.has_chance = self.has_odds = rules.chance_outcomes > 0
         self.pays_midgame = True
         self.why_slow: str | None = None
-        self.hiding: tuple[int, list[int], list[int]] | None = None  # see `find_hiding`
+        self.secret: Secret | None = None  # what sample games have shown that it may hide
         self.name = type(rules).__name__
         self.options = json.loads(json.dumps(getattr(rules, "_options", {}), default=_plain))
-        sizes = self.seats, self.actions, self.observation_shape, self.perfect_information
+        sizes = self.seats, self.actions, self.observation_shape
         self._signature = self.name, json.dumps(self.options, sort_keys=True), sizes
         self._hold(rules)
 
-    def _hold(self, rules: Rules) -> None:
-        self.rules = _frozen(rules)
+    def _hold(self, rules: Declared) -> None:
+        self.rules: Any = _frozen(rules)
         self.program = Program(self.rules)
-        self.entry, self.block = 0, self.program.block
+        self.entry, self.block, self.can_guess = 0, self.program.block, self.program.can_guess
 
     def compile(self) -> None:
         try:
@@ -141,13 +150,17 @@ class RulesModel(Model):
         """Keys come from observations, so they outlast an edit of the rules or a move of a file."""
         return self._signature
 
+    def own_state(self, position: Position) -> np.ndarray:
+        """A copy of the state as the user's methods know it."""
+        return position.state[:-1].copy().view(self.rules.state_dtype)
+
     @interpreted
     def _fail(self, fault: int, address: int, value: float) -> None:
         raise breach(self.rules, fault, address, value)
 
     @interpreted
     def _in_python(self, method: int, address: int, argument: int, out: int) -> float:
-        return interpret(self.rules, method, address, argument, out)
+        return interpret(self.rules, method, address, argument, out, self.is_strict)
 
     @inline
     def _call(self, method: int, state: Ints, argument: int, out: int) -> float:
@@ -170,11 +183,23 @@ class RulesModel(Model):
         if mover == CHANCE and not self.outcomes:
             self._fail(NO_CHANCE, address_of(state), 0.0)
         counter = state[self.words - 1]
-        if mover >= 0 and counter % _CHANCE_STEP >= self.longest:
+        moves = counter % _CHANCE_STEP
+        if mover >= 0 and self.moves_per_step > 1:
+            if moves >= self.longest:
+                return OVER
+            if mover != moves % self.seats:
+                self._fail(OUT_OF_TURN, address_of(state), mover)
+        if mover >= 0 and moves >= self.longest:
             self._fail(TOO_LONG, address_of(state), 0.0)
         if mover == CHANCE and counter >= MOST_CHANCES_IN_A_ROW * _CHANCE_STEP:
             self._fail(ONLY_CHANCE, address_of(state), 0.0)
         return int(mover)
+
+    @kernel
+    def is_cut_short(self, state: Ints) -> bool:
+        if self.moves_per_step == 1 or state[self.words - 1] % _CHANCE_STEP < self.longest:
+            return False
+        return self._call(MOVER, state, 0, 0) != OVER
 
     @kernel
     def _weigh(self, state: Ints, weights: Floats) -> float:
@@ -231,6 +256,13 @@ class RulesModel(Model):
         by_chance = self.has_chance and self._call(MOVER, state, 0, 0) == CHANCE
         self._call(PLAY, state, action, address_of(after))
         after[self.words - 1] = counter + _CHANCE_STEP if by_chance else counter % _CHANCE_STEP + 1
+
+    @kernel
+    def guess(self, state: Ints, seat: int, seed: int, guessed: Ints) -> None:
+        dealt = cleared(self.words, np.int64)
+        dealt[0], dealt[self.words - 1] = seed, state[self.words - 1]
+        self._call(GUESS, state, seat, address_of(dealt))
+        copy_bytes(address_of(dealt), address_of(guessed), 8 * self.words)
 
     @kernel
     def score(self, state: Ints, seat: int) -> float:

@@ -19,10 +19,10 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from selfplay_envs.plain.attributes import stored_type, words_of
+from selfplay_envs.plain.declared import Declared
 from selfplay_envs.plain.lists import Listed
-from selfplay_envs.rules import Rules
 
-METHODS = ("start", "mover", "legal", "chances", "play", "score", "observe")
+METHODS = ("start", "mover", "legal", "chances", "play", "score", "observe", "guess")
 _SIZES = ("actions", "chance_outcomes", "observation_shape", "state_size")
 _LIBRARIES = {"builtins", "cmath", "heapq", "_heapq", "math", "numba", "numpy", "operator"}
 _LIBRARIES |= {"_operator", "random"}
@@ -70,7 +70,7 @@ def members(namespace: Any, name: str) -> list[Any]:
 
 def _has_instances(namespace: Any) -> bool:
     """Whether it is a class whose methods can reach code that no name here leads to."""
-    is_other_class = isinstance(namespace, type) and not issubclass(namespace, Rules)
+    is_other_class = isinstance(namespace, type) and not issubclass(namespace, Declared)
     return is_other_class and any(map(inspect.isfunction, vars(namespace).values()))
 
 
@@ -78,6 +78,12 @@ def _is_random(value: Any, names: list[str]) -> bool:
     if value is random or value is np.random or (value is np and "random" in names):
         return True
     return isinstance(getattr(value, "__self__", value), _GENERATORS)
+
+
+def _can_guess(rules: Declared) -> bool:
+    """A guessing game may have a helper of that name, with other arguments."""
+    guess = getattr(rules, "guess", None)
+    return inspect.ismethod(guess) and len(inspect.signature(guess).parameters) == 3
 
 
 def simplified(value: Any) -> Any:
@@ -98,7 +104,8 @@ def simplified(value: Any) -> Any:
 
 
 class Program:
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Declared) -> None:
+        self.state_dtype, self.can_guess = rules.state_dtype, _can_guess(rules)
         self.methods: dict[str, FunctionType] = {}
         self.stored: dict[str, tuple[Any, int]] = {}  # attributes in the block: type, first word
         self.constants: dict[str, Any] = {}  # the other attributes
@@ -108,7 +115,9 @@ class Program:
         self.imports: list[ModuleSpec | None] = []  # of the modules that it reaches
         self._rules, self._hash = rules, hashlib.sha256(sys.version.encode())
         self._functions: list[FunctionType] = []
-        self._wanted, self._words = [*METHODS, *_SIZES], list[int]()
+        methods = [name for name in METHODS if name != "guess" or self.can_guess]
+        self._wanted, self._words = [*methods, *_SIZES], list[int]()
+        self._record(self.state_dtype.__name__, self.can_guess)
         taken = set()
         for name in self._wanted:  # which grows
             if name not in taken and inspect.getattr_static(rules, name, self) is not self:

@@ -6,7 +6,7 @@ from selfplay_envs.errors import GameError
 from selfplay_envs.model import CHANCE, Position
 from selfplay_envs.plain.compiling import place_of
 from selfplay_envs.plain.model import RulesModel
-from selfplay_envs.plain.survey import follow
+from selfplay_envs.sampling import follow
 
 _MOST = 64
 _TESTED_MOVES = 1000
@@ -72,3 +72,9 @@ def adopt_symmetries(model: RulesModel, games: list[list[int]]) -> None:
             _require_true(model, moves, order)
     actions, entries = np.hsplit(_closed(model, declared), [model.actions])
     model.action_maps, model.entry_orders = actions.argsort(), entries - model.actions
+
+
+def require_symmetric(model: RulesModel, moves: list[int], symmetry: int) -> None:
+    """Refuse one of the adopted symmetries if it fails along these moves."""
+    actions, entries = model.action_maps[symmetry].argsort(), model.entry_orders[symmetry]
+    _require_true(model, moves, np.concatenate([actions, entries + model.actions]))

@@ -35,7 +35,7 @@ _CUT_SHORT = "a game went on past its declared length, and was ended with the re
 class SimulatedModel(Model):
     """A move costs only machine code. Python is asked when something about a state is wanted."""
 
-    recalls = observes_bits = False
+    observes_bits = False
     is_slow = True
 
     move_bytes: int

@@ -29,7 +29,7 @@ class Findings(Options):
 class CopiedModel(SimulatedModel):
     """Its keys and observations are the live game's, so an agent of one plays in the other."""
 
-    env_holds_state = bounds_returns = False
+    bounds_returns = False
 
     def __init__(self, live: Game, findings: Findings) -> None:
         copier = Copier(live, findings.clones)
@@ -41,7 +41,7 @@ class CopiedModel(SimulatedModel):
             longest=findings.longest,
             observation_shape=shape or (0,),
         )
-        self.has_planes, self.paid_alike = shape is not None, live.paid_alike
+        self.paid_alike = live.paid_alike
         self.zero_sum, self.pays_midgame = findings.zero_sum, findings.pays_midgame
         self.greatest_return = findings.greatest_return
 

@@ -14,13 +14,13 @@ from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.games.live.episode import Episode, without_guards
 from selfplay.games.live.preflight import global_luck_restored
 from selfplay.games.live.replay import Played, Sight, course, find_chance
+from selfplay_envs.hiding import find_secret
 from selfplay_envs.model import OVER
-from selfplay_envs.plain.survey import find_hiding
 
 # Work is counted in moves, so that no finding depends on the clock.
 _GAMES = 100
 _MOVES = 600
-_OPENING_MOVES = 1000
+_HIDING_MOVES, _REPLAYED_HIDING_MOVES = 2000, 400
 _SHORTEST_OPENING = 12
 _REPLAYED_MOVES = 40
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
@@ -51,13 +51,10 @@ def try_copies(live: Game) -> Findings:
             "or disturb each other; give a function that makes one, and keep a game's state on self"
         )
     findings = _findings(live, clones, [sight for sample in samples for sight in sample.sights])
-    if found := find_hiding(CopiedModel(live, findings), list(_openings(samples, choices))):
-        seat, one, other = found
-        raise _refusal(
-            live,
-            f"hides something: seat {seat} observes the same after the moves {one} as after "
-            f"{other}, and the games then differ",
-        )
+    budget = _HIDING_MOVES if clones else _REPLAYED_HIDING_MOVES
+    secret = find_secret(CopiedModel(live, findings), _openings(samples, choices), budget)
+    if secret and secret.is_proved:
+        raise _refusal(live, f"hides something: {secret.evidence}")
     return findings
 
 
@@ -109,12 +106,9 @@ def _sample_games(episode: Episode, choices: random.Random) -> Iterator[_Sample]
 
 def _openings(samples: list[_Sample], choices: random.Random) -> Iterator[list[int]]:
     """Mostly short ones: early moves cost least, and are where secrets are usually chosen."""
-    moves = 0
-    while moves < _OPENING_MOVES:
+    while True:
         actions = choices.choice(samples).actions
-        opening = actions[: _SHORTEST_OPENING + int(len(actions) * choices.random() ** 3)]
-        moves += len(opening) + 1
-        yield opening
+        yield actions[: _SHORTEST_OPENING + int(len(actions) * choices.random() ** 3)]
 
 
 def _replayed(game: LiveSimulation) -> LiveSimulation:

@@ -29,10 +29,8 @@ def fingerprint(arrays: dict[str, np.ndarray]) -> str:
 class MappedGraph(Graph):
     """Nodes that differ only in the scores so far share their keys, as they do in a live game."""
 
-    has_planes = recalls = env_holds_state = False
-
     def __init__(self, arrays: dict[str, np.ndarray], seats: int, actions: int) -> None:
-        super().__init__(seats=seats, words=1, actions=actions, longest=0, observation_shape=())
+        super().__init__(seats=seats, words=1, actions=actions, longest=0, observation_shape=(0,))
         self._arrays = arrays = _checked_map(arrays, seats, actions)
         movers = arrays["movers"]
         keys = arrays["keys"][:, None] ^ np.where(
