@@ -23,6 +23,9 @@ class PlainLearner(Protocol):
     """Made by `Class(observation_size, actions, seed, **options)`.
 
     It may set `resumes_exactly = True` if its state covers all that its future depends on.
+
+    It may also have `learn_truncated(view, action, reward, last_view)`. That is called in place of
+    `learn` for a seat's last move in a game that was cut short, so that it can bootstrap.
     """
 
     def explore(self, view: View) -> Any:
@@ -148,7 +151,15 @@ class PythonLearner(Learner):
 
     @interpreted
     def _finish_in_python(self, turn: Turn) -> None:
-        self._teach(turn, None)
+        learn_truncated = getattr(self.plain, "learn_truncated", None)
+        if not (turn.moves and turn.truncated and learn_truncated):
+            self._teach(turn, None)
+            return
+        view, action = self._last_moves[turn.seat]
+        # If the game shows the seat no legal action at the cut, its last turn stands in.
+        last_view = self._flattener.view(turn) if turn.position.count else view
+        learn_truncated(view, action, turn.reward, last_view)
+        self._has_learned = True
 
     @kernel
     def move(self, turn: Turn) -> int:

@@ -55,8 +55,11 @@ class InferenceQueue(Native):
         return bool(pending)
 
 
-class Trail(Native):
-    """A learner's notes. Step t is the seat's move t, and its reward until its next turn."""
+class Trajectory(Native):
+    """One seat's game so far, for a tabular learner.
+
+    Step t is the seat's move t, and its reward until its next turn. A mark names a move's value.
+    """
 
     marks: Ints
     rewards: Floats
@@ -121,7 +124,7 @@ class Turn(Native):
     unseen: int  # a policy adds one for a move in a state about which it has learned nothing
     values: Floats  # [choice]: room for the player's own use
     weights: Floats  # [choice]: where a policy writes its probabilities
-    trail: Trail
+    trajectory: Trajectory
 
     def __init__(
         self,
@@ -140,7 +143,7 @@ class Turn(Native):
         self.queue = queue or InferenceQueue()
         self.values = np.zeros(width)
         self.weights = np.zeros(width)
-        self.trail = Trail()
+        self.trajectory = Trajectory()
         # The observation and info of a live environment; without one, the rules supply them.
         self.live: tuple[Any, Any] | None = None
         self.past: list[Step] = []  # of this game, kept only if some actor `needs_past`

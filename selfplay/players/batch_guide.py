@@ -43,7 +43,7 @@ class BatchGuide(Guide):
         super().__init__(game, unit)
         model = game.model
         is_cheap = model.has_lines or (model.width <= _FEW_MOVES and not model.is_slow)
-        self.takes_wins = is_cheap and not model.has_stakes
+        self.takes_wins = is_cheap and game.has_afterstates and not model.has_stakes
         self.appraise, self.lanes = appraise, lanes
         self.batch = Batch(Flattener(game), game.actions, self._answer)
 
@@ -51,8 +51,6 @@ class BatchGuide(Guide):
         self.probabilities, self.values = (
             np.ascontiguousarray(answer, np.float32) for answer in self.appraise(view)
         )
-        if self.values.shape[1] == 1:
-            self.measure_ties()
 
     @interpreted
     def _flatten(self, model: Model, tree: Tree, row: int) -> None:
@@ -78,7 +76,7 @@ class BatchGuide(Guide):
         batch.seats[row] = seat
 
     @kernel
-    def judge(self, tree: Tree, turn: Turn) -> None:
+    def predict(self, tree: Tree, turn: Turn) -> None:
         first, end = tree.moves_of(tree.leaf)
         actions = tree.actions[first:end]
         if not turn.waiting:
@@ -90,8 +88,8 @@ class BatchGuide(Guide):
         for choice in range(len(actions)):
             self.weights[choice] = self.probabilities[turn.ticket, actions[choice]]
         if len(values) == 1:
-            self.share_out(tree, self.paid(turn.model, state, seat) + values[0])
+            self.infer_returns(tree, tree.scoring.score_so_far(turn.model, state, seat) + values[0])
             return
         for place in range(len(values)):
-            tree.returns[seat] = self.paid(turn.model, state, seat) + values[place]
+            tree.returns[seat] = tree.scoring.score_so_far(turn.model, state, seat) + values[place]
             seat = seat + 1 if seat + 1 < len(values) else 0

@@ -2,11 +2,14 @@
 
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from selfplay.algorithms.search.guides import AfterstateGuide, Guide
 from selfplay.algorithms.search.gumbel import Gumbel
-from selfplay.algorithms.search.tree_search import TreeSearch
+from selfplay.algorithms.search.information_sets import InformationSetSearch, require_fair_search
+from selfplay.algorithms.search.tree import CHILD, CHOICE, MEANS, ROOT, SIBLING, VISITS
+from selfplay.algorithms.search.tree_search import Evaluator, Selection, TreeSearch
 from selfplay.algorithms.search.uct import Playouts, UpperBounds
 from selfplay.algorithms.values.store import StateStore
 from selfplay.games.game import Game
@@ -35,6 +38,22 @@ class TreePlayer(Policy):
         if not turn.waiting:
             weigh_greatest(turn)
 
+    def root_statistics(self, turn: Turn) -> tuple[np.ndarray, np.ndarray]:
+        """For each choice in the turn just weighed: its visits, and its mean return or NaN."""
+        tree = self.search.trees[turn.lane * self.search.lane_step]
+        visits, means = np.zeros(turn.position.count), np.full(turn.position.count, np.nan)
+        child = tree.links[ROOT, CHILD]
+        while child != ROOT:
+            choice = tree.links[child, CHOICE]
+            visits[choice], means[choice] = tree.statistics[child, [VISITS, MEANS + turn.seat]]
+            child = tree.links[child, SIBLING]
+        return visits, means
+
+
+def _search(game: Game, simulations: int, selection: Selection, evaluator: Evaluator) -> TreeSearch:
+    kind = TreeSearch if game.has_afterstates else InformationSetSearch
+    return kind(game, simulations, selection, evaluator)
+
 
 class UCTOptions(Options):
     simulations: Count = 1000
@@ -48,9 +67,9 @@ class UCT(TreePlayer):
     is_exact = False
 
     def __init__(self, game: Game, options: UCTOptions) -> None:
-        game.require_afterstates("uct")
+        require_fair_search(game, "uct")
         selection = UpperBounds(game.model, options.exploration)
-        super().__init__(TreeSearch(game, options.simulations, selection, Playouts(game.model)))
+        super().__init__(_search(game, options.simulations, selection, Playouts(game.model)))
 
 
 class GumbelOptions(Options):
@@ -63,7 +82,7 @@ class GumbelOptions(Options):
         considered = self.considered or max(4, self.simulations // 4)
         scale = self.value_scale / guide.unit
         selection = Gumbel(game.model, self.simulations, considered, scale, noise)
-        return TreeSearch(game, self.simulations, selection, guide)
+        return _search(game, self.simulations, selection, guide)
 
 
 class MCTSOptions(GumbelOptions):
@@ -85,6 +104,6 @@ class MCTS(TreePlayer):
     Options = MCTSOptions
 
     def __init__(self, game: Game, options: MCTSOptions) -> None:
-        game.require_afterstates("mcts")
+        require_fair_search(game, "mcts")
         super().__init__(options.search(game, _guide(game, options.evaluator), noise=0.0))
-        self.is_exact = not game.model.has_chance
+        self.is_exact = game.has_afterstates and not game.model.has_chance

@@ -3,7 +3,8 @@
 import numpy as np
 
 from selfplay.games.game import Game
-from selfplay.games.turn import WIN, Turn, result_of
+from selfplay.games.scoring import Scoring
+from selfplay.games.turn import WIN, Turn
 from selfplay.options import Options
 from selfplay.players.greedy import weigh_greatest
 from selfplay.players.policy import Policy
@@ -16,10 +17,12 @@ class Offensive(Policy):
 
     Options = Options
 
+    scoring: Scoring
     after: Ints
 
     def __init__(self, game: Game, options: object) -> None:
         game.require_afterstates("offensive")
+        self.scoring = Scoring(game.sides)
         self.after = np.zeros(game.model.words, np.int64)
 
     @kernel
@@ -28,7 +31,6 @@ class Offensive(Policy):
         for choice in range(turn.position.count):
             model.advance(turn.position.state, turn.position.legal[choice], after)
             turn.values[choice] = (
-                model.mover(after) == OVER
-                and result_of(model.score(after, seat), model.best_other_score(after, seat)) == WIN
+                model.mover(after) == OVER and self.scoring.result(model, after, seat) == WIN
             )
         weigh_greatest(turn)

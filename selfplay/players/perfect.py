@@ -1,5 +1,6 @@
 """Exact play, from backward induction over the whole game."""
 
+from selfplay.algorithms.search.returns import returns_of
 from selfplay.algorithms.solvers.minimax import minimax
 from selfplay.errors import GameError, LimitError
 from selfplay.games.game import Game
@@ -14,14 +15,13 @@ class Perfect(StrategyPolicy):
 
     def __init__(self, game: Game, options: object) -> None:
         game.require_afterstates("perfect")
-        game.require_two_seats("perfect")
         try:
             graph = game.require_solvable("perfect")
         except LimitError as error:
             raise LimitError(f"{error}, or search with alphabeta(depth=N)") from None
-        if not graph.constant_sum:
+        if not returns_of(game).are_opposed:
             raise GameError(
-                f"perfect play is undefined in {game.name}, whose returns have no constant sum; "
-                "alphabeta plays for the greatest lead"
+                "perfect play is defined only between two sides of which one gains what the other "
+                f"loses, and {game.name} is no such game; alphabeta seeks its own greatest return"
             )
-        super().__init__(graph, minimax(graph)[0])
+        super().__init__(graph, minimax(graph, game.sides)[0])

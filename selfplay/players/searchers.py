@@ -1,9 +1,11 @@
 """Players that choose by a search's values."""
 
 from selfplay.algorithms.search.alphabeta import PrunedSearch
-from selfplay.algorithms.search.minimax import MAX_NODES, Search, require_searchable
+from selfplay.algorithms.search.max_n import MaxN
+from selfplay.algorithms.search.minimax import MAX_NODES, Search
+from selfplay.algorithms.search.returns import returns_of
 from selfplay.algorithms.values.store import StateStore
-from selfplay.errors import SpecError
+from selfplay.errors import GameError, SpecError
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
 from selfplay.options import Count, Options, PlayerOption
@@ -41,14 +43,21 @@ class Searcher(Policy):
 
 
 def make_search(kind: type[Search], user: str, game: Game, options: SearchOptions) -> Search:
-    require_searchable(game, user)
+    game.require_afterstates(user)
+    if not returns_of(game).are_opposed:
+        if options.evaluator is not None:
+            raise GameError(
+                f"{user} can use an evaluator only between two sides of which one gains what the "
+                f"other loses, and {game.name} is no such game; use mcts(evaluator=...)"
+            )
+        return MaxN(game, options.depth, options.max_nodes)
     network = network_of(options.evaluator)
     store = NetworkValues(game, network) if network else getattr(options.evaluator, "store", None)
     if options.evaluator is not None and not isinstance(store, StateStore):
         raise unfit_evaluator(options.evaluator)
     if options.evaluator is not None and options.depth is None:
         raise SpecError("evaluator: a search to the end of the game would not use it; give a depth")
-    return kind(game.model, options.depth, options.max_nodes, store)
+    return kind(game, options.depth, options.max_nodes, store)
 
 
 class Minimax(Searcher):

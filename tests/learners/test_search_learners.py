@@ -71,16 +71,17 @@ class Lesson:
     def values(self):
         game, store = self.game, self.learner.store
         pairs = [(node, seat) for node in game.node for seat in (0, 1)]
-        return {pair: store.worth(game.graph, game.state(pair[0]), pair[1]) for pair in pairs}
+        return {pair: store.state_value(game.graph, game.state(pair[0]), pair[1]) for pair in pairs}
 
     def move(self, node):
         turn = turn_at(self.game.graph, self.game.node[node])
         turn.moves, self.moves = self.moves, self.moves + 1
         return self.learner.move(turn)
 
-    def finish(self, score):
+    def finish(self, score, total=0):
         turn = turn_at(self.game.graph, 0)
-        turn.moves, turn.score = self.moves, score
+        turn.moves, turn.position.is_paid = self.moves, True
+        turn.position.scores[:] = score, total - score
         self.learner.finish(turn)
 
     def changes(self):
@@ -150,7 +151,7 @@ def test_a_result_counts_from_the_middle_of_a_constant_sum():
     game = Tree({"start": (0, ["a"]), "a": (1, ["end"]), "end": (OVER, [], (0, 1))})
     lesson = Lesson("td_root", game, {}, alpha=1)
     lesson.move("start")
-    lesson.finish(0)
+    lesson.finish(0, total=1)
     assert lesson.changes() == {("a", 0): -0.5}
 
 
@@ -220,5 +221,3 @@ def test_refuses_rewards_that_a_search_cannot_back_up(option):
 def test_refuses_games_that_it_cannot_learn():
     with pytest.raises(GameError, match="hides"):
         learner("treestrap", built_in_game("selfplay/kuhn_poker-v0", {}, Limits()))
-    with pytest.raises(GameError, match="constant sum"):
-        learner("td_leaf", Tree({"start": (0, ["shared", 1]), "shared": (OVER, [], (1, 1))}))

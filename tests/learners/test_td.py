@@ -87,7 +87,7 @@ def test_exploring_self_play_converges_to_the_minimax_values(trace_decay, reward
     for node in np.flatnonzero(graph.movers != OVER)[1:]:
         seat = 1 - graph.movers[node]
         expected = rewards[DRAW - round(leads[node]) * (1 - 2 * seat)]
-        assert abs(learner.store.worth(graph, np.array([node]), seat) - expected) < 1e-3
+        assert abs(learner.store.state_value(graph, np.array([node]), seat) - expected) < 1e-3
 
 
 @pytest.mark.parametrize("value", ["table", "linear", "ntuple(tuples=6, length=4)"])

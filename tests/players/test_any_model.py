@@ -77,8 +77,10 @@ def test_learners_find_the_worth_of_a_gamble(name):
     game = with_chance(GAMBLE)
     taught = learner(name, game, depth=2, epsilon=1, alpha=0.01)
     arena_for(game, taught, [taught], 0, Random(0)).play(4000)
-    assert taught.store.worth(game.model, game.state("roll"), 0) == pytest.approx(-0.5, abs=0.5)
-    assert taught.store.worth(game.model, game.state("won"), 0) == 0  # no move leads there
+    assert taught.store.state_value(game.model, game.state("roll"), 0) == pytest.approx(
+        -0.5, abs=0.5
+    )
+    assert taught.store.state_value(game.model, game.state("won"), 0) == 0  # no move leads there
 
 
 def test_what_is_not_sound_is_refused_by_name():
@@ -86,9 +88,12 @@ def test_what_is_not_sound_is_refused_by_name():
         learner("td_leaf", with_chance(GAMBLE))
     with pytest.raises(SpecError, match="learns nothing at 1"):
         learner("treestrap", with_chance(GAMBLE), depth=1)
-    common = Tree({"s": (0, ["a", "b"]), "a": (OVER, [], (1, 1)), "b": (OVER, [], (2, 2))})
-    with pytest.raises(GameError, match="alphabeta needs winners and losers"):
-        make("alphabeta", common)
+    trade = Tree({"s": (0, ["a", 1, -1]), "a": (OVER, [], (2, 2))})
+    for name in ("td_root", "treestrap"):
+        with pytest.raises(GameError, match=r"one gains what the other loses.*use td"):
+            learner(name, trade)
+    with pytest.raises(GameError, match=r"one gains what the other loses.*use mcts"):
+        make("alphabeta", trade, depth=1, evaluator=learner("td", trade).policy())
 
 
 def test_a_return_greater_than_any_seen_before_is_found():

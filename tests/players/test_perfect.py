@@ -39,9 +39,9 @@ def test_always_draws_with_exact_play(other):
     assert arena.recorder.take()["reward"].tolist() == [0] * 100
 
 
-def test_refuses_a_game_with_no_constant_sum():
-    game = Tree({"start": (0, ["shared", 1]), "shared": (OVER, [], (1, 1))})
-    with pytest.raises(GameError, match="no constant sum"):
+def test_refuses_a_game_in_which_both_can_gain():
+    game = Tree({"start": (0, ["shared", 1]), "shared": (OVER, [], (2, 2))})
+    with pytest.raises(GameError, match="one gains what the other loses"):
         make("perfect", game)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from selfplay.algorithms.registry import LEARNERS
@@ -86,7 +86,7 @@ def test_alphabeta_gives_minimax_probabilities_in_connect_four(seed, moves, dept
 def tangled_games(draw):
     """Games with transpositions at unequal depths, repeated movers and rewards at any time."""
     size = draw(st.integers(2, 12))
-    pay = st.tuples(st.integers(-2, 2), st.integers(-2, 2))
+    pay = st.integers(-2, 2).map(lambda paid: (paid, -paid))
     nodes = {str(size): (OVER, [], draw(pay))}
     for node in reversed(range(size)):
         later = st.sampled_from([*nodes, -2, -1, 0, 1, 2])
@@ -99,7 +99,6 @@ def tangled_games(draw):
 @given(tangled_games(), st.sampled_from([None, 1, 2, 3, 5]))
 def test_any_game_is_searched_as_backward_induction_solves_it(game, depth):
     graph = game.graph
-    assume(not game.paid_alike)
     plain, pruned = (make(name, game, depth=depth) for name in ("minimax", "alphabeta"))
     for node in np.flatnonzero(graph.movers != OVER):
         turn = turn_at(graph, node)
@@ -180,7 +179,7 @@ def test_stops_at_the_node_limit_and_can_go_on(name, depth, fix):
         assert weights(player, turn) == [0, 0.5, 0, 0, 0.5, 0, 0]
 
 
-@pytest.mark.parametrize("name", ["minimax", "alphabeta", "uct", "perfect"])
+@pytest.mark.parametrize("name", ["minimax", "alphabeta", "perfect"])
 def test_refuses_hidden_information(name):
     with pytest.raises(GameError, match=f"{name} would have to see what .*kuhn.* hides"):
         make(name, built_in_game("selfplay/kuhn_poker-v0", {}, Limits()))

@@ -80,14 +80,14 @@ class Table(AppraisingPolicy):
 
     def __init__(self, game, priors, returns, places=None):
         super().__init__(Flattener(game), game.actions, 8)
-        self.priors, self.to_come, self.batches = priors, returns - game.graph.scores, []
+        self.priors, self.returns_to_go, self.batches = priors, returns - game.graph.scores, []
         self.places, self.seats = np.arange(places or game.seats), game.seats
 
     def appraise(self, view):
         nodes = view.observation.argmax(1)
         self.batches.append(len(nodes))
         seats = (view.seat[:, None] + self.places) % self.seats
-        return self.priors[nodes] * view.mask, self.to_come[nodes[:, None], seats]
+        return self.priors[nodes] * view.mask, self.returns_to_go[nodes[:, None], seats]
 
 
 def table_player(game, priors, returns, places=None, noise=0.0, takes_wins=False, **options):

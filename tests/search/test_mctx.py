@@ -90,7 +90,8 @@ def test_visits_moves_and_improved_policies(simulations, considered):
 
     options = {"simulations": simulations, "considered": considered, "value_scale": 0.1}
     player = table_player(game, priors, returns, noise=1.0, **options)
-    player.search.selection.doubt = player.search.evaluator.humility = 0.0  # mctx has neither
+    # mctx has neither.
+    player.search.selection.forced_visits = player.search.evaluator.prior_floor = 0.0
     for node, actions in enumerate(legal):
         turn = turn_at(graph, node, seed=node)
         player.weigh_now(turn)

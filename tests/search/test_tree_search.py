@@ -89,7 +89,7 @@ def test_alphabeta_finds_the_minimax_value_by_a_true_network(places, depth, chan
         assert value == pytest.approx(truth[node, graph.movers[node]], abs=1e-6)
 
 
-@pytest.mark.parametrize("weights", [[1, -1], [1, 1]])
+@pytest.mark.parametrize("weights", [[1, -1], [1, -0.5]])
 @pytest.mark.parametrize("depth", [1, 2])
 def test_alphabeta_takes_a_lead_from_one_value_where_no_sum_is_zero(weights, depth):
     game = random_game(1, seats=2, depth=4, width=3)
@@ -124,7 +124,7 @@ def test_one_value_moves_the_others_as_the_game_ties_them(weights, gain):
     truth = solved(game.graph)
     player = table_player(game, blank_tables(game)[0], truth, places=1, simulations=3)
     player.weigh_now(turn_at(game.graph, 0))
-    assert player.search.evaluator.others_gain == pytest.approx(gain)
+    assert player.search.evaluator.slopes[0, 1] == pytest.approx(gain)
     tree = player.search.trees[0]
     assert tree.estimates[:4] == pytest.approx(truth[tree.states[:4, 0]], abs=1e-6)
 
@@ -156,7 +156,7 @@ def test_lanes_are_as_many_as_have_room_for_a_tree():
     player = table_player(game, *blank_tables(game), simulations=2000)
     play_games(game, player, [player], 0, 8, Random(0))
     arrays = [each for each in vars(player.search.trees[0]).values() if type(each) is np.ndarray]
-    size = tree_bytes(game.model, 2000, True)
+    size = tree_bytes(game, 2000, True)
     assert sum(each.nbytes for each in arrays) == pytest.approx(size, rel=1e-3)
     assert len(player.search.trees) == 2**20 // size == 3
     with pytest.raises(LimitError, match=r"simulations: .* raise limits\.table_mb"):
@@ -190,6 +190,6 @@ def test_mcts_refuses_what_it_cannot_use():
         make("mcts", TICTACTOE)
     with pytest.raises(SpecError, match="evaluator: this player has no values of positions"):
         make("mcts", TICTACTOE, evaluator=make("random", TICTACTOE))
-    kuhn = built_in_game("selfplay/kuhn_poker-v0", {}, Limits())
+    kuhn = built_in_game("selfplay/kuhn_poker-v0", {}, Limits(states=10))
     with pytest.raises(GameError, match="mcts would have to see"):
         make("mcts", kuhn, evaluator=make("random", kuhn))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from selfplay.algorithms.values.planes import survey
+from selfplay.algorithms.values.planes import find_encoding
 from selfplay.arena.selection import arena_for
 from selfplay.errors import SpecError, StorageError
 from selfplay.games.game import Game
@@ -14,7 +14,7 @@ from selfplay.options import Limits
 from selfplay.players.uniform import Uniform
 from selfplay_envs.native import Ints, SingleGrid, Singles, kernel
 from tests.players.searching import TICTACTOE, Tree, turn_at
-from tests.values.test_network import state_after, td, train
+from tests.values.test_approximator import state_after, td, train
 
 every_network = pytest.mark.parametrize("value", ["linear", "ntuple(tuples=20)"])
 
@@ -69,7 +69,7 @@ def tictactoe(form):
 @pytest.mark.parametrize("form", FORMS)
 def test_the_board_is_found_and_learned(form):
     game = tictactoe(form)
-    found = survey(game.model, None)
+    found = find_encoding(game.model, None)
     assert (found.layout.tolist(), len(found.contents), len(found.asides)) == FORMS[form][1:]
     learner = train(game, td(game, value="ntuple(tuples=20, length=5)", epsilon=0.3), 3000)
     arena = arena_for(game, learner.policy(), [Uniform()], 0, Random(1))
@@ -83,7 +83,7 @@ def test_images_share_a_value_only_with_symmetry(value, symmetry):
     game = tictactoe("counted")
     model, store = game.model, train(game, td(game, value=value, symmetry=symmetry), 200).store
     images = model.action_maps[:, [1, 2, 0]]
-    worths = [store.worth(model, state_after(model, actions), 0) for actions in images]
+    worths = [store.state_value(model, state_after(model, actions), 0) for actions in images]
     assert (np.ptp(worths) < 1e-9) == symmetry
 
 
@@ -112,7 +112,7 @@ def test_a_content_that_random_games_never_showed_is_learned(value):
     for _ in range(300):
         for state, target in zip([node, *others], [0.5, -0.5, -0.5], strict=True):
             store.improve(store.locate(game.model, state, 0), target, 0.3)
-    assert store.worth(game.model, node, 0) == pytest.approx(0.5, abs=0.05)
+    assert store.state_value(game.model, node, 0) == pytest.approx(0.5, abs=0.05)
 
 
 @every_network

@@ -9,8 +9,8 @@ from selfplay.algorithms.neural.learner import NeuralLearner
 from selfplay.algorithms.neural.options import AnnealedOptions, Positive, Weight
 from selfplay.algorithms.neural.replay import require_room, row_bytes
 from selfplay.algorithms.search.gumbel import Gumbel
+from selfplay.algorithms.search.returns import random_returns
 from selfplay.algorithms.search.tree_search import TreeSearch
-from selfplay.algorithms.search.uct import random_returns
 from selfplay.arrays import Arrays, checked
 from selfplay.errors import GameError
 from selfplay.games.flat import View

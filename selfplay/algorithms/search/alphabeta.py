@@ -4,11 +4,10 @@ import math
 
 import numpy as np
 
-from selfplay.algorithms.search.leaves import lead_so_far
 from selfplay.algorithms.search.minimax import Search
 from selfplay.algorithms.search.move_order import (
     BLOCKS,
-    FAVOURITE,
+    HINTED,
     WINS,
     LineOrder,
     MoveOrder,
@@ -16,7 +15,8 @@ from selfplay.algorithms.search.move_order import (
 )
 from selfplay.algorithms.search.transpositions import Transpositions
 from selfplay.algorithms.values.store import StateStore
-from selfplay.games.turn import TOLERANCE
+from selfplay.games.game import Game
+from selfplay_envs.bits import digest
 from selfplay_envs.model import Model
 from selfplay_envs.native import IntGrid, inline, kernel
 
@@ -24,21 +24,24 @@ from selfplay_envs.native import IntGrid, inline, kernel
 class PrunedSearch(Search):
     """Fail-soft alpha-beta, with a transposition table and move ordering."""
 
-    table: Transpositions
+    transpositions: Transpositions
     order: MoveOrder
-    urgencies: IntGrid  # [ply], beside `moves`
+    priorities: IntGrid  # [ply], beside `moves`
 
     def __init__(
-        self, model: Model, depth: int | None, max_nodes: int, store: StateStore | None = None
+        self, game: Game, depth: int | None, max_nodes: int, store: StateStore | None = None
     ) -> None:
-        super().__init__(model, depth, max_nodes, store)
-        self.table = Transpositions(min(model.width ** min(len(self.path) - 1, 64), max_nodes))
+        super().__init__(game, depth, max_nodes, store)
+        model = game.model
+        self.transpositions = Transpositions(
+            min(model.width ** min(len(self.path) - 1, 64), max_nodes)
+        )
         self.order = LineOrder(model) if model.has_lines else MoveOrder(model)
-        self.urgencies = np.zeros_like(self.moves)
+        self.priorities = np.zeros_like(self.moves)
 
     @kernel
     def forget(self) -> None:
-        self.table.forget()
+        self.transpositions.forget()
 
     @kernel
     def threshold(self, best: float) -> float:
@@ -46,57 +49,56 @@ class PrunedSearch(Search):
         return np.nextafter(best, -math.inf)
 
     @inline
-    def _rate_moves(self, model: Model, ply: int, mover: int, favourite: int) -> int:
+    def _rate_moves(self, model: Model, ply: int, mover: int, hint: int) -> int:
         count = self.expand(model, ply)
-        moves, urgencies = self.moves[ply], self.urgencies[ply]
-        self.order.rate(model, self.states[ply], mover, moves[:count], urgencies)
+        moves, priorities = self.moves[ply], self.priorities[ply]
+        self.order.rate(model, self.states[ply], mover, moves[:count], priorities)
         for index in range(count):
-            urgencies[index] += FAVOURITE * (moves[index] == favourite)
+            priorities[index] += HINTED * (moves[index] == hint)
         return count
 
     @kernel
-    def open(self, model: Model, ply: int, mover: int, favourite: int) -> int:
+    def open(self, model: Model, ply: int, mover: int, hint: int) -> int:
         self.order.begin(model, self.states[ply])
-        count = self._rate_moves(model, ply, mover, favourite)
+        count = self._rate_moves(model, ply, mover, hint)
         for index in range(count):
-            bring_forward(self.moves[ply], self.urgencies[ply], index, count)
+            bring_forward(self.moves[ply], self.priorities[ply], index, count)
         return count
 
     @kernel
     def best(self, model: Model, ply: int, mover: int, alpha: float, beta: float) -> float:
-        state = self.states[ply]
-        # One view of a game may be reached with different rewards in hand.
-        key = model.key(state, mover) + int(lead_so_far(model, state, mover) / TOLERANCE)
-        draft = (self.horizon << 32) + ply
-        lower, upper, favourite = self.table.recall(key, draft)
+        # Not the mover's key: an observation may leave out what decides the rest of the game.
+        key = digest(self.states[ply], 0)
+        depth_tag = (self.horizon << 32) + ply
+        lower, upper, hint = self.transpositions.recall(key, depth_tag)
         upper = min(upper, self.leaves.ending(self.leaves.bound, ply + 1))
         if upper <= alpha or lower == upper:
             return upper
         if lower >= beta:
             return lower
         self.order.track(model, self.states[ply - 1], self.path[ply - 1], 1)
-        value, action = self._try_moves(model, ply, mover, alpha, beta, favourite)
+        value, action = self._try_moves(model, ply, mover, alpha, beta, hint)
         self.order.track(model, self.states[ply - 1], self.path[ply - 1], -1)
         if value > alpha:
-            lower, favourite = value, action
-        self.table.record(key, draft, lower, value if value < beta else upper, favourite)
+            lower, hint = value, action
+        self.transpositions.record(key, depth_tag, lower, value if value < beta else upper, hint)
         return value
 
     @inline
     def _try_moves(
-        self, model: Model, ply: int, mover: int, alpha: float, beta: float, favourite: int
+        self, model: Model, ply: int, mover: int, alpha: float, beta: float, hint: int
     ) -> tuple[float, int]:
-        count = self._rate_moves(model, ply, mover, favourite)
-        moves, urgencies = self.moves[ply], self.urgencies[ply]
-        bring_forward(moves, urgencies, 0, count)
+        count = self._rate_moves(model, ply, mover, hint)
+        moves, priorities = self.moves[ply], self.priorities[ply]
+        bring_forward(moves, priorities, 0, count)
         # Nothing betters a win now, and any move but a block loses at the next ply.
-        if urgencies[0] >= (BLOCKS if ply + 1 < self.horizon else WINS):
+        if priorities[0] >= (BLOCKS if ply + 1 < self.horizon else WINS):
             count = 1
-        soonest_win = ply + (3 if self.order.knows_wins and urgencies[0] < WINS else 1)
+        soonest_win = ply + (3 if self.order.knows_wins and priorities[0] < WINS else 1)
         ceiling = self.leaves.ending(self.leaves.bound, min(soonest_win, self.leaves.longest))
         if ceiling <= alpha:
-            return ceiling, favourite
-        best, chosen = -math.inf, favourite
+            return ceiling, hint
+        best, chosen = -math.inf, hint
         for index in range(count):
             value = self.follow(model, ply, mover, moves[index], max(alpha, best), beta)
             if value > best:
@@ -105,5 +107,5 @@ class PrunedSearch(Search):
                 self.order.credit(mover, chosen)
                 break
             if index + 2 < count:
-                bring_forward(moves, urgencies, index + 1, count)
+                bring_forward(moves, priorities, index + 1, count)
         return best, chosen

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from selfplay.algorithms.search.leaves import MOST_PLIES, Leaves, lead
+from selfplay.algorithms.search.leaves import MOST_PLIES, Leaves
 from selfplay.algorithms.values.store import StateStore
 from selfplay.errors import LimitError
 from selfplay.games.game import Game
+from selfplay.games.scoring import Scoring
 from selfplay.games.turn import Turn
 from selfplay_envs.bits import copy_words
 from selfplay_envs.model import CHANCE, OVER, Model
@@ -30,21 +31,15 @@ _MOST_WORDS = 1 << 22  # of the line being searched, however long a game may be
 _PLIES_A_MOVE = 32  # with chance's
 
 
-def require_searchable(game: Game, user: str) -> None:
-    game.require_afterstates(user)
-    game.require_two_seats(user)
-    game.require_winners(user)
-
-
-def _room(model: Model, depth: int | None) -> int:
+def _longest_line(model: Model, depth: int | None) -> int:
     """The plies of the longest line that a search can follow."""
     moves = min(depth or model.longest, model.longest)
     most = min(MOST_PLIES, max(64, _MOST_WORDS // (model.words + model.width)))
     return min(most, (moves + 1) * _PLIES_A_MOVE if model.has_chance else moves)
 
 
-class Watcher(Native):
-    """Hears what a search finds below its root."""
+class Listener(Native):
+    """Is told the values that a search finds below its root."""
 
     @virtual
     def note(self, state: Ints, seat: int, value: float, alpha: float, beta: float) -> None:
@@ -52,14 +47,15 @@ class Watcher(Native):
 
 
 class Search(Native):
-    """Tries every move. A seat may move twice running, and rewards may come at any time.
+    """Tries every move of two opposed sides, which may move in any order and be paid at any time.
 
     Chance is averaged over, as in expectiminimax, and its outcomes do not count toward the depth.
     What it finds depends on the position and the leaves alone, never on an earlier search.
     """
 
+    scoring: Scoring
     leaves: Leaves
-    watcher: Watcher
+    listener: Listener
     depth: int  # 0: to the end of the game
     nodes: int  # moves listed by the last search
     max_nodes: int
@@ -73,14 +69,15 @@ class Search(Native):
     values: Floats  # [action]: what `rank` found
 
     def __init__(
-        self, model: Model, depth: int | None, max_nodes: int, store: StateStore | None = None
+        self, game: Game, depth: int | None, max_nodes: int, store: StateStore | None = None
     ) -> None:
-        plies = _room(model, depth)
+        model, plies = game.model, _longest_line(game.model, depth)
         self.depth = min(depth or 0, model.longest)
         self.max_nodes = max_nodes
-        self.leaves = Leaves(model, store if depth else None)
+        self.leaves = Leaves(game, store if depth else None)
+        self.scoring = self.leaves.scoring
         self.odds = np.zeros((plies, model.width if model.has_chance else 0))
-        self.watcher = Watcher()
+        self.listener = Listener()
         self.states = np.zeros((plies + 1, model.words), np.int64)
         self.moves = np.zeros((plies, model.width), np.int64)
         self.path = np.zeros(plies, np.int64)
@@ -120,8 +117,8 @@ class Search(Native):
         """A new search begins."""
 
     @virtual
-    def open(self, model: Model, ply: int, mover: int, favourite: int) -> int:
-        """Start from the state at `ply`: list all its moves in the order to try them."""
+    def open(self, model: Model, ply: int, mover: int, hint: int) -> int:
+        """List the moves of the root at `ply` in the order to try them. `hint` is a likely best."""
         return self.expand(model, ply)
 
     @virtual
@@ -145,18 +142,18 @@ class Search(Native):
         self.path[ply] = action
         model.advance(self.states[ply], action, after)
         mover = model.mover(after)
-        if mover == OVER:
-            return self.leaves.ending(lead(model, after, seat), ply + 1)
-        if ply + 1 == self.horizon:
+        if mover == OVER and not (self.leaves.bootstraps and model.is_cut_short(after)):
+            return self.leaves.ending(self.scoring.lead(model, after, seat), ply + 1)
+        if mover == OVER or ply + 1 == self.horizon:
             self.estimated = True
             return self.leaves.estimate(model, after, seat)
         if mover == CHANCE:
             value, alpha, beta = self.expect(model, ply + 1, seat), -math.inf, math.inf
-        elif mover == seat:
+        elif self.scoring.are_partners(mover, seat):
             value = self.best(model, ply + 1, mover, alpha, beta)
         else:
             value = -self.best(model, ply + 1, mover, -beta, -alpha)
-        self.watcher.note(after, seat, value, alpha, beta)
+        self.listener.note(after, seat, value, alpha, beta)
         return value
 
     @virtual
@@ -169,12 +166,12 @@ class Search(Native):
             model.advance(self.states[ply], self.moves[ply, index], after)
             mover = model.mover(after)
             if mover == OVER:
-                value = self.leaves.ending(lead(model, after, seat), ply + 1)
+                value = self.leaves.ending(self.scoring.lead(model, after, seat), ply + 1)
             elif mover == CHANCE:
                 value = self.expect(model, ply + 1, seat)
             else:
                 value = self.best(model, ply + 1, mover, -math.inf, math.inf)
-                value = value if mover == seat else -value
+                value = value if self.scoring.are_partners(mover, seat) else -value
             total += self.odds[ply, index] * value
         self.horizon -= 1
         return total
@@ -184,15 +181,15 @@ class Search(Native):
         """The `alpha` for a move that need only be compared with the best so far."""
         return -math.inf
 
-    @kernel
-    def rank(self, model: Model, ply: int, favourite: int) -> int:
+    @virtual
+    def rank(self, model: Model, ply: int, hint: int) -> int:
         """Fill `values` for the state at `ply`, and return its lowest best action.
 
         The values of all the best moves are exact. The others' may be upper bounds, but are less.
         """
         mover = model.mover(self.states[ply])
         best, chosen = -math.inf, NO_ACTION
-        for index in range(self.open(model, ply, mover, favourite)):
+        for index in range(self.open(model, ply, mover, hint)):
             action = self.moves[ply, index]
             value = self.follow(model, ply, mover, action, self.threshold(best), math.inf)
             self.values[action] = value

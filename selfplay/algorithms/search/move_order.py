@@ -6,8 +6,8 @@ from selfplay_envs.board import PLAYABLE
 from selfplay_envs.model import Model
 from selfplay_envs.native import Bytes, IntGrid, Ints, Native, inline, kernel, virtual
 
-# Ranks of urgency, far enough apart that no sum of one kind reaches the next.
-WINS, BLOCKS, FAVOURITE = 1 << 48, 1 << 34, 1 << 32
+# Ranks of priority, far enough apart that no sum of one kind reaches the next.
+WINS, BLOCKS, HINTED = 1 << 48, 1 << 34, 1 << 32
 
 
 class MoveOrder(Native):
@@ -17,12 +17,12 @@ class MoveOrder(Native):
     history: IntGrid  # [seat, action]
 
     def __init__(self, model: Model) -> None:
-        self.history = np.zeros((2, model.actions), np.int64)
+        self.history = np.zeros((model.seats, model.actions), np.int64)
 
     @virtual
     def begin(self, model: Model, state: Ints) -> None:
         """Start afresh from a state."""
-        for seat in range(2):
+        for seat in range(model.seats):
             for action in range(model.actions):
                 self.history[seat, action] = 0
 
@@ -31,23 +31,23 @@ class MoveOrder(Native):
         """The search has made (1) or taken back (-1) a move in this state."""
 
     @virtual
-    def rate(self, model: Model, state: Ints, mover: int, moves: Ints, urgencies: Ints) -> None:
+    def rate(self, model: Model, state: Ints, mover: int, moves: Ints, priorities: Ints) -> None:
         for index in range(len(moves)):
-            urgencies[index] = self.history[mover, moves[index]]
+            priorities[index] = self.history[mover, moves[index]]
 
     @inline
     def credit(self, mover: int, action: int) -> None:
         """This move cut a search short."""
-        self.history[mover, action] = min(self.history[mover, action] + 1, FAVOURITE - 1)
+        self.history[mover, action] = min(self.history[mover, action] + 1, HINTED - 1)
 
 
-def _line_urgencies(k: int) -> np.ndarray:
-    """[own stones, the other's stones] on a line -> how urgent it is to play on it."""
+def _line_priorities(k: int) -> np.ndarray:
+    """[own stones, the other's stones] on a line -> the priority of playing on it."""
     missing = k - np.arange(k + 1)
-    urgencies = np.zeros((k + 1, k + 1), np.int64)
-    urgencies[0, :] = np.select([missing == 1, missing == 2, missing == 3], [BLOCKS, 8, 3], 1)
-    urgencies[:, 0] = np.select([missing == 1, missing == 2, missing == 3], [WINS, 24, 6], 2)
-    return urgencies
+    priorities = np.zeros((k + 1, k + 1), np.int64)
+    priorities[0, :] = np.select([missing == 1, missing == 2, missing == 3], [BLOCKS, 8, 3], 1)
+    priorities[:, 0] = np.select([missing == 1, missing == 2, missing == 3], [WINS, 24, 6], 2)
+    return priorities
 
 
 class LineOrder(MoveOrder):
@@ -57,7 +57,7 @@ class LineOrder(MoveOrder):
     crossing: Ints
     tallies: Ints  # [line]: the sum of `stones` over the stones on it
     stones: Ints  # [seat]
-    urgencies: IntGrid  # [mover, tally]
+    priorities: IntGrid  # [mover, tally]
     cells: Bytes
 
     def __init__(self, model: Model) -> None:
@@ -71,8 +71,8 @@ class LineOrder(MoveOrder):
         self.first_line = np.searchsorted(members[order], np.arange(len(self.cells) + 1))
         self.tallies = np.zeros(count, np.int64)
         self.stones = np.array([k + 1, 1])
-        urgencies = _line_urgencies(k)
-        self.urgencies = np.stack([urgencies.ravel(), urgencies.T.ravel()])
+        priorities = _line_priorities(k)
+        self.priorities = np.stack([priorities.ravel(), priorities.T.ravel()])
 
     @inline
     def _add(self, cell: int, amount: int) -> None:
@@ -93,20 +93,20 @@ class LineOrder(MoveOrder):
         self._add(model.board.cell_taken(state, action), sign * self.stones[model.mover(state)])
 
     @kernel
-    def rate(self, model: Model, state: Ints, mover: int, moves: Ints, urgencies: Ints) -> None:
+    def rate(self, model: Model, state: Ints, mover: int, moves: Ints, priorities: Ints) -> None:
         for index in range(len(moves)):
-            cell, urgency = model.board.cell_taken(state, moves[index]), 0
+            cell, priority = model.board.cell_taken(state, moves[index]), 0
             for crossing in range(self.first_line[cell], self.first_line[cell + 1]):
-                urgency += self.urgencies[mover, self.tallies[self.crossing[crossing]]]
-            urgencies[index] = urgency
+                priority += self.priorities[mover, self.tallies[self.crossing[crossing]]]
+            priorities[index] = priority
 
 
 @inline
-def bring_forward(moves: Ints, urgencies: Ints, index: int, count: int) -> None:
-    """Swap the most urgent of the moves from `index` on into that place."""
+def bring_forward(moves: Ints, priorities: Ints, index: int, count: int) -> None:
+    """Swap the move of highest priority, from `index` on, into that place."""
     top = index
     for other in range(index + 1, count):
-        if urgencies[other] > urgencies[top]:
+        if priorities[other] > priorities[top]:
             top = other
     moves[index], moves[top] = moves[top], moves[index]
-    urgencies[index], urgencies[top] = urgencies[top], urgencies[index]
+    priorities[index], priorities[top] = priorities[top], priorities[index]

@@ -8,7 +8,7 @@ from selfplay.algorithms.search.minimax import NO_ACTION
 from selfplay_envs.bits import scramble, shift_right
 from selfplay_envs.native import FloatGrid, IntGrid, Native, inline
 
-_NAME, _DRAFT, _ACTION = range(3)
+_NAME, _DEPTH_TAG, _ACTION = range(3)
 _LOWER, _UPPER = range(2)
 _MOST_BITS = 19
 
@@ -16,11 +16,11 @@ _MOST_BITS = 19
 class Transpositions(Native):
     """A new entry always takes its slot, so what earlier searches left makes no difference.
 
-    Bounds hold only for the *draft*, the horizon and ply, at which they were found. Using deeper
-    ones would make a result depend on the order in which moves are tried.
+    Bounds hold only for the horizon and ply at which they were found, which `depth_tag` names.
+    Using deeper ones would make a result depend on the order in which moves are tried.
     """
 
-    entries: IntGrid  # [slot, (name, draft, best action)]
+    entries: IntGrid  # [slot, (name, depth_tag, best action)]
     bounds: FloatGrid  # [slot, (lower, upper)]
     shift: int
     searches: int  # part of every name, so that `forget` need not erase anything
@@ -41,21 +41,21 @@ class Transpositions(Native):
         return shift_right(mixed, self.shift), mixed + self.searches
 
     @inline
-    def recall(self, key: int, draft: int) -> tuple[float, float, int]:
-        """The known bounds on a position's value, and the action that was best at any draft."""
+    def recall(self, key: int, depth_tag: int) -> tuple[float, float, int]:
+        """The known bounds on a position's value, and the action that was best at any depth."""
         slot, name = self._place(key)
         if self.entries[slot, _NAME] != name:
             return -math.inf, math.inf, NO_ACTION
         action = self.entries[slot, _ACTION]
-        if self.entries[slot, _DRAFT] != draft:
+        if self.entries[slot, _DEPTH_TAG] != depth_tag:
             return -math.inf, math.inf, action
         return self.bounds[slot, _LOWER], self.bounds[slot, _UPPER], action
 
     @inline
-    def record(self, key: int, draft: int, lower: float, upper: float, action: int) -> None:
+    def record(self, key: int, depth_tag: int, lower: float, upper: float, action: int) -> None:
         slot, name = self._place(key)
         self.entries[slot, _NAME] = name
-        self.entries[slot, _DRAFT] = draft
+        self.entries[slot, _DEPTH_TAG] = depth_tag
         self.entries[slot, _ACTION] = action
         self.bounds[slot, _LOWER] = lower
         self.bounds[slot, _UPPER] = upper

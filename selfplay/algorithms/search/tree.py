@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from selfplay.games.game import Game
 from selfplay.games.random import Random
-from selfplay.games.turn import Turn
-from selfplay_envs.bits import copy_words, scramble
-from selfplay_envs.model import CHANCE, Model
+from selfplay.games.scoring import Scoring
+from selfplay_envs.bits import copy_words, scramble, shift_right
+from selfplay_envs.model import CHANCE, Model, Position
 from selfplay_envs.native import (
     FloatGrid,
     Floats,
@@ -22,7 +23,7 @@ from selfplay_envs.native import (
 
 ROOT = 0
 # A node's columns in `links`:
-CHOICE = 0  # the index among its parent's legal actions, or a name for the outcomes dealt there
+CHOICE = 0  # the index among its parent's legal actions, or a hash of what led to it
 MOVER = 1
 PARENT = 2
 CHILD = 3  # the newest. Each names the next older as its SIBLING, and the last names ROOT
@@ -34,18 +35,19 @@ _LINKS = 8
 # And in `statistics`:
 VISITS = 0
 SPREAD = 1  # 1 / sqrt(visits)
-MEANS = 2  # from here on, each seat's mean return for the whole game
+MEANS = 2  # from here on, for each seat, its side's mean return for the whole game
 
 
-def _nodes(model: Model, simulations: int) -> int:
-    """A simulation adds one move, and one run of chance after it."""
-    return 1 + simulations * (2 if model.has_chance else 1)
+def _nodes(game: Game, simulations: int) -> int:
+    """A simulation adds one move, and one node for what chance or a guess makes of it."""
+    return 1 + simulations * (2 if game.model.has_chance or not game.has_afterstates else 1)
 
 
-def tree_bytes(model: Model, simulations: int, has_priors: bool) -> int:
-    node_words = _LINKS + MEANS + model.seats * (1 + has_priors) + model.words
+def tree_bytes(game: Game, simulations: int, has_priors: bool) -> int:
+    model, hides = game.model, not game.has_afterstates
+    node_words = _LINKS + MEANS + model.seats * (1 + has_priors) + model.words + hides
     move_words = has_priors * (simulations + 2) * model.width
-    return 8 * (_nodes(model, simulations) * node_words + move_words)
+    return 8 * (_nodes(game, simulations) * node_words + move_words)
 
 
 class Tree(Native):
@@ -55,6 +57,7 @@ class Tree(Native):
     memory to the pages that a search never reaches.
     """
 
+    scoring: Scoring
     nodes: int
     leaf: int  # the node being valued
     returns: Floats  # [seat]: what it is worth
@@ -66,10 +69,15 @@ class Tree(Native):
     moves: int  # listed so far
     actions: SmallInts  # [move]
     priors: Singles  # [move]
-    head_starts: Floats  # [choice at the root]
+    root_logits: Floats  # [choice at the root]: the log of its prior, with any noise
+    # Only where the game hides something:
+    seed: int  # of this search's guesses
+    slots: SmallInts  # a hash table of the nodes that `find_or_add` made; ROOT marks a free slot
 
-    def __init__(self, model: Model, simulations: int, has_priors: bool) -> None:
-        nodes = _nodes(model, simulations)
+    def __init__(self, game: Game, simulations: int, has_priors: bool) -> None:
+        model, nodes = game.model, _nodes(game, simulations)
+        self.scoring = Scoring(game.sides)
+        self.slots = np.zeros(0 if game.has_afterstates else 2 * nodes, np.int32)
         self.returns = np.zeros(model.seats)
         self.links = np.zeros((nodes, _LINKS), np.int64)
         self.statistics = np.zeros((nodes, MEANS + model.seats))
@@ -77,7 +85,7 @@ class Tree(Native):
         self.estimates = np.zeros((nodes * has_priors, model.seats))
         self.actions = np.zeros((simulations + 1) * model.width * has_priors, np.int32)
         self.priors = np.zeros(len(self.actions), np.float32)
-        self.head_starts = np.zeros(model.width * has_priors)
+        self.root_logits = np.zeros(model.width * has_priors)
 
     @inline
     def _add(self, parent: int, choice: int, mover: int) -> int:
@@ -93,13 +101,16 @@ class Tree(Native):
         return node
 
     @inline
-    def plant(self, turn: Turn) -> None:
+    def reset(self, state: Ints, mover: int) -> None:
+        """Start again from a root alone."""
         self.nodes = self.moves = 0
-        copy_words(turn.position.state, self.states[ROOT], turn.model.words)
-        self.leaf = self._add(ROOT, 0, turn.position.mover)
+        for slot in range(len(self.slots)):
+            self.slots[slot] = ROOT
+        copy_words(state, self.states[ROOT], min(len(state), self.states.shape[1]))
+        self.leaf = self._add(ROOT, 0, mover)
 
     @inline
-    def sprout(self, model: Model, node: int, choice: int, action: int) -> int:
+    def expand(self, model: Model, node: int, choice: int, action: int) -> int:
         """Add the child of a move that has none."""
         after = self.states[self.nodes]
         model.advance(self.states[node], action, after)
@@ -113,13 +124,23 @@ class Tree(Native):
             child = self.links[child, SIBLING]
         return child
 
+    @inline
+    def find_or_add(self, parent: int, name: int, mover: int) -> int:
+        """The node with this name, wherever it is in the tree, or else a new child of `parent`."""
+        slot = shift_right(name, 32) * len(self.slots) >> 32
+        while self.slots[slot] != ROOT and self.links[self.slots[slot], CHOICE] != name:
+            slot = slot + 1 if slot + 1 < len(self.slots) else 0
+        if self.slots[slot] == ROOT:
+            self.slots[slot] = self._add(parent, name, mover)
+        return self.slots[slot]
+
     @kernel
-    def deal(self, model: Model, node: int, legal: Ints, odds: Floats, random: Random) -> int:
+    def deal(self, model: Model, node: int, scratch: Position, random: Random) -> int:
         """Let chance move for as long as it is to, and find or add the child where that leads."""
         state, after, dealt, mover = self.states[node], self.states[self.nodes], 0, CHANCE
         while mover == CHANCE:
-            outcomes = legal[: model.legal(state, legal)]
-            outcome = outcomes[model.deal(state, outcomes, odds, random.uniform())]
+            outcomes = scratch.legal[: model.legal(state, scratch.legal)]
+            outcome = outcomes[model.deal(state, outcomes, scratch.odds, random.uniform())]
             model.advance(state, outcome, after)
             state, dealt, mover = after, scramble(dealt ^ outcome), model.mover(after)
         child = self.child(node, dealt)
@@ -141,7 +162,7 @@ class Tree(Native):
     @inline
     def take_scores(self, model: Model, state: Ints) -> None:
         for seat in range(len(self.returns)):
-            self.returns[seat] = model.score(state, seat)
+            self.returns[seat] = self.scoring.score(model, state, seat)
 
     @inline
     def back_up(self) -> None:

@@ -1,19 +1,17 @@
 """Monte Carlo tree search. Its kinds differ in how they select a child and value a leaf."""
 
-import numpy as np
-
 from selfplay.algorithms.search.tree import MOVER, ROOT, VISITS, Tree, tree_bytes
 from selfplay.errors import LimitError
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
-from selfplay_envs.model import CHANCE, OVER
-from selfplay_envs.native import Floats, Ints, Native, inline, interpreted, kernel, virtual
+from selfplay_envs.model import CHANCE, OVER, Position
+from selfplay_envs.native import Native, inline, interpreted, kernel, virtual
 
 _SIMULATIONS_BETWEEN_CHECKS = 256
 
 
 class Selection(Native):
-    """Each seat seeks its own return."""
+    """Each seat seeks the return of its own side."""
 
     @virtual
     def begin(self, tree: Tree, turn: Turn) -> None:
@@ -54,15 +52,14 @@ class TreeSearch(Native):
     simulations: int
     trees: tuple[Tree, ...]  # [lane], if the evaluator waits; otherwise all share one
     lane_step: int
-    legal: Ints
-    odds: Floats
+    scratch: Position
 
     def __init__(
         self, game: Game, simulations: int, selection: Selection, evaluator: Evaluator
     ) -> None:
-        self.model = model = game.model
+        self.game, self.scratch = game, game.model.position()
         self.simulations, self.selection, self.evaluator = simulations, selection, evaluator
-        self.bytes_a_tree = tree_bytes(model, simulations, evaluator.has_priors)
+        self.bytes_a_tree = tree_bytes(game, simulations, evaluator.has_priors)
         self.most_trees = (game.limits.table_mb << 20) // self.bytes_a_tree
         if not self.most_trees:
             raise LimitError(
@@ -70,11 +67,10 @@ class TreeSearch(Native):
                 f"{game.limits.table_mb:,} MB; lower it, or raise limits.table_mb"
             )
         self.trees, self.lane_step = (), evaluator.waits
-        self.legal, self.odds = np.zeros(model.width, np.int64), np.zeros(model.width)
 
     @interpreted
     def _add_trees(self, count: int) -> None:
-        size = self.model, self.simulations, self.evaluator.has_priors
+        size = self.game, self.simulations, self.evaluator.has_priors
         count = max(count, min(2 * len(self.trees), self.evaluator.lanes, self.most_trees))
         self.trees += tuple(Tree(*size) for _ in range(count - len(self.trees)))
 
@@ -89,14 +85,18 @@ class TreeSearch(Native):
             self._add_trees(index + 1)
         return self.trees[index]
 
-    @inline
-    def _descend(self, tree: Tree, turn: Turn) -> int:
+    @virtual
+    def start(self, tree: Tree, turn: Turn) -> None:
+        tree.reset(turn.position.state, turn.position.mover)
+
+    @virtual
+    def descend(self, tree: Tree, turn: Turn) -> int:
         """Walk down to an ending, or to a new node in which a seat is to move."""
         node, known = ROOT, tree.nodes
         while True:
             mover = tree.links[node, MOVER]
             if mover == CHANCE:
-                node = tree.deal(turn.model, node, self.legal, self.odds, turn.random)
+                node = tree.deal(turn.model, node, self.scratch, turn.random)
             elif mover == OVER or node >= known:
                 return node
             else:
@@ -114,7 +114,7 @@ class TreeSearch(Native):
         """Write `turn.values` as the selection concludes, or leave the turn `waiting`."""
         tree = self.tree(turn)
         if not turn.waiting:
-            tree.plant(turn)
+            self.start(tree, turn)
         while True:
             if tree.leaf != ROOT or self.evaluator.has_priors:
                 self._evaluate(tree, turn)
@@ -130,4 +130,4 @@ class TreeSearch(Native):
                 return
             if (done + 1) % _SIMULATIONS_BETWEEN_CHECKS == 0:
                 self._check_in()
-            tree.leaf = self._descend(tree, turn)
+            tree.leaf = self.descend(tree, turn)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from selfplay.algorithms.search.returns import play_out
 from selfplay.algorithms.search.tree import (
     CHILD,
     CHOICE,
@@ -19,10 +20,10 @@ from selfplay.algorithms.search.tree import (
     Tree,
 )
 from selfplay.algorithms.search.tree_search import Evaluator, Selection
-from selfplay.games.random import Random
 from selfplay.games.turn import Turn
-from selfplay_envs.model import CHANCE, OVER, Model
-from selfplay_envs.native import Floats, Ints, inline, kernel
+from selfplay_envs.bits import copy_words
+from selfplay_envs.model import Model, Position
+from selfplay_envs.native import Ints, inline, kernel
 
 
 class UpperBounds(Selection):
@@ -59,7 +60,7 @@ class UpperBounds(Selection):
         if not links[COUNT]:
             links[COUNT], links[FIRST] = count, turn.random.below(count) + count - 1
         choice = (links[FIRST] - links[TRIED]) % count
-        return tree.sprout(turn.model, node, choice, self.legal[choice])
+        return tree.expand(turn.model, node, choice, self.legal[choice])
 
     @kernel
     def conclude(self, tree: Tree, turn: Turn) -> None:
@@ -74,37 +75,13 @@ class UpperBounds(Selection):
 class Playouts(Evaluator):
     """Finishes the game at random."""
 
-    state: Ints
-    legal: Ints
-    odds: Floats
+    scratch: Position
 
     def __init__(self, model: Model) -> None:
-        self.state = np.zeros(model.words, np.int64)
-        self.legal, self.odds = np.zeros(model.width, np.int64), np.zeros(model.width)
+        self.scratch = model.position()
 
     @kernel
     def evaluate(self, tree: Tree, turn: Turn) -> None:
-        model, random, legal = turn.model, turn.random, self.legal
-        state, mover = tree.states[tree.leaf], tree.links[tree.leaf, MOVER]
-        while mover != OVER:
-            count = model.legal(state, legal)
-            if mover == CHANCE:
-                choice = model.deal(state, legal[:count], self.odds, random.uniform())
-            else:
-                choice = random.below(count)
-            model.advance(state, legal[choice], self.state)
-            state = self.state
-            mover = model.mover(state)
-        tree.take_scores(model, state)
-
-
-def random_returns(model: Model, games: int = 64) -> np.ndarray:
-    """[game, seat], the same at every call."""
-    turn = Turn(0, model, model.position(), Random(0, "random returns"))
-    tree, playouts = Tree(model, 0, has_priors=False), Playouts(model)
-    tree.plant(turn)
-    returns = np.zeros((games, model.seats))
-    for game in range(games):
-        playouts.evaluate(tree, turn)
-        returns[game] = tree.returns
-    return returns
+        copy_words(tree.states[tree.leaf], self.scratch.state, turn.model.words)
+        play_out(turn.model, self.scratch, turn.random)
+        tree.take_scores(turn.model, self.scratch.state)

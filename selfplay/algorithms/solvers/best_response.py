@@ -14,17 +14,17 @@ _TIE = 1e-12
 
 
 @inline
-def share_among_best(worth: Floats, count: int, shares: Floats) -> None:
+def share_among_best(move_values: Floats, count: int, shares: Floats) -> None:
     """Split a probability of 1 evenly among the greatest of the first `count` values."""
-    best = worth[0]
+    best = move_values[0]
     for choice in range(1, count):
-        best = max(best, worth[choice])
+        best = max(best, move_values[choice])
     ties = 0
     for choice in range(count):
-        ties += worth[choice] >= best - _TIE
+        ties += move_values[choice] >= best - _TIE
     share = 1.0 / ties
     for choice in range(count):
-        shares[choice] = share * (worth[choice] >= best - _TIE)
+        shares[choice] = share * (move_values[choice] >= best - _TIE)
 
 
 @inline
@@ -37,7 +37,7 @@ def expected_value(graph: Graph, node: int, strategy: Floats, values: Floats) ->
 
 @inline
 def _weigh_moves(
-    graph: Graph, group: int, reach: Floats, total: float, values: Floats, worth: Floats
+    graph: Graph, group: int, reach: Floats, total: float, values: Floats, move_values: Floats
 ) -> int:
     """Average each move's value over a group's nodes, by how likely the seat is to be in each."""
     first, last = graph.first_node[group], graph.first_node[group + 1]
@@ -46,7 +46,7 @@ def _weigh_moves(
         belief = reach[node] / total if total > 0.0 else 1.0 / (last - first)
         for choice in range(count):
             value = belief * values[graph.children[graph.first_edge[node] + choice]]
-            worth[choice] = value if node == first else worth[choice] + value
+            move_values[choice] = value if node == first else move_values[choice] + value
     return count
 
 
@@ -59,7 +59,7 @@ def _back_up(
     strategy: Floats,
     response: Floats,
     values: Floats,
-    worth: Floats,
+    move_values: Floats,
 ) -> None:
     """`seats` has a bit for each responder. `values` starts with their return at each ending."""
     last = len(reach)
@@ -73,10 +73,10 @@ def _back_up(
             total += reach[node]
         mover = graph.movers[first]
         responds = mover >= 0 and seats >> mover & 1 == 1
-        count = _weigh_moves(graph, group, reach, total, values, worth) if responds else 0
+        count = _weigh_moves(graph, group, reach, total, values, move_values) if responds else 0
         for node in range(first, graph.first_node[group + 1]):
             if responds:
-                share_among_best(worth, count, response[graph.first_edge[node] :])
+                share_among_best(move_values, count, response[graph.first_edge[node] :])
                 values[node] = expected_value(graph, node, response, values)
             elif mover != OVER:
                 values[node] = expected_value(graph, node, strategy, values)

@@ -3,7 +3,7 @@
 import math
 
 from selfplay.algorithms.tabular.value_learner import ValueLearner
-from selfplay.games.turn import Trail, Turn
+from selfplay.games.turn import Trajectory, Turn
 from selfplay_envs.native import kernel
 
 
@@ -13,18 +13,18 @@ class AfterstateQLearner(ValueLearner):
     prefers_afterstates = True
 
     @kernel
-    def learn(self, turn: Turn, trail: Trail, choice: int) -> None:
+    def learn(self, turn: Turn, trajectory: Trajectory, choice: int) -> None:
         # The sweep will change the chosen move's value, so keep the best of the others.
         others = -math.inf
         for other in range(turn.position.count):
             if not self.store.share_value(choice, other):
                 others = max(others, turn.values[other])
-        trail.best_values[turn.moves] = others
+        trajectory.best_values[turn.moves] = others
 
     @kernel
-    def conclude(self, turn: Turn, trail: Trail) -> None:
-        later = 0.0
+    def conclude(self, turn: Turn, trajectory: Trajectory, final_value: float) -> None:
+        later = final_value
         for step in range(turn.moves - 1, -1, -1):
-            target = trail.rewards[step] + self.gamma * later
-            updated = self.store.improve(trail.marks[step], target, self.alpha)
-            later = max(updated, trail.best_values[step])
+            target = trajectory.rewards[step] + self.gamma * later
+            updated = self.store.improve(trajectory.marks[step], target, self.alpha)
+            later = max(updated, trajectory.best_values[step])

@@ -2,7 +2,7 @@
 
 from selfplay.algorithms.tabular.options import ValueOptions
 from selfplay.algorithms.tabular.value_learner import OutcomeLearner
-from selfplay.games.turn import Trail, Turn
+from selfplay.games.turn import Trajectory, Turn
 from selfplay.options import Share
 from selfplay_envs.native import kernel
 
@@ -19,8 +19,8 @@ class MonteCarloLearner(OutcomeLearner):
     Options = MonteCarloOptions
 
     @kernel
-    def conclude(self, turn: Turn, trail: Trail) -> None:
-        gathered = 0.0
+    def conclude(self, turn: Turn, trajectory: Trajectory, final_value: float) -> None:
+        return_to_go = final_value
         for step in range(turn.moves - 1, -1, -1):
-            gathered = trail.rewards[step] + self.gamma * gathered
-            self.store.improve(trail.marks[step], gathered, self.alpha)
+            return_to_go = trajectory.rewards[step] + self.gamma * return_to_go
+            self.store.improve(trajectory.marks[step], return_to_go, self.alpha)

@@ -2,7 +2,7 @@
 
 from selfplay.algorithms.tabular.options import ValueOptions
 from selfplay.algorithms.tabular.value_learner import ValueLearner
-from selfplay.games.turn import Trail, Turn
+from selfplay.games.turn import Trajectory, Turn
 from selfplay.options import Share
 from selfplay_envs.native import inline, kernel
 
@@ -18,12 +18,12 @@ class OneStepLearner(ValueLearner):
     Options = OneStepOptions
 
     @inline
-    def back_up(self, turn: Turn, trail: Trail, turn_value: float) -> None:
+    def back_up(self, turn: Turn, trajectory: Trajectory, turn_value: float) -> None:
         """Move the value of the seat's last move toward its reward and this turn's value."""
         step = turn.moves - 1
-        target = trail.rewards[step] + self.gamma * turn_value
-        self.store.improve(trail.marks[step], target, self.alpha)
+        target = trajectory.rewards[step] + self.gamma * turn_value
+        self.store.improve(trajectory.marks[step], target, self.alpha)
 
     @kernel
-    def conclude(self, turn: Turn, trail: Trail) -> None:
-        self.back_up(turn, trail, 0.0)
+    def conclude(self, turn: Turn, trajectory: Trajectory, final_value: float) -> None:
+        self.back_up(turn, trajectory, final_value)

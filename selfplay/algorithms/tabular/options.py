@@ -10,7 +10,7 @@ from selfplay.options import Number, Options, Share
 
 class ValueOptions(Options):
     alpha: Share = 0.5
-    gamma: Share = 1.0
+    gamma: Share | None = None  # by default, `default_gamma`
     epsilon: Share = 0.1
     epsilon_decay: Share = 1.0
     epsilon_min: Share = 0.0

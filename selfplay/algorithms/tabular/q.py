@@ -1,7 +1,7 @@
 """Q-learning (Watkins 1989)."""
 
 from selfplay.algorithms.tabular.one_step import OneStepLearner
-from selfplay.games.turn import Trail, Turn
+from selfplay.games.turn import Trajectory, Turn
 from selfplay_envs.native import kernel
 
 
@@ -9,5 +9,5 @@ class QLearner(OneStepLearner):
     """One-step Q-learning, whose maximum is over the legal actions of its own next turn."""
 
     @kernel
-    def learn(self, turn: Turn, trail: Trail, choice: int) -> None:
-        self.back_up(turn, trail, trail.best_values[turn.moves])
+    def learn(self, turn: Turn, trajectory: Trajectory, choice: int) -> None:
+        self.back_up(turn, trajectory, trajectory.best_values[turn.moves])

@@ -5,10 +5,12 @@ from typing import Any
 from pydantic import field_validator
 
 from selfplay.algorithms.search.alphabeta import PrunedSearch
-from selfplay.algorithms.search.minimax import MAX_NODES, Search, require_searchable
+from selfplay.algorithms.search.minimax import MAX_NODES, Search
+from selfplay.algorithms.search.returns import returns_of
 from selfplay.algorithms.tabular.options import ValueOptions
 from selfplay.algorithms.tabular.value_learner import ValueLearner
 from selfplay.algorithms.values.store import StateStore, Store
+from selfplay.errors import GameError
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
@@ -35,7 +37,7 @@ class SearchLearnerOptions(ValueOptions):
 class SearchLearner(ValueLearner):
     """Chooses by a search whose leaves are its own values. Its policy searches as deep.
 
-    A state's value is the lead still to be gained by the seat whose move led there.
+    A state's value is the lead still to be gained by the side whose move led there.
     """
 
     Options = SearchLearnerOptions
@@ -53,9 +55,15 @@ class SearchLearner(ValueLearner):
         random: Random,
         kind: type[Search] = PrunedSearch,
     ) -> None:
-        require_searchable(game, "a learner that searches")
+        game.require_afterstates("a learner that searches")
+        if not returns_of(game).are_opposed:
+            raise GameError(
+                "a learner that searches needs two sides of which one gains what the other loses, "
+                f"and {game.name} is no such game; use td"
+            )
         super().__init__(game, options, random)
-        self.search_settings = game.model, options.depth, options.max_nodes
+        self.store.holds_leads = True
+        self.search_settings = game, options.depth, options.max_nodes
         self.search = kind(*self.search_settings, self.store)
 
     def policy_over(self, store: Store) -> Policy:

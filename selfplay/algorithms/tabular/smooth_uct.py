@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from selfplay.algorithms.discount import default_gamma
 from selfplay.algorithms.learner import Learner
 from selfplay.algorithms.values.table import Table
 from selfplay.arrays import Arrays, require
@@ -28,12 +29,13 @@ class SmoothUCTOptions(Options):
     eta: Share = 0.9
     eta_min: Share = 0.1  # the paper's gamma
     d: Annotated[Number, Field(ge=0)] | None = None
+    discount: Share | None = None  # by default, `default_gamma`
 
     @model_validator(mode="before")
     @classmethod
     def _translate_gamma(cls, given: Any) -> Any:
         if isinstance(given, dict) and "gamma" in given:
-            raise ValueError("smooth_uct has no discount gamma; the paper's gamma is eta_min")
+            raise ValueError("smooth_uct has no gamma; give discount, or eta_min for the paper's")
         return given
 
     @model_validator(mode="after")
@@ -56,7 +58,9 @@ _PUBLISHED = {
 
 
 def _defaults(game: Game) -> _Defaults:
-    scaled = math.sqrt(2) * game.greatest_return
+    # Without a model, only sample games tell how large the returns are.
+    found = max(game.findings.stake, game.findings.spread)
+    scaled = math.sqrt(2) * (game.greatest_return if game.has_model else found)
     published = _PUBLISHED.get(game.name) if game.seats == 2 else None
     return published or _Defaults(scaled, scaled, 0.002)
 
@@ -101,7 +105,7 @@ class SmoothUCTLearner(Learner):
     """Self-play tree search over information states, whose average play nears an equilibrium.
 
     Each seat adds at most one state to the tree in a game, and moves at random outside the tree.
-    A mark on its trail is an entry of the table, or ABSENT.
+    A mark on its trajectory is an entry of the table, or ABSENT.
     """
 
     Options = SmoothUCTOptions
@@ -112,6 +116,7 @@ class SmoothUCTLearner(Learner):
     eta: float
     eta_min: float
     d: float
+    discount: float
 
     def __init__(self, game: Game, options: SmoothUCTOptions, random: Random) -> None:
         self.tree = VisitShares(Table(_PER_ACTION * game.actions, game.limits.table_mb))
@@ -120,6 +125,7 @@ class SmoothUCTLearner(Learner):
         default_c = defaults.smooth_c if options.smoothing else defaults.plain_c
         self.exploration = default_c if options.exploration is None else options.exploration
         self.d = defaults.d if options.d is None else options.d
+        self.discount = default_gamma(game) if options.discount is None else options.discount
         self.eta = options.eta
         self.eta_min = options.eta_min if options.smoothing else 1.0
 
@@ -176,25 +182,41 @@ class SmoothUCTLearner(Learner):
 
     @kernel
     def move(self, turn: Turn) -> int:
-        trail = turn.trail
+        trajectory = turn.trajectory
         if turn.moves:
-            trail.rewards[turn.moves - 1] = turn.reward
+            trajectory.rewards[turn.moves - 1] = turn.reward
         else:
             self.has_grown[turn.seat] = False
         row = self._find_or_grow(turn)
         if row == ABSENT:
-            trail.write(turn.moves, ABSENT, 0.0)
+            trajectory.write(turn.moves, ABSENT, 0.0)
             return turn.random.below(turn.position.count)
         choice = self._select(turn, row)
-        trail.write(turn.moves, _entry(self.tree.table, row, turn, choice), 0.0)
+        trajectory.write(turn.moves, _entry(self.tree.table, row, turn, choice), 0.0)
         return choice
+
+    @inline
+    def _value_of_last_view(self, turn: Turn) -> float:
+        """The mean return from there, or 0 if the view is not in the tree."""
+        table, total = self.tree.table, 0.0
+        row = table.find(turn.position.key) if turn.position.count else ABSENT
+        if row == ABSENT:
+            return 0.0
+        visits = _count_visits(table, row, turn)
+        for choice in range(turn.position.count):
+            mean = table.values[_entry(table, row, turn, choice) + _MEAN_RETURN]
+            total += turn.weights[choice] * mean
+        return total / max(visits, 1.0)
 
     @kernel
     def finish(self, turn: Turn) -> None:
-        table, trail, later = self.tree.table, turn.trail, 0.0
+        if turn.interrupted:  # its means are of whole games
+            return
+        table, trajectory = self.tree.table, turn.trajectory
+        later = self._value_of_last_view(turn) if turn.truncated else 0.0
         for step in range(turn.moves - 1, -1, -1):
-            later += turn.reward if step == turn.moves - 1 else trail.rewards[step]
-            entry = trail.marks[step]
+            reward = turn.reward if step == turn.moves - 1 else trajectory.rewards[step]
+            later, entry = reward + self.discount * later, trajectory.marks[step]
             if entry != ABSENT:
                 table.values[entry + _VISITS] += 1
                 table.step_toward(entry + _MEAN_RETURN, later, 1 / table.values[entry + _VISITS])

@@ -9,7 +9,7 @@ from selfplay.algorithms.tabular.value_learner import ValueLearner
 from selfplay.games.game import Game
 from selfplay.games.index import enlarged
 from selfplay.games.random import Random
-from selfplay.games.turn import TOLERANCE, Trail, Turn
+from selfplay.games.turn import TOLERANCE, Trajectory, Turn
 from selfplay.options import Share
 from selfplay_envs.native import FloatGrid, Floats, IntGrid, Ints, inline, interpreted, kernel
 
@@ -22,11 +22,11 @@ class TDOptions(ValueOptions):
     trace_decay: Share = 0.0
 
 
-def _is_duel(game: Game) -> bool:
+def _is_two_player_zero_sum(game: Game) -> bool:
     """Whether a position is worth to one seat just what it costs the other."""
-    if not (game.seats == 2 and game.has_afterstates):
+    if not (game.seats == len(game.sides) == 2 and game.has_afterstates):
         return False
-    return game.model.zero_sum and not game.model.pays_midgame
+    return bool(game.model.zero_sum) and not game.model.pays_midgame
 
 
 class TDLearner(ValueLearner):
@@ -50,9 +50,7 @@ class TDLearner(ValueLearner):
     draw_value: float
     # Of the game under way:
     history: IntGrid  # [ply, fact]: its own moves in all its seats, in order
-    figures: (
-        FloatGrid  # [ply]: the greatest value on offer, and the reward until the seat's next turn
-    )
+    figures: FloatGrid  # [ply]: the best value on offer, and the reward until the seat's next turn
     plies: int
     latest: Ints  # [seat] -> the ply of its last move, from its first until it hears the result
     returns: Floats  # [seat] -> the lambda-return of the move that the sweep last passed
@@ -63,7 +61,7 @@ class TDLearner(ValueLearner):
         stake = game.greatest_return
         win, draw, loss = map(self.payoffs.final, (stake, 0, -stake), range(3))
         balanced = abs(win + loss - 2 * draw) < TOLERANCE and not options.reward_move
-        self.zero_sum, self.draw_value = balanced and _is_duel(game), draw
+        self.zero_sum, self.draw_value = balanced and _is_two_player_zero_sum(game), draw
         self.history = np.zeros((64, 3), np.int64)
         self.figures = np.zeros((64, 2))
         self.latest, self.returns = np.full(game.seats, _NONE), np.zeros(game.seats)
@@ -78,10 +76,10 @@ class TDLearner(ValueLearner):
         choice = self.take_turn(turn)
         if self.plies == len(self.history):
             self._grow()
-        facts, trail = self.history[self.plies], turn.trail
-        facts[_SEAT], facts[_MARK] = turn.seat, trail.marks[turn.moves]
-        facts[_EXPLORED] = turn.values[choice] < trail.best_values[turn.moves]
-        self.figures[self.plies, _BEST] = trail.best_values[turn.moves]
+        facts, trajectory = self.history[self.plies], turn.trajectory
+        facts[_SEAT], facts[_MARK] = turn.seat, trajectory.marks[turn.moves]
+        facts[_EXPLORED] = turn.values[choice] < trajectory.best_values[turn.moves]
+        self.figures[self.plies, _BEST] = trajectory.best_values[turn.moves]
         if turn.moves:
             self._pay(turn)
         self.latest[turn.seat] = self.plies
@@ -90,7 +88,7 @@ class TDLearner(ValueLearner):
 
     @inline
     def _pay(self, turn: Turn) -> None:
-        self.figures[self.latest[turn.seat], _REWARD] = turn.trail.rewards[turn.moves - 1]
+        self.figures[self.latest[turn.seat], _REWARD] = turn.trajectory.rewards[turn.moves - 1]
 
     @inline
     def _target(self, ply: int) -> float:
@@ -108,9 +106,9 @@ class TDLearner(ValueLearner):
         return self.figures[ply, _REWARD] + self.gamma * self.returns[seat]
 
     @kernel
-    def conclude(self, turn: Turn, trail: Trail) -> None:
+    def conclude(self, turn: Turn, trajectory: Trajectory, final_value: float) -> None:
         self._pay(turn)
-        self.latest[turn.seat], self.returns[turn.seat] = _NONE, 0.0
+        self.latest[turn.seat], self.returns[turn.seat] = _NONE, final_value
         for seat in range(len(self.latest)):
             if self.latest[seat] != _NONE:
                 return

@@ -17,4 +17,4 @@ class TDLeafLearner(TDRootLearner):
                 f"td_leaf follows one best line, and chance leaves {game.name} with none; "
                 "use td_root, treestrap or td"
             )
-        self.reach = self.search.depth
+        self.plies_ahead = self.search.depth

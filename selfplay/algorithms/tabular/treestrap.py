@@ -6,15 +6,14 @@ from typing import Literal
 import numpy as np
 
 from selfplay.algorithms.search.alphabeta import PrunedSearch
-from selfplay.algorithms.search.leaves import lead_so_far
-from selfplay.algorithms.search.minimax import Search, Watcher
+from selfplay.algorithms.search.minimax import Listener, Search
 from selfplay.algorithms.tabular.search_learner import SearchLearner, SearchLearnerOptions
 from selfplay.errors import SpecError
 from selfplay.games.game import Game
 from selfplay.games.index import enlarged
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
-from selfplay_envs.bits import copy_words
+from selfplay_envs.bits import copy_words, digest
 from selfplay_envs.native import Floats, IntGrid, Ints, inline, interpreted, kernel
 
 
@@ -22,7 +21,7 @@ class TreeStrapOptions(SearchLearnerOptions):
     search: Literal["alphabeta", "minimax"] = "alphabeta"
 
 
-class _Findings(Watcher):
+class _Bounds(Listener):
     """Bounds on the values of a search's interior states, kept until the search is over."""
 
     count: int
@@ -60,39 +59,45 @@ class TreeStrapLearner(SearchLearner):
 
     Options = TreeStrapOptions
 
-    findings: _Findings
-    left_at: int  # the key, to the seat that made it, of the state after its own last move
+    bounds: _Bounds
+    # Of its own last move:
+    last_seat: int
+    last_state: int  # a digest of the state that it led to
 
     def __init__(self, game: Game, options: TreeStrapOptions, random: Random) -> None:
         kind = PrunedSearch if options.search == "alphabeta" else Search
         super().__init__(game, options, random, kind)
         if game.model.has_chance and options.depth < 2:
             raise SpecError("depth: with chance, treestrap learns nothing at 1; give 2 or more")
-        self.search.watcher = self.findings = _Findings(game.model.words)
+        self.search.listener = self.bounds = _Bounds(game.model.words)
 
     @inline
     def _note_root(self, turn: Turn, choice: int, value: float) -> None:
-        """The root's value belongs to whoever moved last: either seat, or chance."""
+        """The root's value belongs to the seat whose move led there, if that is known."""
         model, root, seat = turn.model, self.search.states[0], turn.seat
-        if turn.moves and model.key(root, seat) == self.left_at:
-            self.findings.note(root, seat, value, -math.inf, math.inf)
-        elif not model.has_chance:
-            self.findings.note(root, 1 - seat, -value, -math.inf, math.inf)
+        if digest(root, 0) == self.last_state:
+            sign = 1 if self.search.scoring.are_partners(self.last_seat, seat) else -1
+            self.bounds.note(root, self.last_seat, sign * value, -math.inf, math.inf)
+        elif model.seats == 2 and not model.has_chance:
+            self.bounds.note(root, 1 - seat, -value, -math.inf, math.inf)
         self.store.look_ahead(turn, choice)
-        self.left_at = model.key(self.store.after, seat)
+        self.last_seat, self.last_state = seat, digest(self.store.after, 0)
 
     @kernel
     def back_up(self, turn: Turn, choice: int, root_value: float) -> None:
-        model, findings = turn.model, self.findings
+        model, bounds = turn.model, self.bounds
         self._note_root(turn, choice, root_value)
-        for index in range(findings.count):
-            state, seat = findings.states[index], findings.seats[index]
-            value = lead_so_far(model, state, seat) + self.store.worth(model, state, seat)
-            error = min(max(value, findings.lower[index]), findings.upper[index]) - value
+        for index in range(bounds.count):
+            state, seat = bounds.states[index], bounds.seats[index]
+            value = self.search.scoring.lead_so_far(model, state, seat) + self.store.state_value(
+                model, state, seat
+            )
+            error = min(max(value, bounds.lower[index]), bounds.upper[index]) - value
             if error:
                 self.store.shift(self.store.locate(model, state, seat), error, self.alpha)
-        findings.count = 0
+        bounds.count = 0
 
     @kernel
     def finish(self, turn: Turn) -> None:
         """Results teach it nothing that its searches have not seen."""
+        self.last_state = 0

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from selfplay.algorithms.values.payoffs import Payoffs
-from selfplay.algorithms.values.store import StateStore
+from selfplay.algorithms.values.store import StateStore, StoreSettings
 from selfplay.algorithms.values.table import Table
 from selfplay.arrays import Arrays
 from selfplay.games.index import ABSENT
@@ -19,12 +18,9 @@ class AfterstateTable(StateStore):
     rows: Ints
     keys: Ints  # known only if some row is ABSENT
 
-    def __init__(
-        self, model: Model, table: Table, symmetric: bool, payoffs: Payoffs, knows_endings: bool
-    ) -> None:
-        super().__init__(model, payoffs, knows_endings)
-        self.table = table
-        self.symmetric = symmetric
+    def __init__(self, model: Model, settings: StoreSettings, table: Table) -> None:
+        super().__init__(model, settings)
+        self.table, self.symmetric = table, settings.symmetric
         self.rows, self.keys = np.zeros((2, model.width), np.int64)
 
     @property
@@ -72,7 +68,7 @@ class AfterstateTable(StateStore):
         return known
 
     @virtual
-    def _price_endings(self, turn: Turn) -> None:
+    def _appraise_endings(self, turn: Turn) -> None:
         for choice in range(turn.position.count):
             self.look_ahead(turn, choice)
             if self.ends_game(turn):
@@ -82,7 +78,7 @@ class AfterstateTable(StateStore):
     def appraise(self, turn: Turn) -> bool:
         known = self._recall(turn) or self._look_up(turn)
         if self.knows_endings:
-            self._price_endings(turn)
+            self._appraise_endings(turn)
         return known
 
     @kernel
@@ -104,7 +100,7 @@ class AfterstateTable(StateStore):
         return self.rows[choice] == self.rows[other]
 
     @kernel
-    def worth(self, model: Model, state: Ints, seat: int) -> float:
+    def state_value(self, model: Model, state: Ints, seat: int) -> float:
         key = self._key(model, state, seat)
         return self.table.value(self.table.find(key), key, 0)
 

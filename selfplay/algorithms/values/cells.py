@@ -1,4 +1,4 @@
-"""A state as a grid of cells that each hold a small number, which is all that a network sees."""
+"""A state as a grid of cells that each hold a small number, which is all an approximator sees."""
 
 from typing import Self
 

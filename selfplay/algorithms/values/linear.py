@@ -1,12 +1,14 @@
-"""A small network over features that a person might choose: cells, and how lines stand."""
+"""A value function of simple features: what each cell holds, and how each line stands."""
 
 import numpy as np
 
+from selfplay.algorithms.values.approximator import Approximator, check_size
 from selfplay.algorithms.values.cells import Cells, LineCells
 from selfplay.algorithms.values.features import Features, Pattern
-from selfplay.algorithms.values.network import Network, NetworkPlan, check_size
 from selfplay.algorithms.values.planes import SPARES, PlaneCells
+from selfplay.algorithms.values.store import StoreSettings
 from selfplay.arrays import Arrays
+from selfplay_envs.model import Model
 from selfplay_envs.native import IntGrid
 
 
@@ -33,7 +35,7 @@ def _counting(cells: LineCells, groups: IntGrid) -> tuple[IntGrid, IntGrid, int]
     return groups, digits, base ** (3 if cells.stones_fall else 2)
 
 
-def _features(settings: NetworkPlan, cells: Cells) -> Features:
+def _features(settings: StoreSettings, cells: Cells) -> Features:
     singly = np.arange(cells.size).reshape(-1, 1)
     if isinstance(cells, LineCells):
         kinds = [_counting(cells, singly), _counting(cells, cells.lines)]
@@ -49,11 +51,11 @@ def _features(settings: NetworkPlan, cells: Cells) -> Features:
     return Features(cells, patterns, size)
 
 
-class LinearNetwork(Network):
+class LinearApproximator(Approximator):
     """Binary features: what each cell holds, and how many of each content each line holds."""
 
-    def __init__(self, settings: NetworkPlan, cells: Cells) -> None:
-        super().__init__(settings, cells, _features(settings, cells))
+    def __init__(self, model: Model, settings: StoreSettings, cells: Cells) -> None:
+        super().__init__(model, settings, cells, _features(settings, cells))
 
     @property
     def layout(self) -> str:

@@ -5,15 +5,17 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from selfplay.algorithms.values.approximator import Approximator, ApproximatorOptions, check_size
 from selfplay.algorithms.values.cells import Cells, LineCells
 from selfplay.algorithms.values.features import Features, Pattern
-from selfplay.algorithms.values.network import Network, NetworkOptions, NetworkPlan, check_size
 from selfplay.algorithms.values.planes import SPARES, PlaneCells
+from selfplay.algorithms.values.store import StoreSettings
 from selfplay.arrays import Arrays, checked, require
 from selfplay.errors import SpecError
 from selfplay.games.random import Random
 from selfplay.options import Count
 from selfplay_envs.board import PLAYABLE
+from selfplay_envs.model import Model
 from selfplay_envs.native import IntGrid, Ints
 
 _STEPS = [(down, across) for down in (-1, 0, 1) for across in (-1, 0, 1) if down or across]
@@ -23,7 +25,7 @@ _USUAL_LENGTH, _USUAL_WEIGHTS = 8, 2**13
 _LINE_CONTENTS = 4  # seat 0, seat 1, PLAYABLE, UNREACHABLE
 
 
-class NTupleOptions(NetworkOptions):
+class NTupleOptions(ApproximatorOptions):
     tuples: Annotated[Count, Field(le=_MOST_TUPLES)] = 70
     length: Annotated[Count, Field(le=_LONGEST)] | None = None
 
@@ -119,7 +121,7 @@ def _number_contents(grid: Cells, cells: Ints, random: Random) -> tuple[IntGrid,
     return digits, size
 
 
-def _features(settings: NetworkPlan, grid: Cells, tuples: IntGrid) -> Features:
+def _features(settings: StoreSettings, grid: Cells, tuples: IntGrid) -> Features:
     maps, patterns, size = grid.maps(settings.symmetric), [], 0
     random = Random(0, "spares")  # saved weights rely on its draws
     for cells in tuples:
@@ -130,11 +132,13 @@ def _features(settings: NetworkPlan, grid: Cells, tuples: IntGrid) -> Features:
     return Features(grid, patterns, size)
 
 
-class NTupleNetwork(Network):
+class NTupleNetwork(Approximator):
     """A weight for each content of each tuple of cells. A tuple's symmetric images share them."""
 
-    def __init__(self, settings: NetworkPlan, cells: Cells, tuples: IntGrid) -> None:
-        super().__init__(settings, cells, _features(settings, cells, tuples))
+    def __init__(
+        self, model: Model, settings: StoreSettings, cells: Cells, tuples: IntGrid
+    ) -> None:
+        super().__init__(model, settings, cells, _features(settings, cells, tuples))
         self.tuples = tuples  # [tuple, place] -> cell, rising
 
     @property

@@ -1,7 +1,7 @@
 """The cells of any board, read from a model's observation planes.
 
 A cell's content is what all the planes hold there. Seeded random games show which contents occur,
-and the findings are saved with the weights.
+and that encoding is saved with the weights.
 """
 
 import copy
@@ -27,10 +27,10 @@ SPARES = 16
 _MOST_CONTENTS = 111  # with the spares, what a signed byte can number
 _SAMPLES, _MOST_ENTRIES, _MOST_PLIES = 2000, 2**22, 250
 # Who follows a seat's move. A board may be worth far more to a seat that moves again.
-_PHASES = _ANOTHER, _ITSELF, _LUCK = range(3)
+_PHASES = _ANOTHER, _ITSELF, _BY_CHANCE = range(3)
 
 
-class Findings(NamedTuple):
+class Encoding(NamedTuple):
     layout: Ints  # rows, columns, and 1 if the planes come first
     beside: np.ndarray  # bool [plane]: it fills the board with one value, which varies
     contents: Ints  # the names of what the grid's cells hold, rising
@@ -76,7 +76,7 @@ def _entries(model: Model) -> int:
 
 @inline
 def _phase(mover: int, seat: int) -> int:
-    return _LUCK if mover == CHANCE else _ITSELF if mover == seat else _ANOTHER
+    return _BY_CHANCE if mover == CHANCE else _ITSELF if mover == seat else _ANOTHER
 
 
 @inline
@@ -124,8 +124,10 @@ def _layouts(shape: tuple[int, ...], axis: Axis | None) -> list[list[int]]:
 
 # Every agent, snapshot and slice of a job asks again, and a slow model takes seconds.
 @lru_cache(maxsize=8)
-def survey(model: Model, axis: Axis | None) -> Findings:
-    """Without an `axis`, cells that are one-hot decide, then a square board, then few contents."""
+def find_encoding(model: Model, axis: Axis | None) -> Encoding:
+    """Where no `axis` is given or known, one-hot cells decide, then squareness, then simplicity."""
+    if model.channels_last and len(model.observation_shape) == 3:
+        axis = axis or "last"
     layouts, games, ranked = _layouts(model.observation_shape, axis), _random_games(model), []
     for layout in map(np.array, layouts):
         places = _places(layout, _entries(model))
@@ -135,8 +137,8 @@ def survey(model: Model, axis: Axis | None) -> Findings:
         contents = _commonest(games.seen, places[:, ~beside])
         asides = _commonest(games.seen, places[:1, beside])
         one_hot = not is_even.all() and np.count_nonzero(values[..., ~is_even], axis=2).max() <= 1
-        findings = Findings(layout, beside, contents, asides, games.phases, games.extent)
-        ranked.append(((not one_hot, layout[0] != layout[1], len(contents)), findings))
+        encoding = Encoding(layout, beside, contents, asides, games.phases, games.extent)
+        ranked.append(((not one_hot, layout[0] != layout[1], len(contents)), encoding))
     return min(ranked, key=lambda pair: pair[0])[1]
 
 
@@ -165,21 +167,21 @@ class PlaneCells(Cells):
     names: Ints  # [cell], as last read
     latest: Bytes  # [cell]: the content that has that name
 
-    def __init__(self, model: Model, findings: Findings) -> None:
+    def __init__(self, model: Model, encoding: Encoding) -> None:
         super().__init__(model, 0, 0, 0, 0)
         self.seats, self.planes = model.seats, np.zeros(_entries(model), np.float32)
-        self._follow(findings)
+        self._follow(encoding)
 
-    def _follow(self, findings: Findings) -> None:
-        self.findings, self.contents, self.asides = findings, findings.contents, findings.asides
-        places = _places(findings.layout, len(self.planes))
-        self.places = np.ascontiguousarray(places[:, ~findings.beside])
-        self.places_beside = places[0, findings.beside]
-        self.rows, self.columns = findings.layout[:2].tolist()
+    def _follow(self, encoding: Encoding) -> None:
+        self.encoding, self.contents, self.asides = encoding, encoding.contents, encoding.asides
+        places = _places(encoding.layout, len(self.planes))
+        self.places = np.ascontiguousarray(places[:, ~encoding.beside])
+        self.places_beside = places[0, encoding.beside]
+        self.rows, self.columns = encoding.layout[:2].tolist()
         self.size = len(places) + bool(len(self.places_beside))
-        self.bank_of = self.seats * np.where(findings.phases, findings.phases.cumsum() - 1, 0)
-        self.banks = self.seats * int(findings.phases.sum())
-        self.stake, self.moves = findings.extent.tolist()
+        self.bank_of = self.seats * np.where(encoding.phases, encoding.phases.cumsum() - 1, 0)
+        self.banks = self.seats * int(encoding.phases.sum())
+        self.stake, self.moves = encoding.extent.tolist()
         self.names = np.zeros(len(places), np.int64)
         self.latest = np.full(len(places), _content(0, self.contents), np.int8)
 
@@ -214,14 +216,14 @@ class PlaneCells(Cells):
         return np.hstack([images, np.tile(maps[:, grid:], (len(images), 1))])
 
     def export(self) -> Arrays:
-        return {f"planes/{name}": array for name, array in self.findings._asdict().items()}
+        return {f"planes/{name}": array for name, array in self.encoding._asdict().items()}
 
     def restored(self, arrays: Arrays) -> Self:
         entries = len(self.planes)
         layout = checked(arrays, "planes/layout", np.int64, (3,), 0, entries)
         cells = int(layout[0] * layout[1])
         require(cells and entries % cells == 0, "its planes do not fit its game")
-        findings = Findings(
+        encoding = Encoding(
             layout,
             checked(arrays, "planes/beside", bool, (entries // cells,)),
             checked(arrays, "planes/contents", np.int64, (None,)),
@@ -229,12 +231,12 @@ class PlaneCells(Cells):
             checked(arrays, "planes/phases", bool, (len(_PHASES),)),
             checked(arrays, "planes/extent", np.float64, (2,), 0),
         )
-        if all(map(np.array_equal, findings, self.findings)):
+        if all(map(np.array_equal, encoding, self.encoding)):
             return self
-        for names in (findings.contents, findings.asides):
+        for names in (encoding.contents, encoding.asides):
             is_rising = (names[1:] > names[:-1]).all()
             require(0 < len(names) <= _MOST_CONTENTS and is_rising, "its contents are out of order")
-        require(findings.phases[_ANOTHER], "its planes have no weights")
+        require(encoding.phases[_ANOTHER], "its planes have no weights")
         cells_then = copy.copy(self)
-        cells_then._follow(findings)
+        cells_then._follow(encoding)
         return cells_then

@@ -1,15 +1,25 @@
 """The interface between a learner's update rule and the values that it updates."""
 
 import copy
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from selfplay.algorithms.values.payoffs import Payoffs
 from selfplay.arrays import Arrays
-from selfplay.games.turn import Turn, result_of
+from selfplay.games.scoring import Scoring
+from selfplay.games.turn import Turn
 from selfplay_envs.model import OVER, Model
 from selfplay_envs.native import Ints, Native, inline, kernel, virtual
+
+
+class StoreSettings(NamedTuple):
+    scoring: Scoring
+    payoffs: Payoffs
+    knows_endings: bool = True  # a move that ends the game is appraised by its known payoff
+    symmetric: bool = False
+    initial: float = 0.0
+    limit_mb: int = 0
 
 
 class Store(Native):
@@ -18,7 +28,7 @@ class Store(Native):
     A *mark* names one value for later updates. A move's mark holds until the game ends.
     """
 
-    marks_outlast_games = True  # and so several games can be played at once
+    marks_name_states = True  # a state always has the same mark, so games can be played at once
 
     @property
     def layout(self) -> str:
@@ -87,22 +97,24 @@ class Store(Native):
 
 
 class StateStore(Store):
-    """Values of states, each to the seat whose move led there. Search can use these at its leaves.
+    """Values of states, each to the seat whose move led there. A search can use them at its leaves.
 
-    With `knows_endings`, a move that ends the game is appraised by its payoff, not by learning.
+    A value is the return that the seat's side has yet to be paid.
     """
 
+    holds_leads: bool  # if so, it is the lead over the other side that has yet to be gained
+    scoring: Scoring
     payoffs: Payoffs
     knows_endings: bool
-    after: Ints
+    after: Ints  # the state last looked ahead to
 
-    def __init__(self, model: Model, payoffs: Payoffs, knows_endings: bool) -> None:
-        self.payoffs = payoffs
-        self.knows_endings = knows_endings
+    def __init__(self, model: Model, settings: StoreSettings) -> None:
+        self.settings, self.scoring, self.payoffs = settings, settings.scoring, settings.payoffs
+        self.knows_endings = settings.knows_endings
         self.after = np.zeros(model.words, np.int64)
 
     @virtual
-    def worth(self, model: Model, state: Ints, seat: int) -> float:
+    def state_value(self, model: Model, state: Ints, seat: int) -> float:
         raise NotImplementedError
 
     @virtual
@@ -116,25 +128,17 @@ class StateStore(Store):
 
     @inline
     def ends_game(self, turn: Turn) -> bool:
-        return self.knows_endings and turn.model.mover(self.after) == OVER
+        """A move after which the game is merely cut short does not end it."""
+        is_over = self.knows_endings and turn.model.mover(self.after) == OVER
+        return is_over and not turn.model.is_cut_short(self.after)
+
+    @kernel
+    def reward(self, turn: Turn) -> float:
+        """What the move to `after` pays the mover's side at once."""
+        before = self.scoring.score_so_far(turn.model, turn.position.state, turn.seat)
+        return self.scoring.score(turn.model, self.after, turn.seat) - before
 
     @kernel
     def ending_payoff(self, turn: Turn) -> float:
-        own = turn.model.score(self.after, turn.seat)
-        result = result_of(own, turn.model.best_other_score(self.after, turn.seat))
-        return self.payoffs.final(own - turn.position.score(turn.seat), result)
-
-    @kernel
-    def appraise(self, turn: Turn) -> bool:
-        for choice in range(turn.position.count):
-            self.look_ahead(turn, choice)
-            if self.ends_game(turn):
-                turn.values[choice] = self.ending_payoff(turn)
-            else:
-                turn.values[choice] = self.worth(turn.model, self.after, turn.seat)
-        return True
-
-    @kernel
-    def mark(self, turn: Turn, choice: int) -> int:
-        self.look_ahead(turn, choice)
-        return self.locate(turn.model, self.after, turn.seat)
+        result = self.scoring.result(turn.model, self.after, turn.seat)
+        return self.payoffs.final(self.reward(turn), result)

@@ -60,7 +60,7 @@ def test_appraising_moves_agrees_with_valuing_their_afterstates(game, value):
         store.appraise(turn)
         for choice, action in enumerate(turn.legal):
             model.advance(position.state, action, after)
-            expected = store.worth(model, after, turn.seat)
+            expected = store.state_value(model, after, turn.seat)
             if model.mover(after) == OVER:
                 expected = model.score(after, turn.seat)
             assert turn.values[choice] == pytest.approx(expected, abs=1e-9)
@@ -75,7 +75,7 @@ def test_appraising_moves_agrees_with_valuing_their_afterstates(game, value):
 def test_images_share_a_value_only_with_symmetry(game, value, symmetry):
     model, store = game.model, train(game, td(game, value=value, symmetry=symmetry), 200).store
     images = model.action_maps[:, [1, 2, 0, 6, 3]]
-    worths = [store.worth(model, state_after(model, actions), 0) for actions in images]
+    worths = [store.state_value(model, state_after(model, actions), 0) for actions in images]
     assert (np.ptp(worths) < 1e-9) == symmetry
 
 
@@ -86,7 +86,7 @@ def test_each_content_of_a_tuple_has_a_weight_of_its_own(game, length, seed):
     images = store.cells.maps(True)[:, store.tuples].swapaxes(0, 1)
     found = set()
     for position in (p for offset in range(20) for p in positions(game.model, seed + offset)):
-        store.worth(game.model, position.state, 0)
+        store.state_value(game.model, position.state, 0)
         selected = store.features.selected.reshape(images.shape[:2])
         for number, image in np.ndindex(selected.shape):
             contents = number, store.board[images[number, image]].tobytes()
@@ -144,10 +144,14 @@ def test_a_restored_learner_goes_on_exactly_whatever_its_seed(value):
 def test_a_snapshot_holds_only_what_play_needs_and_stays_as_it_was(value):
     model, learner = CONNECT_FOUR.model, train(CONNECT_FOUR, td(CONNECT_FOUR, value=value), 50)
     state, arrays = state_after(model, [3, 3, 2]), learner.freeze()
-    before = learner.store.worth(model, state, 0)
+    before = learner.store.state_value(model, state, 0)
     snapshot = learner.store.thaw(arrays)
     train(CONNECT_FOUR, learner, 50, seed=1)
-    assert snapshot.worth(model, state, 0) == before != learner.store.worth(model, state, 0)
+    assert (
+        snapshot.state_value(model, state, 0)
+        == before
+        != learner.store.state_value(model, state, 0)
+    )
     assert set(arrays) - {"tuples"} == {"weights"}
 
 

@@ -1,7 +1,6 @@
 """A value function for boards: the squashed sum of the weights that a board selects."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,13 +8,13 @@ from selfplay.algorithms.values.cells import Cells
 from selfplay.algorithms.values.features import Features
 from selfplay.algorithms.values.payoffs import Payoffs
 from selfplay.algorithms.values.planes import Axis
-from selfplay.algorithms.values.store import StateStore
+from selfplay.algorithms.values.store import StateStore, StoreSettings
 from selfplay.arrays import Arrays, checked, require
 from selfplay.errors import LimitError
 from selfplay.games.index import enlarged
 from selfplay.games.turn import Turn
 from selfplay.options import Options
-from selfplay_envs.model import Model
+from selfplay_envs.model import OVER, Model
 from selfplay_envs.native import (
     ByteGrid,
     Bytes,
@@ -43,17 +42,8 @@ _GAIN = 3.0
 _NEGLIGIBLE = 1e-9
 
 
-class NetworkOptions(Options):
+class ApproximatorOptions(Options):
     planes: Axis | None = None
-
-
-class NetworkPlan(NamedTuple):
-    model: Model
-    payoffs: Payoffs
-    knows_endings: bool
-    symmetric: bool
-    initial: float
-    limit_mb: int
 
 
 def check_size(weights: int, cells: Cells, limit_mb: int) -> None:
@@ -78,23 +68,22 @@ def _value_range(cells: Cells, payoffs: Payoffs) -> tuple[float, float]:
     return low, high
 
 
-class Network(StateStore):
-    """Each bank has its own weights, and each weight its own step size.
+class Approximator(StateStore):
+    """Each weight has its own step size. A *bank* is the set of weights for one seat and phase.
 
     A board need not show what the move to it has paid, so that is added to the move's value.
     A mark is a slot that holds a board. A move's is its own for the game; `locate` has one.
     """
 
-    marks_outlast_games = False
+    marks_name_states = False
 
     cells: Cells
     features: Features
     weights: Singles  # [bank * features.size + weight]
     errors: Singles  # [2 * weight]: the sum of its errors, then the sum of their sizes
     middle: float
-    reach: float  # values lie within this of the middle
+    half_range: float  # values lie within this of the middle
     bias: float
-    pays_midgame: bool
     current: Singles  # [pattern] -> its weight in the turn being appraised
     board: Bytes
     slots: ByteGrid  # [mark, cell]
@@ -102,17 +91,18 @@ class Network(StateStore):
     paid: Floats  # [mark]
     ending: float  # the payoff of the move last marked _ENDING
 
-    def __init__(self, settings: NetworkPlan, cells: Cells, features: Features) -> None:
-        super().__init__(settings.model, settings.payoffs, settings.knows_endings)
-        self.settings, self.pays_midgame = settings, settings.model.pays_midgame
+    def __init__(
+        self, model: Model, settings: StoreSettings, cells: Cells, features: Features
+    ) -> None:
+        super().__init__(model, settings)
         self.adopt(cells, features)
 
     def adopt(self, cells: Cells, features: Features) -> None:
         """Start afresh on these features."""
         self.cells, self.features = cells, features
         low, high = _value_range(cells, self.payoffs)
-        self.middle, self.reach = (low + high) / 2, (high - low) / 2 or 1.0
-        initial = (self.settings.initial - self.middle) / self.reach
+        self.middle, self.half_range = (low + high) / 2, (high - low) / 2 or 1.0
+        initial = (self.settings.initial - self.middle) / self.half_range
         self.bias = math.atanh(np.clip(initial, -0.99, 0.99))
         self.board, self.slots = np.zeros(cells.size, np.int8), np.zeros((1, cells.size), np.int8)
         self.banks, self.paid = np.zeros(1, np.int64), np.zeros(1)
@@ -137,7 +127,7 @@ class Network(StateStore):
 
     @inline
     def _squash(self, total: float) -> float:
-        return self.middle + self.reach * (1.0 - 2.0 / (1.0 + math.exp(2.0 * total)))
+        return self.middle + self.half_range * (1.0 - 2.0 / (1.0 + math.exp(2.0 * total)))
 
     @inline
     def _total(self, board: Bytes, bank: int) -> float:
@@ -167,9 +157,9 @@ class Network(StateStore):
     @inline
     def _pay(self, turn: Turn) -> float:
         """What the move last looked at pays at once."""
-        if not self.pays_midgame:
-            return 0.0
-        return turn.model.score(self.after, turn.seat) - turn.position.score(turn.seat)
+        model = turn.model
+        may_pay = model.pays_midgame or (self.knows_endings and model.mover(self.after) == OVER)
+        return self.reward(turn) if may_pay else 0.0
 
     @inline
     def _appraise_stones(self, turn: Turn) -> None:
@@ -194,7 +184,7 @@ class Network(StateStore):
             if self.ends_game(turn):
                 turn.values[choice] = self.ending_payoff(turn)
             else:
-                turn.values[choice] = self._pay(turn) + self.worth(
+                turn.values[choice] = self._pay(turn) + self.state_value(
                     turn.model, self.after, turn.seat
                 )
 
@@ -207,7 +197,7 @@ class Network(StateStore):
         return True
 
     @kernel
-    def worth(self, model: Model, state: Ints, seat: int) -> float:
+    def state_value(self, model: Model, state: Ints, seat: int) -> float:
         bank = self.cells.read(model, state, seat, self.board)
         return self._squash(self._total(self.board, bank))
 
@@ -242,17 +232,17 @@ class Network(StateStore):
 
     @kernel
     def shift(self, mark: int, error: float, alpha: float) -> None:
-        if mark == _ENDING or abs(error) < _NEGLIGIBLE * self.reach:
+        if mark == _ENDING or abs(error) < _NEGLIGIBLE * self.half_range:
             return
         self.features.show(self.slots[mark])
         selected, first = self.features.selected, self.banks[mark] * self.features.size
         weights, errors = self.weights[first:], self.errors[2 * first :]
-        signed = np.float32(error / self.reach)
+        signed = np.float32(error / self.half_range)
         size, step = abs(signed), np.float32(_GAIN * alpha / len(selected)) * signed
         noisy, coherent = np.float32(_NOISY_RATE) * step, np.float32(1 - _NOISY_RATE) * step
         for pattern in range(len(selected)):
             weight = selected[pattern]
             net, gross = errors[2 * weight] + signed, errors[2 * weight + 1] + size
             errors[2 * weight], errors[2 * weight + 1] = net, gross
-            youth = np.sqrt(min(np.float32(_SETTLED) / gross, np.float32(1)))
-            weights[weight] += noisy * youth + coherent * (net / gross) * (net / gross)
+            decay = np.sqrt(min(np.float32(_SETTLED) / gross, np.float32(1)))
+            weights[weight] += noisy * decay + coherent * (net / gross) * (net / gross)

@@ -1,0 +1,156 @@
+"""Tree search in games that hide something (Cowling, Powley and Whitehouse 2012).
+
+A search of the true state would cheat. So every simulation starts from a *guess*: a state drawn
+from those that the searching seat cannot tell from the true one.
+
+Searching each guess by itself would still go wrong, because every seat would then act as if it saw
+all the guessed cards. So one tree serves all the guesses, and a node stands for what its mover
+knows. A seat must then make one choice in all the states that look alike to it.
+"""
+
+import numpy as np
+
+from selfplay.algorithms.search.returns import play_at_random
+from selfplay.algorithms.search.tree import CHOICE, MOVER, PARENT, ROOT, VISITS, Tree
+from selfplay.algorithms.search.tree_search import Evaluator, Selection, TreeSearch
+from selfplay.algorithms.solvers.outcomes import spread_reach
+from selfplay.errors import GameError
+from selfplay.games.enumerated import EnumeratedGraph
+from selfplay.games.game import Game
+from selfplay.games.graph import Graph
+from selfplay.games.index import ABSENT, Index
+from selfplay.games.random import unit_interval
+from selfplay.games.turn import Turn
+from selfplay_envs.bits import copy_words, scramble
+from selfplay_envs.model import CHANCE, OVER
+from selfplay_envs.native import Floats, IntGrid, Ints, Native, inline, interpreted, kernel, virtual
+
+
+class Guesser(Native):
+    """Guesses as the game's own rules do."""
+
+    @virtual
+    def guess(self, turn: Turn, seed: int, guessed: Ints) -> None:
+        turn.model.guess(turn.position.state, turn.seat, seed, guessed)
+        if turn.model.mover(guessed) != turn.seat:
+            self._refuse()
+        if turn.model.key(guessed, turn.seat) != turn.position.key:
+            self._refuse()
+
+    @interpreted
+    def _refuse(self) -> None:
+        raise GameError(
+            "the game's guess has changed what the seat sees, or whose turn it is; it must deal "
+            "again only what the seat cannot see"
+        )
+
+
+class GraphGuesser(Guesser):
+    """Draws among the nodes with the mover's key, by how often random play reaches each."""
+
+    graph: Graph
+    index: Index
+    examples: Ints  # [row of the index]: a node with that key
+    reach: Floats  # [node]
+    states: IntGrid  # [node]: its state under the rules that the graph was made from
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, (self.index, self.examples) = graph, graph.decisions
+        self.reach = np.zeros(len(graph.movers))
+        spread_reach(graph, 0, graph.uniform, graph.uniform, self.reach)
+        self.states = graph.states if isinstance(graph, EnumeratedGraph) else np.zeros((0, 0), int)
+
+    @kernel
+    def guess(self, turn: Turn, seed: int, guessed: Ints) -> None:
+        graph, row = self.graph, self.index.find(turn.position.key)
+        if row == ABSENT:
+            raise GameError("this observation never occurs in the player's game")
+        group, total = graph.groups[self.examples[row]], 0.0
+        node, end = graph.first_node[group], graph.first_node[group + 1]
+        for alike in range(node, end):
+            total += self.reach[alike]
+        remaining = total * unit_interval(seed)
+        while node + 1 < end and remaining >= self.reach[node]:
+            remaining -= self.reach[node]
+            node += 1
+        if turn.model.numbered_moves:  # the game is being played on its graph
+            guessed[0] = node
+        else:
+            copy_words(self.states[node], guessed, turn.model.words)
+
+
+def can_guess(game: Game) -> bool:
+    return game.model.can_guess or game.graph is not None
+
+
+def require_fair_search(game: Game, user: str) -> None:
+    """Refuse a game in which a tree search would have to look at what is hidden."""
+    game.require_model(user)
+    if not (game.has_afterstates or can_guess(game)):
+        raise GameError(
+            f"{user} would have to see what {game.name} hides. Give its Rules a method "
+            "guess(state, seat, random) that deals the hidden part again, or choose another "
+            f"player. {game.why_hidden}".rstrip(". ")
+        )
+
+
+class InformationSetSearch(TreeSearch):
+    """Decision nodes and move nodes alternate.
+
+    A decision node is named by all that its mover has seen and done since the root. Its children
+    are its moves. Any number of moves may lead to it, so its `PARENT` and its state are those of
+    the simulation under way.
+    """
+
+    guesser: Guesser
+    names: Ints  # [seat]: a hash of what it has seen and done in this simulation
+
+    def __init__(
+        self, game: Game, simulations: int, selection: Selection, evaluator: Evaluator
+    ) -> None:
+        super().__init__(game, simulations, selection, evaluator)
+        self.guesser = GraphGuesser(game.graph) if game.graph else Guesser()
+        self.names = np.zeros(game.seats, np.int64)
+
+    @kernel
+    def start(self, tree: Tree, turn: Turn) -> None:
+        tree.seed = turn.random.word()
+        self.guesser.guess(turn, tree.seed, self.scratch.state)
+        tree.reset(self.scratch.state, turn.seat)
+
+    @inline
+    def _play(self, tree: Tree, turn: Turn, move: int) -> int:
+        """Make the move in the scratch state, deal what follows, and return the next mover."""
+        model, state, legal = turn.model, self.scratch.state, self.scratch.legal
+        model.legal(state, legal)
+        model.advance(state, legal[tree.links[move, CHOICE]], state)
+        mover = model.mover(state)
+        while mover == CHANCE:
+            play_at_random(model, self.scratch, True, turn.random)
+            mover = model.mover(state)
+        return mover
+
+    @kernel
+    def descend(self, tree: Tree, turn: Turn) -> int:
+        model, state, names, seat = turn.model, self.scratch.state, self.names, turn.seat
+        move = self.selection.select(tree, ROOT, turn)
+        # The nth visit of every root move has the same guess, so that luck favours none of them.
+        self.guesser.guess(turn, scramble(tree.seed + int(tree.statistics[move, VISITS])), state)
+        for each in range(len(names)):
+            names[each] = each
+        while True:
+            names[seat] = scramble(names[seat] + tree.links[move, CHOICE])
+            seat = self._play(tree, turn, move)
+            if seat == OVER:
+                tree.links[move, MOVER] = OVER
+                copy_words(state, tree.states[move], model.words)
+                return move
+            tree.links[move, MOVER] = CHANCE  # what follows a move depends on the guess
+            names[seat] = scramble(names[seat] ^ model.key(state, seat))
+            known = tree.nodes
+            node = tree.find_or_add(move, names[seat], seat)
+            tree.links[node, PARENT] = move
+            copy_words(state, tree.states[node], model.words)
+            if node == known:
+                return node
+            move = self.selection.select(tree, node, turn)
