@@ -14,7 +14,7 @@ from selfplay.errors import GameError
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
-from selfplay.options import Count
+from selfplay.options import Count, Share
 from selfplay.players.greedy import pick_greatest
 from selfplay.players.policy import Policy
 from selfplay.players.searchers import Searcher
@@ -25,6 +25,7 @@ class SearchLearnerOptions(ValueOptions):
     # At an odd depth the leaves follow its own moves, so it can learn from one seat alone.
     depth: Count = 3
     max_nodes: Count = MAX_NODES
+    gamma: Share | None = 1.0
 
     @field_validator("gamma", "reward_win", "reward_draw", "reward_loss", "reward_move")
     @classmethod
