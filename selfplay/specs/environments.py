@@ -1,5 +1,6 @@
 """Makes someone else's environment from its spec, and says why if it cannot."""
 
+import importlib
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,10 +25,30 @@ _REGISTRIES: dict[Any, Any] = {
 }
 
 
+def registrations(name: str) -> dict[str, Any]:
+    """The registries' entries for an id, which another process may lack."""
+    return {kind: registry[name] for kind, registry in _REGISTRIES.items() if name in registry}
+
+
+def register(entries: dict[str, Any]) -> None:
+    for kind, entry in entries.items():
+        _REGISTRIES[kind].setdefault(entry.id, entry)
+
+
+def _import_family(name: str) -> None:
+    """The particle games are a package of their own, whose ids are registered as it is imported."""
+    if name.startswith("mpe/") and not registrations(name):
+        try:
+            importlib.import_module("mpe2")
+        except ModuleNotFoundError:
+            raise SpecError(f"{name} needs the package mpe2; pip install mpe2") from None
+
+
 def as_registered(spec: Spec) -> Spec:
     """`pettingzoo.make` also takes `name_v3` for `name-v3`, and `name` for its latest version."""
     if names_code(spec):
         return spec
+    _import_family(spec.name)
     for kind in _REGISTRIES:
         with suppress(PettingZooRegistryError):
             return Spec(pettingzoo.spec(kind, spec.name).id, spec.options)
@@ -46,6 +67,7 @@ class EnvFactory:
         name = self.spec.name
         if self._trusted and names_code(self.spec):
             return load_code(self.spec)
+        _import_family(name)
         for registry in _REGISTRIES.values():
             if name in registry:
                 return registry[name].entry_point

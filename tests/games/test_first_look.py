@@ -3,9 +3,13 @@
 import itertools
 import json
 import random
+import subprocess
+import sys
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
+import pettingzoo
 import pytest
 from pettingzoo.classic.tictactoe.tictactoe import raw_env
 from pettingzoo.utils.wrappers import MultiEpisodeEnv
@@ -14,6 +18,7 @@ import selfplay
 from selfplay.api.players import choose_game
 from selfplay.errors import GameError, SpecError
 from selfplay.games.checks import first_look
+from selfplay.games.checks.variety import suits_a_table
 from selfplay.games.masks import is_list
 from selfplay.specs.twins import ours
 from tests import habits, toys
@@ -107,7 +112,7 @@ def test_shimmys_games():
     with pytest.raises(GameError, match="Set rewards"):
         rewards(OPENSPIEL("breakthrough"))
     assert set(rewards(OPENSPIEL("tic_tac_toe"), rewards="step")) == {-1, 0, 1}
-    with pytest.raises(GameError, match="truncated after 1 move"):
+    with pytest.raises(GameError, match=r"(?s)truncated after 1 move.*openspiel/kuhn_poker"):
         rewards(OPENSPIEL("kuhn_poker"))
 
 
@@ -235,3 +240,151 @@ def test_the_commands_take_both_keys(shell):
     assert "3.0000" in shell("evaluate", "random", *env, "--rewards", "step")[1]
     keyed = ("--env", "tests.habits:ByKey", "--mask", "mask", "--games", 2)
     assert shell("match", "random", "random", *keyed)[0] == 0
+
+
+class Forgetful(toys.Toy):
+    """North is paid 1 at move `first`, and south 2 at the end. One account is never cleared."""
+
+    first, stale = 1, "last"
+
+    def move(self, seat, action):
+        self.end_if(len(self.past) == 8, seat)
+        return int(len(self.past) == self.first), 2 * (len(self.past) == 8)
+
+    def step(self, action):
+        totals, before = self._cumulative_rewards.copy(), self.rewards.copy()
+        super().step(action)
+        if action is not None and self.stale == "last":
+            self._cumulative_rewards = {a: totals[a] + self.rewards[a] for a in self.agents}
+            self._clear_rewards()
+        elif action is not None:
+            self.rewards = {a: self.rewards[a] or before[a] for a in self.agents}
+            self._cumulative_rewards = dict.fromkeys(self.agents, 0)
+
+
+@pytest.mark.parametrize("first", [1, 4, 5])
+@pytest.mark.parametrize("stale", ["last", "step"])
+def test_a_reward_that_is_never_cleared_is_refused(stale, first):
+    with pytest.raises(GameError, match="a reward again, since step never clears it"):
+        rewards(partial(Forgetful, stale=stale, first=first))
+
+
+class Wages(toys.Toy):
+    """Each of four moves pays both seats 1, and one account stays silent."""
+
+    def move(self, seat, action):
+        self.end_if(len(self.past) == 4, seat)
+        return 1, 1
+
+    def step(self, action):
+        super().step(action)
+        setattr(self, self.silent, dict.fromkeys(self.agents, 0))
+
+
+@pytest.mark.parametrize("silent", ["rewards", "_cumulative_rewards"])
+def test_the_same_reward_paid_afresh_is_no_running_total(silent):
+    assert rewards(partial(Wages, silent=silent), 2) == [4, 4]
+
+
+class RareFault(toys.Nim):
+    """It pays in `rewards` alone when every move took two stones, which random play never does."""
+
+    stones = 30
+
+    def _accumulate_rewards(self):
+        if not all(self.past):
+            super()._accumulate_rewards()
+
+
+def test_real_games_go_on_checking_the_reading():
+    assert set(rewards(RareFault)) == {-1, 1}
+    with pytest.raises(GameError, match=r"last\(\) reports returns of \[0.0, 0.0\].*Set rewards"):
+        selfplay.match(lambda seen: 1, lambda seen: 1, RareFault, 1)
+
+
+def test_the_look_is_bounded_by_counts_and_not_by_the_clock(monkeypatch):
+    resets = []
+    monkeypatch.setattr(habits.Leaving, "reset", counted(habits.Leaving.reset, resets))
+    quick = first_look.vetted(choose_game(habits.Leaving, [], {}))
+    assert len(resets) == quick.findings.games == 4
+    hours = itertools.count(0, 3600)
+    monkeypatch.setattr(
+        "selfplay.games.checks.watched.time", SimpleNamespace(monotonic=hours.__next__)
+    )
+    assert first_look.vetted(choose_game(habits.Leaving, [], {})).description == quick.description
+    assert suits_a_table(quick, most_games=2) and len(resets) == 8
+
+
+def counted(method, calls):
+    return lambda *arguments, **options: calls.append(1) or method(*arguments, **options)
+
+
+@pytest.mark.parametrize(
+    ("env", "options", "expected"),
+    [
+        ("classic/rps-v2", {}, (30, 15, 1, True)),
+        (toys.Gifts, {}, (4, 4, 0, False)),
+        (partial(toys.Gifts, truncates=True), {}, (4, 4, 1, True)),
+        (toys.Endless, {"max_moves": 6}, (6, 6, 1, False)),
+    ],
+)
+def test_the_findings_tell_a_time_limit_from_a_stall(env, options, expected):
+    found = first_look.vetted(choose_game(env, [], options)).findings
+    assert (found.moves, found.steps, found.truncated, found.ends_by_time_limit) == expected
+
+
+def test_a_game_that_outlasts_the_default_cap_unpaid_is_refused():
+    with pytest.raises(GameError, match=r"neither ended nor paid after 10,000 steps.*max_moves"):
+        rewards(partial(toys.Endless, move=lambda seat, action: (0, 0)))
+
+
+def test_a_run_that_has_misread_its_rewards_does_not_resume(train):
+    path = train(TAKER, env=habits.Leaving, **BRIEFLY).path
+    manifest = json.loads((path / "manifest.json").read_text())
+    manifest["reading"] = {"sides": manifest["reading"]["sides"]}
+    (path / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(GameError, match=r'start a new one.*rewards = "step"'):
+        train(TAKER, path, resume=True, env=habits.Leaving, seeds=2, **BRIEFLY)
+
+
+class LoneLoser(toys.Toy):
+    """The third mover terminates alone, and stays selected."""
+
+    def move(self, seat, action):
+        if len(self.past) == 3:
+            self.seat, self.done = seat, {seat}
+        return 0, 0
+
+    def _deads_step_first(self):
+        pass
+
+
+def test_a_mover_that_ends_alone_is_named_as_the_cause():
+    with pytest.raises(GameError, match=r"north has finished and left.*for every agent"):
+        rewards(LoneLoser)
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        partial(toys.Gifts, mask_width=6, legal_moves_made=[7, 9], use_masks=True),
+        partial(toys.Gifts, shown=lambda seat: 0),
+        partial(Wages, silent="unused", shown=lambda seat: 0),
+    ],
+)
+def test_a_faultless_game_without_a_mask_is_not_blamed(env, capsys):
+    rewards(env)
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_workers_know_a_parallel_env_that_the_script_registered(train):
+    pettingzoo.register("parallel", "script/rounds-v0", habits._Rounds)
+    run = train(TAKER, env="script/rounds-v0", seeds=2, jobs=2, **BRIEFLY)
+    assert run.final["mean_return"].tolist() == [4, 4]
+
+
+@pytest.mark.slow
+def test_the_shell_knows_the_particle_games():
+    command = [sys.executable, "-m", "selfplay", "check", "mpe/simple_spread-v4", "--games", "1"]
+    assert "all seats play together" in subprocess.check_output(command, text=True)

@@ -1,14 +1,21 @@
 """Sides are declared, or found from how sample games pay."""
 
+from functools import partial
+
 import numpy as np
 import pytest
+import tomli_w
+from gymnasium.spaces import Discrete
+from pettingzoo import ParallelEnv
+from pettingzoo.utils import parallel_to_aec
 
 import selfplay
 from selfplay.api.players import choose_game
-from selfplay.errors import SpecError
+from selfplay.errors import GameError, SpecError
+from selfplay.games.checks.first_look import vetted
 from selfplay_envs import OVER, Rules
 
-TAG = "mpe2.simple_tag_v4:parallel_env"
+TAG = "mpe/simple_tag-v4"
 POKER = "selfplay/kuhn_poker-v0(players=4)"
 PAIRS = ((0, 2), (1, 3))
 
@@ -101,3 +108,167 @@ def test_runs_and_agents_remember_their_sides(env, train):
         assert selfplay.player(path, given).game.sides.names == ("near", "far")
     selfplay.run_league(out=run.path, resume=True, seeds=2, jobs=1, report=False)
     assert selfplay.player(path.with_name("seed-1.npz")).game.sides.seats == ((0, 1), (2, 3))
+
+
+class Table(ParallelEnv):
+    """Every seat names a digit in each round, and `pay(digits, round)` gives their rewards.
+
+    A seat leaves after the round for which `leaves(digit, round)` holds, and is paid no more.
+    """
+
+    metadata = {"name": "table"}  # noqa: RUF012
+
+    def __init__(self, pay, seats=4, rounds=1, leaves=lambda digit, round: False):
+        self.pay, self.rounds, self.leaves = pay, rounds, leaves
+        self.possible_agents = list("qwertyuiopasdf"[:seats])
+
+    def observation_space(self, agent):
+        return Discrete(1)
+
+    def action_space(self, agent):
+        return Discrete(10)
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.round = list(self.possible_agents), 0
+        return dict.fromkeys(self.agents, 0), {}
+
+    def step(self, moves):
+        self.round += 1
+        digits = np.array([moves.get(agent, 0) for agent in self.possible_agents])
+        paid = dict(zip(self.possible_agents, self.pay(digits, self.round), strict=True))
+        is_over = self.round == self.rounds
+        left = {agent: is_over or self.leaves(moves[agent], self.round) for agent in moves}
+        self.agents = [agent for agent in moves if not left[agent]]
+        return dict.fromkeys(moves, 0), {agent: paid[agent] for agent in moves}, left, {}, {}
+
+
+class Stepped(Table):
+    """Played as an AEC environment, whose seats take their dead steps as they leave."""
+
+    render_mode = None
+
+    def step(self, moves):
+        observations, rewards, left, _, _ = super().step(moves)
+        return (
+            observations,
+            rewards,
+            left,
+            dict.fromkeys(moves, False),
+            {each: {} for each in moves},
+        )
+
+    def reset(self, seed=None, options=None):
+        return super().reset()[0], {agent: {} for agent in self.agents}
+
+
+def outer_against_inner(digits, round):
+    return np.sign(digits @ [1, -1, -1, 1]) * np.array([1, -1, -1, 1])
+
+
+def highest_wins(digits, round):
+    return np.where(np.arange(len(digits)) == digits.argmax(), 1.0, -1.0)
+
+
+def lowest_pays_the_rest(digits, round):
+    return np.where(np.arange(len(digits)) == digits.argmin(), 1 - len(digits), 1) * digits.max()
+
+
+def found(env):
+    return vetted(choose_game(env, [], {})).sides
+
+
+def alone(seats):
+    return tuple((seat,) for seat in range(seats))
+
+
+@pytest.mark.parametrize(
+    ("env", "seats"),
+    [
+        (partial(Table, outer_against_inner), ((0, 3), (1, 2))),
+        (partial(Table, lambda d, r: outer_against_inner(d, r) - 0.01 * d), ((0, 3), (1, 2))),
+        (
+            partial(Table, lambda d, r: np.repeat(highest_wins(d[::2], r), 2), 6),
+            ((0, 1), (2, 3), (4, 5)),
+        ),
+        (partial(Table, lambda d, r: [d.sum()] * 4), ((0, 1, 2, 3),)),
+        (partial(Table, highest_wins), alone(4)),
+        (partial(Table, highest_wins, 14), alone(14)),
+        (partial(Table, lowest_pays_the_rest, 8), alone(8)),
+        (partial(Table, lambda d, r: [3 * d[0], -d[0], -d[0], -d[0]]), alone(4)),  # lose together
+        (partial(Table, lambda d, r: [d[0] - d[1], d[1] - d[0], 0, 0]), alone(4)),  # never paid
+        # A large pot for all, and a small prize that makes it a contest.
+        (partial(Table, lambda d, r: 10 * d.sum() + highest_wins(d, r)), alone(4)),
+        # Each is paid for as long as it survives.
+        (partial(Table, lambda d, r: [1] * 4, rounds=9, leaves=lambda d, r: d < 2), alone(4)),
+        (Bids, PAIRS),
+        (POKER, alone(4)),
+        ("openspiel/euchre", PAIRS),
+        ("openspiel/hearts", alone(4)),
+        ("openspiel/tiny_hanabi", ((0, 1),)),
+        ("mpe/simple_spread-v4", ((0, 1, 2),)),
+        ("mpe/simple_adversary-v3", ((0,), (1, 2))),
+        ("mpe/simple_push-v3", alone(2)),
+        ("butterfly/knights_archers_zombies-v11(max_cycles=3)", ((0, 1, 2, 3),)),
+    ],
+)
+def test_sides_are_found_from_how_games_pay(env, seats):
+    assert found(env).seats == seats
+
+
+def test_found_sides_are_named_after_their_agents():
+    sides = found(TAG)
+    assert (sides.seats, sides.names) == (((0, 1, 2), (3,)), ("adversary", "agent"))
+    assert not sides.are_alike
+
+
+@pytest.mark.parametrize("in_turns", [False, True])
+def test_a_seat_that_leaves_early_is_still_found_to_be_a_partner(in_turns):
+    env = Stepped(outer_against_inner, rounds=3, leaves=lambda digit, round: digit == 0)
+    assert found(parallel_to_aec(env) if in_turns else env).seats == ((0, 3), (1, 2))
+
+
+def always(digit):
+    return lambda observation: digit
+
+
+def test_a_later_game_that_splits_partners_stops_the_work():
+    env = partial(Table, lambda d, r: [9, 0, 0, 0] if d.sum() == 36 else outer_against_inner(d, r))
+    with pytest.raises(
+        GameError, match=r"seats 0, 3 against.*paid its seats \[9.0, 0.0.*set sides"
+    ):
+        selfplay.match(always(9), always(9), env, 2)
+    games = selfplay.match(always(9), always(9), env, 1, sides=[[0, 3], [1, 2]], seat=0)
+    assert games["reward"].tolist() == [4.5]
+
+
+class Jackpot(Bids):
+    """As Bids, but for a bonus to seat 0 that random play all but never reaches."""
+
+    def __init__(self):
+        Rules.__init__(self, 4, 50, state_size=2, observation_shape=(2,), longest=4)
+
+    def score(self, state, seat):
+        lead = state[1] * (1 - 2 * (seat % 2)) if state[0] == 4 else 0
+        return lead + (seat == 0 and lead == 98)
+
+
+def test_a_compiled_game_that_splits_partners_stops_the_work():
+    with pytest.raises(GameError, match=r"paid its seats \[99.0, -98.0, 98.0, -98.0\]"):
+        selfplay.match(always(49), always(0), Jackpot, 1, seat=0)
+
+
+def test_partners_that_random_games_never_paid_stop_the_work_once_they_are():
+    env = partial(Table, lambda d, r: [d[0] * (d[1:] == 9).all()] * 5, 5)
+    with pytest.raises(GameError, match="later games suggest otherwise: all seats play together"):
+        selfplay.match("random", always(9), env, 60, seat=0)
+
+
+def test_check_and_a_run_state_the_sides(shell, tmp_path):
+    _, out, _ = shell("check", "mpe/simple_adversary-v3", "--games", 1, "--format", "csv")
+    assert "seat 0 (adversary) against seats 1, 2 (agent), as found; for others, set sides" in out
+    assert "adversary_0: [8]; agent_0, agent_1: [10]" in out
+    agents = {"a": {"learner": "q", "games": 4, "opponents": "random"}}
+    options = ("--env", POKER, "--sides", "[[0, 2], [1, 3]]", "--seeds", 1, "--games", 4)
+    (tmp_path / "league.toml").write_text(tomli_w.dumps({"agents": agents}))
+    notes = shell("run", tmp_path / "league.toml", "--out", tmp_path / "run", *options)[2]
+    assert "Sides: seats 0, 2 against seats 1, 3, as declared." in notes

@@ -94,16 +94,16 @@ def enough(game: Game, games: Iterable[P]) -> list[P]:
     given = _given_sides(game)
     is_compiled = game.has_model and not game.model.is_slow
     sample: list[P] = []
-    wanted, moves, most_moves = _GAMES_IF_COMPILED if is_compiled else _FEWEST_GAMES, 0, _MOVES
+    fewest, moves = _GAMES_IF_COMPILED if is_compiled else _FEWEST_GAMES, 0
     for playout in games:
         sample.append(playout)
         moves += len(playout.actions)
-        if len(sample) < wanted and moves < most_moves:
+        if len(sample) < fewest and moves < _MOVES:
             continue
         found = FoundSides(given, []) if given else find_sides(sample)
         wanted = _games_wanted(sample, found, is_given=given is not None)
-        if not given and found.sides.has_teams and not found.sides.is_cooperative:
-            most_moves = _MOVES_IF_TEAMS
+        doubts_teams = not given and found.sides.has_teams and not found.sides.is_cooperative
+        most_moves = _MOVES_IF_TEAMS if doubts_teams else _MOVES
         if len(sample) >= wanted or (moves >= most_moves and (len(sample) > 1 or playout.capped)):
             break
     return sample

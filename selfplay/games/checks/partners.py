@@ -26,6 +26,7 @@ _FIRST_REVIEW, _LAST_REVIEW = 50, 3200  # the real games after which undecided s
 _COOPERATIVE = (
     "pettingzoo.butterfly.knights_archers_zombies.",
     "pettingzoo.sisl.",
+    "mpe2.collect_treasure.",
     "mpe2.simple_reference.",
 )
 

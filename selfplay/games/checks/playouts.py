@@ -24,7 +24,6 @@ class ModelEpisode:
 
     def __init__(self, model: Model) -> None:
         self._model, self.position = model, model.position()
-        self.finished = [False] * model.seats
 
     def start(self, seed: int) -> bool:
         self.seed, self.steps, self._chance = seed, 0, random.Random(seed)
@@ -47,6 +46,9 @@ class ModelEpisode:
     @property
     def cut_short(self) -> bool:
         return self._model.is_cut_short(self.position.state)
+
+    def departed(self) -> list[int]:
+        return []
 
     def totals(self) -> tuple[float, ...]:
         return tuple(self.position.returns().tolist())
@@ -85,9 +87,8 @@ class Playout:
         if self.returns != before:
             self.payments.append(np.subtract(self.returns, before))
             self.pays_midgame |= playing
-        if playing and any(episode.finished):
-            for seat in np.flatnonzero(episode.finished).tolist():
-                self.exits.setdefault(seat, self.returns)
+        for seat in episode.departed() if playing else ():
+            self.exits.setdefault(seat, self.returns)
         return playing
 
     def finish(self, episode: Any) -> None:

@@ -209,13 +209,16 @@ class Episode:
             self.accounts.told_and_owed(self.env, () if self._is_over else self._waiting())
         )
 
-    def is_alone(self) -> bool:
-        """Whether every agent but the mover has terminated."""
+    def departed(self) -> list[int]:
+        """The seats that have terminated or finished, whether or not they have been told."""
         ended = getattr(self.env, "terminations", {})
-        others = [seat for seat in range(len(self._agents)) if seat != self.mover]
-        return not ended.get(self._agents[self.mover]) and all(
-            self.finished[seat] or ended.get(self._agents[seat]) for seat in others
-        )
+        agents = enumerate(self._agents)
+        return [seat for seat, agent in agents if self.finished[seat] or ended.get(agent)]
+
+    def is_alone(self) -> bool:
+        """Whether every agent but the mover has departed."""
+        departed = self.departed()
+        return len(departed) == len(self._agents) - 1 and self.mover not in departed
 
     def fault(self) -> str | None:
         """Once over: what makes this game's result wrong, whichever account is believed."""

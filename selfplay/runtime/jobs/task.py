@@ -4,12 +4,11 @@ import traceback
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
-import pettingzoo
-
 from selfplay.arrays import Arrays
 from selfplay.errors import SelfplayError
 from selfplay.games.game import Description, Game
 from selfplay.league.file.league import League
+from selfplay.specs.environments import register, registrations
 from selfplay.specs.games import restore_game
 from selfplay.specs.imports import look_for_modules_in
 
@@ -46,18 +45,16 @@ class PackedGame:
     description: Description
     arrays: Arrays
     # A worker's registry lacks an environment that the user's script has registered.
-    registration: Any
+    registrations: dict[str, Any]
 
     @classmethod
     def of(cls, game: Game, league: League) -> Self:
-        registration = pettingzoo.aec_registry.get(league.settings.env.name)
-        return cls(game.description, game.export(), registration)
+        return cls(game.description, game.export(), registrations(league.settings.env.name))
 
     def open(self, league: League) -> Game:
         look_for_modules_in(league.folder)
         settings = league.settings
-        if self.registration:
-            pettingzoo.aec_registry.setdefault(settings.env.name, self.registration)
+        register(self.registrations)
         return restore_game(
             self.description, self.arrays, settings.limits, settings.env, settings.max_moves
         )
