@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from selfplay.api.running import load_run, run_league
     from selfplay.api.solving import convergence
     from selfplay.api.tournaments import tournament
+    from selfplay.api.watching import watch
     from selfplay.players.batched import batched
     from selfplay.players.player import Player
     from selfplay.runtime.runs.run import Run
@@ -26,7 +27,7 @@ _HOMES = {
     "LeagueEnv": "api.league_env",
     "LeagueVectorEnv": "api.league_env",
     "Player": "players.player",
-    "Run": "league.runs.run",
+    "Run": "runtime.runs.run",
     "batched": "players.batched",
     "compare": "api.comparing",
     "convergence": "api.solving",
@@ -38,6 +39,7 @@ _HOMES = {
     "player": "api.players",
     "run_league": "api.running",
     "tournament": "api.tournaments",
+    "watch": "api.watching",
 }
 
 __all__ = [
@@ -57,6 +59,7 @@ __all__ = [
     "player",
     "run_league",
     "tournament",
+    "watch",
 ]
 
 

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 from selfplay_envs.registration import register_games
 
 if TYPE_CHECKING:
+    from selfplay_envs.drawing import Cell, Drawing, Grid
     from selfplay_envs.model import CHANCE, OVER
     from selfplay_envs.rules import Rules
 
 # Imported on first use, since NumPy and numba are slow to load.
 _HOMES = {"CHANCE": "model", "OVER": "model", "Rules": "rules"}
+_HOMES |= dict.fromkeys(["Cell", "Drawing", "Grid"], "drawing")
 
-__all__ = ["CHANCE", "OVER", "Rules"]
+__all__ = ["CHANCE", "OVER", "Cell", "Drawing", "Grid", "Rules"]
 
 
 def __getattr__(name: str) -> Any:

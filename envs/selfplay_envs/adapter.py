@@ -33,7 +33,7 @@ class ModelEnv(AECEnv):
             "name": name,
             "render_modes": RENDER_MODES,
             "is_parallelizable": model.moves_per_step > 1,
-            "render_fps": 2,
+            "render_fps": display.render_fps,
         }
         self.model, self.display, self.render_mode = model, display, render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(model.seats)]
@@ -68,6 +68,7 @@ class ModelEnv(AECEnv):
         self.truncations = dict.fromkeys(self.possible_agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.possible_agents}
         self._skip_agent_selection = None
+        self.moves: list[tuple[int, int]] = []  # each mover and action, with chance's
         self.model.begin(self.position)
         self._deal()
         # PettingZoo's tests allow no reward at a reset, so an ante is paid with the first move.
@@ -84,6 +85,7 @@ class ModelEnv(AECEnv):
                 choice = model.deal(position.state, outcomes, position.odds, self._dealer.random())
             else:
                 choice = int(self._dealer.integers(len(outcomes)))
+            self.moves.append((CHANCE, outcomes.item(choice)))
             model.play(position, choice)
 
     def step(self, action: int | None) -> None:
@@ -127,6 +129,7 @@ class ModelEnv(AECEnv):
             stake = self.model.greatest_return
             gain = -stake if self.model.paid_alike else stake / (self.model.seats - 1)
             return [-stake if each == seat else gain for each in range(self.model.seats)]
+        self.moves.append((seat, action))
         self.model.play(position, legal.index(action))
         self._deal()
         return self._unpaid()
@@ -149,12 +152,12 @@ class ModelEnv(AECEnv):
     def render(self) -> str | np.ndarray | None:
         seat = self.possible_agents.index(self.agent_selection)
         if self.render_mode == "rgb_array":
-            return self.display.picture(self.position, seat)
+            return self.display.picture(self.position, seat, self.moves)
         if self.render_mode == "ansi":
-            return self.display.text(self.position, seat)
+            return self.display.text(self.position, seat, self.moves)
         if self.render_mode == "human":
             # Every player can see the screen.
-            print(self.display.text(self.position, None), end="\n\n")
+            print(self.display.text(self.position, None, self.moves), end="\n\n")
         else:
             gymnasium.logger.warn("render() draws nothing unless a render_mode is given")
         return None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from selfplay_envs import OVER, Rules
+from selfplay_envs.drawing import Cell, Drawing, Grid, letters, numbers
 from selfplay_envs.errors import whole_number
 
 _MOVES, _WINNER = -2, -1
@@ -16,6 +17,8 @@ class Hex(Rules):
 
     The state has a number for each cell (0 if empty, else 1 + seat), the moves, and 1 + the winner.
     """
+
+    seat_names = ("blue", "red")
 
     def __init__(self, size: int = 11) -> None:
         size = whole_number("size", size, 2, 19)
@@ -71,9 +74,20 @@ class Hex(Rules):
     def symmetries(self, actions: np.ndarray, observation: np.ndarray) -> Iterator[tuple]:
         yield actions[::-1], observation[::-1, ::-1]
 
-    def render(self, state: np.ndarray) -> str:
-        width = len(str(self.actions - 1)) | 1  # odd, so that each row shifts by half a cell
-        marks = [(str(cell), "X", "O")[state[cell]].rjust(width) for cell in range(self.actions)]
-        rows = np.reshape(marks, (self.size, self.size))
-        lines = [" " * (place * (width + 1) // 2) + " ".join(row) for place, row in enumerate(rows)]
-        return "\n".join(["X (player_0) joins top and bottom, and O left and right.", *lines])
+    def action_name(self, action: int) -> str:
+        row, column = divmod(action, self.size)
+        return f"{letters(self.size)[column]}{row + 1}"
+
+    def render(self, state: np.ndarray) -> Drawing:
+        cells = [
+            Cell(state[at] - 1 if state[at] else None, action=at) for at in range(self.actions)
+        ]
+        board = Grid(
+            cells,
+            self.size,
+            style="hexagons",
+            row_names=numbers(range(1, self.size + 1)),
+            column_names=letters(self.size),
+            edges=(0, 1),
+        )
+        return Drawing(board, text="Blue joins top and bottom, and red left and right.")

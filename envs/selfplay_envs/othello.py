@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from selfplay_envs import OVER, Rules
+from selfplay_envs.drawing import Cell, Drawing, Grid, letters, numbers
 
 _MOVER = -1
 _DIRECTIONS = (-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)
@@ -15,6 +16,8 @@ class Othello(Rules):
 
     The state has a number for each cell (0 if empty, else 1 + seat), and then the mover.
     """
+
+    seat_names = ("black", "white")
 
     def __init__(self, size: int = 8) -> None:
         if not isinstance(size, int | np.integer) or size not in range(4, 17, 2):
@@ -88,15 +91,15 @@ class Othello(Rules):
         yield np.append(cells[::-1, ::-1], self.cells), observation[::-1, ::-1]
 
     def action_name(self, action: int) -> str:
-        return "pass" if action == self.cells else str(action)
+        row, column = divmod(action, self.size)
+        return "pass" if action == self.cells else f"{letters(self.size)[column]}{row + 1}"
 
-    def render(self, state: np.ndarray) -> str:
-        width, mover = len(str(self.cells - 1)), state[_MOVER]
-        marks = [".XO"[disc] for disc in state[:_MOVER]]
-        for cell in range(0 if mover == OVER else self.cells):
-            if self._can_place(state, cell, mover):
-                marks[cell] = str(cell)
-        rows = np.reshape(marks, (self.size, self.size))
-        lines = [" ".join(mark.rjust(width) for mark in row) for row in rows]
-        turn = "The game is over." if mover == OVER else f"{'XO'[mover]} (player_{mover}) to move."
-        return "\n".join([*lines, turn])
+    def render(self, state: np.ndarray) -> Drawing:
+        discs = state[: self.cells].tolist()
+        board = Grid(
+            [Cell(disc - 1 if disc else None, action=at) for at, disc in enumerate(discs)],
+            self.size,
+            row_names=numbers(range(1, self.size + 1)),
+            column_names=letters(self.size),
+        )
+        return Drawing(board, text=f"Black has {discs.count(1)} discs, and white {discs.count(2)}.")

@@ -3,11 +3,14 @@
 import numpy as np
 
 from selfplay_envs import CHANCE, OVER, Rules
+from selfplay_envs.display import Moves
+from selfplay_envs.drawing import Cell, Drawing, Grid
 from selfplay_envs.errors import whole_number
 
 ROLL, HOLD = 0, 1
 _SEAT, _STAKE, _ROLLING, _BANKS = 0, 1, 2, 3
 _FACES = 6
+_DICE_SHOWN = 5
 
 
 class Pig(Rules):
@@ -63,6 +66,23 @@ class Pig(Rules):
     def action_name(self, action: int) -> str:
         return ("roll", "hold")[action]
 
-    def render(self, state: np.ndarray) -> str:
-        banks = ", ".join(f"player_{seat} {bank}" for seat, bank in enumerate(state[_BANKS:]))
-        return f"Of {self.goal}: {banks}. player_{state[_SEAT]} has {state[_STAKE]} at stake."
+    def outcome_name(self, outcome: int) -> str:
+        return f"the die shows {outcome + 1}"
+
+    def render(self, state: np.ndarray, moves: Moves) -> Drawing:
+        names = [f"player_{seat}" for seat in range(self.players)]
+        banks = [Cell(seat, "square", text=bank) for seat, bank in enumerate(state[_BANKS:])]
+        # The dice stay on the table until another seat rolls, so that a fatal one is seen.
+        roller, faces = 0, list[int]()
+        for mover, action in moves:
+            if mover == CHANCE:
+                faces.append(action + 1)
+            elif mover != roller:
+                roller, faces = mover, []
+        dice = [Cell("red" if face == 1 else "white", "die", str(face)) for face in faces]
+        dice = (dice[-_DICE_SHOWN:] + [Cell()] * _DICE_SHOWN)[:_DICE_SHOWN]
+        return Drawing(
+            Grid(banks, title=f"Banked, of {self.goal}", style="plain", column_names=names),
+            Grid(dice, title=f"The latest dice of {names[roller]}", style="plain"),
+            text=f"{names[state[_SEAT]]} has {state[_STAKE]} at stake.",
+        )

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from selfplay_envs import OVER, Rules
+from selfplay_envs.drawing import Cell, Drawing, Grid, Shape
 
 _CELLS = _PIECES = 16
 _HELD, _MOVES, _WINNER = 16, 17, 18
 _GRID = np.arange(_CELLS).reshape(4, 4)
+_SHAPES: tuple[Shape, ...] = "disc", "square", "ring", "frame"
 _LINES = np.array([*_GRID, *_GRID.T, _GRID.diagonal(), np.fliplr(_GRID).diagonal()])
 
 
@@ -77,16 +79,25 @@ class Quarto(Rules):
             yield np.append(turn(_GRID), actions[_CELLS:]), turn(observation)
 
     def action_name(self, action: int) -> str:
-        return str(action) if action < _CELLS else _name(action - _CELLS)
+        return str(action) if action < _CELLS else " ".join(_cell(action - _CELLS).name.split())
 
-    def render(self, state: np.ndarray) -> str:
-        marks = [_name(state[cell] - 1) if state[cell] else str(cell) for cell in range(_CELLS)]
-        lines = [" ".join(mark.rjust(4) for mark in row) for row in np.reshape(marks, (4, 4))]
-        held = f"To place: {_name(state[_HELD] - 1)}. " if state[_HELD] else ""
-        left = [_name(piece) for piece in range(_PIECES) if 1 + piece not in state[:_MOVES]]
-        return "\n".join([*lines, f"{held}Left: {' '.join(left) or 'none'}."])
+    def render(self, state: np.ndarray) -> Drawing:
+        board = [_cell(state[at] - 1, action=at) for at in range(_CELLS)]
+        used = state[:_MOVES] - 1
+        left = [_cell(-1 if piece in used else piece, _CELLS + piece) for piece in range(_PIECES)]
+        return Drawing(
+            Grid(board, 4),
+            Grid([_cell(state[_HELD] - 1)], title="The piece to place"),
+            Grid(left, 8, title="The pieces to hand over"),
+            text="Four in a line win if all have one size or colour, "
+            "or are all round, square, hollow or solid.",
+        )
 
 
-def _name(piece: int) -> str:
-    """Small or big, light or dark, round or quadratic, full or hollow."""
-    return "".join(pair[piece >> trait & 1] for trait, pair in enumerate(("sb", "ld", "rq", "fh")))
+def _cell(piece: int, action: int | None = None) -> Cell:
+    """From its lowest bit up, a piece is big, black, square and hollow. Piece -1 is none."""
+    if piece < 0:
+        return Cell(action=action)
+    size, colour, shape = piece & 1, ("white", "black")[piece >> 1 & 1], _SHAPES[piece >> 2]
+    name = f"{('small', 'big')[size]}\n{colour}\n{shape}"
+    return Cell(colour, shape, action=action, size=(0.6, 1.0)[size], name=name)

@@ -118,7 +118,7 @@ class Rules(Declared):
     def env(self, render_mode: str | None = None) -> AECEnv:
         """The game as a PettingZoo environment."""
         model = model_of(self)
-        return ModelEnv(type(self).__name__, model, RulesDisplay(model, False), render_mode)
+        return ModelEnv(type(self).__name__, model, RulesDisplay(model), render_mode)
 
 
 def model_of(rules: Rules) -> RulesModel:

@@ -25,6 +25,7 @@ _COMMANDS = {
     "compare": "compare",
     "report": "report",
     "play": "play",
+    "watch": "watch",
     "export": "export",
     "check": "check",
 }

@@ -23,14 +23,14 @@ from selfplay.cli.arguments import (
 from selfplay.errors import SpecError
 
 if TYPE_CHECKING:
-    from selfplay.play.sitting import Sitting
+    from selfplay.play.session import Session
 
 
-def _serve(new_sitting: Callable[[], "Sitting"], port: int) -> None:
+def _serve(new_session: Callable[[], "Session"], port: int) -> None:
     from selfplay.play.web import LOOPBACK, listen
 
-    new_sitting().close()  # so that a mistake shows here, and not in the browser
-    server = listen(new_sitting, port)
+    new_session().close()  # so that a mistake shows here, and not in the browser
+    server = listen(new_session, port)
     print(f"Play at http://{LOOPBACK}:{server.port}/ and stop with Ctrl-C.", flush=True)
     server.serve_forever()
 
@@ -38,15 +38,21 @@ def _serve(new_sitting: Callable[[], "Sitting"], port: int) -> None:
 def command(
     players: Annotated[
         list[str],
-        typer.Argument(help=f"{PLAYER_HELP} One takes all the other seats, or give one for each."),
+        typer.Argument(
+            help=f"{PLAYER_HELP} One takes all the other seats, or give one a side or seat."
+        ),
     ],
     env: Env = None,
     seat: Annotated[
         str | None,
         typer.Option(
-            help="Yours: a number from 0, a name such as X, alternate or random. "
-            "By default you alternate, or face an agent in the one seat that it trained in."
+            help="Yours: a number from 0, a name such as X, a side, alternate or random. "
+            "By default you alternate, among the seats that the agent never trained in, if any."
         ),
+    ] = None,
+    partner: Annotated[
+        str | None,
+        typer.Option(help="Who takes the other seats of your side. By default the first player."),
     ] = None,
     games: Annotated[int | None, typer.Option(min=1, help="Stop after this many games.")] = None,
     seed: Annotated[
@@ -58,7 +64,8 @@ def command(
         int | None, typer.Option(min=0, max=65535, help="For --web. By default any free one.")
     ] = None,
     reveal: Annotated[
-        bool, typer.Option("--reveal", help="Show the game's drawing even if it shows every hand.")
+        bool,
+        typer.Option("--reveal", help="Show the game's own drawing and every move, secret or not."),
     ] = False,
     learner: Learner = None,
     mapped: Mapped = False,
@@ -70,31 +77,29 @@ def command(
     limit: Limit = None,
 ) -> None:
     """Play against a player or saved agent, in the terminal or a browser."""
-    from selfplay.api.players import choose_game
+    from selfplay.api.watching import gather_to_show
     from selfplay.cli.prompting import play_in_terminal
-    from selfplay.games.checks.first_look import vetted
-    from selfplay.notation import parse_spec
-    from selfplay.play.scenery import Scenery
-    from selfplay.play.sitting import Sitting
-    from selfplay.specs.players import Cast
-    from selfplay.specs.twins import ours
+    from selfplay.play.renderer import PICTURES, TEXT, Renderer
+    from selfplay.play.secrecy import Secrecy
+    from selfplay.play.session import Session, Setup
 
     if port is not None and not web:
         raise SpecError("--port is for a browser; add --web")
-    specs = [parse_spec(player) for player in players]
-    game = choose_game(
-        env, specs, game_options(mapped, max_moves, limit, rewards, mask, model, sides)
-    )
-    game = (None if max_moves else ours(game)) or vetted(game)
-    opponents = [Cast(game).player(spec) for spec in specs]
-    scenery = Scenery(game, pictures=web, reveal=reveal)
+    options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
+    game, (*others, spare) = gather_to_show([*players, partner or "random"], env, options)
+    if partner and not game.sides.has_teams:
+        raise SpecError(f"--partner is for a game of teams, and {game.name} has none")
+    if partner and len(players) == game.seats - 1:
+        raise SpecError("there is a player for each other seat already; leave out --partner")
+    renderer = Renderer(game, PICTURES if web else TEXT)
+    partners = [spare] if partner else [*others, spare]
+    setup = Setup(renderer, Secrecy(renderer, reveal), others, partners, seat, games)
 
-    def new_sitting() -> Sitting:
-        own_seed = secrets.randbits(62) if seed is None else seed
-        return Sitting(scenery, opponents, seat, own_seed, games)
+    def new_session() -> Session:
+        return Session(setup, secrets.randbits(62) if seed is None else seed)
 
     if web:
-        _serve(new_sitting, port or 0)
+        _serve(new_session, port or 0)
     else:
-        with closing(new_sitting()) as sitting:
-            play_in_terminal(sitting)
+        with closing(new_session()) as session:
+            play_in_terminal(session)

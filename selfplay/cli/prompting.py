@@ -1,10 +1,10 @@
-"""A sitting in the terminal."""
+"""A person's session of games in the terminal."""
 
 import io
 import re
 import sys
+from collections import Counter
 
-import numpy as np
 import pandas as pd
 from rich.console import Console
 from rich.text import Text
@@ -12,129 +12,144 @@ from rich.text import Text
 from selfplay.cli.arguments import TableFormat
 from selfplay.cli.output import print_table, print_text
 from selfplay.errors import GameError
-from selfplay.play.grid import EMPTY
-from selfplay.play.sitting import Sitting
+from selfplay.play.session import Session
 from selfplay.terminal import printable
+from selfplay_envs.drawing import Drawing
+from selfplay_envs.model import CHANCE
 
-_SEAT_STYLES = ("bold blue", "bold red", "bold green", "bold magenta")
-_STONES = "XO@#%&"
-_MOST_LISTED, _MOST_RATED = 12, 20
+_MOST_LISTED, _MOST_RATED, _LONGEST_TYPED_NAME = 12, 20, 16
 
 
-def play_in_terminal(sitting: Sitting) -> None:
+def play_in_terminal(session: Session) -> None:
     """Until its games are over, or the person leaves."""
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
-    print_text(f"You face {sitting.opponents} at {sitting.game.name}.\n{_help(sitting)}")
-    if sitting.scenery.caution:
-        print_text(sitting.scenery.caution)
+    print_text(f"This is {session.game.name}.\n{_help(session)}")
+    if session.note:
+        print_text(session.note)
     try:
-        while sitting.can_deal:
-            _show_game(sitting)
+        while session.can_start:
+            _play_game(session)
     except (EOFError, KeyboardInterrupt):
-        print(f"\nFinal score: {_score(sitting)}")
+        print(f"\nFinal score: {_score(session)}")
 
 
-def _help(sitting: Sitting) -> str:
-    undo = "u to undo, " if sitting.scenery.hides_nothing else ""
-    return f"Enter a move, ? for your opponent's view of your moves, {undo}or q to quit."
+def _help(session: Session) -> str:
+    undo = "u to undo, " if session.offers_undo else ""
+    return f"Enter a move, ? for the agent's view of your moves, {undo}or q to quit."
 
 
-def _score(sitting: Sitting) -> str:
-    return ", ".join(map(" ".join, sitting.score)) + "."
+def _score(session: Session) -> str:
+    return ", ".join(map(" ".join, session.score)) + "."
 
 
-def _show_game(sitting: Sitting) -> None:
-    sitting.deal()
-    names, told = sitting.scenery.seat_names, 0
-    print_text(f"\nGame {sitting.number}. You are {names[sitting.seat]}.")
+def _play_game(session: Session) -> None:
+    session.new_game()
+    names, told = session.seat_names, 0
+    print_text(f"\nGame {session.number}. You are {names[session.seat]}. {session.company}")
     while True:
-        for seat, action in sitting.moves[told:]:
-            if seat != sitting.seat:
-                print_text(f"{names[seat]} plays {sitting.action_name(seat, action)}.")
-        told = len(sitting.moves)
-        _draw(sitting)
-        if sitting.outcome:
+        while session.is_waiting:
+            session.reply()
+        for seat, _, name in session.moves[told:]:
+            if seat == CHANCE:
+                print_text(f"Chance: {name}.")
+            else:
+                print_text(
+                    f"{'You play' if seat == session.seat else names[seat] + ' plays'} {name}."
+                )
+        told = len(session.moves)
+        frame, choices = session.frame(), _distinct(session.choices)
+        text = frame.as_text(names, choices) if isinstance(frame, Drawing) else str(frame)
+        board = Text(f"\n{printable(text)}\n")
+        board.highlight_regex(r"\bX\b", "bold blue")
+        board.highlight_regex(r"\bO\b", "bold red")
+        Console(soft_wrap=True).print(board)
+        if session.outcome:
             break
-        _take_turn(sitting)
-    print(f"{sitting.verdict} Score: {_score(sitting)}")
+        on_board = {cell.action for cell in frame.cells} if isinstance(frame, Drawing) else set()
+        _take_turn(session, choices, on_board)
+    print(f"{session.verdict} Score: {_score(session)}")
 
 
-def _numbered_board(sitting: Sitting, owners: np.ndarray) -> str:
-    """Each legal action stands in its cell, or below its column."""
-    grid, legal = sitting.scenery.grid, _labels(sitting)
-    assert grid
-    marks = ["." if owner == EMPTY else _STONES[owner % len(_STONES)] for owner in owners]
-    first = len(marks) if grid.falls else 0
-    marks += [""] * grid.shape[1] if grid.falls else []
-    for action, name in legal.items():
-        if first + action < len(marks):
-            marks[first + action] = name
-    width = max(map(len, marks))
-    rows = np.reshape(marks, (-1, grid.shape[1]))
-    lines = [" ".join(mark.rjust(width) for mark in row).rstrip() for row in rows]
-    if grid.has_owners:
-        lines.append(f"Your stones are {_STONES[sitting.seat % len(_STONES)]}.")
-    return "\n".join(lines)
+def _distinct(names: dict[int, str]) -> dict[int, str]:
+    """Where two actions have one name, each has its number too."""
+    counts = Counter(name.strip() for name in names.values())
+    return {
+        action: name.strip() if counts[name.strip()] == 1 else f"{name.strip()} #{action}"
+        for action, name in names.items()
+    }
 
 
-def _draw(sitting: Sitting) -> None:
-    text, _, owners = sitting.scene()
-    names_moves = text and set(_labels(sitting).values()) <= set(re.findall(r"\w+", text))
-    if owners is not None and not names_moves:
-        text = f"{text}\n\n{_numbered_board(sitting, owners)}".lstrip("\n")
-    board = Text(printable(text))
-    for name, style in zip(sitting.scenery.seat_names, _SEAT_STYLES, strict=False):
-        board.highlight_words([name], style)
-    Console(soft_wrap=True).print(Text("\n") + board + Text("\n"))
-
-
-def _as_entry(text: str) -> str:
+def _words(text: str) -> tuple[str, ...]:
     """Case, spacing, commas and brackets make no difference."""
-    return " ".join(re.split(r"[\s,:(){}\[\]]+", text.lower())).strip()
+    return tuple(filter(None, re.split(r"[\s,:;(){}\[\]]+", text.lower())))
 
 
-def _labels(sitting: Sitting) -> dict[int, str]:
-    """What to type for each legal action: its name or, if two would be typed alike, its number."""
-    names = sitting.choices
-    are_distinct = len(set(map(_as_entry, names.values()))) == len(names)
-    return names if are_distinct else {action: str(action) for action in names}
+def _is_number(word: str) -> bool:
+    return word.lstrip("-").isdecimal()
 
 
-def _offer(sitting: Sitting) -> str:
-    choices, grid = _labels(sitting), sitting.scenery.grid
-    if grid is None or len(choices) <= _MOST_LISTED:
-        return ", ".join(choices.values())
-    others = [name for action, name in choices.items() if action >= np.prod(grid.shape)]
-    return ", ".join(["one on the board", *others])
+def _is_menu(choices: dict[int, str]) -> bool:
+    """Whether the names are too long to type, so that each is offered under its number."""
+    are_long = max(map(len, choices.values())) > _LONGEST_TYPED_NAME
+    return are_long and not any(_is_number(name) for name in choices.values())
 
 
-def _take_turn(sitting: Sitting) -> None:
-    actions = {_as_entry(name): action for action, name in _labels(sitting).items()}
-    if not any(entry.lstrip("-").isdecimal() for entry in actions):
-        actions |= {str(action): action for action in sitting.choices}
-    prompt = printable(f"Your move ({_offer(sitting)}): ")
-    while (entry := _as_entry(input(prompt))) not in actions:
-        if entry in ("q", "quit", "exit"):
+def _meant(typed: str, choices: dict[int, str]) -> int | None:
+    """The action that the person has named, unless that is in any doubt."""
+    words = {action: _words(name) for action, name in choices.items()}
+    ways = [
+        {action for action, name in choices.items() if name == typed.strip()},
+        {action for action in choices if words[action] == _words(typed) != ()},
+    ]
+    # A number must never be taken for an action's own where it could be part of a name.
+    if _is_menu(choices) or not any(_is_number(word) for name in words.values() for word in name):
+        ways.append({action for action in choices if str(action) == typed.strip()})
+    # A word that begins every name, as the colour does in OpenSpiel's "B h11", may be left out.
+    first, *others = {name[:1] for name in words.values()}
+    if first and not (others or _is_number(first[0]) or _is_menu(choices)):
+        ways.append({action for action in choices if words[action][1:] == _words(typed) != ()})
+    return next((found.pop() for found in ways if len(found) == 1), None)
+
+
+def _prompt(choices: dict[int, str], on_board: set[int | None]) -> str:
+    if _is_menu(choices):
+        menu = "".join(f"{action:>5}  {name}\n" for action, name in choices.items())
+        return f"{menu}Your move (one of these numbers): "
+    names = [name for action, name in choices.items() if action not in on_board]
+    if len(choices) <= _MOST_LISTED or len(names) == len(choices):
+        return f"Your move ({', '.join(choices.values())}): "
+    example = next(name for action, name in choices.items() if action in on_board)
+    return f"Your move ({', or '.join([f'a cell such as {example}', *names])}): "
+
+
+def _take_turn(session: Session, choices: dict[int, str], on_board: set[int | None]) -> None:
+    while (
+        action := _meant(typed := input(printable(_prompt(choices, on_board))), choices)
+    ) is None:
+        command = typed.strip().lower()
+        if command in ("q", "quit", "exit"):
             raise EOFError
-        if entry in ("?", "values"):
-            _advise(sitting)
-        elif entry in ("u", "undo"):
+        if command in ("?", "values"):
+            _advise(session)
+        elif command in ("u", "undo"):
             try:
-                return sitting.undo()
+                return session.undo()
             except GameError as error:
                 print_text(f"{str(error).capitalize()}.")
         else:
-            print(f"That is not a legal move.\n{_help(sitting)}")
-    return sitting.play(actions[entry])
+            print(f"That is not a legal move.\n{_help(session)}")
+    return session.play(action)
 
 
-def _advise(sitting: Sitting) -> None:
-    opinion = sitting.opinion()
-    print(opinion.remark)
-    if opinion.ratings:
-        table = pd.DataFrame(opinion.ratings[:_MOST_RATED]).astype({"value": float})
-        shown = table.drop(columns="action").rename(columns={"name": "move"})
+def _advise(session: Session) -> None:
+    advice = session.advice()
+    print_text(advice.remark)
+    if advice.ratings:
+        table = pd.DataFrame(advice.ratings[:_MOST_RATED]).astype({"value": float})
+        has_visits = advice.ratings[0].visits is not None
+        table = table.rename(columns={"name": "move", "share": "probability"})
+        shown = table[["move", "visits" if has_visits else "probability", "value"]]
         print_table(shown.dropna(axis="columns", how="all"), TableFormat.table)
-    if opinion.value is not None:
-        print(f"It values the position at {opinion.value:+z.3f} for the seat to move.")
+    if advice.value is not None:
+        print(f"It values the position at {advice.value:+z.3f}.")

@@ -1,1 +1,1 @@
-"""A person's games against a player, and the server that offers them in a browser."""
+"""Games for people to see: played against an agent in a terminal or a browser, or recorded."""

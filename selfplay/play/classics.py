@@ -1,53 +1,30 @@
-"""What PettingZoo's own games hide, and the words that their documentation gives their numbers."""
+"""What we know of PettingZoo's own games: what they hide, their moves' names and their boards."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from selfplay.games.game import Game
 from selfplay.specs.environments import EnvFactory
+from selfplay_envs.board_display import GO_COLUMNS, chess_board, go_board
+from selfplay_envs.drawing import Drawing, Frame
+from selfplay_envs.poker_display import Hand, poker_table
 
-_DECK = [rank + suit for suit in "♠♥♦♣" for rank in ("A", *map(str, range(2, 11)), "J", "Q", "K")]
-
-
-def _cards(seen: np.ndarray) -> str:
-    held = " ".join(_DECK[card] for card in np.flatnonzero(seen[: len(_DECK)]))
-    return f"your cards and the table's: {held}"
+_SUITS = dict(zip("SHDC", "♠♥♦♣", strict=True))
 
 
-def _limit_holdem(seen: np.ndarray) -> str:
-    raises = seen[len(_DECK) :].reshape(4, -1).argmax(axis=1)
-    return f"{_cards(seen)}\nraises in each round: {', '.join(map(str, raises))}"
+class Classic(NamedTuple):
+    """Its functions take the unwrapped environment, in the middle of a game, and a seat."""
 
-
-def _no_limit_holdem(seen: np.ndarray) -> str:
-    return f"{_cards(seen)}\nyour chips in the pot: {seen[-2]:g}\nthe largest stake: {seen[-1]:g}"
-
-
-def _leduc(seen: np.ndarray) -> str:
-    own, public, stake, other = np.split(seen, [3, 6, 21])
-    shown = "JQK"[public.argmax()] if public.any() else "?"
-    return (
-        f"your card: {'JQK'[own.argmax()]}\npublic card: {shown}\n"
-        f"chips in the pot: {stake.argmax()} yours, {other.argmax()} theirs"
-    )
-
-
-def _seen(describe: Callable[[np.ndarray], str]) -> Callable[[Any, int], str]:
-    return lambda env, seat: describe(env.observe(env.possible_agents[seat])["observation"])
-
-
-def _hanabi(env: Any, seat: int) -> str:
-    return env.hanabi_env.game_state.observation_string(seat)
+    hides_nothing: bool = False
+    moves_are_public: bool = False
+    draws_no_secret: bool = False  # its own `render` shows none
+    seat_names: tuple[str, ...] = ()
+    action_name: Callable[[Any, int, int], str] | None = None
+    render_for: Callable[[Any, int], Frame] | None = None  # shows only what the seat knows
 
 
 def _listed(*names: str) -> Callable[[Any, int, int], str]:
-    return lambda env, seat, action: names[action] if action < len(names) else str(action)
-
-
-def _hanabi_move(env: Any, seat: int, action: int) -> str:
-    return env.hanabi_env.game_state.action_to_string(seat, action).strip("()").lower()
+    return lambda env, seat, action: names[action]
 
 
 def _chess_move(env: Any, seat: int, action: int) -> str:
@@ -58,37 +35,80 @@ def _chess_move(env: Any, seat: int, action: int) -> str:
     return move.translate(str.maketrans("12345678", "87654321")) if seat else move
 
 
+def _chess(env: Any, seat: int) -> Drawing:
+    return Drawing(chess_board(env.board.fen(), is_blacks_view=seat == 1))
+
+
 def _go_move(env: Any, seat: int, action: int) -> str:
-    return "pass" if action == env.action_space(env.possible_agents[seat]).n - 1 else str(action)
+    size = len(env._go.board)
+    row, column = divmod(action, size)
+    return "pass" if row == size else f"{GO_COLUMNS[column]}{size - row}"
 
 
-class Classic(NamedTuple):
-    """Its functions take the unwrapped environment, in the middle of a game, and a seat."""
-
-    hides: bool | None = None  # cards, but no move; its drawing shows them all. None if unknown
-    action_name: Callable[[Any, int, int], str] | None = None
-    describe: Callable[[Any, int], str] | None = None  # what the seat observes, in words
+def _go(env: Any, seat: int) -> Drawing:
+    stones = env._go.board
+    owners = [{1: 0, -1: 1}.get(stone) for stone in stones.ravel().tolist()]
+    return Drawing(go_board(owners, range(stones.size), len(stones)))
 
 
-_BETS = _listed("call", "raise", "fold", "check")
+def _holdem(env: Any, seat: int) -> Drawing:
+    game = env.env.game
+
+    def names(cards: Any) -> list[str]:
+        listed = cards if isinstance(cards, list) else [cards] if cards else []
+        return [card.rank + _SUITS[card.suit] for card in listed]
+
+    hands = [
+        Hand(agent, names(each.hand), each.in_chips, "folded" in str(each.status).lower())
+        for agent, each in zip(env.possible_agents, game.players, strict=True)
+    ]
+    is_leduc = hasattr(game, "public_card")
+    public = names(game.public_card if is_leduc else game.public_cards)
+    public += [""] * ((1 if is_leduc else 5) - len(public))
+    return poker_table(hands, public, seat, game.is_over())
+
+
+def _hanabi_move(env: Any, seat: int, action: int) -> str:
+    return env.hanabi_env.game_state.action_to_string(seat, action).strip("()").lower()
+
+
+def _hanabi(env: Any, seat: int) -> str:
+    return env.hanabi_env.game_state.observation_string(seat)
+
+
+def _rps_move(env: Any, seat: int, action: int) -> str:
+    return env._moves[action].lower()
+
+
+def _rps(env: Any, seat: int) -> str:
+    if not env.num_moves:
+        return "No round has been played."
+    own, other = (_rps_move(env, seat, env.history[each]) for each in (seat, 1 - seat))
+    return f"Round {env.num_moves} of {env.max_cycles}: your {own} met {other}."
+
+
+def _poker(*moves: str) -> Classic:
+    return Classic(moves_are_public=True, action_name=_listed(*moves), render_for=_holdem)
+
+
 _CLASSICS = {
-    "chess": Classic(False, _chess_move),
-    "connect_four": Classic(False),
-    "go": Classic(False, _go_move),
-    "tictactoe": Classic(False),
-    "rps": Classic(None, _listed("rock", "paper", "scissors")),
-    "hanabi": Classic(True, _hanabi_move, _hanabi),
-    "leduc_holdem": Classic(True, _BETS, _seen(_leduc)),
-    "texas_holdem": Classic(True, _BETS, _seen(_limit_holdem)),
-    "texas_holdem_no_limit": Classic(
-        True, _listed("fold", "call", "half pot", "full pot", "all in"), _seen(_no_limit_holdem)
-    ),
+    "classic/chess": Classic(True, True, True, ("white", "black"), _chess_move, _chess),
+    "classic/go": Classic(True, True, True, ("black", "white"), _go_move, _go),
+    "classic/connect_four": Classic(True, True, True),
+    "classic/tictactoe": Classic(True, True, True),
+    "classic/rps": Classic(action_name=_rps_move, render_for=_rps),
+    "classic/hanabi": Classic(moves_are_public=True, action_name=_hanabi_move, render_for=_hanabi),
+    "classic/leduc_holdem": _poker("call", "raise", "fold", "check"),
+    "classic/texas_holdem": _poker("call", "raise", "fold", "check"),
+    "classic/texas_holdem_no_limit": _poker("fold", "call", "half pot", "full pot", "all in"),
 }
+_PARTICLES = Classic(
+    draws_no_secret=True, action_name=_listed("stay", "left", "right", "down", "up")
+)
+_CLASSICS |= {"mpe/simple_spread": _PARTICLES, "mpe/simple_tag": _PARTICLES}
 
 
 def classic(game: Game) -> Classic:
     """Of any other game, nothing is known."""
-    factory = game.make_env
-    if not (isinstance(factory, EnvFactory) and factory.is_pettingzoos()):
-        return Classic()
-    return _CLASSICS.get(game.name.removeprefix("classic/").partition("-")[0], Classic())
+    is_registered = isinstance(game.make_env, EnvFactory) and ":" not in game.name
+    return _CLASSICS.get(game.name.partition("-")[0], Classic()) if is_registered else Classic()

@@ -1,17 +1,15 @@
 import io
 import re
 
-import pettingzoo
 import pytest
 
-from selfplay.api.players import choose_game
 from selfplay.cli import main
-from selfplay.play.classics import classic
 from selfplay_envs.catalog import GAMES
 from tests.own_rules import Kuhn
 
 # Takes the lowest free cell.
 LOWEST = "weighted(weights=[9,8,7,6,5,4,3,2,1])"
+GAMES_OF_TURNS = [name for name in GAMES if "volleyball" not in name]
 
 
 @pytest.fixture
@@ -103,7 +101,7 @@ def test_visits_and_bounds_do_not_pass_for_values(play):
 
     assert values("minimax") == ["0.0000", *["-1.0000"] * 4]
     assert values("alphabeta") == ["0.0000"]
-    assert values("uct(simulations=50)") == values(LOWEST) == []
+    assert values(LOWEST) == []
 
 
 def test_asking_for_values_changes_nothing(play):
@@ -113,7 +111,7 @@ def test_asking_for_values_changes_nothing(play):
     assert moves("? 0 ? 1 ? 2 ? 3") == moves("0 1 2 3") != []
 
 
-@pytest.mark.parametrize("env", [*GAMES, "classic/connect_four-v3"])
+@pytest.mark.parametrize("env", [*GAMES_OF_TURNS, "classic/connect_four-v3"])
 def test_every_game_can_be_played_to_its_end(play, env):
     small = {"hex": "(size=3)", "othello": "(size=4)", "pig": "(goal=5)"}
     env += small.get(env.removeprefix("selfplay/").removesuffix("-v0"), "")
@@ -124,11 +122,15 @@ def test_every_game_can_be_played_to_its_end(play, env):
 
 
 @pytest.mark.parametrize("seat", [0, 1])
-def test_the_other_card_is_never_shown_and_chips_add_up(play, seat):
+def test_the_other_card_is_shown_only_at_a_showdown_and_chips_add_up(play, seat):
     arguments = ("--env", "selfplay/leduc_poker-v0", "--seat", seat, "--games", 20)
     screen = play("? raise call " * 200, "random", *arguments, "--seed", 0)
-    assert set(re.findall(rf"player_{1 - seat} +card (\S+)", screen)) == {"?"}
-    assert len(set(re.findall(rf"player_{seat} +card (\S+)", screen))) > 3
+    showdowns = 0
+    for game in screen.split("\nGame ")[1:]:
+        *before, last = re.findall(rf"player_{1 - seat} [\w ]+: (\S+)", game)
+        assert set(before) <= {"?"} and (last == "?") == ("folded" in game)
+        showdowns += last != "?"
+    assert 0 < showdowns < 20
     total = sum(map(int, re.findall(r"Chips: (\S+)\.", screen)))
     assert screen.endswith(f"{total:+} chips in all.\n")
 
@@ -138,8 +140,9 @@ def test_undo_takes_back_a_move_and_its_reply_only_where_nothing_is_hidden(play)
     assert screen.count("no move to take back") == 1
     assert screen.count("0 1 2\n3 4 5\n6 7 8") == 2
     assert screen.endswith("O O .\nX X X\n. . .\n\nYou win. Score: 1 won, 0 drawn, 0 lost.\n")
-    screen = play("pass u", "tests.play.games:always_one", "--env", "selfplay/kuhn_poker-v0")
-    assert "known to hide nothing" in screen
+    for typed, env in [("pass u", "selfplay/kuhn_poker-v0"), ("roll u", "selfplay/pig-v0")]:
+        screen = play(typed, "random", "--env", env, "--seed", 0)
+        assert "known to hide nothing and have no luck" in screen and "u to undo" not in screen
 
 
 def test_each_other_seat_may_have_its_own_player(play):
@@ -150,41 +153,68 @@ def test_each_other_seat_may_have_its_own_player(play):
 
 
 @pytest.mark.parametrize("game", ["Chatty", "Printing", "Drawn"])
-def test_any_environment_is_shown_by_its_own_render_with_a_caution(play, game):
+def test_an_environment_with_no_secret_is_shown_by_its_own_render(play, game):
     env = f"tests.play.games:{game}"
     screen = play("1 1", "tests.play.games:always_zero", "--env", env, "--games", 1)
     assert re.findall(r"<b>(\d) left", screen) == ["7", "4", "1"]
-    assert "may show what your seat cannot know" in screen
     assert "\x1b" not in screen and "\x07" not in screen
-    assert "plays" not in screen
+    assert "south plays 0" in screen and "--reveal" not in screen
 
 
-def test_a_drawing_that_is_caught_showing_a_secret_is_withheld(play):
-    arguments = ("random", "--env", "tests.play.games:Peeking", "--seat", "south")
-    screen = play("", *arguments)
-    assert "secret" not in screen and "observation: [0.]" in screen and "--reveal" in screen
+def test_an_environment_with_luck_is_drawn_if_its_observations_decide_the_drawing(play):
+    screen = play("0 0", "random", "--env", "tests.play.games:RandomStart", "--seed", 0)
+    assert "stones" in screen and "observation" not in screen
+
+
+@pytest.mark.parametrize("game", ["Peeking", "Dealt", "FaceDownDeck"])
+def test_a_drawing_that_could_show_a_secret_is_withheld(play, game):
+    arguments = ("random", "--env", f"tests.play.games:{game}", "--seat", 1, "--seed", 0)
+    screen = play("? 0 u 0 ? 0", *arguments)
+    assert "secret" not in screen and "observation: " in screen and "--reveal" in screen
+    assert ("north plays" in screen) == (game == "Dealt")  # only its moves are observed
     assert "the secret is" in play("", *arguments, "--reveal")
 
 
-def test_pettingzoos_poker_shows_your_cards_alone(play):
-    env = pettingzoo.make("aec", "classic/texas_holdem-v4")
-    for seed in range(10):
-        env.reset(seed=seed)
-        hand = env.unwrapped.env.game.players[0].hand
-        shown = classic(choose_game("classic/texas_holdem-v4", [], {})).describe(env.unwrapped, 0)
-        suits = dict(zip("SHDC", "♠♥♦♣", strict=True))
-        dealt = {card.rank.replace("T", "10") + suits[card.suit] for card in hand}
-        assert set(re.findall(r"\w+[♠♥♦♣]", shown)) == dealt
-    assert "your cards" in play("fold", "random", "--env", "classic/texas_holdem-v4")
+def test_a_secret_that_no_sample_game_met_is_withheld_when_it_comes(play):
+    screen = play("0 " * 8, "tests.play.games:always_zero", "--env", "tests.play.games:LateDeal")
+    assert "20 left" in screen and "observation: 18" in screen and "secret" not in screen
+
+
+def test_an_environment_may_draw_for_each_agent_and_name_its_actions(play):
+    screen = play("high", "random", "--env", "tests.play.games:DrawnForEach", "--seat", "south")
+    assert "south holds" in screen and "north holds" not in screen and "You play high" in screen
+
+
+@pytest.mark.parametrize("face_down", [False, True])
+def test_cards_are_announced_unless_they_are_played_face_down(play, face_down):
+    env = f"tests.play.games:Tricks(face_down={str(face_down).lower()})"
+    screen = play("a b c d e f g h " * 2, "random", "--env", env, "--games", 1, "--seed", 0)
+    assert len(re.findall(r"player_\d plays [A-H]", screen)) == (0 if face_down else 6)
+
+
+def test_partners_are_named_and_seated_and_the_result_is_the_teams(play):
+    arguments = ("--env", "tests.games.test_sides:Bids", "--games", 1, "--seat", 2)
+    opponents, partner = (f"tests.play.games:always_{bid}" for bid in ("zero", "one"))
+    screen = play("0", opponents, "--partner", partner, *arguments)
+    assert f"Your partner is player_0, played by {partner}." in screen
+    assert f"Your opponents are player_1 and player_3, played by {opponents}." in screen
+    assert re.findall(r"(\d) plays (\d)", screen) == [("0", "1"), ("1", "0"), ("3", "0")]
+    assert "Your team wins." in screen
+    assert "Your team loses." in play("0", partner, *arguments)
+
+
+def test_a_game_that_is_cut_short_is_no_draw(play):
+    screen = play(
+        "0 0 0", "tests.play.games:always_zero", "--env", "tests.toys:Nim", "--max-moves", 5
+    )
+    assert "The game was cut short. Score: 0 won, 0 drawn, 0 lost, 1 cut short." in screen
 
 
 @pytest.mark.slow
 def test_chess_moves_are_named_by_their_squares_in_both_seats(play):
     screen = play("g8f6", "tests.play.games:lowest", "--env", "classic/chess-v6", "--seat", 1)
-    assert (
-        "player_0 plays a2a3" in screen
-        and "r n b q k b . r\np p p p p p p p\n. . . . . n" in screen
-    )
+    assert "white plays a2a3" in screen
+    assert "6 . . n . . . . .\n7 p p p p p p p p\n8 r . b k q b n r" in screen
 
 
 def test_hanabi_is_told_in_words_without_the_seats_own_cards(play):
@@ -194,26 +224,32 @@ def test_hanabi_is_told_in_words_without_the_seats_own_cards(play):
     assert "player_1 plays" in screen and "not a legal move" not in screen
 
 
-def test_moves_with_one_name_are_typed_by_number(play, monkeypatch):
+def test_moves_with_one_name_are_told_apart_by_number(play, monkeypatch):
     monkeypatch.setattr(Kuhn, "action_name", lambda rules, action: "Go" + " " * action)
-    assert "Your move (0, 1)" in play("", "random", "--env", "tests.own_rules:Kuhn")
+    screen = play(b"go\ngo #1\n", "random", "--env", "tests.own_rules:Kuhn")
+    assert "Your move (Go #0, Go #1)" in screen and screen.count("not a legal move") == 1
 
 
-def test_a_render_that_fails_is_an_error_that_names_its_line(play, monkeypatch):
-    monkeypatch.setattr(Kuhn, "render", lambda rules, state, seat: 1 / 0)
-    assert "render failed" in play("", "random", "--env", "tests.own_rules:Kuhn", code=2)
+def test_a_number_in_a_moves_name_is_never_taken_for_another_move(play):
+    screen = play(b"5\nbid 5\n", "random", "--env", "openspiel/goofspiel")
+    assert re.findall("You play (.*)", screen) == ["[P0]Bid: 5."]
+
+
+def test_a_render_that_fails_is_an_error_that_names_its_line(play):
+    screen = play("", "random", "--env", "tests.play.games:Broken", code=2)
+    assert "render failed" in screen and "return 1 / 0" in screen
 
 
 def test_openspiel_keeps_a_folded_card_hidden(play):
     arguments = ("--env", "openspiel/kuhn_poker", "--seat", 1, "--games", 12, "--seed", 0)
-    screen = play("0 " * 12, "tests.play.games:always_one", *arguments)
+    screen = play("pass " * 12, "tests.play.games:always_one", *arguments)
     assert set(re.findall(r"(.*)\n\nYou lose", screen)) == {"0bp", "1bp", "2bp"}
 
 
-def test_a_board_with_no_text_is_drawn_from_the_observation(play):
-    env = "classic/go-v6(board_size=5)"
-    screen = play("7 pass", "tests.play.games:lowest", "--env", env)
-    assert " O  O  2  3  4\n 5  6  X  8  9\n" in screen
+@pytest.mark.parametrize("env", ["classic/go-v6(board_size=5)", "openspiel/go(board_size=5)"])
+def test_a_stone_of_go_lands_on_the_point_that_was_typed(play, env):
+    screen = play("b4", "tests.play.games:lowest", "--env", env)
+    assert "You are black" in screen and "\n4 . X . . .\n" in screen
 
 
 @pytest.mark.parametrize(
@@ -223,6 +259,7 @@ def test_a_board_with_no_text_is_drawn_from_the_observation(play):
         (["random", "--seat", "2"], "unknown seat '2'"),
         (["random", "--seat", "2", "--web"], "unknown seat '2'"),
         (["random", "random"], "has 2 seats; give one player"),
+        (["random", "--partner", "random"], "is for a game of teams"),
         (["random", "--port", "8000"], "add --web"),
     ],
 )

@@ -109,19 +109,18 @@ def test_recall_accepts_a_damaged_leduc_observation_only_if_it_can_occur(row, fl
 
 
 @both_games
-def test_a_view_does_not_depend_on_the_other_card(name, monkeypatch):
-    monkeypatch.setattr(
-        "selfplay_envs.poker_display._DOT_PIXELS", 1
-    )  # enlarging is most of the cost
+def test_a_view_does_not_depend_on_the_other_card_until_a_showdown(name):
     model, pairs = histories(name)
     display, shown = PokerDisplay(model), defaultdict(set)
     for theirs, ours in pairs:
         history = theirs.history()
+        if theirs.is_terminal() and "folded" not in display.text(ours, None):
+            assert "?" not in display.text(ours, 0) + display.text(ours, 1)
+            continue
         shown[None, len(history), *history[2:]].add(display.text(ours, None))
         for seat in (0, 1):
             known = (seat, len(history), *history[seat : seat + 1], *history[2:])
-            picture = display.picture(ours, seat).tobytes() if known[2:3] == (0,) else b""
-            shown[known].add((display.text(ours, seat), hash(picture)))
+            shown[known].add(repr(display.frame(ours, seat)))
     assert {len(views) for views in shown.values()} == {1}
 
 
@@ -129,11 +128,10 @@ def test_a_view_shows_all_that_the_seat_knows():
     model = LeducPoker()
     display = PokerDisplay(model)
     assert display.text(after(model, [0, 5, 2, 1, 3, 2, 0]), 1).splitlines() == [
-        "player_0  card ?   in the pot 7",
-        "player_1  card Kh  in the pot 3",
-        "round 1   raise, call",
-        "public    card Qh",
-        "round 2   raise, fold",
+        "player_0 put in 7: ?",
+        "Pot 10, on the table: Q♥",
+        "player_1 folded after 3: K♥",
+        "Betting: raise, call; raise, fold.",
     ]
     pictures = {display.picture(after(model, [card, 5]), 0).tobytes() for card in range(5)}
     assert len(pictures) == 5
@@ -147,7 +145,7 @@ def test_the_screen_that_both_players_watch_shows_neither_card(name, capsys):
         env.step(1)
         screens.add(capsys.readouterr().out)
     assert len(screens) == 1
-    assert screens.pop().count("card ?") == 2
+    assert screens.pop().count(": ?") == 2
 
 
 def test_an_illegal_fold_forfeits_the_greatest_stake():

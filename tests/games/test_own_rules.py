@@ -138,9 +138,9 @@ def test_a_class_that_no_other_process_can_import_trains_on_workers(tmp_path, ca
     assert shared.final["nash_conv"].tolist() == alone.final["nash_conv"].tolist()
 
 
-def test_a_person_who_plays_is_not_shown_the_rendering_of_hidden_cards():
+def test_a_render_of_the_whole_state_is_not_trusted_where_cards_are_hidden():
     game = game_of(KUHN)
-    assert "cards" not in game.display.text(game.make_env().position, 0)
+    assert not game.display.keeps_secrets
 
 
 def test_both_engines_give_the_same_agent(tmp_path):

@@ -3,6 +3,7 @@
 import numpy as np
 from gymnasium import spaces
 
+from selfplay_envs import CHANCE, OVER, Cell, Drawing, Grid, Rules
 from tests.toys import Nim, Toy
 
 
@@ -73,48 +74,145 @@ class Peeking(Toy):
         return f"the secret is {self.past[:1]}"
 
 
-class Filling(Toy):
-    """Fill a board of 3 by 4. `arrange` makes an observation of [row, column] -> 1 + seat."""
-
-    falls = False
-
-    def __init__(self, arrange, **attributes):
-        super().__init__(arrange=arrange, **attributes)
-        self.action_spaces = [spaces.Discrete(4 if self.falls else 12)] * 2
-        self.begin()
+class Dealt(Toy):
+    """Each seat sees its own card of very many, so no two sample games look alike to it."""
 
     def begin(self):
-        self.board = np.zeros((3, 4), int)
-
-    def observation_space(self, agent):
-        return spaces.Box(-9, 9, self.observe(agent).shape, np.float64)
+        self.cards = self.random.integers(100_000, 1_000_000, 2)
 
     def observe(self, agent):
-        return np.array(self.arrange(self.board, self.possible_agents.index(agent)), float)
+        seat = self.possible_agents.index(agent)
+        return np.array([self.cards[seat], *(self.past + [-1] * 4)[:4]], np.float64)
 
-    def legal(self):
-        return (self.board[0] if self.falls else self.board.ravel()) == 0
+    def observation_space(self, agent):
+        return spaces.Box(-1, 1e6, (5,), np.float64)
 
     def move(self, seat, action):
-        cell = action + 4 * (np.sum(self.board[:, action] == 0) - 1) if self.falls else action
-        self.board.flat[cell] = 1 + seat
-        return self.end_if(self.board.all(), 0)
+        return self.end_if(len(self.past) == 4, self.cards.argmax())
+
+    def render(self):
+        return f"the secret is {self.cards}"
 
 
-class Dark(Filling):
-    """A seat sees its own stones, and those that it has run into."""
+class LateDeal(Nim):
+    """A secret is drawn only after twelve single stones in a row, which is rare in samples."""
 
-    def __init__(self):
-        super().__init__(lambda board, seat: board * self.tried[seat].reshape(3, 4))
+    stones = 30
 
     def begin(self):
         super().begin()
-        self.tried, self.next = np.zeros((2, 12), bool), 0
+        self.secret = self.random.integers(10**9)
 
-    def legal(self):
-        return ~self.tried[self.next]
+    def render(self):
+        is_dealt = self.past[:12] == [0] * 12
+        return f"{self.left} left" + (f", and the secret is {self.secret}" if is_dealt else "")
 
-    def move(self, seat, action):
-        self.tried[seat, action], self.next = True, 1 - seat
-        self.board.flat[action] = self.board.flat[action] or 1 + seat
-        return self.end_if(self.board.all(), 0)
+
+class RandomStart(Nim):
+    """It has luck, but draws only what both seats observe."""
+
+    def begin(self):
+        self.left = self.random.integers(5, 9)
+
+    def render(self):
+        return f"{self.left} stones"
+
+
+class DrawnForEach(Dealt):
+    def render_for(self, agent):
+        return f"{agent} holds {self.cards[self.possible_agents.index(agent)]}"
+
+    def action_name(self, action):
+        return ("low", "high")[action]
+
+
+class Broken(Drawn):
+    def render(self):
+        return 1 / 0
+
+
+class Tricks(Rules):
+    """Two pairs play out eight cards, and the highest card of a trick takes it.
+
+    The state has each card's owner (from 1), whether it is played, the cards dealt and played, the
+    best card of the trick, and the lead of the first pair. With `face_down`, the cards that are
+    played show only their colour.
+    """
+
+    def __init__(self, face_down=False):
+        super().__init__(4, 8, 20, (3, 8), 8, chance_outcomes=8, perfect_information=False)
+        self.face_down = face_down
+
+    def mover(self, state):
+        return CHANCE if state[16] < 8 else OVER if state[17] == 8 else state[17] % 4
+
+    def chances(self, state, weights):
+        for card in range(8):
+            weights[card] = state[card] == 0
+
+    def legal(self, state, mask):
+        for card in range(8):
+            mask[card] = state[card] == 1 + state[17] % 4 and not state[8 + card]
+
+    def play(self, state, action):
+        if state[16] < 8:
+            state[action] = 1 + state[16] % 4
+            state[16] += 1
+            return
+        state[8 + action], state[18] = 1, max(state[18], action)
+        state[17] += 1
+        if state[17] % 4 == 0:
+            state[19] += (1 + state[18]) * (1 if state[state[18]] % 2 else -1)
+            state[18] = 0
+
+    def score(self, state, seat):
+        return np.sign(state[19]) * (1 - 2 * (seat % 2)) if state[17] == 8 else 0
+
+    def observe(self, state, seat, observation):
+        for card in range(8):
+            observation[0, card] = state[card] == 1 + seat and not state[8 + card]
+            observation[1, card % 2 if self.face_down else card] += state[8 + card]
+        observation[2, seat] = 1
+
+    def action_name(self, action):
+        return "ABCDEFGH"[action]
+
+    def render(self, state, seat):
+        held = [card for card in range(8) if state[card] - 1 == seat and not state[8 + card]]
+        cards = [Cell("white", "card", self.action_name(card), action=card) for card in held]
+        return Drawing(Grid(cards, title="Your hand"))
+
+
+class FaceDownDeck(Rules):
+    """Each seat calls a coin that has been tossed. Its author declared nothing."""
+
+    def __init__(self):
+        super().__init__(2, 2, 5, (1,), 2, chance_outcomes=2)
+
+    def mover(self, state):  # two coins, the tosses and calls so far, and two scores
+        return CHANCE if state[2] < 2 else OVER if state[2] == 4 else state[2] - 2
+
+    def chances(self, state, weights):
+        weights[:] = 1
+
+    def legal(self, state, mask):
+        mask[:] = True
+
+    def play(self, state, action):
+        if state[2] < 2:
+            state[state[2]] = action
+        else:
+            state[1 + state[2]] = state[state[2] - 2] == action
+        state[2] += 1
+
+    def score(self, state, seat):
+        return state[3 + seat] - state[4 - seat] if state[2] == 4 else 0
+
+    def observe(self, state, seat, observation):
+        observation[0] = state[2]
+
+    def outcome_name(self, outcome):
+        return f"the secret is {outcome}"
+
+    def render(self, state, mode="ansi"):
+        return f"the secret is {state[:2]}"

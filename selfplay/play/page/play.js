@@ -1,15 +1,20 @@
-// Draws what the server says of this tab's sitting. Every text goes in as textContent.
+// Draws what the server says of this tab's session. Every text goes in as textContent.
 
 const MOST_RATED = 7;
-const MOST_MOVES = 24;
+const MOST_MOVES = 40;
+const MOST_LATEST = 8;
+const MOST_FIXED_BUTTONS = 12;
 const LOCK_WAIT_MS = 500;
-const EMPTY = -1;
+// Each position stays this long, so that it can be followed and a second click makes no move.
+const PAUSE_MS = 450;
+const CHANCE = -1;
 
 const $ = (selector) => document.querySelector(selector);
 const percent = (share) => `${Math.round(100 * share)}%`;
-const figure = (value) => String(Number(value.toFixed(2)));
+const signed = (value) => value.toLocaleString("en", { maximumFractionDigits: 2, signDisplay: "exceptZero" });
+const isBusy = () => $("main").ariaBusy === "true";
 
-let sitting;
+let session;
 let state;
 
 function element(tag, className = "", ...children) {
@@ -18,133 +23,194 @@ function element(tag, className = "", ...children) {
   return made;
 }
 
+function svg(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  Object.entries(attributes).forEach(([name, value]) => made.setAttribute(name, value));
+  made.append(...children);
+  return made;
+}
+
 function setText(selector, text) {
   Object.assign($(selector), { textContent: text, hidden: !text });
 }
 
-// A seat with a colour's name gets that colour, and X and O get their shapes.
-function stone(seat) {
-  const name = state.seat_names[seat];
-  const look = name.match(/^(black|white)|^[XO]$/)?.[0] ?? "";
-  return element("span", `stone seat-${seat % 6} ${state.board?.falls ? "" : look}`);
+function dot(seat) {
+  const made = element("span", "dot");
+  made.style.background = state.seats[seat].colour;
+  return made;
 }
 
-function drawBoard(before, rated) {
-  const { board } = state;
-  const legal = new Map(state.choices);
-  const isSameGame = before?.number === state.number && before.moves.length <= state.moves.length;
-  const changed = (cell) => isSameGame && before.board.owners[cell] !== board.owners[cell];
-  const [, latest] = state.moves.at(-1) ?? [];
-  const lastCell = board.owners.findIndex((owner, at) => owner !== EMPTY && board.actions[at] === latest);
+const FIGURES = {
+  Box: ({ x, y, width, height, radius, fill, outline }) =>
+    svg("rect", { x: x - width / 2, y: y - height / 2, width, height, rx: radius, fill, stroke: outline ?? "none" }),
+  Polygon: ({ points, fill }) => svg("polygon", { points: points.join(" "), fill }),
+  // Browsers lay out very small fonts badly, so a label is set large and then scaled.
+  Label: ({ x, y, text, size, fill }) =>
+    svg("text", { transform: `translate(${x} ${y}) scale(${size / 100})`, fill }, text),
+};
 
-  const cells = board.owners.map((owner, cell) => {
-    const action = board.actions[cell];
-    const [row, column] = [Math.floor(cell / board.columns), cell % board.columns];
-    const button = element("button", "cell");
-    button.style.setProperty("--row", row);
-    button.disabled = !legal.has(action);
-    button.title = legal.get(action) ?? "";
-    let content = "empty";
-    if (owner !== EMPTY) {
-      content = board.has_owners ? state.seat_names[owner] : "taken";
-      button.append(board.has_owners ? stone(owner) : element("span", "stone"));
-      button.classList.toggle("new", changed(cell));
-      button.classList.toggle("last", cell === lastCell);
-    }
-    button.ariaLabel = `row ${row + 1}, column ${column + 1}: ${content}`;
-    const isLanding = owner === EMPTY && !(board.falls && board.owners[cell + board.columns] === EMPTY);
-    if (isLanding && legal.has(action)) {
-      const share = rated.get(action)?.probability ?? 0;
-      if (share >= 0.005) {
-        button.append(element("span", "share", percent(share)));
-        button.style.setProperty("--share", share);
-      }
-      button.append(board.has_owners ? stone(state.seat) : element("span", "stone"));
-      button.classList.add("open");
-    } else {
+// A button is never `disabled`, which would take the keyboard's focus from it.
+function moveButton(className, key, action) {
+  const isLegal = state.choices.some(([legal]) => legal === action);
+  const button = element("button", className);
+  button.dataset.key = key;
+  Object.assign(button, { ariaDisabled: String(!isLegal), tabIndex: isLegal ? 0 : -1 });
+  button.onclick = (event) => isLegal && isDeliberate(event) && send("play", { action });
+  return button;
+}
+
+// The second click of a double click is not, even if the page is ready again by then.
+function isDeliberate(event) {
+  return event.detail !== 2;
+}
+
+function ratingLines({ share, visits, value }) {
+  const lines = [element("b", "", visits === null ? percent(share) : String(visits))];
+  return value === null ? lines : [...lines, element("span", "", signed(value))];
+}
+
+function drawBoard(board, before, rated) {
+  const names = new Map(state.choices);
+  const greatest = Math.max(...[...rated.values()].map(({ share }) => share));
+  const cells = board.cells.map((cell, at) => {
+    const button = moveButton("cell", `cell ${at}`, cell.action);
+    const [left, top, width, height] = cell.box.map(
+      (length, axis) => `${(100 * length) / (axis % 2 ? board.height : board.width)}%`,
+    );
+    Object.assign(button.style, { left, top, width, height });
+    button.ariaLabel = `${cell.where}: ${cell.holds}`;
+    button.title = names.get(cell.action) ?? "";
+    button.classList.toggle("changed", Boolean(before) && before[at] !== cell.holds);
+    if (!cell.stands_for_action || !names.has(cell.action)) {
       button.tabIndex = -1;
+      return button;
     }
-    const landing = () => cells.find((each, at) => board.actions[at] === action && each.matches(".open"));
-    button.onpointerenter = () => landing()?.classList.add("aimed");
-    button.onpointerleave = () => landing()?.classList.remove("aimed");
-    button.onclick = () => send("play", { action }, landing());
+    button.classList.toggle("open", cell.holds === "empty");
+    if (cell.is_named && button.title.length <= 4) button.append(element("span", "name", button.title));
+    const rating = rated.get(cell.action);
+    if (rating && (rating.share >= 0.005 || rating.value !== null)) {
+      button.append(element("span", "rating", ...ratingLines(rating)));
+      button.style.setProperty("--share", rating.share / greatest);
+    }
     return button;
   });
+  const figures = board.figures.map((figure) => FIGURES[figure.kind](figure));
+  const viewBox = `0 0 ${board.width} ${board.height}`;
+  $("#board").style.setProperty("--across", board.width);
+  $("#board").style.setProperty("--down", board.height);
+  $("#board").replaceChildren(svg("svg", { viewBox, "aria-hidden": true }, ...figures), ...cells);
+}
 
-  const shown = $("#board");
-  const focused = [...shown.children].indexOf(document.activeElement);
-  shown.className = board.falls ? "falls" : board.is_rhombus ? "rhombus" : "";
-  shown.style.setProperty("--columns", board.columns);
-  shown.style.setProperty("--rows", board.owners.length / board.columns);
-  shown.replaceChildren(...cells);
-  cells[focused]?.focus();
+// What the cells held just after the person's own last move, so that the replies can be marked.
+let baseline;
+
+function drawFrame(rated) {
+  const { board, picture, text, caption } = state.frame;
+  $("#board").hidden = !board;
+  $("#picture").hidden = !picture;
+  if (picture) $("#picture").src = picture;
+  setText("#text", text);
+  setText("#caption", caption);
+  if (!board) return;
+  const held = board.cells.map(({ holds }) => holds);
+  if (baseline?.version !== state.version || baseline.held.length !== held.length) {
+    baseline = { version: state.version, held };
+  }
+  drawBoard(board, baseline.held, rated);
 }
 
 function drawChoices(rated) {
-  const onBoard = new Set(state.board?.actions);
-  const buttons = state.choices
-    .filter(([action]) => !onBoard.has(action))
-    .map(([action, name]) => {
-      const button = element("button", "", name);
-      if (rated.has(action)) button.append(element("small", "", percent(rated.get(action).probability)));
-      button.onclick = () => send("play", { action });
-      return button;
-    });
+  const buttons = state.buttons.map(([action, name]) => {
+    const button = moveButton(name ? "" : "unnamed", `action ${action}`, action);
+    button.append(name);
+    if (rated.has(action)) button.append(element("small", "", ...ratingLines(rated.get(action))));
+    return button;
+  });
+  $("#choices").classList.toggle("many", buttons.length > MOST_FIXED_BUTTONS);
   $("#choices").replaceChildren(...buttons);
 }
 
-function drawOpinion() {
-  const { opinion } = state;
-  $("#opinion").hidden = !opinion;
-  if (!opinion) return;
-  const ratings = opinion.ratings.slice(0, MOST_RATED);
+function drawAdvice() {
+  const { advice } = state;
+  $("#advice").hidden = !advice;
+  if (!advice) return;
+  const ratings = advice.ratings.slice(0, MOST_RATED);
   const hasValues = ratings.some(({ value }) => value !== null);
+  const hasVisits = ratings.some(({ visits }) => visits !== null);
   const row = (tag, ...cells) =>
     element("tr", "", ...cells.slice(0, hasValues ? 3 : 2).map((cell) => element(tag, "", cell)));
-  const rows = ratings.map(({ name, probability, value }) => {
-    const bar = element("span", "bar", percent(probability));
-    bar.style.setProperty("--share", probability);
-    return row("td", name, bar, value === null ? "" : figure(value));
+  const rows = ratings.map(({ name, share, visits, value }) => {
+    const bar = element("span", "bar", hasVisits ? String(visits) : percent(share));
+    bar.style.setProperty("--share", share);
+    return row("td", name, bar, value === null ? "" : signed(value));
   });
-  setText("#remark", opinion.remark);
-  setText("#value", opinion.value === null ? "" : `Value of the position: ${figure(opinion.value)}`);
-  $("#opinion table").hidden = !rows.length;
-  $("#opinion thead").replaceChildren(row("th", "Move", "Probability", "Value"));
-  $("#opinion tbody").replaceChildren(...rows);
+  setText("#remark", advice.remark);
+  setText("#value", advice.value === null ? "" : `Value of the position: ${signed(advice.value)}`);
+  $("#advice table").hidden = !rows.length;
+  $("#advice thead").replaceChildren(row("th", "Move", hasVisits ? "Visits" : "Probability", "Value"));
+  $("#advice tbody").replaceChildren(...rows);
 }
 
-function draw(before) {
+function moveItem({ seat, name }, saysWho) {
+  if (seat === CHANCE) return element("li", "chance", name);
+  const who = state.seats[seat].name;
+  return Object.assign(element("li", "", dot(seat), saysWho ? `${who}: ${name}` : name), { title: who });
+}
+
+function drawMoves() {
+  const { moves } = state;
+  const latest = moves.slice(moves.findLastIndex(({ seat }) => seat === state.seat) + 1);
+  $("#latest").replaceChildren(...latest.slice(-MOST_LATEST).map((move) => moveItem(move, true)));
+  $("#latest").scrollLeft = $("#latest").scrollWidth;
+  $("#history").hidden = !moves.length;
+  $("#moves").replaceChildren(...moves.slice(-MOST_MOVES).map((move) => moveItem(move, false)));
+}
+
+function statusText() {
+  if (state.verdict) return state.verdict;
+  if (state.waits_for) return `${state.waits_for} is thinking…`;
+  if (state.choices.length === 1) return `Your move: only ${state.choices[0][1]}`;
+  return state.choices.length ? "Your move" : "This game has stopped";
+}
+
+function drawStatus(text) {
+  const you = element("small", "", dot(state.seat), `You are ${state.seats[state.seat].name}`);
+  $("#status").replaceChildren(element("strong", "", text), you);
+}
+
+// The move that last had the keyboard's focus. Its button is made anew with each position.
+let focusedKey;
+
+function restoreFocus() {
+  if (!focusedKey || document.activeElement !== document.body) return;
+  const buttons = [...document.querySelectorAll("[data-key]")];
+  const same = buttons.find(({ dataset }) => dataset.key === focusedKey);
+  const next = state.verdict ? $("#new") : buttons.find(({ tabIndex }) => tabIndex === 0);
+  (same ?? next)?.focus({ preventScroll: true });
+}
+
+function draw() {
   const rated = new Map(
-    state.opinion?.is_of_your_turn ? state.opinion.ratings.map((each) => [each.action, each]) : [],
+    state.advice?.is_of_your_turn ? state.advice.ratings.map((each) => [each.action, each]) : [],
   );
   document.title = `${state.game} · selfplay`;
   setText("#game", state.game);
-  setText("#opponents", `Game ${state.number} against ${state.opponents}`);
-  setText("#caution", state.caution);
-  setText("#text", state.text);
-  const status = state.verdict || (state.choices.length ? "Your move" : "This game has stopped");
-  const seat = element("small", "", stone(state.seat), `You are ${state.seat_names[state.seat]}`);
-  $("#status").replaceChildren(element("strong", "", status), seat);
-  $("main").classList.toggle("over", !state.choices.length);
-  $("#picture").hidden = !state.picture;
-  if (state.picture) $("#picture").src = state.picture;
-  $("#drawing").hidden = !(state.text || state.picture);
-  if (!before) $("#drawing").open = !state.board?.has_owners;
-  $("#board").hidden = !state.board;
-  if (state.board) drawBoard(before, rated);
-  drawChoices(rated);
-  drawOpinion();
+  setText("#company", `Game ${state.number}. ${state.company}`);
+  setText("#note", state.note);
+  drawStatus(statusText());
+  $("main").classList.toggle("over", Boolean(state.verdict));
+  if (state.frame) {
+    drawFrame(rated);
+    drawChoices(rated);
+  }
+  drawAdvice();
+  drawMoves();
   $("#score").replaceChildren(
     ...state.score.map(([count, words]) => element("li", "", element("b", "", count), " ", words)),
   );
-  Object.assign($("#undo"), { hidden: !state.offers_undo, disabled: !state.can_undo });
-  $("#deal").disabled = !state.can_deal;
-  $("#history").hidden = !state.moves.length;
-  $("#moves").replaceChildren(
-    ...state.moves.slice(-MOST_MOVES).map(([seat, , name]) => {
-      return Object.assign(element("li", "", stone(seat), name), { title: state.seat_names[seat] });
-    }),
-  );
+  Object.assign($("#undo"), { hidden: !state.offers_undo, ariaDisabled: String(!state.can_undo) });
+  $("#new").ariaDisabled = String(!state.can_start);
+  restoreFocus();
 }
 
 async function post(path, body) {
@@ -157,29 +223,40 @@ async function post(path, body) {
   return answer;
 }
 
-async function ask(order, more) {
-  const before = state;
-  state = await post(`sittings/${sitting}/${order}`, { opinion: $("#advise").checked, ...more });
-  draw(before);
+function request(order, more) {
+  return post(`sessions/${session}/${order}`, { version: state?.version, advice: $("#advise").checked, ...more });
 }
 
-async function busily(work) {
+// Gives the order, and then shows the other seats' moves one by one.
+async function follow(order, more) {
+  const pause = () => new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
+  const sinceTheClick = order === "look" ? null : pause();
+  state = await request(order, more);
+  draw();
+  while (state.waits_for) {
+    [state] = await Promise.all([request("reply"), state.frame && pause()]);
+    draw();
+  }
+  await sinceTheClick;
+}
+
+async function whileBusy(work) {
   $("main").ariaBusy = "true";
   setText("#error", "");
   try {
     await work();
   } catch (error) {
-    if (state) draw(state);
+    if (state) draw();
     setText("#error", error.message);
   }
   $("main").ariaBusy = "false";
-  if (state && $("#advise").checked !== Boolean(state.opinion) && $("#error").hidden) send("look");
+  if (state && $("#advise").checked !== Boolean(state.advice) && $("#error").hidden) send("look");
 }
 
-function send(order, more = {}, landing = null) {
-  if ($("main").ariaBusy === "true") return;
-  landing?.classList.add("chosen");
-  busily(() => ask(order, more));
+function send(order, more = {}) {
+  if (isBusy()) return;
+  if (order === "play") drawStatus("Waiting…");
+  whileBusy(() => follow(order, more));
 }
 
 // A duplicated tab starts with a copy of sessionStorage, but cannot take the first tab's lock.
@@ -191,25 +268,31 @@ function hold(name) {
   });
 }
 
-async function sitDown() {
-  sitting = sessionStorage.sitting;
-  if (sitting && (await hold(sitting))) {
+async function openSession() {
+  session = sessionStorage.session;
+  if (session && (await hold(session))) {
     try {
-      return await ask("look");
+      return await follow("look");
     } catch (error) {
       if (error.status !== 404) throw error;
     }
   }
-  sitting = sessionStorage.sitting = (await post("sittings", {})).name;
-  await hold(sitting);
-  await ask("look");
+  session = sessionStorage.session = (await post("sessions", {})).name;
+  await hold(session);
+  await follow("look");
 }
 
-$("#deal").onclick = () => send("deal");
-$("#undo").onclick = () => send("undo");
+$("#new").onclick = (event) => {
+  if (isBusy() || !state?.can_start || !isDeliberate(event)) return;
+  if (!state.choices.length || confirm("Give up this game and start a new one? It will not be counted.")) send("new");
+};
+$("#undo").onclick = (event) => state.can_undo && isDeliberate(event) && send("undo");
 $("#advise").checked = sessionStorage.advise === "true";
 $("#advise").onchange = () => {
   sessionStorage.advise = $("#advise").checked;
   send("look");
 };
-busily(sitDown);
+document.addEventListener("focusin", ({ target }) => (focusedKey = target.dataset.key));
+// A key that is held down would go on making moves.
+document.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
+whileBusy(openSession);

@@ -1,0 +1,57 @@
+"""One game among any players, to look at."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from selfplay.api.players import Seeded, choose_game
+from selfplay.errors import SpecError
+from selfplay.games.checks.first_look import vetted
+from selfplay.games.game import Game
+from selfplay.league.file.schema import as_list
+from selfplay.notation import parse_spec
+from selfplay.play.recording import Recording, record
+from selfplay.play.renderer import seat_names_of
+from selfplay.play.seating import line_up, seats_named
+from selfplay.players.player import Player
+from selfplay.runtime.storage.files import as_path
+from selfplay.specs.players import Cast
+from selfplay.specs.twins import ours
+
+
+def gather_to_show(
+    players: Sequence[Any], env: Any, game_options: Mapping[str, Any]
+) -> tuple[Game, list[Player]]:
+    """As `gather`, with our own game in place of a twin of it, since ours can be searched."""
+    game = choose_game(env, [parse_spec(given) for given in players], game_options)
+    game = vetted((None if game.max_moves else ours(game)) or game)
+    return game, [Cast(game).player(parse_spec(given)) for given in players]
+
+
+def watch(
+    *players: Any,
+    env: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    seat: int | str | None = None,
+    **game_options: Any,
+) -> Recording:
+    """Record one game, and save it as the GIF `out` if that is given.
+
+    The recording shows itself in a notebook, and its `show()` plays it in a window.
+    One player takes every seat. Of several, the first takes the side of `seat`, and the rest are
+    one for all the other sides, one for each other side, or one for each other seat.
+    `game_options` are as for `match`.
+    """
+    seed, given = Seeded.check({"seed": seed}).seed, [p for each in players for p in as_list(each)]
+    if not given:
+        raise SpecError('give a player to watch, as in watch("random")')
+    if out is not None and (as_path(out).suffix.lower() != ".gif" or as_path(out).is_dir()):
+        raise SpecError(f"a recording is a GIF, so give a file whose name ends in .gif, not {out}")
+    game, gathered = gather_to_show(given, env, game_options)
+    seats = gathered[0].seats if seat is None else seats_named(str(seat), game, seat_names_of(game))
+    first = seats[seed % len(seats)] if seat in ("random", "alternate") else seats[0]
+    recording = record(game, line_up(first, gathered, game), first, seed)
+    if out is not None:
+        recording.save(out)
+    return recording
