@@ -205,7 +205,8 @@ def alone(seats):
         ("openspiel/euchre", PAIRS),
         ("openspiel/hearts", alone(4)),
         ("openspiel/tiny_hanabi", ((0, 1),)),
-        ("mpe/simple_spread-v4", ((0, 1, 2),)),
+        ("mpe/simple_spread-v4(max_cycles=4)", ((0, 1, 2),)),
+        (partial(Table, lambda d, r: d.sum() - (d == 0) / 2, 3, rounds=5), ((0, 1, 2),)),  # fines
         ("mpe/simple_adversary-v3", ((0,), (1, 2))),
         ("mpe/simple_push-v3", alone(2)),
         ("butterfly/knights_archers_zombies-v11(max_cycles=3)", ((0, 1, 2, 3),)),

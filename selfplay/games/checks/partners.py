@@ -22,12 +22,13 @@ _NEARLY = 0.25
 _FEWEST_GAMES_FOR_NEARLY = 8
 _FIRST_REVIEW, _LAST_REVIEW = 50, 3200  # the real games after which undecided seats are judged
 
-# These published games are cooperative by design, but pay each seat for its own deeds.
+# These published games are cooperative by design, but also pay each seat for its own deeds.
 _COOPERATIVE = (
     "pettingzoo.butterfly.knights_archers_zombies.",
     "pettingzoo.sisl.",
     "mpe2.collect_treasure.",
     "mpe2.simple_reference.",
+    "mpe2.simple_spread.",
 )
 
 

@@ -9,6 +9,8 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from selfplay.errors import GameError
 
+_STEP_ANSWER = ("observations", "rewards", "terminations", "truncations", "infos")
+
 
 def in_turns(env: ParallelEnv) -> AECEnv:
     # This wrapper asks everyone for a move, and throws away all but one.
@@ -70,33 +72,67 @@ class Rounds(AECEnv):
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[Any, Any] = {agent: {} for agent in self.agents}
         self._observations: dict[Any, Any] = {}
-        self._present: list[Any] = []
+        self._present: list[Any] = []  # the environment's `agents`
+        self._playing: list[Any] = []  # those of them that have not ended
         given = {} if options is None else {"options": options}
         answer = self.env.reset(seed=seed, **given)
-        observations, infos = _dicts(answer, "reset", "observations", "infos")
+        observations, infos = _dicts(answer, "reset", ("observations", "infos"))
         self._open_round(observations, {}, {}, infos)
 
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, Any]:
+        agent = self.agent_selection
+        return (
+            self._observations.get(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
+
     def step(self, action: Any) -> None:
-        mover = self.agent_selection
-        self._clear_rewards()
-        if not self._due:
+        mover, due = self.agent_selection, self._due
+        if not self._moves:  # only the move that completes a round is paid
+            self._clear_rewards()
+        if not due:
             self._was_dead_step(action)
             return
         self._cumulative_rewards[mover], self._moves[mover] = 0.0, action
-        del self._due[0]
-        if self._due:
-            self.agent_selection = self._due[0]
+        del due[0]
+        if due:
+            self.agent_selection = due[0]
             return
-        names = ("observations", "rewards", "terminations", "truncations", "infos")
-        observations, rewards, *rest = _dicts(self.env.step(self._moves), "step", *names)
-        self._require_known(rewards)
-        self.rewards.update({agent: float(reward) for agent, reward in rewards.items()})
-        self._accumulate_rewards()
+        observations, rewards, *rest = _dicts(self.env.step(self._moves), "step", _STEP_ANSWER)
+        for agent, reward in rewards.items():
+            if agent not in self.rewards:
+                raise _stranger(agent)
+            self.rewards[agent] = reward = float(reward)
+            self._cumulative_rewards[agent] += reward
         self._open_round(observations, *rest)
 
     def _open_round(self, observations: Any, terminated: Any, truncated: Any, infos: Any) -> None:
         present = list(self.env.agents)
-        self._require_known(present)
+        if (
+            present != self._present
+            or not present
+            or any(terminated.values())
+            or any(truncated.values())
+        ):
+            self._note_comings_and_goings(present, terminated, truncated, infos)
+        self._moves: dict[Any, Any] = {}
+        self._observations.update(observations)
+        self._due = self._playing.copy()
+        for agent in self._due:
+            if agent not in observations:
+                raise GameError(f"{agent} is in agents, so it must be given an observation")
+            self.infos[agent] = infos.get(agent) or {}
+        self.agent_selection = (self._due or self.agents)[0]
+
+    def _note_comings_and_goings(
+        self, present: list[Any], terminated: Any, truncated: Any, infos: Any
+    ) -> None:
+        for agent in present:
+            if agent not in self.rewards:
+                raise _stranger(agent)
         for agent in self.agents:
             if agent in present and agent not in self._present:
                 self.terminations[agent] = self.truncations[agent] = False
@@ -106,27 +142,23 @@ class Rounds(AECEnv):
                 if agent not in present and not self.truncations[agent]:
                     self.terminations[agent] = True
                 self.infos[agent] = infos.get(agent) or {}
-        self._present, self._moves = present, dict[Any, Any]()
-        self._observations.update(observations)
-        self._due = [agent for agent in present if not self._has_ended(agent)]
-        if blind := [agent for agent in self._due if agent not in observations]:
-            raise GameError(f"{blind[0]} is in agents, so it must be given an observation")
-        if not self._due:
+        self._present = present
+        self._playing = [agent for agent in present if not self._has_ended(agent)]
+        if not self._playing:
             self.terminations |= {each: True for each in self.agents if not self._has_ended(each)}
-        self.agent_selection = (self._due or self.agents)[0]
 
     def _has_ended(self, agent: Any) -> bool:
         return self.terminations[agent] or self.truncations[agent]
 
-    def _require_known(self, agents: Any) -> None:
-        if strangers := [agent for agent in agents if agent not in self.rewards]:
-            raise GameError(f"{strangers[0]!r} plays or is paid, so list it in possible_agents")
+
+def _stranger(agent: Any) -> GameError:
+    return GameError(f"{agent!r} plays or is paid, so list it in possible_agents")
 
 
-def _dicts(answer: Any, method: str, *names: str) -> tuple[Any, ...]:
-    fits = isinstance(answer, tuple | list) and len(answer) == len(names)
-    if not fits or not all(isinstance(part, Mapping) for part in answer):
+def _dicts(answer: Any, method: str, names: tuple[str, ...]) -> Any:
+    fits = isinstance(answer, (tuple, list)) and len(answer) == len(names)
+    if not fits or not all(type(part) is dict or isinstance(part, Mapping) for part in answer):
         raise GameError(
             f"a ParallelEnv's {method} must return ({', '.join(names)}), each a dict by agent"
         )
-    return tuple(answer)
+    return answer
