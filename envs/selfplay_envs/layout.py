@@ -13,7 +13,8 @@ from selfplay_envs.drawing import Cell, Colour, Drawing, Grid
 
 PAPER, INK = "#faf9f5", "#1d2330"
 CHARACTER_WIDTH = 0.62  # of a font's size, roughly
-_SOFT, _TILE, _DARK_TILE, _RED = "#646b78", "#e6dfcf", "#c9b995", "#c8281e"
+_SOFT, _RED = "#646b78", "#c8281e"
+_TILE, _DARK_TILE, _LINE = "#e6dfcf", "#c9b995", "#9c8c68"
 _SEAT_COLOURS = ("#0072b2", "#e2701d", "#009e73", "#cc79a7", "#d9b800", "#7a5fd0")
 _NAMED_COLOURS = {"black": "#16181d", "white": "#ffffff", "blue": "#0072b2", "red": "#d6402b"}
 
@@ -110,7 +111,7 @@ class Layout:
         grid = places[0].grid
         first, last = places[0], places[-1]
         is_slanted = grid.style == "hexagons"
-        out, up = 0.66, 0.68
+        out, up = (0.9, 0.74) if is_slanted else (0.66, 0.66)
         lean = up / math.sqrt(3) if is_slanted else 0.0
         width = grid.columns - 1 + 2 * out
         left, right = first.x - out - lean, last.x + out + lean
@@ -137,7 +138,7 @@ class Layout:
                 yield Box(x, y, 0.7 * step, 0.7 * step, step, ink)
         elif cell.text:
             is_red = ink == INK and not {"♥", "♦"}.isdisjoint(cell.text)
-            size = _fitted(cell.text, 0.6 * cell.size, 0.62 * cell.size)
+            size = _fitted(cell.text, 0.6 * cell.size, 0.58 * cell.size)
             yield Label(place.x, place.y, cell.text, size, _RED if is_red else ink)
 
 
@@ -168,7 +169,7 @@ def _name_size(grid: Grid) -> float:
 
 def _border(grid: Grid) -> float:
     has_names = grid.has_coordinates or len(grid.row_names) > 0
-    return _MARGIN + (0.45 if grid.edges else 0) + (1.4 * _name_size(grid) if has_names else 0)
+    return _MARGIN + (0.35 if grid.edges else 0) + (1.4 * _name_size(grid) if has_names else 0)
 
 
 def _place(grid: Grid, index: int, left: float, top: float) -> Place:
@@ -182,7 +183,7 @@ def _place(grid: Grid, index: int, left: float, top: float) -> Place:
 
 def _coordinates(grid: Grid, places: list[Place]) -> Iterator[Label]:
     size = _name_size(grid)
-    gap = 0.8 * size + (0.25 if grid.edges else 0)
+    gap = 0.8 * size + (0.35 if grid.edges else 0)
     lean = 0.5 if grid.style == "hexagons" else 0
     for place, name in zip(places, grid.column_names, strict=False):
         y = place.y - place.height / 2 - gap
@@ -213,10 +214,11 @@ def _tile(place: Place) -> Iterator[Figure]:
     elif grid.style == "hexagons":
         yield _hexagon(place, 0.94, _TILE)
     elif grid.style == "lines":
+        yield _square(place, 1.01, 0, _TILE)
         if column:
-            yield Box(place.x - 0.5, place.y, 1.0, 0.04, 0, _DARK_TILE)
+            yield Box(place.x - 0.5, place.y, 1.0, 0.04, 0, _LINE)
         if row:
-            yield Box(place.x, place.y - 0.5, 0.04, 1.0, 0, _DARK_TILE)
+            yield Box(place.x, place.y - 0.5, 0.04, 1.0, 0, _LINE)
 
 
 def _shape(cell: Cell, place: Place, fill: str) -> Iterator[Figure]:

@@ -58,7 +58,8 @@ def _board(drawing: Drawing, session: Session) -> dict[str, Any]:
         cell, (row, column) = grid.cells[number], divmod(number, grid.columns)
         where = f"row {row + 1}, column {column + 1}"
         if column < len(grid.column_names) and row < len(grid.row_names):
-            where = grid.column_names[column] + grid.row_names[row]
+            file, rank = grid.column_names[column], grid.row_names[row]
+            where = file + rank if file.isalpha() else f"row {rank}, column {file}"
         cells.append(
             {
                 "box": [x - 0.5, y - height / 2, 1, height],
@@ -67,7 +68,7 @@ def _board(drawing: Drawing, session: Session) -> dict[str, Any]:
                 "action": cell.action,
                 "stands_for_action": number in labelled[id(grid)],
                 # Where the board has no coordinates, the list of moves needs the names on it.
-                "is_named": cell.colour is None and not grid.has_coordinates,
+                "is_named": not (grid.has_coordinates or cell.text),
             }
         )
     figures = [{"kind": type(each).__name__, **each._asdict()} for each in layout.figures]

@@ -1,9 +1,9 @@
-"""The OpenSpiel games whose text we know, and how to read each as a board."""
+"""The OpenSpiel games whose text we know: how to read each as a board, and its seats' names."""
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,19 +11,22 @@ from selfplay_envs.board_display import chess_board, falling_discs, go_board, no
 from selfplay_envs.drawing import Cell, Grid, letters, numbers
 
 
-class Board(NamedTuple):
-    seat_names: tuple[str, str]
-    read: Callable[[str, int | None], Grid]  # from a state's text, for a seat
-
-
 def _owners(rows: list[str], marks: str) -> list[int | None]:
     """`marks` has the character of each seat."""
     return [marks.index(mark) if mark in marks else None for mark in "".join(rows)]
 
 
-def _in_a_row(draw: Callable[..., Grid], text: str, seat: int | None) -> Grid:
+def _in_a_row(text: str, seat: int | None) -> Grid:
+    """A move is named by its row and column, from 0."""
     rows = text.split()
-    return draw(_owners(rows, "xo"), len(rows[0]))
+    board = noughts_and_crosses(_owners(rows, "xo"), len(rows[0]))
+    row_names, column_names = numbers(range(board.rows)), numbers(range(board.columns))
+    return replace(board, row_names=row_names, column_names=column_names)
+
+
+def _connect_four(text: str, seat: int | None) -> Grid:
+    rows = text.split()
+    return falling_discs(_owners(rows, "xo"), len(rows[0]))
 
 
 def _placed(rows: list[str]) -> list[Cell]:
@@ -70,18 +73,35 @@ def _moved_pieces(marks: str, text: str, seat: int | None) -> Grid:
     return Grid(cells, len(files), style="checkered", row_names=ranks, column_names=files)
 
 
-_CROSSES, _BLACK_FIRST, _WHITE_FIRST = ("X", "O"), ("black", "white"), ("white", "black")
-BOARDS = {
-    "tic_tac_toe": Board(_CROSSES, partial(_in_a_row, noughts_and_crosses)),
-    "mnk": Board(_CROSSES, partial(_in_a_row, noughts_and_crosses)),
-    "connect_four": Board(_CROSSES, partial(_in_a_row, falling_discs)),
-    "hex": Board(("blue", "red"), _hex),
-    "othello": Board(_BLACK_FIRST, _othello),
-    "go": Board(_BLACK_FIRST, _go),
-    "chess": Board(_BLACK_FIRST, _chess),  # White opens, though it is seat 1
-    "antichess": Board(_BLACK_FIRST, _chess),
-    "breakthrough": Board(_BLACK_FIRST, partial(_moved_pieces, "bw")),
-    "lines_of_action": Board(_BLACK_FIRST, partial(_moved_pieces, "xo")),
-    "clobber": Board(_WHITE_FIRST, partial(_moved_pieces, "ox")),
-    "checkers": Board(_WHITE_FIRST, partial(_moved_pieces, "o+8*")),
+# Each reads a state's text, for a seat.
+BOARDS: dict[str, Callable[[str, int | None], Grid]] = {
+    "antichess": _chess,
+    "breakthrough": partial(_moved_pieces, "bw"),
+    "checkers": partial(_moved_pieces, "o+8*"),
+    "chess": _chess,
+    "clobber": partial(_moved_pieces, "ox"),
+    "connect_four": _connect_four,
+    "go": _go,
+    "hex": _hex,
+    "lines_of_action": partial(_moved_pieces, "xo"),
+    "mnk": _in_a_row,
+    "othello": _othello,
+    "tic_tac_toe": _in_a_row,
+}
+
+# As the boards or OpenSpiel's own text call them. In chess, White opens from seat 1.
+_GAMES_BY_SEAT_NAMES = {
+    "X O": """amazons backgammon connect_four dark_hex dark_hex_ir latent_ttt mnk phantom_ttt
+        python_tic_tac_toe tic_tac_toe twixt ultimate_tic_tac_toe""",
+    "O @": "havannah pentago y",
+    "blue red": "hex",
+    "black white": """antichess breakthrough chess crazyhouse cursor_go dark_chess go gomoku
+        kriegspiel lines_of_action othello phantom_go rbc""",
+    "white black": "checkers clobber hive nine_mens_morris",
+    "North East South West": "bridge euchre hearts spades",
+}
+SEAT_NAMES = {
+    game: tuple(names.split())
+    for names, games in _GAMES_BY_SEAT_NAMES.items()
+    for game in games.split()
 }

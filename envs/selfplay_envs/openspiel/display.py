@@ -6,7 +6,7 @@ from functools import partial
 from selfplay_envs.display import Display, Moves
 from selfplay_envs.drawing import Drawing, Frame
 from selfplay_envs.model import Position
-from selfplay_envs.openspiel.boards import BOARDS
+from selfplay_envs.openspiel.boards import BOARDS, SEAT_NAMES
 from selfplay_envs.openspiel.simulation import SpielSimulation
 from selfplay_envs.simulated.model import SimulatedModel
 
@@ -22,7 +22,7 @@ class SpielDisplay(Display):
 
     @property
     def seat_names(self) -> tuple[str, ...]:
-        return BOARDS[self._name].seat_names if self._name in BOARDS else super().seat_names
+        return SEAT_NAMES.get(self._name) or super().seat_names
 
     def move_name(self, position: Position, action: int) -> str:
         name = self.model.inspect(
@@ -35,7 +35,7 @@ class SpielDisplay(Display):
         if text is None:
             return super().frame(position, seat)
         if self._name in BOARDS:
-            return Drawing(BOARDS[self._name].read(text, seat))
+            return Drawing(BOARDS[self._name](text, seat))
         return _COLOUR_CODE.sub("", text).strip("\n")
 
     def _text(self, seat: int | None, game: SpielSimulation) -> str | None:

@@ -1,7 +1,7 @@
 // Draws what the server says of this tab's session. Every text goes in as textContent.
 
 const MOST_RATED = 7;
-const MOST_MOVES = 40;
+const MOST_RATED_CELLS = 16;
 const MOST_LATEST = 8;
 const MOST_FIXED_BUTTONS = 12;
 const LOCK_WAIT_MS = 500;
@@ -11,7 +11,8 @@ const CHANCE = -1;
 
 const $ = (selector) => document.querySelector(selector);
 const percent = (share) => `${Math.round(100 * share)}%`;
-const signed = (value) => value.toLocaleString("en", { maximumFractionDigits: 2, signDisplay: "exceptZero" });
+const signed = (value) =>
+  value.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2, signDisplay: "exceptZero" });
 const isBusy = () => $("main").ariaBusy === "true";
 
 let session;
@@ -70,8 +71,9 @@ function ratingLines({ share, visits, value }) {
 }
 
 function drawBoard(board, before, rated) {
-  const names = new Map(state.choices);
-  const greatest = Math.max(...[...rated.values()].map(({ share }) => share));
+  const played = state.moves.filter(({ seat }) => seat !== CHANCE).map(({ action, name }) => [action, name]);
+  const [legal, names] = [new Map(state.choices), new Map([...played, ...state.choices])];
+  const best = [...rated.values()].slice(0, MOST_RATED_CELLS);
   const cells = board.cells.map((cell, at) => {
     const button = moveButton("cell", `cell ${at}`, cell.action);
     const [left, top, width, height] = cell.box.map(
@@ -81,16 +83,13 @@ function drawBoard(board, before, rated) {
     button.ariaLabel = `${cell.where}: ${cell.holds}`;
     button.title = names.get(cell.action) ?? "";
     button.classList.toggle("changed", Boolean(before) && before[at] !== cell.holds);
-    if (!cell.stands_for_action || !names.has(cell.action)) {
-      button.tabIndex = -1;
-      return button;
-    }
-    button.classList.toggle("open", cell.holds === "empty");
-    if (cell.is_named && button.title.length <= 4) button.append(element("span", "name", button.title));
+    if (!cell.stands_for_action) return Object.assign(button, { tabIndex: -1 });
+    button.classList.toggle("open", legal.has(cell.action) && cell.holds === "empty");
+    if (cell.is_named && /^.{1,4}$/.test(button.title)) button.append(element("span", "name", button.title));
     const rating = rated.get(cell.action);
-    if (rating && (rating.share >= 0.005 || rating.value !== null)) {
+    if (best.includes(rating) && (rating.share >= 0.005 || rating.value !== null)) {
       button.append(element("span", "rating", ...ratingLines(rating)));
-      button.style.setProperty("--share", rating.share / greatest);
+      button.style.setProperty("--share", rating.share / best[0].share);
     }
     return button;
   });
@@ -127,6 +126,8 @@ function drawChoices(rated) {
     return button;
   });
   $("#choices").classList.toggle("many", buttons.length > MOST_FIXED_BUTTONS);
+  // Once there have been many, the board leaves room for them, and so never changes its size.
+  if (buttons.length > MOST_FIXED_BUTTONS) $("#table").classList.add("crowded");
   $("#choices").replaceChildren(...buttons);
 }
 
@@ -163,13 +164,14 @@ function drawMoves() {
   $("#latest").replaceChildren(...latest.slice(-MOST_LATEST).map((move) => moveItem(move, true)));
   $("#latest").scrollLeft = $("#latest").scrollWidth;
   $("#history").hidden = !moves.length;
-  $("#moves").replaceChildren(...moves.slice(-MOST_MOVES).map((move) => moveItem(move, false)));
+  $("#moves").replaceChildren(...moves.map((move) => moveItem(move, false)));
+  $("#moves").scrollTop = $("#moves").scrollHeight;
 }
 
 function statusText() {
   if (state.verdict) return state.verdict;
   if (state.waits_for) return `${state.waits_for} is thinking…`;
-  if (state.choices.length === 1) return `Your move: only ${state.choices[0][1]}`;
+  if (state.choices.length === 1) return `Your only move: ${state.choices[0][1]}`;
   return state.choices.length ? "Your move" : "This game has stopped";
 }
 
