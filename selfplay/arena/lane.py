@@ -89,6 +89,8 @@ class Lane(Native):
         else:
             self.model.play(self.position, choice)
             self._deal()
+            if self.model.moves_per_step > 1:
+                self.in_round = self.moves % self.model.moves_per_step != 0
 
     @inline
     def _deal(self) -> None:

@@ -11,6 +11,8 @@ from selfplay.games.game import Game
 from selfplay.games.plain import plain_values
 from selfplay.games.turn import Turn
 
+_LEAST_PICTURE_SIDE = 24
+
 
 class View(NamedTuple):
     """What the seat to move knows. In a batch, each field has a row for each turn."""
@@ -69,13 +71,33 @@ def describe_spaces(env: AECEnv) -> list[Any]:
     return [_describe(space) for space in _seen_spaces(env)]
 
 
-def _path_to_array(space: Space, size: int) -> tuple[str, ...] | None:
-    """The keys that lead to it, if all that the space holds is one array of that size."""
+def shows_pictures(env: AECEnv) -> bool:
+    """Whether every seat sees one array of bytes alone, of one shape, and too large for a board."""
+    seen = [_lone_part(space)[1] for space in _seen_spaces(env)]
+    first = seen[0]
+    return (
+        isinstance(first, spaces.Box)
+        and first.dtype == np.uint8
+        and len(first.shape) in (2, 3)
+        and sorted(first.shape)[-2] >= _LEAST_PICTURE_SIDE
+        and first.high.max() > 1
+        and all((each.shape, each.dtype) == (first.shape, first.dtype) for each in seen)
+    )
+
+
+def _lone_part(space: Space) -> tuple[tuple[str, ...], Space]:
+    """The keys that lead through any dicts of one entry, and the space inside them."""
     path: tuple[str, ...] = ()
     while isinstance(space, spaces.Dict) and len(space) == 1:
         ((name, space),) = space.items()
         path += (name,)
-    return path if isinstance(space, spaces.Box) and spaces.flatdim(space) == size else None
+    return path, space
+
+
+def _path_to_array(space: Space, size: int) -> tuple[str, ...] | None:
+    """The keys that lead to it, if all that the space holds is one array of that size."""
+    path, inner = _lone_part(space)
+    return path if isinstance(inner, spaces.Box) and spaces.flatdim(inner) == size else None
 
 
 class Flattener:

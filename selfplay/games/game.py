@@ -11,7 +11,7 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from selfplay.errors import GameError, LimitError
-from selfplay.games.actions import Numbering, numberings
+from selfplay.games.actions import Numbering, Unnumbered, numberings
 from selfplay.games.enumerated import EnumeratedGraph
 from selfplay.games.enumeration import enumerate_game
 from selfplay.games.findings import Findings
@@ -36,7 +36,7 @@ WAYS_TO_A_MODEL = (
     'Set model = "copy" if it has no chance and hides nothing (or mapped = true, if it is also '
     'small); or write it as a selfplay_envs.Rules; or play OpenSpiel\'s, as "openspiel/NAME"'
 )
-_NOT_IN_KEYS = ("kind", "map", "copies", "rewards", "paid_alike", "sides", "findings")
+_NOT_IN_KEYS = ("kind", "pictures", "map", "copies", "rewards", "paid_alike", "sides", "findings")
 _MADE_ON_DEMAND = ("_per_thread", "graph", "sides", "findings", "_keying")
 
 
@@ -99,6 +99,11 @@ class Game:
     def numberings(self) -> list[Numbering]:
         """Between our numbers for each seat's actions, which count from 0, and their own form."""
         return numberings(self.description)
+
+    @property
+    def numbers_actions(self) -> bool:
+        """False where they are continuous or too many, so that each is a tuple of its parts."""
+        return not isinstance(self.numberings[0], Unnumbered)
 
     @cached_property
     def action_ranges(self) -> list[range]:

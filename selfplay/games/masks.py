@@ -10,7 +10,7 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from selfplay.errors import GameError
-from selfplay.games.actions import Composite, is_flat, numberings
+from selfplay.games.actions import Composite, Unnumbered, is_flat, numberings
 from selfplay.games.readers import action_mask
 
 _LIKELY = re.compile(r"mask|(?<!il)(?<!in)(legal|valid|avail\w*)_?(move|action)s", re.IGNORECASE)
@@ -51,6 +51,7 @@ class Masks:
         self.name: str | None = description.get("mask")
         self._lists: bool | None = description.get("mask_lists")  # None until it is found out
         self._numberings = numberings(description)
+        self._are_numbered = not isinstance(self._numberings[0], Unnumbered)
         self.seats = len(self._numberings)
         self._every = [np.arange(each.count) for each in self._numberings]
         self._widest = max(map(len, self._every))
@@ -61,6 +62,8 @@ class Masks:
     def is_list(self, given: Any, seat: int) -> bool | None:
         """Whether it lists legal actions, and is no mask. None if it could be either."""
         numbering = self._numberings[seat]
+        if not self._are_numbered:
+            return False
         if isinstance(numbering, Composite):
             return _is_composite_list(given, numbering)
         return is_list(given, numbering.count)
@@ -76,6 +79,8 @@ class Masks:
 
     def legal(self, observation: Any, info: Any, seat: int) -> np.ndarray:
         """In order, and counted from 0."""
+        if not self._are_numbered:
+            return self._every[seat]
         if self.name and (given := self.named(observation, info)) is not None:
             lists = self.is_list(given, seat) if self._lists is None else self._lists
             return self._listed(given, seat) if lists else self._allowed(given, seat)

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 import selfplay
 from selfplay.errors import GameError
-from selfplay.games.actions import describe_actions, numbering
+from selfplay.games.actions import describe_actions, numbering, numberings
 from selfplay.games.masks import Masks
 from tests import toys
 
@@ -146,14 +146,44 @@ def test_a_mask_with_two_readings_is_refused():
 @pytest.mark.parametrize(
     ("space", "message"),
     [
-        (spaces.Tuple([spaces.Discrete(2), spaces.Box(0, 1)]), "is continuous"),
-        (spaces.Text(3), "is not among them"),
-        (spaces.Discrete(100_001), "at most 100,000 actions"),
-        (spaces.MultiBinary(10**9), "at most 100,000 actions"),
-        (spaces.MultiDiscrete([2**32] * 2000), "at most 100,000 actions"),
+        (spaces.Tuple([spaces.Discrete(2), spaces.Box(0, np.inf)]), "needs finite bounds"),
+        (spaces.Text(3), "not among them"),
+        (spaces.Discrete(100_001), "at most 100,000 choices"),
+        (spaces.MultiBinary(10**9), "at most 4,096 parts"),
+        (spaces.MultiDiscrete([2**32] * 2000), "at most 100,000 choices"),
     ],
     ids=lambda each: type(each).__name__,
 )
 def test_actions_that_cannot_be_numbered_are_refused(space, message):
     with pytest.raises(GameError, match=message):
         selfplay.evaluate("random", partial(toys.Nim, action_spaces=[space] * 2))
+
+
+UNNUMBERED = [
+    spaces.Box(-2, 5, (2, 2)),
+    spaces.Box(np.float64([0, 3]), np.float64([1e-3, 3]), dtype=np.float64),
+    spaces.Box(0, 1, ()),
+    spaces.MultiBinary(40),
+    spaces.MultiDiscrete([9] * 12, start=[-4] * 12),
+    spaces.Dict(aim=spaces.Box(-1, 1, (2,)), fire=spaces.Tuple([spaces.Discrete(3, start=1)])),
+]
+
+
+@pytest.mark.parametrize("space", UNNUMBERED)
+def test_parts_are_drawn_inside_the_space_and_come_back_from_its_form(space):
+    (numbering,) = numberings({"action_spaces": [describe_actions(space)]})
+    uniform = np.random.default_rng(0).random
+    for _ in range(20):
+        form = numbering.form(numbering.sample(None, {}, uniform))
+        assert space.contains(form)
+        again = numbering.form(numbering.whole.to_parts(form))
+        np.testing.assert_allclose(*(spaces.flatten(space, each) for each in (form, again)), 1e-6)
+
+
+def test_parts_are_drawn_by_their_own_masks():
+    space = spaces.Tuple([spaces.Box(0, 1), spaces.Discrete(4), spaces.MultiBinary(2)])
+    (numbering,) = numberings({"action_spaces": [describe_actions(space)]})
+    info = {"action_mask": (None, np.int8([0, 1, 0, 1]), np.int8([1, 2]))}
+    uniform = np.random.default_rng(0).random
+    drawn = {numbering.sample(None, info, uniform)[1:] for _ in range(50)}
+    assert drawn == {(1, 1, 0), (1, 1, 1), (3, 1, 0), (3, 1, 1)}

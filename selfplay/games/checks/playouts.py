@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from selfplay.games.actions import Unnumbered
 from selfplay.games.game import Game
 from selfplay.games.live.episode import SEEDS, Episode
 from selfplay.games.live.following import new_episode
@@ -64,7 +65,7 @@ class Playout:
 
     def __init__(self, episode: Any) -> None:
         self.seed: int = episode.seed
-        self.actions: list[int] = []  # [move], counted from 0
+        self.actions: list[Any] = []  # [move], counted from 0, or else tuples of parts
         self.movers: list[int] = []  # [move]
         self.keys: list[int] = []  # [move]: what the mover knew
         self.choices: list[int] = []  # [move]: how many legal actions the mover had
@@ -76,7 +77,7 @@ class Playout:
     def _totals(self, episode: Any) -> tuple[float, ...]:
         return episode.totals()
 
-    def play(self, episode: Any, action: int) -> bool:
+    def play(self, episode: Any, action: Any) -> bool:
         position = episode.position
         self.actions.append(action)
         self.movers.append(position.mover)
@@ -98,6 +99,14 @@ class Playout:
 P = TypeVar("P", bound=Playout)
 
 
+def random_action(episode: Episode | ModelEpisode, choices: random.Random) -> Any:
+    position = episode.position
+    numbering = episode.game.numberings[position.mover] if isinstance(episode, Episode) else None
+    if isinstance(episode, Episode) and isinstance(numbering, Unnumbered):
+        return numbering.sample(*episode.views[position.mover], choices.random)
+    return position.legal.item(choices.randrange(position.count))
+
+
 def playouts(
     episode: Episode | ModelEpisode,
     record: Callable[[Any], P] = Playout,  # type: ignore[assignment]
@@ -109,14 +118,14 @@ def playouts(
 
     With `same_choices`, the seats choose alike in every game, so that only chance can vary them.
     """
-    choices, position = random.Random(0), episode.position
+    choices = random.Random(0)
     for seed in (choices.randrange(SEEDS) for _ in count()) if seeds is None else seeds:
         if same_choices:
             choices.seed(0)
         playing = episode.start(seed)
         playout = record(episode)
         while playing:
-            playing = playout.play(episode, position.legal.item(choices.randrange(position.count)))
+            playing = playout.play(episode, random_action(episode, choices))
         playout.finish(episode)
         yield playout
 

@@ -6,8 +6,8 @@ from gymnasium.spaces import Dict
 from pettingzoo import AECEnv
 
 from selfplay.errors import GameError
-from selfplay.games.actions import describe_actions, numbering
-from selfplay.games.flat import describe_spaces
+from selfplay.games.actions import describe_actions, numberings
+from selfplay.games.flat import describe_spaces, shows_pictures
 from selfplay.games.game import MOST_SEATS, Description
 from selfplay.games.live.rounds import Rounds
 from selfplay_envs.catalog import GAMES
@@ -20,7 +20,9 @@ READING = ("rewards", "mask", "mask_lists", "course", "paid_alike", "sides", "fi
 def describe_env(env: AECEnv) -> Description:
     """What the environment declares about itself. One that no league can play is refused."""
     described = _action_spaces(env)
-    ranges = [[each.start, each.start + each.count] for each in map(numbering, described)]
+    ranges = [
+        [each.start, each.start + each.count] for each in numberings({"action_spaces": described})
+    ]
     actions = max(stop - start for start, stop in ranges)
     shape = observation_shape(env, env.possible_agents[0])
     facts = {"seats": len(ranges), "actions": actions, "observation": shape}
@@ -29,6 +31,8 @@ def describe_env(env: AECEnv) -> Description:
         facts["action_ranges"] = ranges
     if any(kind != "discrete" for kind, *_ in described):
         facts["action_spaces"] = described
+    if shows_pictures(env):
+        facts["pictures"] = True
     if isinstance(env, Rounds):
         return facts | {"simultaneous": True}
     # The registry's "classic/tictactoe-v3" calls itself "tictactoe_v3", however it was made.

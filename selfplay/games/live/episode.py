@@ -62,7 +62,7 @@ class Episode:
 
     seed: int
     mover: int  # once over, the seat that was selected last
-    moves: list[int]  # as `Game.action_ranges` numbers them
+    moves: list[Any]  # as `Game.action_ranges` numbers them, or else tuples of parts
     steps: int  # moves made, or complete rounds where the seats move at once
     accounts: Accounts
     scores: list[float]  # [seat]: its rewards up to its latest turn, or to the end once over
@@ -106,9 +106,9 @@ class Episode:
         again = Episode(self.game, self.env)
         playing = again.start(self.seed)
         for move in self.moves:
-            action = move - self._first_actions[again.mover]
-            playing = playing and action in again.position.legal[: again.position.count]
-            playing = playing and again.step(action)
+            action, legal = self._action(move, again.mover), again.position.legal
+            is_legal = isinstance(action, tuple) or action in legal[: again.position.count]
+            playing = playing and is_legal and again.step(action)
         if not playing or (again.mover, again.position.key) != (self.mover, self.position.key):
             raise GameError(
                 f"{self.game.name} cannot be copied during a game: its own copy loses the "
@@ -159,11 +159,17 @@ class Episode:
         except Exception as error:
             raise self._failure(error) from error
 
-    def step(self, action: int) -> bool:
-        """Take one of the mover's legal actions."""
+    def _action(self, move: Any, seat: int) -> Any:
+        return move if isinstance(move, tuple) else move - self._first_actions[seat]
+
+    def step(self, action: Any) -> bool:
+        """Take one of the mover's legal actions: its number, or else a tuple of its parts."""
         env, mover = self.env, self.mover
-        self.reader.acted(action)
-        self.moves.append(action + self._first_actions[mover])
+        if isinstance(action, tuple):
+            self.moves.append(action)
+        else:
+            self.reader.acted(action)
+            self.moves.append(action + self._first_actions[mover])
         self._movers.append(mover)
         self._round.add(mover)
         ends_step = not self.moves_at_once or (self._is_parallel and not env.hides_move)
@@ -296,7 +302,7 @@ class Episode:
     def _failure(self, error: Exception) -> GameError:
         self._turns = None
         moves = [
-            self._numberings[seat].form(move - self._first_actions[seat])
+            self._numberings[seat].form(self._action(move, seat))
             for seat, move in zip(self._movers[:200], self.moves, strict=False)
         ]
         more = f" and {len(self.moves) - len(moves):,} more" if len(moves) < len(self.moves) else ""
