@@ -3,7 +3,7 @@
 import copy
 
 from selfplay.games.game import Game
-from selfplay_envs.plain.loading import DIFFERS_COMPILED
+from selfplay_envs.plain.loading import DIFFERS_COMPILED, require_honest_guess
 from selfplay_envs.plain.model import RulesModel
 from selfplay_envs.sampling import play_stubbornly, sample_games
 
@@ -26,6 +26,13 @@ def _hides(game: Game, model: RulesModel) -> str:
     return f"something. {game.why_hidden}" if game.why_hidden else "something, as it declares"
 
 
+def _search(game: Game, model: RulesModel) -> str:
+    if model.can_guess:
+        require_honest_guess(model, _SLOW_MOVES if model.is_slow else _MOVES // 2)
+        return "yes: its guess keeps what a seat sees, and gives nothing hidden away"
+    return "yes: by its graph" if game.graph else "no: add guess(state, seat, random) for uct"
+
+
 def check_rules(game: Game, model: RulesModel) -> tuple[dict[str, str], list[str]]:
     """Facts and problems. A breach of the contract raises, as it does in any run."""
     facts = {"compiled": f"no: {model.why_slow}" if model.why_slow else "yes"}
@@ -37,6 +44,8 @@ def check_rules(game: Game, model: RulesModel) -> tuple[dict[str, str], list[str
         games = sample_games(model, moves, seed=1).games
         facts["contract"] = f"holds in {len(games):,} random games"
     facts["hides"] = _hides(game, model)
+    if not model.perfect_information:
+        facts["search"] = _search(game, model)
     too_large = f"it has over {game.limits.states:,} states (--limit states=N)"
     facts["exact best response"] = "yes" if game.graph else f"no: {game.why_no_graph or too_large}"
     return facts, [DIFFERS_COMPILED] if _differs_in_python(model) else []

@@ -12,6 +12,7 @@ from selfplay_envs.errors import unknown
 from selfplay_envs.model import OVER
 from selfplay_envs.openspiel import PREFIX
 from selfplay_envs.openspiel.display import SpielDisplay
+from selfplay_envs.openspiel.resampling import RESAMPLED
 from selfplay_envs.openspiel.simulation import Spiel, game_types
 from selfplay_envs.simulated.model import SimulatedModel
 
@@ -127,6 +128,7 @@ def _model(spiel: Spiel) -> SimulatedModel:
     model.pays_midgame = kind.reward_model == kind.RewardModel.REWARDS
     model.zero_sum = kind.utility == kind.Utility.ZERO_SUM
     model.paid_alike = kind.utility == kind.Utility.IDENTICAL
+    model.can_guess = spiel.name in RESAMPLED
     _try_opening(model)
     return model
 

@@ -12,6 +12,7 @@ from open_spiel.python.observation import INFO_STATE_OBS_TYPE, make_observation
 from selfplay_envs.bits import scramble
 from selfplay_envs.errors import GameError
 from selfplay_envs.model import CHANCE, OVER, sight_key
+from selfplay_envs.openspiel.resampling import resample
 
 _MOVERS = {int(pyspiel.PlayerId.CHANCE): CHANCE, int(pyspiel.PlayerId.TERMINAL): OVER}
 _SIMULTANEOUS = int(pyspiel.PlayerId.SIMULTANEOUS)
@@ -106,6 +107,11 @@ class SpielSimulation:
 
     def clone(self) -> Self:
         return type(self)(self.spiel, self.state.clone(), self.round, self.mover)
+
+    def resample(self, seed: int) -> tuple[list[int], Self]:
+        """A game that the mover cannot tell from this one, with the moves that lead to it."""
+        state = resample(self.state, seed)
+        return state.history(), type(self)(self.spiel, state, (), self.mover)
 
     def step(self, action: int) -> None:
         if self.spiel.has_rounds and self.state.is_simultaneous_node():

@@ -8,6 +8,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 
 from selfplay_envs.errors import GameError, say_once
+from selfplay_envs.guessing import find_fault
 from selfplay_envs.hiding import Secret, exploring_games, find_secret
 from selfplay_envs.plain.compiling import place_of
 from selfplay_envs.plain.declared import Declared
@@ -21,6 +22,7 @@ DIFFERS_COMPILED = "compiled, the game goes differently, as it can if a number o
 _TRIAL_MOVES = 100
 _SAMPLE_MOVES, _SLOW_SAMPLE_MOVES = 8000, 1000
 _HIDING_MOVES, _SLOW_HIDING_MOVES = 30_000, 4000
+_GUESSING_MOVES, _SLOW_GUESSING_MOVES = 8000, 2500
 _KEPT = 16
 
 _MODELS: dict[object, RulesModel] = {}
@@ -51,6 +53,16 @@ def _prepare(model: RulesModel) -> None:
     adopt_symmetries(model, sample.games)
     if may_hide_nothing(model):
         judge_hiding(model, look_for_secret(model, exploring_games(model)))
+    if model.can_guess:
+        require_honest_guess(model, _SLOW_GUESSING_MOVES if model.is_slow else _GUESSING_MOVES)
+
+
+def require_honest_guess(model: RulesModel, moves: int) -> None:
+    if fault := find_fault(model, moves):
+        raise GameError(
+            f"{model.name}.guess {fault}. It must deal again, at random, all that the seat cannot "
+            f"see, and nothing else\n  at {place_of(model.rules.guess)}"
+        )
 
 
 def may_hide_nothing(model: RulesModel) -> bool:

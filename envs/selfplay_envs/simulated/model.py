@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from selfplay_envs.bits import copy_words, scramble
+from selfplay_envs.bits import copy_words, scramble, shift_right
 from selfplay_envs.model import OVER, Model
 from selfplay_envs.native import Floats, Ints, Singles, inline, interpreted, kernel
 from selfplay_envs.simulated.pool import Pool, Simulation, Simulator
@@ -24,7 +24,7 @@ from selfplay_envs.simulated.pool import Pool, Simulation, Simulator
 T = TypeVar("T")
 
 _NAME, _LENGTH, _MOVES = range(3)
-_TOPICS = _TURN, _ODDS, _KEYS, _PLANES = range(4)
+_TOPICS = _TURN, _ODDS, _KEYS, _PLANES, _GUESS = range(5)
 # A small sample may miss the count of states severalfold, and a large one by a tenth.
 _ROUGH_SAMPLE, _ROUGH_MARGIN = 100, 30
 _SAMPLE, _MARGIN = 2000, 1.3
@@ -48,6 +48,7 @@ class SimulatedModel(Model):
     paid: Floats
     chances: Floats
     planes: Singles
+    guessed_moves: Ints
 
     def __init__(
         self,
@@ -77,6 +78,7 @@ class SimulatedModel(Model):
         self.keys = np.zeros(seats, np.int64)
         self.paid, self.chances = np.zeros(seats), np.zeros(outcomes)
         self.planes = np.zeros(math.prod(observation_shape), np.float32)
+        self.guessed_moves = np.zeros(0, np.int64)
         self.pool, self._signature = Pool(simulator, self.move_bytes), signature
         self.lock = threading.RLock()  # held by whoever uses the simulator
 
@@ -152,6 +154,8 @@ class SimulatedModel(Model):
                 self.keys[:] = game.keys()
             elif topic == _PLANES:
                 self.planes[:] = game.planes(seat)
+            elif topic == _GUESS:
+                self._note_guess(game, seed=seat)
             else:
                 odds = game.odds()
                 self.chances[: len(odds)] = odds
@@ -166,6 +170,19 @@ class SimulatedModel(Model):
             self.legal_actions[:count] = legal
         if mover == OVER or self.pays_midgame:
             self.paid[:] = game.scores()
+
+    def _note_guess(self, game: Any, seed: int) -> None:
+        moves, guessed = game.resample(seed)
+        self.pool.add(moves, guessed)
+        self.guessed_moves = np.array(moves, np.int64)
+
+    @kernel
+    def guess(self, state: Ints, seat: int, seed: int, guessed: Ints) -> None:
+        """For the mover, where the simulation can `resample`."""
+        self._ask(state, _GUESS, shift_right(seed, 33))
+        self.start(guessed)
+        for move in range(len(self.guessed_moves)):
+            self.advance(guessed, self.guessed_moves[move], guessed)
 
     @kernel
     def start(self, state: Ints) -> None:

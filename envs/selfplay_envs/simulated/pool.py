@@ -77,6 +77,10 @@ class Pool:
                 self._ended = path
         return found
 
+    def add(self, moves: Sequence[int], game: Simulation) -> None:
+        """Take in a game that has been made elsewhere, to save playing its moves again."""
+        self._keep(self._tips, np.array(moves, f"<u{self.move_bytes}").tobytes(), game)
+
     def _begin(self) -> Simulation:
         spare, self._spare = self._spare, None
         return self.simulator.begin(spare)

@@ -145,7 +145,7 @@ class InformationSetSearch(TreeSearch):
                 tree.links[move, MOVER] = OVER
                 copy_words(state, tree.states[move], model.words)
                 return move
-            tree.links[move, MOVER] = CHANCE  # what follows a move depends on the guess
+            tree.links[move, MOVER] = CHANCE
             names[seat] = scramble(names[seat] ^ model.key(state, seat))
             known = tree.nodes
             node = tree.find_or_add(move, names[seat], seat)

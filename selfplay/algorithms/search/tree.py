@@ -112,6 +112,8 @@ class Tree(Native):
     @inline
     def expand(self, model: Model, node: int, choice: int, action: int) -> int:
         """Add the child of a move that has none."""
+        if len(self.slots):  # where the move leads depends on the guess
+            return self._add(node, choice, CHANCE)
         after = self.states[self.nodes]
         model.advance(self.states[node], action, after)
         return self._add(node, choice, model.mover(after))
