@@ -66,8 +66,6 @@ def _differences(old: Any, new: Any, key: str) -> Iterator[str]:
         old, new = dict(enumerate(old)), dict(enumerate(new))
     if old == new or key in _FREE_KEYS:
         return
-    if key.endswith(".gamma") and {old, new} == {1.0, None}:  # left out, it is 1 in most games
-        return
     if isinstance(old, dict) and isinstance(new, dict):
         for name in old | new:
             yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
