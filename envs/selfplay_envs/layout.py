@@ -189,7 +189,9 @@ def _coordinates(grid: Grid, places: list[Place]) -> Iterator[Label]:
         y = place.y - place.height / 2 - gap
         yield Label(place.x - lean, y, name, _fitted(name, size, 0.95), _SOFT)
     for place, name in zip(places[:: grid.columns], grid.row_names, strict=False):
-        yield Label(place.x - 0.55 - gap, place.y, name, _fitted(name, size, 1.4 * size), _SOFT)
+        yield Label(
+            place.x - 0.55 - lean / 2 - gap, place.y, name, _fitted(name, size, 1.4 * size), _SOFT
+        )
 
 
 def _square(place: Place, side: float, radius: float, fill: str, outline: str | None = None) -> Box:

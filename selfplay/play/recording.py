@@ -206,6 +206,13 @@ def _result_in_words(playthrough: Playthrough, seat_names: Sequence[str], steps:
         return "The game was cut short."
     if sides.is_cooperative:
         return f"The return is {returns[0]:z.4g}."
+    if not sides.are_alike:  # so the higher return need not be the better play
+        leaders = [
+            f"{seat_names[first]}'s side" if rest else seat_names[first]
+            for first, *rest in sides.seats
+        ]
+        each = (f"{paid:z.4g} for {name}" for name, paid in zip(leaders, returns, strict=True))
+        return f"Returns: {', '.join(each)}."
     best = int(returns.argmax())
     if result_among(returns, best) != WIN:
         return "A draw."

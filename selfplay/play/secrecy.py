@@ -22,7 +22,7 @@ _SAMPLE_SEED, _OTHER_SEED = 2**62 + 1, 2**62 + 2  # beyond those that a person c
 _SAMPLE_MOVES, _LONGEST_SAMPLE = 1000, 200
 _REPLAYED_GAMES, _FRAMES_A_REPLAY = 16, 3
 _TEXT_TURNS, _PICTURE_TURNS, _LEAST_SHARE_REPEATED = 1000, 150, 0.9
-_MOST_SECONDS = 15  # after which, whatever has not been shown to be public stays withheld
+_MOST_SECONDS = 10  # after which, whatever has not been shown to be public stays withheld
 
 _WITHHELD = (
     "You see your seat's observation, since the game's own drawing could show what your seat "

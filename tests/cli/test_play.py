@@ -267,3 +267,12 @@ def test_mistakes_exit_2_before_any_game(play, arguments, message):
     screen = play("", *arguments, code=2)
     assert message in screen
     assert "Game 1" not in screen
+
+
+def test_a_tree_search_gives_its_visits_and_values_for_you(play):
+    # X has 0 and 1, and O has 4 and 2, so every move but 6 lets O win.
+    screen = play("0 1 ?", "uct(simulations=2000)", "--seed", 0)
+    rows = re.findall(r"\n(\d) +(\d+) +(-?\d\.\d+)", screen)
+    assert "what uct(simulations=2000) would play" in screen and "expects for you, X" in screen
+    assert rows[0][0] == "6" and sum(int(visits) for _, visits, _ in rows) == 2000
+    assert abs(float(rows[0][2])) < 0.2 and all(float(value) < -0.3 for *_, value in rows[1:])

@@ -44,8 +44,10 @@ class SpielDisplay(Display):
             return str(state)
         if seat is None:
             return None
+        # Battleship's information state is a code, where its observation has the boards.
+        recalls = game.spiel.remembers and self._name != "battleship"
         if kind.provides_information_state_string and (
-            game.spiel.remembers or not kind.provides_observation_string
+            recalls or not kind.provides_observation_string
         ):
             return state.information_state_string(seat)
         return state.observation_string(seat) if kind.provides_observation_string else None
