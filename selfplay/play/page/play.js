@@ -262,9 +262,11 @@ function send(order, more = {}) {
 }
 
 // A duplicated tab starts with a copy of sessionStorage, but cannot take the first tab's lock.
+// A reloaded tab is sure to get its own back, however slow the computer is.
 function hold(name) {
   return new Promise((resolve) => {
-    const signal = AbortSignal.timeout(LOCK_WAIT_MS);
+    const isReload = performance.getEntriesByType("navigation")[0]?.type === "reload";
+    const signal = isReload ? undefined : AbortSignal.timeout(LOCK_WAIT_MS);
     const forever = () => new Promise(() => resolve(true));
     navigator.locks.request(name, { signal }, forever).catch(() => resolve(false));
   });
