@@ -101,3 +101,13 @@ def table_player(game, priors, returns, places=None, noise=0.0, takes_wins=False
 
 def blank_tables(game):
     return np.ones((len(game.graph.movers), game.actions)), game.graph.scores
+
+
+class Flat(AppraisingPolicy):
+    """For any game: every move is as likely, and nothing more will be paid."""
+
+    def __init__(self, game):
+        super().__init__(Flattener(game), game.actions, 8)
+
+    def appraise(self, view):
+        return view.mask * 1.0, np.zeros((len(view.mask), 1))

@@ -128,12 +128,17 @@ class Tree(Native):
 
     @inline
     def find_or_add(self, parent: int, name: int, mover: int) -> int:
-        """The node with this name, wherever it is in the tree, or else a new child of `parent`."""
+        """The node with this name, wherever it is in the tree, or else a new child of `parent`.
+
+        A parent that is itself new always gets a new child, so a simulation adds two nodes at most.
+        """
         slot = shift_right(name, 32) * len(self.slots) >> 32
         while self.slots[slot] != ROOT and self.links[self.slots[slot], CHOICE] != name:
             slot = slot + 1 if slot + 1 < len(self.slots) else 0
         if self.slots[slot] == ROOT:
             self.slots[slot] = self._add(parent, name, mover)
+        elif not self.statistics[parent, VISITS]:
+            return self._add(parent, name, mover)
         return self.slots[slot]
 
     @kernel
