@@ -57,8 +57,9 @@ class Display:
             return frame
         # Which moves are legal for another seat may tell what it holds.
         may_know = position.mover == seat or self.model.perfect_information
-        legal = position.legal[: position.count] if may_know and position.mover >= 0 else []
-        names = {int(action): self.move_name(position, int(action)) for action in legal}
+        count = position.count if may_know and position.mover >= 0 else 0
+        legal = position.legal[:count].tolist()
+        names = {action: self.move_name(position, action) for action in legal}
         return frame.as_text(self.seat_names, names)
 
     def picture(self, position: Position, seat: int, moves: Moves = ()) -> np.ndarray:

@@ -7,7 +7,7 @@ One drawing serves the terminal, the browser and recordings. This module writes 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, repeat, zip_longest
 from typing import Literal, get_args
 
 import numpy as np
@@ -177,7 +177,9 @@ def _grid_as_text(grid: Grid, legal: Mapping[int, str]) -> str:
     names = [""] * len(header) + [*grid.row_names]
     margin = max(map(len, names), default=0)
     lines = [f"{grid.title}:"] if grid.title else []
-    for number, (row, name) in enumerate(zip_longest(header + rows, names, fillvalue="")):
+    for number, (row, name) in enumerate(
+        zip(header + rows, chain(names, repeat("")), strict=False)
+    ):
         indent = " " * (number * (width + 1) // 2 if is_slanted else 0)
         start = indent + (name.rjust(margin) + " " if margin else "")
         for words in zip_longest(*(mark.split("\n") for mark in row), fillvalue=""):

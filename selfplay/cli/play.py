@@ -1,5 +1,6 @@
 """`selfplay play`."""
 
+import os
 import secrets
 from collections.abc import Callable
 from contextlib import closing
@@ -85,6 +86,8 @@ def command(
 
     if port is not None and not web:
         raise SpecError("--port is for a browser; add --web")
+    # A window that the game's own render opened could not be withheld from the person.
+    os.environ.update(SDL_VIDEODRIVER="dummy", MPLBACKEND="agg")
     options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     game, (*others, spare) = gather_to_show([*players, partner or "random"], env, options)
     if partner and not game.sides.has_teams:

@@ -82,7 +82,7 @@ class Recording:
         shown = axes.imshow(self.frames[0].convert("RGB"))
 
         def draw(frame: Image.Image) -> list:
-            shown.set_data(frame.convert("RGB"))
+            shown.set_data(np.asarray(frame.convert("RGB")))
             return [shown]
 
         _kept_alive = animation.FuncAnimation(

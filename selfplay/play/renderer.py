@@ -1,7 +1,6 @@
 """Gets a frame from any game: by its display, or by its environment's own `render`."""
 
 import io
-import os
 import warnings
 from contextlib import redirect_stdout, suppress
 from typing import Any
@@ -43,8 +42,6 @@ class Renderer:
         self.seat_names = seat_names_of(game)
 
     def make_env(self) -> AECEnv:
-        if self._mode == "human":
-            os.environ["SDL_VIDEODRIVER"] = "dummy"  # a window of pygame's could not be withheld
         with redirect_stdout(io.StringIO()):
             if self._mode:
                 with suppress(SpecError):  # its factory may take no render_mode
