@@ -8,7 +8,8 @@ from collections import Counter
 from pathlib import Path
 
 import selfplay
-from selfplay.evaluation.statistics.head_to_head import HeadToHead
+from selfplay.evaluation.round_robin import over_every_side
+from selfplay.evaluation.statistics.head_to_head import clear_pairs, estimate
 
 COMPARISONS = 200
 CURRICULUM = {"learner": "afterstate_q(symmetry=true)", "games": 300, "opponents": "self"}
@@ -23,10 +24,10 @@ def false_findings(number: int, seeds: int) -> Counter[str]:
     with tempfile.TemporaryDirectory() as folder:
         run = selfplay.run_league(league, Path(folder, "run"), 1, progress=False, report=False)
         compared = selfplay.compare(run, "cross_play")
-    head_to_head = HeadToHead(run.meetings.assign(weight=1.0), list(agents), "lead")
+    head_to_head = estimate(over_every_side(run.meetings.assign(weight=1.0)), ["a", "b"], "lead")
     return Counter(
         compare=int(compared.pairs["clear"].item()),
-        head_to_head=int(head_to_head.pairs()["clear"][0, 1]),  # the test of a tournament
+        head_to_head=int(clear_pairs(head_to_head)["clear"].any()),  # the test of a tournament
     )
 
 

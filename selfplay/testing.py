@@ -10,7 +10,7 @@ from selfplay.arena.selection import arena_for
 from selfplay.arrays import Arrays
 from selfplay.errors import GameError
 from selfplay.evaluation.judge import Judge
-from selfplay.evaluation.scorecard import average, scores_of
+from selfplay.evaluation.scorecard import average
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
@@ -89,7 +89,7 @@ class _Trial:
         met = judge.meet(
             own, [judge.tabulate(Uniform())], self.game.every_seat, 0, lambda: Random(0)
         )
-        return average(scores_of(met), "mean_return")
+        return average(met, "mean_return")
 
 
 def _check_policy(trial: _Trial, learner: Learner) -> np.ndarray:

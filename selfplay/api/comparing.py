@@ -7,6 +7,7 @@ from selfplay.errors import SpecError
 from selfplay.evaluation.statistics.comparison import Comparison
 from selfplay.league.file.schema import as_list
 from selfplay.report.results import Results
+from selfplay.report.summary import comparison_of
 from selfplay.runtime.runs.run import Run
 from selfplay.runtime.storage.files import as_path
 
@@ -28,13 +29,15 @@ def compare(
     area: bool = False,
     agents: Sequence[str] | None = None,
     opponent: object = None,
+    side: str | int | None = None,
 ) -> Comparison:
     """Means over seeds with their intervals, a test of every pair, and a verdict in words.
 
     `metric` is a column of `final`: by default the most telling for the game. `area` takes its
     average over the whole learning curve in place of its last value. `agents` limits the
     comparison to those named. `opponent`, one of the league's evaluation opponents, takes the
-    random player's place.
+    random player's place. Where the sides have unlike roles, or the agents have learned different
+    ones, each side's agents are compared among themselves; `side` picks one.
 
     In an area, an agent that stops sooner keeps its last result. Give agents of different budgets
     one `evaluation.every`, since a coarse curve misses a quick start. The metric `games` compares
@@ -48,4 +51,6 @@ def compare(
     results = Results.of(opened)
     if agents is not None:
         results = results.only(agents)
-    return results.compare(results.metric(metric, opponent, area), area)
+    if side is not None:
+        results = results.on_side(side)
+    return comparison_of(results, metric, opponent, area)

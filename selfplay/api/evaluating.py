@@ -12,23 +12,18 @@ from selfplay.algorithms.learner import Learner
 from selfplay.algorithms.solvers.shortest_loss import shortest_loss
 from selfplay.api.players import Seeded, gather
 from selfplay.arena.seating import seats_facing
+from selfplay.budget import Budget
 from selfplay.evaluation.exploiter import probe
-from selfplay.evaluation.judge import DEFAULT_GAMES, Judge
+from selfplay.evaluation.judge import Judge
 from selfplay.evaluation.notebook import as_html
-from selfplay.evaluation.scorecard import (
-    Encounter,
-    Score,
-    average,
-    metrics_of,
-    scores_of,
-    with_intervals,
-)
+from selfplay.evaluation.sampling import DEFAULT_GAMES, SampledGames
+from selfplay.evaluation.scorecard import Scorecard, average, figures_of, with_intervals
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.file.schema import as_list
 from selfplay.notation import Spec, parse_spec, unused_name
-from selfplay.options import Count, located
-from selfplay.specs.learners import annealing_over, make_learner
+from selfplay.options import located
+from selfplay.specs.learners import make_learner
 from selfplay.specs.suiting import exploiter_for, exploiter_games
 from selfplay.training.assessor import ExploiterTrial
 from selfplay_envs.native import Floats
@@ -37,12 +32,12 @@ _ALWAYS_MET = (Spec("random"), Spec("best_response"))
 
 
 class _Arguments(Seeded):
-    games: Count
+    games: SampledGames
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Against the random player, averaged over the seats that the player was trained in."""
+    """Against the random player, averaged over the sides that the player has learned."""
 
     win: float
     draw: float
@@ -52,12 +47,12 @@ class Evaluation:
     exact: bool
     unseen: float  # the share of sampled moves made in states never met in training; else NaN
     nash_conv: float  # NaN unless it is exact
-    self_play: float  # its return with itself, where all are paid alike; else NaN
+    self_play: float  # its return with itself, in a cooperative game; else NaN
     exploitability_lower_bound: float  # these two come from an `exploiter`; else NaN
     nash_conv_lower_bound: float
     cut_short: float  # the share of its games with random that were stopped before their end
-    _scores: dict[str, list[Score]] = field(repr=False)
-    _game: Game = field(repr=False)
+    _cards: dict[str, list[Scorecard]] = field(repr=False, compare=False)
+    game: Game = field(repr=False)
     _strategy: Floats | None = field(repr=False, compare=False)
 
     def _repr_html_(self) -> str:
@@ -66,17 +61,18 @@ class Evaluation:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each opponent and seat, with 95% intervals where it was sampled."""
-        rows = [(label, *score) for label, scores in self._scores.items() for score in scores]
-        return with_intervals(pd.DataFrame(rows, columns=["opponent", *Score._fields]))
+        """A row for each opponent and side, with 95% intervals where it was sampled."""
+        cards = self._cards
+        rows = [{"opponent": label, **card.row()} for label in cards for card in cards[label]]
+        return with_intervals(pd.DataFrame(rows).drop(columns="random_return"))
 
     @cached_property
     def shortest_loss(self) -> tuple[int, list[int]] | None:
         """The seat and the actions of a shortest game that the player can lose, if known."""
-        graph = self._game.graph
-        if graph is None or self._strategy is None:
+        graph = self.game.graph
+        if graph is None or self._strategy is None or self.game.sides.has_teams:
             return None
-        seats = (score.seat for score in self._scores["random"])
+        seats = (card.seat for card in self._cards["random"])
         losses = ((seat, shortest_loss(graph, self._strategy, seat)) for seat in seats)
         found = [(seat, actions) for seat, actions in losses if actions is not None]
         return min(found, key=lambda loss: len(loss[1]), default=None)
@@ -92,8 +88,8 @@ def _trial(spec: Spec, game: Game, seed: int) -> tuple[Learner, int, Random]:
     with located("exploiter"):
         options = ExploiterTrial.check(spec.options)
         games = options.games or exploiter_games(game)
-        learner = annealing_over(options.learner or exploiter_for(game), games)
-        return make_learner(learner, game, random), games, random
+        learner = options.learner or exploiter_for(game)
+        return make_learner(learner, game, random, Budget(games)), games, random
 
 
 def evaluate(
@@ -109,8 +105,8 @@ def evaluate(
 
     They are exact where the game can be enumerated and both players give their probabilities.
     Otherwise `games` are played against each. The opponent `exploiter(games=N, learner=...)` is
-    trained against the player first. `game_options` are a league's `model`, `mapped`, `max_moves`,
-    `rewards`, `mask` and `limits`.
+    trained against the player first. `game_options` are a league's `sides`, `model`, `mapped`,
+    `max_moves`, `rewards`, `mask` and `limits`.
     """
     arguments = _Arguments.check({"games": games, "seed": seed})
     further = [spec for spec in map(parse_spec, as_list(opponents)) if spec not in _ALWAYS_MET]
@@ -118,31 +114,22 @@ def evaluate(
     game, (own, *others) = gather([player, "random", *players], env, game_options)
     judge = Judge(game)
     trials = [_trial(spec, game, arguments.seed) for spec in further if _is_exploiter(spec)]
-    entrant = judge.tabulate(own.policy, None if game.paid_alike else own.seats, pruned=True)
-    met: dict[str, list[Encounter]] = {}
+    tabulated, facing = judge.tabulate(own.policy, own.seats, pruned=True), {}
     for other in others:
-        label = unused_name(other.name, met)
-        luck = partial(Random, arguments.seed, "evaluate", label)
-        facing = judge.tabulate(other.policy, seats_facing(own.seats, game))
-        met[label] = judge.meet(entrant, [facing], own.seats, arguments.games, luck)
-    scores = {label: scores_of(met[label]) for label in met}
+        label = unused_name(other.name, [*facing, "self", "best_response"])
+        facing[label] = judge.tabulate(other.policy, seats_facing(own.seats, game))
+    random = partial(Random, arguments.seed, "evaluate")
+    cards = judge.assess(tabulated, facing, own.seats, arguments.games, random)
+    figures = figures_of(cards)
     probes = [
-        probe(judge, own.policy, own.seats, learner, training, arguments.games, random)
-        for learner, training, random in trials
+        probe(judge, own.policy, own.seats, learner, training, arguments.games, luck)
+        for learner, training, luck in trials
     ]
     for found in probes:
-        scores[unused_name("exploiter", scores)] = found.scores
-    luck = partial(Random, arguments.seed, "self")
-    if with_itself := judge.with_itself(entrant, arguments.games, luck):
-        scores["self"] = with_itself
-    scores["best_response"] = judge.against_best_response(entrant, own.seats)
-    figures = metrics_of(met["random"], scores["best_response"], with_itself)
+        cards[unused_name("exploiter", cards)] = found.cards
     for bound in "exploitability_lower_bound", "nash_conv_lower_bound":
         figures[bound] = max((getattr(found, bound) for found in probes), default=math.nan)
+    unseen = average(cards["random"], "unseen")
     return Evaluation(
-        **figures,
-        unseen=average(scores["random"], "unseen"),
-        _scores=scores,
-        _game=game,
-        _strategy=entrant.strategy,
+        **figures, unseen=unseen, _cards=cards, game=game, _strategy=tabulated.strategy
     )

@@ -7,7 +7,11 @@ import pandas as pd
 
 from selfplay.api.players import MeetingArguments
 from selfplay.api.tournaments import line_up
-from selfplay.evaluation.ladder import Ladder, rungs_of
+from selfplay.evaluation.judge import Judge
+from selfplay.evaluation.ladder import play_ladder, rungs_of
+from selfplay.evaluation.meetings import are_judged_apart
+from selfplay.evaluation.round_robin import Competitor, RoundRobin
+from selfplay.games.game import Game
 from selfplay.notation import parse_spec
 from selfplay.runtime.runs.run import Run
 from selfplay.specs.players import Cast
@@ -25,9 +29,16 @@ def ladder(
     """A row for each player and rung, best first: Elo above random, and the score by rung.
 
     `players` and `game_options` are as for `tournament`. Each player, and each seed of a run's
-    agent, plays `games` against every rung, over both seats; the first `opening` moves are random.
+    agent, plays `games` against every rung, over every side; the first `opening` moves are random.
     """
     given = MeetingArguments.check({"games": games, "seed": seed, "opening": opening})
     game, lineup = line_up(players, env, game_options)
-    rungs = {name: Cast(game).policy(parse_spec(name)) for name in rungs_of(game)}
-    return Ladder(game, rungs, given.games, given.seed, given.opening).table(lineup)
+    rungs = {name: _rung(name, game) for name in rungs_of(game)}
+    by_side = are_judged_apart(game, (player.seats for player in lineup.values()))
+    round_robin = RoundRobin(Judge(game, given.opening), given.games, given.seed, by_side)
+    return play_ladder(round_robin, rungs, lineup)
+
+
+def _rung(name: str, game: Game) -> Competitor:
+    policy = Cast(game).policy(parse_spec(name))
+    return Competitor([lambda: policy], game.every_seat)

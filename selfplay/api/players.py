@@ -4,10 +4,11 @@ import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from selfplay.evaluation.sampling import SampledGames
 from selfplay.games.checks.first_look import vetted
 from selfplay.games.game import Description, Game
 from selfplay.notation import Spec, parse_spec
-from selfplay.options import Count, Limits, Options, Whole
+from selfplay.options import Limits, Options, Whole
 from selfplay.players.player import Player
 from selfplay.specs.agents import home_game, saved_player
 from selfplay.specs.games import (
@@ -32,7 +33,7 @@ class Seeded(Options):
 class MeetingArguments(Seeded):
     """How two players meet in a match, a tournament or a ladder."""
 
-    games: Count
+    games: SampledGames
     opening: Whole
 
 

@@ -12,7 +12,8 @@ from pandas.api.types import is_any_real_numeric_dtype, is_list_like
 
 from selfplay.api.players import choose_game
 from selfplay.errors import SpecError
-from selfplay.evaluation import game_tables
+from selfplay.evaluation import balance, game_tables
+from selfplay.evaluation.scorecard import RESULTS
 from selfplay.games.game import Game
 from selfplay.options import Count, Options
 from selfplay.specs.twins import ours, require_ours
@@ -20,7 +21,7 @@ from selfplay.specs.twins import ours, require_ours
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["first_moves", "plot", "sets", "winning_lines"]
+__all__ = ["first_moves", "plot", "sets", "totals", "winning_lines"]
 
 _DEFAULT_SETS = 20
 
@@ -41,7 +42,7 @@ def _check(games: Any, with_moves: bool) -> None:
     if not games.columns.is_unique:
         raise SpecError("games has a column twice; drop one")
     if "result" in games:
-        _require(games["result"], games["result"].isin(game_tables.RESULTS), "win, draw or loss")
+        _require(games["result"], games["result"].isin(RESULTS), "win, draw, loss or cut short")
     _require(games["reward"], np.isfinite(_numbers(games["reward"])), "numbers")
     _require_indices(games["seat"])
     if with_moves:
@@ -68,7 +69,7 @@ def _require(column: pd.Series, sound: Any, wanted: str) -> None:
 
 
 def _game(env: Any) -> Game:
-    return env if isinstance(env, Game) else choose_game(env, [], {})
+    return choose_game(env, [], {})
 
 
 def require_line_game(game: Game) -> Game:
@@ -89,6 +90,14 @@ def require_ordered_game(game: Game) -> Game:
     return game
 
 
+def totals(games: pd.DataFrame) -> pd.DataFrame:
+    """a's results in each seat, and then in all, with 95% intervals over the deals."""
+    _check(games, with_moves=False)
+    lacking = {"side": games["seat"].astype(str), "deal": np.arange(len(games)), "cut_short": False}
+    games = games.assign(**{name: lacking[name] for name in lacking.keys() - games.columns})
+    return balance.totals(games.assign(deal=games["deal"].factorize(use_na_sentinel=False)[0]))
+
+
 def sets(games: pd.DataFrame, size: int | None = None) -> pd.DataFrame:
     """a's results in each run of `size` games; by default there are about twenty sets."""
     _check(games, with_moves=False)
@@ -100,7 +109,7 @@ def first_moves(games: pd.DataFrame, env: Any = None) -> pd.DataFrame:
     """How often each player made each first move in each seat, and its own results after it."""
     _check(games, with_moves=True)
     game = require_ordered_game(_game(env))
-    if "result" not in games and not game.paid_alike:
+    if "result" not in games and not game.sides.is_cooperative:
         raise SpecError(f"games has no column result, which every game of {game.name} has")
     return game_tables.first_moves(games, game.model)
 

@@ -14,7 +14,7 @@ from selfplay.games.own_rules import makes_rules
 from selfplay.league.file.league import League
 from selfplay.league.file.reading import Source, read_league
 from selfplay.options import Count, Options
-from selfplay.runtime.jobs.cross_play import play_the_field
+from selfplay.runtime.jobs.cross_play import play_cross_play
 from selfplay.runtime.jobs.dispatch import Dispatcher
 from selfplay.runtime.jobs.ledger import Ledger, require_usable
 from selfplay.runtime.jobs.manifest import changed_code
@@ -104,7 +104,7 @@ def run_league(
                     Dispatcher(workers).run(trainings.first())
                 ledger.close()
                 run = Run(folder.path)
-                field_error = play_the_field(ledger, run, workers, progress)
+                cross_play_error = play_cross_play(ledger, run, workers, progress)
         except BaseException:
             note(f"Stopped. To go on from here, resume {folder.path} (--resume --out).")
             raise
@@ -121,10 +121,10 @@ def run_league(
             f"{len(run.final)} jobs are saved in {run.path}. {len(ledger.errors)} failed; missing: "
             f"{run.describe_missing()}. Mend the cause and resume to run only those."
         )
-    if field_error:
+    if cross_play_error:
         raise JobError(
-            f"cross-play failed: {field_error}\nEvery agent is saved in {run.path}. Mend the cause "
-            "and resume, or go without it by cross_play = false (--no-cross-play)."
+            f"cross-play failed: {cross_play_error}\nEvery agent is saved in {run.path}. Mend the "
+            "cause and resume, or go without it by cross_play = false (--no-cross-play)."
         )
     return run
 

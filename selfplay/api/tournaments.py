@@ -7,15 +7,17 @@ from typing import Any
 from selfplay.api.comparing import open_run
 from selfplay.api.players import ENOUGH_TO_VARY, MeetingArguments, choose_game
 from selfplay.errors import SpecError
-from selfplay.evaluation.judge import DEFAULT_GAMES
-from selfplay.evaluation.tournament import Tournament, Versions, play_tournament
+from selfplay.evaluation.round_robin import Competitor
+from selfplay.evaluation.sampling import DEFAULT_GAMES
+from selfplay.evaluation.tournament import Tournament, play_tournament, with_a_field
 from selfplay.games.checks.first_look import vetted
 from selfplay.games.game import Game
 from selfplay.league.file.schema import as_list
 from selfplay.notation import Spec, parse_spec, unused_name
 from selfplay.players.policy import Policy
 from selfplay.players.registry import PLAYERS
-from selfplay.report.results import agent_labels, seeds_of
+from selfplay.report.results import agent_labels
+from selfplay.report.tournament import competitor
 from selfplay.runtime.runs.run import Run
 from selfplay.runtime.storage.files import as_path
 from selfplay.specs.players import Cast
@@ -31,26 +33,28 @@ def tournament(
     opening: int = 0,
     **game_options: Any,
 ) -> Tournament:
-    """Every pair's results over every seat, with Elo ratings and Nash averaging.
+    """Every pair's results on every side, with Elo ratings and Nash averaging.
 
-    With more than two seats, each of a pair sits in turn alone among copies of the other.
     `players` is a list, or a dict that names them. A run, or its folder, enters each of its agents
     with all its seeds. A pair is computed exactly where it can be, and otherwise plays `games`,
-    whose first `opening` moves are random. `game_options` are a league's `model`, `mapped`,
+    whose first `opening` moves are random. Agents that have learned only one side are ranked
+    against the players of the other. `game_options` are a league's `sides`, `model`, `mapped`,
     `max_moves`, `rewards`, `mask` and `limits`.
     """
     given = MeetingArguments.check({"games": games, "seed": seed, "opening": opening})
     game, lineup = line_up(players, env, game_options)
     if len(lineup) < 2:
         raise SpecError("a tournament needs at least two players; add one, such as random")
-    result = play_tournament(game, lineup, given.games, given.seed, given.opening)
+    result = play_tournament(
+        game, with_a_field(game, lineup), given.games, given.seed, given.opening
+    )
     _note_repeats(result)
     return result
 
 
 def line_up(
     players: Any, env: Any, game_options: Mapping[str, Any]
-) -> tuple[Game, dict[str, Versions]]:
+) -> tuple[Game, dict[str, Competitor]]:
     """The game, and each player's policies by name."""
     pairs = (
         players.items() if isinstance(players, Mapping) else ((None, p) for p in as_list(players))
@@ -67,16 +71,16 @@ def line_up(
     )
     cast = Cast(vetted(choose_game(env, specs, game_options)))
 
-    lineup: dict[str, Versions] = {}
+    lineup: dict[str, Competitor] = {}
     for name, entry in entries:
         if isinstance(entry, Run):
             for agent, label in labels[entry].items():
                 label = label if name is None else f"{name}/{agent}"
-                lineup[unused_name(label, lineup)] = seeds_of(entry, agent, cast.game)
+                lineup[unused_name(label, lineup)] = competitor(entry, agent, cast.game)
         else:
             player = cast.player(entry)
             label = player.name if name is None else str(name)
-            lineup[unused_name(label, lineup)] = [_always(player.policy)]
+            lineup[unused_name(label, lineup)] = Competitor([_always(player.policy)], player.seats)
     return cast.game, lineup
 
 
@@ -95,9 +99,5 @@ def _always(policy: Policy) -> Callable[[], Policy]:
 
 def _note_repeats(result: Tournament) -> None:
     pairs = result.pairs
-    repeated = pairs[(pairs["games"] >= ENOUGH_TO_VARY) & (2 * pairs["samples"] <= pairs["games"])]
-    if len(repeated):
-        note(
-            f"{len(repeated) // 2} of {len(pairs) // 2} pairs played the same games over and "
-            "over; a random opening would vary them."
-        )
+    if ((pairs["games"] >= ENOUGH_TO_VARY) & (2 * pairs["samples"] <= pairs["games"])).any():
+        note("Some pairs played the same games over and over; a random opening would vary them.")

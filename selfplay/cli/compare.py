@@ -15,14 +15,18 @@ _MOST_FOLLOWED = 6
 
 
 def print_summary(run: "Run") -> None:
+    from selfplay.report.progress import progress_of
     from selfplay.report.results import Results
+    from selfplay.report.summary import caption_of, comparison_of, summary_table
 
     results = Results.of([run])
-    print_table(results.summary(), TableFormat.table)
-    print_text(results.caption + "\n")
-    print_text("\n".join(results.compare(results.metric(None)).verdict))
-    for sentence in results.progress(results.best(_MOST_FOLLOWED)):
-        print_text(sentence)
+    print_table(summary_table(results), TableFormat.table)
+    print_text(caption_of(results) + "\n")
+    print_text("\n".join(comparison_of(results).verdict))
+    for own in results.only(results.best(_MOST_FOLLOWED)).by_side:
+        for agent in own.agents:
+            for sentence in progress_of(own.cross_play, agent):
+                print_text(sentence)
 
 
 def command(
@@ -43,6 +47,7 @@ def command(
     opponent: Annotated[
         str | None, typer.Option(help="Judge by this one of the run's evaluation opponents.")
     ] = None,
+    side: Annotated[str | None, typer.Option(help="Compare the agents on only this side.")] = None,
     pairs: Annotated[
         bool, typer.Option("--pairs", help="Print a row for each pair, not for each agent.")
     ] = False,
@@ -51,12 +56,16 @@ def command(
     """Say which agents are clearly better, over one run or several."""
     import selfplay
 
-    comparison = selfplay.compare(runs, metric, area=area, agents=agent, opponent=opponent)
+    comparison = selfplay.compare(
+        runs, metric, area=area, agents=agent, opponent=opponent, side=side
+    )
     table = comparison.pairs if pairs else comparison.agents
     if form is TableFormat.table:
-        table = table.drop(columns=["p_value", "games"], errors="ignore")
+        table = table.drop(columns=["p_value", "games", "paired"], errors="ignore")
         table = table.rename(columns={"probability_of_improvement": "improvement"})
-        if not pairs:
-            table = table.round({"total_games": 0}).astype({"total_games": int})
+        costs = table.filter(like="total_").dropna(axis="columns")
+        table = table.drop(columns=table.filter(like="total_").columns).join(
+            costs.round().astype(int)
+        )
     print_table(table, form)
     print_text("\n" + "\n".join(comparison.verdict), form)

@@ -21,7 +21,7 @@ from selfplay.cli.arguments import (
     TableFormat,
     game_options,
 )
-from selfplay.cli.output import print_table, print_text
+from selfplay.cli.output import beside_intervals, print_table, print_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,42 +30,43 @@ if TYPE_CHECKING:
     from selfplay.games.game import Game
 
 
-def _for_reading(table: "pd.DataFrame") -> "pd.DataFrame":
-    """Each interval beside its figure."""
-    shown = table[["opponent", "seat"]].copy()
-    for measure in table[["win", "draw", "loss", "mean_return"]].dropna(axis=1, how="all"):
-        shown[measure] = [
-            f"{value:z.4f}" + ("" if low != low else f" ({low:z.3f} to {high:z.3f})")
-            for value, low, high in table[[measure, f"{measure}_low", f"{measure}_high"]].to_numpy()
-        ]
-    return shown.assign(exact=table["exact"])
+def _for_reading(table: "pd.DataFrame", game: "Game") -> "pd.DataFrame":
+    who = table[["opponent", "seat" if game.sides.is_cooperative else "side"]]
+    figures = beside_intervals(table, ["win", "draw", "loss", "mean_return"])
+    return who.join(figures).assign(exact=table["exact"])
 
 
 def _against_random(result: "Evaluation", game: "Game") -> str:
+    from selfplay.evaluation.metrics import on_side
+
     figures = f"wins {result.win:.2%}, draws {result.draw:.2%}, loses {result.loss:.2%}"
-    if game.has_stakes or game.paid_alike:
+    if game.sides.is_cooperative or (game.has_stakes and game.sides.are_alike):
         figures = f"a mean return of {result.mean_return:+.4f}"
+    elif not game.sides.are_alike:
+        rows = result.table[result.table["opponent"] == "random"]
+        by_side = (f"{row.mean_return:+.4f} {on_side(str(row.side))}" for row in rows.itertuples())
+        figures = f"a mean return of {', and '.join(by_side)}"
     how = "exact" if result.exact else "sampled, not exact"
-    return f"{'With' if game.paid_alike else 'Against'} random: {figures} ({how})."
+    return f"{'With' if game.sides.is_cooperative else 'Against'} random: {figures} ({how})."
 
 
 def _headlines(result: "Evaluation", game: "Game") -> list[str]:
     """The most telling figure first."""
     against = _against_random(result, game)
     nash_conv = [] if isnan(result.nash_conv) else [f"NashConv: {result.nash_conv:.6f}."]
-    if game.paid_alike:
+    if game.sides.is_cooperative:
         return [f"With itself: a mean return of {result.self_play:+.4f}.", against, *nash_conv]
     if not isnan(result.exploitability):
         exploitability = f"Exploitability: {result.exploitability:.6f}."
         return [exploitability, against] if game.has_stakes else [against, exploitability]
     if nash_conv:
         return [*nash_conv, against]
-    if not isnan(result.nash_conv_lower_bound):
+    if "exploiter" in set(result.table["opponent"]):
         return [against]
     return [
         against,
-        f"{'Exploitability' if game.seats == 2 else 'NashConv'} is unknown: it needs a game that "
-        "can be enumerated, and a player that gives its probabilities. "
+        f"{'Exploitability' if len(game.sides) == 2 else 'NashConv'} is unknown: it needs a game "
+        "that can be enumerated, and a player that gives its probabilities. "
         "--opponent exploiter trains one that gives a lower bound.",
     ]
 
@@ -87,10 +88,10 @@ def _verdict(result: "Evaluation", game: "Game") -> str:
     lines = _headlines(result, game) + _probed(result)
     if result.win >= CEILING and set(result.table["opponent"]) == {"random"}:
         lines.append("It is at the ceiling against random, which says little of its strength.")
-    if result.cut_short > MOSTLY:
+    if (share := result.table["cut_short"].max()) > 0:
         lines.append(
-            f"{result.cut_short:.0%} of those games were cut short, so the results say little; "
-            "raise --max-moves, or the environment's own limit."
+            f"Up to {share:.0%} of its games with one opponent were cut short before their end, "
+            "and go by the returns so far; raise --max-moves, or the environment's own limit."
         )
     if (result.table["samples"] == 1).any():
         lines.append("Where one game was repeated every time, it counts as a single sample.")
@@ -126,13 +127,14 @@ def command(
     import selfplay
     from selfplay.cli.drawing import draw_loss
 
-    own = selfplay.player(
-        player, env, **game_options(mapped, max_moves, limit, rewards, mask, model, sides)
+    options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
+    result = selfplay.evaluate(
+        player, env, opponents=opponent or (), games=games, seed=seed, **options
     )
-    result = selfplay.evaluate(own, opponents=opponent or (), games=games, seed=seed)
-    print_table(_for_reading(result.table) if form is TableFormat.table else result.table, form)
-    print_text("\n" + _verdict(result, own.game), form)
+    game, table = result.game, result.table
+    print_table(_for_reading(table, game) if form is TableFormat.table else table, form)
+    print_text("\n" + _verdict(result, game), form)
     # With cards, or against several, even a perfect player loses some games.
-    avoidable = own.game.seats == 2 and not own.game.has_stakes
+    avoidable = game.seats == 2 and not game.has_stakes
     if form is TableFormat.table and avoidable and result.shortest_loss:
-        print_text("\n" + draw_loss(own.game, *result.shortest_loss))
+        print_text("\n" + draw_loss(game, *result.shortest_loss))

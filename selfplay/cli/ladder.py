@@ -49,10 +49,10 @@ def command(
     if form is not TableFormat.table:
         print_table(table, form)
         return
-    shown = table[["player", "rung"]].assign(elo=table["elo"].round().astype(int))
+    shown = table.filter(["side", "player", "rung"]).assign(elo=table["elo"].round().astype(int))
     if table["low"].notna().any():
         bounds = table["low"].map("{:z.0f}".format) + table["high"].map(" to {:z.0f}".format)
-        shown["95% interval over seeds"] = bounds.where(table["low"].notna(), "")
+        shown["95% interval"] = bounds.where(table["low"].notna(), "")
     print_table(shown, form)
     print_text(f"\nElo above random, from {table.attrs['games']:,} games against each rung.")
     for sentence in table.attrs["verdict"]:

@@ -23,7 +23,7 @@ from selfplay.cli.arguments import (
     TableFormat,
     game_options,
 )
-from selfplay.cli.output import print_table
+from selfplay.cli.output import beside_intervals, print_table, print_text
 from selfplay.errors import SpecError
 from selfplay.runtime.storage.files import write_atomically
 
@@ -56,15 +56,20 @@ def _choose_table(
     return table
 
 
-def _by_seat(played: "pd.DataFrame", has_stakes: bool) -> "pd.DataFrame":
-    from selfplay.evaluation.game_tables import COUNTS, tally
+def _print_totals(played: "pd.DataFrame", totals: "pd.DataFrame", game: "Game") -> None:
+    from selfplay.evaluation.balance import advantage
 
-    seats = tally(played, ["seat"])
-    shares = {
-        name: seats[count] / seats["games"] for name, count in COUNTS.items() if count in seats
-    }
-    means = ["mean_return", *shares] if has_stakes else [*shares, "mean_return"]
-    return seats.assign(**shares)[["seat", "games", *means]]
+    figures = ["win", "draw", "loss"]
+    figures = ["mean_return", *figures] if game.has_stakes else [*figures, "mean_return"]
+    who = totals[["side", "games"]]
+    if not who["side"].is_unique or game.sides.is_cooperative:
+        seats = totals["seat"].astype("str").where(totals["seat"].notna(), "total")
+        who = who.assign(side=seats).rename(columns={"side": "seat"})
+    print_table(who.join(beside_intervals(totals, figures)), TableFormat.table)
+    lines = ["These are A's results, with 95% intervals.", *advantage(played)]
+    if (share := played["cut_short"].mean()) > 0:
+        lines.append(f"{share:.1%} of the games were cut short before their end.")
+    print_text("\n" + "\n".join(lines))
 
 
 def _tabulate(
@@ -74,7 +79,7 @@ def _tabulate(
 
     match table:
         case Table.seats:
-            return _by_seat(played, game.has_stakes)
+            return records.totals(played)
         case Table.sets:
             return records.sets(played, set_size)
         case Table.first_moves:
@@ -96,14 +101,17 @@ def command(
     a: Annotated[str, typer.Argument(help=PLAYER_HELP)],
     b: Annotated[
         list[str],
-        typer.Argument(help="One opponent for all the other seats, or one for each after A's."),
+        typer.Argument(help="One opponent for the other sides, or one for each seat after A's."),
     ],
     env: Env = None,
     games: Annotated[int, typer.Option(help="How many games to play.")] = 1000,
     seed: Seed = 0,
     seat: Annotated[
-        str, typer.Option(help="A's seat: a number from 0, alternate or random.")
-    ] = "alternate",
+        str | None, typer.Option(help="A's seat: a number from 0, alternate or random.")
+    ] = None,
+    side: Annotated[
+        str | None, typer.Option(help="A's side, by name or number. By default each in turn.")
+    ] = None,
     opening: Annotated[int, typer.Option(help="Random moves at the start of each game.")] = 0,
     table: Annotated[
         Table | None, typer.Option(help="By default seats, or games in CSV and JSON.")
@@ -127,27 +135,31 @@ def command(
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
-    """Play games between A and the rest of a table, and print the results from A's side."""
+    """Play A against B on every side, and say whether one side has the advantage."""
     import selfplay
     from selfplay.api.players import choose_game
     from selfplay.api.records import require_line_game, require_ordered_game
+    from selfplay.games.checks.first_look import vetted
     from selfplay.notation import parse_spec
 
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise SpecError(f"--plot: end the file's name in one of {', '.join(_PLOT_SUFFIXES)}")
     table = _choose_table(table, set_size, keep_moves, bool(plot), form)
     options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
-    game = choose_game(env, [parse_spec(each) for each in (a, *b)], options)
+    game = vetted(choose_game(env, [parse_spec(each) for each in (a, *b)], options))
     needs_moves = bool(plot) or table in (Table.first_moves, Table.winning_lines)
     if table is Table.winning_lines:
         require_line_game(game)
     elif table is Table.first_moves:
         require_ordered_game(game)
 
-    seating: Any = int(seat) if seat.isdecimal() else seat
-    options |= {"seat": seating, "opening": opening, "keep_moves": keep_moves or needs_moves}
-    played = selfplay.match(a, b, game, games, seed, **options)
+    seating: Any = int(seat) if seat and seat.isdecimal() else seat
+    options |= {"seat": seating, "side": side, "keep_moves": keep_moves or needs_moves}
+    played = selfplay.match(a, b, game, games, seed, opening=opening, **options)
     shown = _tabulate(played, table, game, set_size)
-    print_table(shown if keep_moves else shown.drop(columns="actions", errors="ignore"), form)
+    if table is Table.seats and form is TableFormat.table:
+        _print_totals(played, shown, game)
+    else:
+        print_table(shown if keep_moves else shown.drop(columns="actions", errors="ignore"), form)
     if plot:
         _save_plot(played, game, set_size, plot)

@@ -38,6 +38,18 @@ def print_table(table: "pd.DataFrame", form: TableFormat) -> None:
         _print_aligned(table)
 
 
+def beside_intervals(table: "pd.DataFrame", figures: list[str]) -> "pd.DataFrame":
+    """Those of the figures that the table has, each as text with its 95% interval beside it."""
+    shown = table[[]].copy()
+    for figure in table.filter(figures).dropna(axis=1, how="all"):
+        rows = table[[figure, f"{figure}_low", f"{figure}_high"]].itertuples(index=False)
+        shown[figure] = [
+            f"{value:z.4f}" + (f" ({low:z.3f} to {high:z.3f})" if low < high else "")
+            for value, low, high in rows
+        ]
+    return shown.assign(cut_short=table["cut_short"]) if table["cut_short"].any() else shown
+
+
 def _print_aligned(table: "pd.DataFrame") -> None:
     from pandas.api.types import is_numeric_dtype
     from rich.cells import cell_len

@@ -20,20 +20,38 @@ from selfplay.cli.arguments import (
     TableFormat,
     game_options,
 )
-from selfplay.cli.output import print_table, print_text
+from selfplay.cli.output import beside_intervals, print_table, print_text
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from selfplay.evaluation.tournament import Tournament
 
 _WIDEST_MATRIX = 10
 
 
 def _for_reading(ratings: "pd.DataFrame") -> "pd.DataFrame":
-    shown = ratings.loc[:, :"mean_return"].assign(elo=ratings["elo"].round().astype(int))
-    if (ratings["high"] > ratings["low"]).any():
+    shown = ratings.filter(["player", "side", "elo", "nash", "nash_weight", "win", "draw", "loss"])
+    if "elo" in shown:
+        shown = shown.assign(elo=ratings["elo"].round().astype(int))
+    if "low" in ratings and (ratings["high"] > ratings["low"]).any():
         bounds = ratings["low"].map("{:z.0f}".format) + ratings["high"].map(" to {:z.0f}".format)
         shown.insert(2, "95% interval", bounds)
-    return shown
+    return shown.join(beside_intervals(ratings, ["self_play", "mean_return"]))
+
+
+def _print_tables(result: "Tournament") -> None:
+    print_table(_for_reading(result.ratings), TableFormat.table)
+    if len(result.by_side) and "side" not in result.ratings:
+        print_text("\nOn each side, against all the players:")
+        print_table(_for_reading(result.by_side), TableFormat.table)
+    names = result.ratings["player"].unique().tolist()
+    if len(names) <= _WIDEST_MATRIX:
+        matrix = result.payoffs.loc[names, names].set_axis(range(1, len(names) + 1), axis=1)
+        matrix.insert(0, "player", [f"{place} {name}" for place, name in enumerate(names, 1)])
+        against = "with" if "self_play" in result.ratings else "against"
+        print_text(f"\nMean return of the row {against} the column:")
+        print_table(matrix, TableFormat.table)
 
 
 def command(
@@ -57,26 +75,13 @@ def command(
     limit: Limit = None,
     form: Format = TableFormat.table,
 ) -> None:
-    """Play every pair in every seat, and rate the players by Elo and Nash averaging."""
+    """Play every pair on every side, and rate the players by Elo and Nash averaging."""
     import selfplay
 
     options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     result = selfplay.tournament(players, env, games, seed, opening=opening, **options)
-    table = result.pairs if pairs else result.ratings
     if form is TableFormat.table and not pairs:
-        print_table(_for_reading(table), form)
-        if len(table) <= _WIDEST_MATRIX:
-            names = table["player"].tolist()
-            matrix = result.payoffs.loc[names, names].set_axis(range(1, len(names) + 1), axis=1)
-            matrix.insert(0, "player", [f"{place} {name}" for place, name in enumerate(names, 1)])
-            print_text("\nMean return of the row against the column:")
-            print_table(matrix, form)
+        _print_tables(result)
     else:
-        print_table(table, form)
-    print_text("\n" + "\n".join(result.verdict), form)
-    sampled = result.pairs["games"][~result.pairs["exact"]]
-    if len(sampled):
-        how = f"{len(sampled) // 2} of {len(result.pairs) // 2} pairs are sampled"
-        print_text(f"{how}, with {sampled.max():,} games each.", form)
-    else:
-        print_text("Every pair is computed exactly.", form)
+        print_table(result.pairs if pairs else result.ratings, form)
+    print_text("\n" + "\n".join([*result.verdict, result.method]), form)

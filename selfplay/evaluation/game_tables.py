@@ -9,16 +9,16 @@ from selfplay.errors import SpecError
 from selfplay_envs.model import CHANCE, OVER, Model
 from selfplay_envs.native import Bytes, IntGrid, Ints, Native, inline, kernel
 
-COUNTS = {"win": "wins", "draw": "draws", "loss": "losses"}
-RESULTS = tuple(COUNTS)
-_OTHER_SIDE = {"win": "loss", "draw": "draw", "loss": "win"}
+_COUNTS = {"win": "wins", "draw": "draws", "loss": "losses"}
 _OPENINGS = 500
 _WRONG_GAME = "these games were not played by these rules; give their game as env"
 
 
 def tally(games: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """Each group's results. Games that pay all alike have only returns."""
-    counts = COUNTS if "result" in games else {}
+    """Each group's results. A cooperative game has only returns."""
+    counts = _COUNTS if "result" in games else {}
+    if counts and (games["result"] == "cut short").any():
+        counts = counts | {"cut short": "cut_short"}
     marked = games.assign(**{count: games["result"] == name for name, count in counts.items()})
     return marked.groupby(by, as_index=False).agg(
         games=("reward", "size"),
@@ -65,8 +65,10 @@ def first_moves(games: pd.DataFrame, model: Model) -> pd.DataFrame:
     )
     sides = [own]
     if model.seats == 2 and model.zero_sum:
-        reversed_ = {"result": own["result"].map(_OTHER_SIDE), "reward": -own["reward"]}
-        sides.append(own.assign(player="b", seat=1 - own["seat"], **reversed_))
+        results = own["result"].replace({"win": "loss", "loss": "win"})
+        sides.append(
+            own.assign(player="b", seat=1 - own["seat"], result=results, reward=-own["reward"])
+        )
     moves = pd.concat(sides, ignore_index=True)
     moves["action"] = [
         actions[seat] if len(actions) > seat else -1

@@ -1,16 +1,18 @@
-"""Chooses between exact and sampled results."""
+"""How good a policy is: computed where the game has a graph, and sampled elsewhere."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from selfplay.algorithms.solvers.best_response import respond
+from selfplay.algorithms.solvers.best_response import best_response, respond
 from selfplay.algorithms.solvers.game_value import game_values
-from selfplay.algorithms.solvers.outcomes import outcome, total_return
-from selfplay.evaluation.sampling import sample_encounter
-from selfplay.evaluation.scorecard import Encounter, Score, scores_of
+from selfplay.algorithms.solvers.outcomes import Outcome, outcome, total_return, with_seats
+from selfplay.arena.seating import seated_sides
+from selfplay.evaluation.sampling import play_games, scorecard_of
+from selfplay.evaluation.scorecard import Scorecard, average
 from selfplay.games.game import Game
 from selfplay.games.graph import Graph
 from selfplay.games.random import Random
@@ -19,30 +21,34 @@ from selfplay.players.tabulated import tabulate
 from selfplay.players.uniform import Uniform
 from selfplay_envs.native import Floats
 
-DEFAULT_GAMES = 1000
 _REPEATED_QUESTIONS = 4000
 _ROUNDING = 1e-12
 
-# Called only if games are played, since seeding takes a tenth as long as an exact evaluation.
-Luck = Callable[[], Random]
+# Makes the same random stream at every call, so that each side gets the same deals. It is called
+# only if games are played, since seeding takes a tenth as long as an exact evaluation.
+MakeRandom = Callable[[], Random]
 
 
 class Tabulated(NamedTuple):
-    """A policy as it stood when entered. It has a strategy if it can be judged exactly."""
+    """A policy, and its probabilities over the game's graph if it can be judged exactly."""
 
     policy: Policy
     strategy: Floats | None
 
 
 class Judge:
-    def __init__(self, game: Game) -> None:
-        self.game = game
-        self.graph = game.graph
+    """Seats policies side against side. In a cooperative game, the others are the partners."""
+
+    def __init__(self, game: Game, opening: int = 0) -> None:
+        """With an `opening` of so many random moves, nothing is computed exactly."""
+        self.game, self.opening = game, opening
+        self.graph = None if opening else game.graph
+        self._seated = seated_sides(game).seats
 
     def tabulate(
         self, policy: Policy, seats: tuple[int, ...] | None = None, pruned: bool = False
     ) -> Tabulated:
-        """For the given seats, or all.
+        """The policy as it stands now, in the given seats or in all.
 
         A `pruned` strategy is quicker to find, and right in any game that it plays from the start.
         """
@@ -51,6 +57,8 @@ class Judge:
             return Tabulated(policy, None)
         if type(policy) is Uniform:
             return Tabulated(policy, graph.uniform)
+        if self.game.sides.is_cooperative:
+            seats = None  # it will be its own partner too
         strategy = tabulate(graph, policy, seats, pruned and not policy.is_python)
         if policy.is_python:
             # A function that draws its action at random would pass for one of its draws.
@@ -59,73 +67,114 @@ class Judge:
                     return Tabulated(policy, None)
         return Tabulated(policy, strategy)
 
+    def assess(
+        self,
+        own: Tabulated,
+        opponents: Mapping[str, Tabulated],
+        seats: tuple[int, ...],
+        games: int,
+        random: Callable[[str], Random],
+        with_best_response: bool = True,
+    ) -> dict[str, list[Scorecard]]:
+        """The results against each opponent, and then those with "self" and "best_response".
+
+        Only in a cooperative game does play with itself say anything of a policy's strength.
+        """
+        cards = {
+            label: self.meet(own, [other], seats, games, partial(random, label))
+            for label, other in opponents.items()
+        }
+        with_itself = partial(self.meet, own, [own], (0,), games, partial(random, "self"))
+        cards["self"] = with_itself() if self.game.sides.is_cooperative else []
+        cards["best_response"] = (
+            self.against_best_response(own, seats) if with_best_response else []
+        )
+        return cards
+
     def meet(
         self,
         own: Tabulated,
         others: Sequence[Tabulated],
         seats: Sequence[int],
         games: int,
-        luck: Luck,
-    ) -> list[Encounter]:
-        """A meeting with `own` in each of the seats. `others` take those after it; one takes all.
+        random: MakeRandom,
+    ) -> list[Scorecard]:
+        """A scorecard for `own` on each side that has one of `seats`.
 
-        The results are computed if everyone has a strategy. Otherwise the seats share `games`.
+        One of `others` takes all the other sides, or several take them in turn. The results are
+        computed if everyone has a strategy. Otherwise the sides share the `games`.
         """
+        sides = self._sides_with(seats)
         strategies = [each.strategy for each in others if each.strategy is not None]
         if self.graph and own.strategy is not None and len(strategies) == len(others):
-            return [self._compute(self.graph, own.strategy, strategies, seat) for seat in seats]
-        policies, random = [each.policy for each in others], luck()
-        share = math.ceil(games / len(seats))
-        met = (sample_encounter(self.game, own.policy, policies, s, share, random) for s in seats)
-        return [each._replace(score=self._telling(each.score)) for each in met]
+            return [self._compute(self.graph, own.strategy, strategies, side) for side in sides]
+        policies, deals = [each.policy for each in others], math.ceil(games / len(sides))
+        play = partial(play_games, self.game, own.policy, policies, opening=self.opening)
+        played = (play(self._seated[side][0], deals, random()) for side in sides)
+        return [self._for_this_game(scorecard_of(self.game, records)) for records in played]
 
-    def _compute(self, graph: Graph, own: Floats, others: Sequence[Floats], seat: int) -> Encounter:
-        result = outcome(graph, own, _around(graph, seat, others), seat)
-        score, lead = self._telling(Score(seat, *result[:-1])), result.lead
-        return Encounter(score, lead if abs(lead) > _ROUNDING else 0.0, 0)
+    def lead(self, own: Tabulated, other: Tabulated, games: int, random: MakeRandom) -> float:
+        """By how much `own` earns more than the mean of all the sides, over every side."""
+        return _rounded(
+            average(self.meet(own, [other], self.game.every_seat, games, random), "lead")
+        )
 
-    def _telling(self, score: Score) -> Score:
-        """Where all are paid alike, every game is a draw, which says nothing."""
-        if self.game.paid_alike and score.draw == 1:
-            return score._replace(win=math.nan, draw=math.nan, loss=math.nan)
-        return score
+    def _sides_with(self, seats: Sequence[int]) -> list[int]:
+        return [side for side, held in enumerate(self._seated) if set(held) & set(seats)]
 
-    def with_itself(self, own: Tabulated, games: int, luck: Luck) -> list[Score]:
-        """None, unless the game pays all alike: elsewhere this says nothing of its strength."""
-        return scores_of(self.meet(own, [own], (0,), games, luck)) if self.game.paid_alike else []
+    def _seats_after(self, side: int, places: int) -> tuple[int, ...]:
+        return self._seated[(side + places) % len(self._seated)]
 
-    def against_best_response(self, own: Tabulated, seats: tuple[int, ...]) -> list[Score]:
-        """Exact scores, or none at all. The responder sits next; `own` holds every other seat."""
-        graph = self.graph
-        if graph is None or own.strategy is None or self.game.flaw:
+    def _compute(self, graph: Graph, own: Floats, others: Sequence[Floats], side: int) -> Scorecard:
+        seat, *partners = self._seated[side]
+        table = with_seats(graph, others[0], partners, own) if partners else others[0]
+        for place, strategy in enumerate(others[1:], 2):
+            table = with_seats(graph, table, self._seats_after(side, place), strategy)
+        return self._exact_card(seat, outcome(graph, own, table, seat, sides=self.game.sides))
+
+    def _exact_card(self, seat: int, results: Outcome) -> Scorecard:
+        name = self.game.sides.names[self.game.sides.of_seat[seat]]
+        return self._for_this_game(
+            Scorecard(seat, name, *results._replace(lead=_rounded(results.lead)))
+        )
+
+    def _for_this_game(self, card: Scorecard) -> Scorecard:
+        """Nobody wins or loses a cooperative game."""
+        if self.game.sides.is_cooperative:
+            return card._replace(win=math.nan, draw=math.nan, loss=math.nan)
+        return card
+
+    def against_best_response(self, own: Tabulated, seats: tuple[int, ...]) -> list[Scorecard]:
+        """Exact results, or none at all. The next side responds, and `own` holds every other.
+
+        NashConv adds up what each seat can gain for its side while its partners play as before.
+        """
+        graph, game = self.graph, self.game
+        if graph is None or own.strategy is None or game.flaw:
             return []
         everywhere = own if len(seats) == graph.seats else self.tabulate(own.policy, pruned=True)
-        strategy = everywhere.strategy
+        strategy, sides = everywhere.strategy, game.sides
         if strategy is None:
             return []
         responses = np.empty_like(strategy)  # no two seats share an edge
-        earned = [
-            respond(graph, strategy, [s], responses, pruned=True) for s in self.game.every_seat
-        ]
+        earned = [respond(graph, strategy, [s], responses, True, sides) for s in game.every_seat]
         nash_conv = _gain(sum(earned) - total_return(graph, strategy))
-        scores = []
-        for seat in seats:
-            responder, gain = (seat + 1) % graph.seats, math.nan
-            if graph.has_value:
-                gain = _gain(earned[responder] - game_values(graph)[responder])
-            results = outcome(graph, responses, strategy, responder, viewer=seat)[:-1]
-            score = Score(seat, *results, exploitability=gain, nash_conv=nash_conv)
-            scores.append(self._telling(score))
-        return scores
+        cards = []
+        for side in self._sides_with(seats):
+            seat, responders, gain = self._seated[side][0], self._seats_after(side, 1), math.nan
+            first, response, others = responders[0], responses, strategy
+            if len(responders) > 1:
+                response = others = best_response(graph, strategy, first, sides)[0]
+            elif graph.has_value and not sides.is_cooperative:
+                gain = _gain(earned[first] - game_values(graph)[first])
+            card = self._exact_card(seat, outcome(graph, response, others, first, seat, sides))
+            cards.append(card._replace(exploitability=gain, nash_conv=nash_conv))
+        return cards
+
+
+def _rounded(lead: float) -> float:
+    return lead if abs(lead) > _ROUNDING else 0.0
 
 
 def _gain(difference: float) -> float:
-    return 0.0 if difference < _ROUNDING else difference
-
-
-def _around(graph: Graph, seat: int, strategies: Sequence[Floats]) -> Floats:
-    """One strategy for the seats after `seat`."""
-    table = strategies[0]
-    for place, strategy in enumerate(strategies[1:], 2):
-        table = np.where(graph.edge_movers == (seat + place) % graph.seats, strategy, table)
-    return table
+    return max(0.0, _rounded(difference))

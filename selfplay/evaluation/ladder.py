@@ -1,26 +1,26 @@
 """Elo ratings against a fixed set of opponents, for games in which nothing is exact."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import permutations, product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from selfplay.evaluation.elo import performance
+from selfplay.evaluation.meetings import EVERY_SIDE, RANDOM, PlayerId, rate
 from selfplay.evaluation.metrics import Metric
-from selfplay.evaluation.statistics.tables import agent_table, pair_table, samples_of
-from selfplay.evaluation.statistics.verdict import verdict
-from selfplay.evaluation.tournament import (
-    Tournament,
-    Versions,
+from selfplay.evaluation.ratings import ELO_PER_LOGIT, expected_scores, performance
+from selfplay.evaluation.round_robin import (
+    Competitor,
+    RoundRobin,
     games_of_a_pair,
-    play_tournament,
+    over_every_side,
 )
+from selfplay.evaluation.statistics.comparison import agent_table, compare_results
+from selfplay.evaluation.statistics.head_to_head import estimate
 from selfplay.games.game import Game
-from selfplay.players.policy import Policy
 
-ANCHOR = "random"
-_ELO = Metric("elo", "Elo", "higher")
+_PLAYER = ""  # its name while it meets the rungs, which no rung has
 
 
 class _Effort(NamedTuple):
@@ -50,75 +50,103 @@ def rungs_of(game: Game) -> list[str]:
     lines = model.width * model.actions if model.has_chance else model.width  # of one move
     depths = [d for d in effort.depths if game.seats == 2 and lines**d <= effort.most_lines]
     return [
-        ANCHOR,
+        RANDOM.name,
         *(["tactical"] if model.has_lines else []),
         *(f"alphabeta(depth={depth})" for depth in depths),
         *(f"uct(simulations={simulations})" for simulations in effort.simulations),
     ]
 
 
-class Ladder:
-    """The rungs are rated among themselves, so no player's rating depends on another's entry."""
+def play_ladder(
+    round_robin: RoundRobin, rungs: Mapping[str, Competitor], players: Mapping[str, Competitor]
+) -> pd.DataFrame:
+    """The players among the rungs, best first, with the `verdict` and the `games` in `attrs`.
 
-    def __init__(
-        self, game: Game, rungs: Mapping[str, Policy], games: int, seed: int, opening: int
-    ) -> None:
-        self.game, self.games, self.seed, self.opening = game, games, seed, opening
-        self.rungs = rungs
-        among = self._play(self.rungs)
-        elo = among.ratings.set_index("player")["elo"][list(self.rungs)]
-        self.elo = elo - elo[ANCHOR]
-        pairs = among.pairs.assign(score=_scores(among))
-        self._among = pairs.pivot_table("score", "a", "b")
-
-    def _play(self, policies: Mapping[str, Policy]) -> Tournament:
-        lineup = {name: _only(policy) for name, policy in policies.items()}
-        return play_tournament(self.game, lineup, self.games, self.seed, self.opening)
-
-    def climb(self, policy: Policy) -> np.ndarray:
-        """The policy's score against each rung."""
-        meetings = (self._play({"player": policy, "rung": rung}) for rung in self.rungs.values())
-        return np.array([_scores(meeting).iloc[0] for meeting in meetings])
-
-    def _rate(self, name: str, versions: Versions) -> pd.DataFrame:
-        """A row for each seed, so that intervals and tests are over seeds."""
-        scores = np.array([self.climb(load()) for load in versions])  # [seed, rung]
-        ratings = [performance(row, self.elo.to_numpy()) for row in scores]
-        return pd.DataFrame(scores, columns=list(self.rungs)).assign(agent=name, elo=ratings)
-
-    def table(self, players: Mapping[str, Versions]) -> pd.DataFrame:
-        """The players among the rungs, best first, with the verdict and games in `attrs`."""
-        rows = [
-            {"player": name, "rung": True, "elo": elo, "seeds": 1, **self._among.loc[name]}
-            for name, elo in zip(self.rungs, self.elo, strict=True)
-        ]
-        sentences: list[str] = []
-        if players:
-            by_seed = pd.concat([self._rate(name, own) for name, own in players.items()])
-            rated, sentences = self._compare(by_seed)
-            rows = rated.assign(rung=False).to_dict("records") + rows
-        columns = ["player", "rung", "elo", "low", "high", "seeds", *self.rungs, "clearly_above"]
-        table = pd.DataFrame([{"clearly_above": ""} | row for row in rows], columns=columns)
-        table = table.sort_values("elo", ascending=False, kind="stable", ignore_index=True)
-        table.attrs["verdict"] = tuple(sentences)
-        table.attrs["games"] = games_of_a_pair(self.game, self.games)
-        return table
-
-    def _compare(self, by_seed: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-        """The rungs are the same for all, so `compare`'s test holds."""
-        agents, samples = agent_table(by_seed, _ELO), samples_of(by_seed, _ELO)
-        tested = agents[agents["seeds"] > 1]
-        pairs = pair_table({name: samples[name] for name in tested["agent"]}, _ELO)
-        above = pairs[pairs["clear"]].groupby("a")["b"].agg("; ".join)
-        means = by_seed.groupby("agent")[list(self.rungs)].mean()
-        means["clearly_above"] = [above.get(name, "") for name in means.index]
-        rated = agents.join(means, on="agent").rename(columns={"agent": "player", "mean": "elo"})
-        return rated, verdict(tested, pairs, _ELO)[1:] if len(tested) else []
+    The rungs are rated among themselves, so no player's rating depends on who else was entered.
+    """
+    pairs = product(rungs, rungs) if round_robin.by_side else permutations(rungs, 2)
+    among = _results(round_robin, round_robin.play(rungs, list(pairs)))
+    climbs = pd.concat([among[:0], *_climbs(round_robin, rungs, players)])
+    tables, verdict = [], []
+    for side, own in among.groupby("side", sort=False):
+        table, sentences = _rated(own, climbs[climbs["side"] == side], list(rungs), str(side))
+        tables.append(table if side == EVERY_SIDE else table.assign(side=side))
+        verdict += sentences
+    ladder = pd.concat(tables, ignore_index=True)
+    if (share := ladder["cut_short"].max()) > 0:
+        verdict.append(
+            f"Up to {share:.0%} of a player's games were cut short before their end. Such a game "
+            "goes by the returns so far, and counts half if they are level."
+        )
+    ladder.attrs["verdict"] = tuple(verdict)
+    ladder.attrs["games"] = games_of_a_pair(round_robin.judge.game, round_robin.games)
+    return ladder
 
 
-def _only(policy: Policy) -> Versions:
-    return [lambda: policy]
+def _results(round_robin: RoundRobin, meetings: pd.DataFrame) -> pd.DataFrame:
+    return round_robin.for_each_side(meetings) if round_robin.by_side else over_every_side(meetings)
 
 
-def _scores(result: Tournament) -> pd.Series:
-    return result.pairs["win"] + result.pairs["draw"] / 2
+def _climbs(
+    round_robin: RoundRobin, rungs: Mapping[str, Competitor], players: Mapping[str, Competitor]
+) -> Iterator[pd.DataFrame]:
+    """Each seed plays every rung in full, so that intervals and tests are over seeds."""
+    pairs = [pair for rung in rungs for pair in permutations((_PLAYER, rung))]
+    for name, player in players.items():
+        for seed, policy in enumerate(player.policies):
+            meetings = round_robin.play(
+                {**rungs, _PLAYER: Competitor([policy], player.seats)}, pairs
+            )
+            rows = _results(round_robin, meetings)
+            yield rows[rows["a"] == _PLAYER].assign(a=name, a_seed=seed)
+
+
+def _rated(
+    among: pd.DataFrame, climbs: pd.DataFrame, rungs: list[str], side: str
+) -> tuple[pd.DataFrame, list[str]]:
+    """The ladder of one side, or of every side, and what `compare`'s test finds in it."""
+    elo, metric = rate(among, RANDOM), Metric("elo", "Elo", "higher", side=side)
+    fixed = pd.DataFrame({"player": rungs, "elo": [elo.players[PlayerId(name)] for name in rungs]})
+    tables, sentences = [_with_scores(fixed, among).assign(rung=True, seeds=1)], []
+    if len(climbs):
+        opposing = pd.Series({name: elo.opponents[PlayerId(name)] for name in rungs}).to_numpy()
+        scores = climbs.pivot_table("score", ["a", "a_seed"], "b", sort=False)[rungs]
+        ratings = [performance(row, opposing) for row in scores.to_numpy()]
+        final = scores.index.to_frame(index=False, name=["agent", "seed"]).assign(elo=ratings)
+        agents = agent_table(final, metric).rename(columns={"agent": "player", "mean": "elo"})
+        agents = _with_luck(agents, climbs, opposing)
+        if len(replicated := final[final.duplicated("agent", keep=False)]):
+            comparison = compare_results(replicated, metric)
+            clear = comparison.pairs[comparison.pairs["clear"]]
+            agents["clearly_above"] = agents["player"].map(clear.groupby("a")["b"].agg("; ".join))
+            sentences = list(comparison.verdict[1:])
+        tables.insert(0, _with_scores(agents, climbs).assign(rung=False))
+    columns = [
+        "player",
+        "rung",
+        "elo",
+        "low",
+        "high",
+        "seeds",
+        *rungs,
+        "clearly_above",
+        "cut_short",
+    ]
+    table = pd.concat(tables).reindex(columns=columns)
+    table["clearly_above"] = table["clearly_above"].astype(object).fillna("").astype(str)
+    return table.sort_values("elo", ascending=False, kind="stable"), sentences
+
+
+def _with_luck(agents: pd.DataFrame, climbs: pd.DataFrame, rungs: np.ndarray) -> pd.DataFrame:
+    """All seeds get the same deals, so an interval is at least as wide as their luck makes it."""
+    scores = estimate(climbs.assign(a_seed=0), ["a"], "score")
+    expected = expected_scores(agents["elo"].to_numpy()[:, None] - rungs)
+    slopes = (expected * (1 - expected)).mean(axis=1) / ELO_PER_LOGIT
+    margins = agents["player"].map(scores.margin) / slopes
+    low, high = agents["elo"] - margins, agents["elo"] + margins
+    return agents.assign(low=np.fmin(agents["low"], low), high=np.fmax(agents["high"], high))
+
+
+def _with_scores(table: pd.DataFrame, meetings: pd.DataFrame) -> pd.DataFrame:
+    scores = meetings.pivot_table("score", "a", "b").join(meetings.groupby("a")["cut_short"].mean())
+    return table.join(scores, on="player")

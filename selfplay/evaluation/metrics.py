@@ -1,28 +1,27 @@
-"""What agents can be compared by, and each metric's course through training."""
+"""The figures by which agents can be compared, and how each is named and explained."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from selfplay.errors import SpecError, unknown
 from selfplay.evaluation.scorecard import MEASURES, SHARES
 from selfplay.evaluation.statistics.bootstrap import TIE
 
-_NOT_EXACT = (
-    "it needs a two-player, constant-sum game that can be enumerated, "
-    "and a policy with exact probabilities"
-)
 _NO_GRAPH = "it needs a game that can be enumerated, and a policy with exact probabilities"
+_NO_VALUE = _NO_GRAPH.replace("a game", "a two-player, constant-sum game")
 _NO_EXPLOITER = "it comes from training an exploiter, in a game too big for the exact figure"
-_NOT_ALIKE = "it is only for games that pay all the seats alike"
-_NO_FIELD = (
+_NO_CROSS_PLAY = (
     "it is played among two or more finished jobs, and only on request where exploitability is "
     "known; `selfplay run --resume --out RUN --cross-play` adds it"
 )
-_BY_RANDOM = "against random"
-_NO_WINNER = "where all are paid alike, no game has such a result"
+_NO_WINNER = "a cooperative game has no such result"
+
+
+def on_side(name: str) -> str:
+    return f"on side {name}" if name.isdecimal() else f"as {name}"
 
 
 @dataclass(frozen=True)
@@ -33,22 +32,30 @@ class Metric:
     when_missing: str = "it was not measured"
     opponent: str | None = None  # whose rows of `evaluation` follow it through training
     setting: str = ""  # what follows the heading in a sentence
+    side: str = ""  # if it is measured on only one
 
     @property
     def label(self) -> str:
         noun = f"{self.heading} rate" if self.name in SHARES else self.heading
-        return f"{noun} {self.setting}".strip()
+        return " ".join(filter(None, [noun, self.setting, self.side and on_side(self.side)]))
 
     @property
     def measure(self) -> str:
         """Its column of `evaluation`."""
         return "mean_return" if self.name == "self_play" else self.name
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The least and the most that it can be."""
+        if self.name in SHARES:
+            return 0, 1
+        return 0 if self.better == "lower" else -math.inf, math.inf
+
     def show(self, value: float) -> str:
-        if np.isnan(value):
+        if math.isnan(value):
             return "n/a"
-        if self.name.endswith(("games", "elo")) or abs(value) >= 1000:
-            return f"{value:,.0f}"
+        if self.name.endswith(("games", "steps", "elo")) or abs(value) >= 1000:
+            return f"{value:z,.0f}"
         if abs(value) < TIE:
             return "0"
         return f"{value:.3f}" if abs(value) >= 0.01 else f"{value:#.2g}"
@@ -60,101 +67,85 @@ class Metric:
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("exploitability", "exploitability", "lower", _NOT_EXACT, "best_response"),
+        Metric("exploitability", "exploitability", "lower", _NO_VALUE, "best_response"),
         Metric("nash_conv", "NashConv", "lower", _NO_GRAPH, "best_response"),
-        Metric("cross_play", "cross-play", "higher", _NO_FIELD, setting="return"),
-        Metric("self_play", "return with itself", "higher", _NOT_ALIKE, "self"),
+        Metric("cross_play", "cross-play", "higher", _NO_CROSS_PLAY, setting="return"),
+        Metric("self_play", "return with itself", "higher", "the game is not cooperative", "self"),
         Metric(
             "exploitability_lower_bound", "exploitability (lower bound)", "lower", _NO_EXPLOITER
         ),
         Metric("nash_conv_lower_bound", "NashConv (lower bound)", "lower", _NO_EXPLOITER),
-        Metric("mean_return", "mean return", "higher", opponent="random", setting=_BY_RANDOM),
-        Metric("win", "win", "higher", _NO_WINNER, "random", _BY_RANDOM),
-        Metric("draw", "draw", None, _NO_WINNER, "random", _BY_RANDOM),
-        Metric("loss", "loss", "lower", _NO_WINNER, "random", _BY_RANDOM),
+        Metric("mean_return", "mean return", "higher", opponent="random"),
+        Metric("win", "win", "higher", _NO_WINNER, "random"),
+        Metric("draw", "draw", None, _NO_WINNER, "random"),
+        Metric("loss", "loss", "lower", _NO_WINNER, "random"),
         Metric("games", "training games", "lower"),
+        Metric("steps", "training steps", "lower"),
+        Metric("seconds", "training time in seconds", "lower"),
         Metric("total_games", "total games", "lower"),
     )
 }
 
 
-class Payment(NamedTuple):
+class Scoring(NamedTuple):
     """How a game pays, which decides what is worth saying of it."""
 
     has_stakes: bool = False
-    paid_alike: bool = False
+    is_cooperative: bool = False
 
+    @property
+    def against(self) -> str:
+        return "with" if self.is_cooperative else "against"
 
-def find_metric(name: str, payment: Payment, opponent: str = "random") -> Metric:
-    """`opponent` is whom a return or a rate is against."""
-    if not isinstance(name, str) or name not in METRICS:
-        raise SpecError(unknown("metric", name, METRICS))
-    metric = METRICS[name]
-    if name not in MEASURES:
-        return metric
-    in_chips = payment.has_stakes and not payment.paid_alike and name == "mean_return"
-    heading = "mean chips" if in_chips else metric.heading
-    setting = f"{'with' if payment.paid_alike else 'against'} {opponent}"
-    why = metric.when_missing if payment.paid_alike else f"they did not meet {opponent}"
-    return replace(metric, heading=heading, when_missing=why, opponent=opponent, setting=setting)
+    def metric(self, name: str, opponent: str = "random") -> Metric:
+        """`opponent` is whom a return or a rate is against."""
+        if not isinstance(name, str) or name not in METRICS:
+            raise SpecError(unknown("metric", name, METRICS))
+        metric = METRICS[name]
+        if name == "cross_play" and self.is_cooperative:
+            return replace(metric, heading="return with strangers", setting="")
+        if name not in MEASURES:
+            return metric
+        if name == "mean_return" and self.has_stakes and not self.is_cooperative:
+            metric = replace(metric, heading="mean chips")
+        why = metric.when_missing if self.is_cooperative else f"they did not meet {opponent}"
+        setting = f"{self.against} {opponent}"
+        return replace(metric, when_missing=why, opponent=opponent, setting=setting)
 
+    def leading_metrics(self, final: pd.DataFrame) -> list[Metric]:
+        """The metrics worth showing, most telling first.
 
-def leading_metrics(final: pd.DataFrame, payment: Payment) -> list[Metric]:
-    """The metrics worth showing, most telling first.
+        With stakes, who won a hand says little. Partners who all do badly can have a NashConv of 0.
+        """
 
-    With stakes, who won a hand says little. A team at a poor equilibrium has a NashConv of 0.
-    """
-    exact = "exploitability" if final["exploitability"].notna().any() else "nash_conv"
-    names = [exact, "cross_play"]
-    if payment.paid_alike:
-        is_solved = final[exact].notna().all()
-        names = ["self_play", "cross_play", exact] if is_solved else ["cross_play", "self_play"]
-    has_value = final["exploitability_lower_bound"].notna().any()
-    names += ["mean_return", "exploitability_lower_bound" if has_value else "nash_conv_lower_bound"]
-    names += [] if payment.has_stakes or payment.paid_alike else SHARES
-    return [find_metric(name, payment) for name in names if final[name].notna().any()]
+        def measured(first: str, second: str) -> str:
+            return first if final[first].notna().any() else second
 
+        exact = measured("exploitability", "nash_conv")
+        names = ["self_play", "cross_play", exact] if self.is_cooperative else [exact, "cross_play"]
+        names += ["mean_return", measured("exploitability_lower_bound", "nash_conv_lower_bound")]
+        names += [] if self.has_stakes or self.is_cooperative else SHARES
+        return [self.metric(name) for name in names if final[name].notna().any()]
 
-def curves(evaluation: pd.DataFrame, metric: Metric) -> dict[str, pd.DataFrame]:
-    """For each agent, [games, seed] with seats averaged. A seed that stopped keeps its result."""
-    if metric.opponent is None:
-        choices = ", ".join(name for name, known in METRICS.items() if known.opponent)
-        raise SpecError(f"{metric.name} has no learning curve; choose from {choices}")
-    return seed_curves(evaluation[evaluation["opponent"] == metric.opponent], metric.measure)
-
-
-def seed_curves(log: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
-    """For each agent, [games, seed] of any log's column."""
-    rows = log.dropna(subset=column)
-    points = rows.groupby(["agent", "games", "seed"], observed=True)[column].mean()
-    return {
-        str(agent): _filled(own.droplevel("agent").unstack("seed"))
-        for agent, own in points.groupby(level="agent", observed=True)
-    }
-
-
-def _filled(curve: pd.DataFrame) -> pd.DataFrame:
-    """Seeds that stop early are evaluated at points that the others skip."""
-    return curve.astype(float).interpolate("index") if curve.isna().any(axis=None) else curve
-
-
-def starting_late(by_agent: dict[str, pd.DataFrame]) -> list[str]:
-    """Of `curves`, the agents with a seed whose curve lacks its start, and so has no area."""
-    return [agent for agent, own in by_agent.items() if own.index[0] or own.iloc[0].isna().any()]
-
-
-def areas(evaluation: pd.DataFrame, final: pd.DataFrame, metric: Metric) -> list[float]:
-    """For each row of `final`, the area under its curve divided by the longest training."""
-    by_agent = curves(evaluation, metric)
-    if late := starting_late(by_agent):
-        raise SpecError(
-            f"{late[0]} has no learning curve of its {metric.label} from its first game; "
-            "choose another metric, or leave out area"
-        )
-    horizon = max(1, final["games"].max())
-    found = {}
-    for agent, curve in by_agent.items():
-        held = np.vstack([curve, curve.iloc[-1]])
-        area = np.trapezoid(held, np.append(curve.index, horizon), axis=0) / horizon
-        found.update({(agent, seed): value for seed, value in zip(curve, area, strict=True)})
-    return [found.get(job, np.nan) for job in zip(final["agent"], final["seed"], strict=True)]
+    def definition(self, metric: Metric) -> str:
+        """What a leading metric means, for a reader who does not know the term."""
+        match metric.name:
+            case "exploitability":
+                return (
+                    "Exploitability is how much the best possible opponent gains from an agent's "
+                    "mistakes. At 0 no opponent gains anything."
+                )
+            case "nash_conv":
+                return (
+                    "NashConv adds up what each seat could gain for its side by changing its play "
+                    "alone. At 0 the agent is an equilibrium, though not always a good one."
+                )
+            case "self_play":
+                return "The return with itself is the reward in a game where it holds every seat."
+            case "cross_play" if self.is_cooperative:
+                return "Strangers are the other seeds of every agent, as partners."
+            case "cross_play":
+                return "Cross-play is the mean reward in a game against other seeds of every agent."
+        if metric.name.endswith("lower_bound"):
+            return "A lower bound is what a trained exploiter gained; the truth may be far higher."
+        return f"A return is the reward for a whole game, here {metric.setting}."

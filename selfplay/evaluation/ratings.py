@@ -1,23 +1,57 @@
-"""Ratings from a cross-play matrix."""
+"""Ratings from the results of meetings: Elo, and Nash averaging."""
 
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
-from scipy.optimize import LinearConstraint, minimize
+from scipy.optimize import LinearConstraint, brentq, minimize
+from scipy.special import expit, log_expit
 
 from selfplay.algorithms.solvers.matrix_game import cheapest
-from selfplay.evaluation.elo import fit_elo
 from selfplay_envs.native import FloatGrid, Floats
 
+ELO_PER_LOGIT = 400 / np.log(10)
+_DRAWS_ADDED = 0.01  # for each game played, so that a perfect score is a finite 921 points
 _NEGLIGIBLE = 1e-7  # of the largest payoff
 _TOLERANCE = 1e-10  # any looser, and the linear program gives weight to players just short of a tie
 
 
-def elo(scores: FloatGrid) -> Floats:
-    """Ratings with mean 0, where `scores[a, b]` is a's share of wins plus half its draws."""
-    first, second = np.nonzero(~np.eye(len(scores), dtype=bool))
-    return fit_elo(first, second, scores[first, second], np.ones(len(first)))
+def fit_elo(
+    players: Sequence[Hashable], opponents: Sequence[Hashable], scores: Floats, weights: Floats
+) -> dict[Hashable, float]:
+    """The Bradley-Terry fit, with mean 0. In each meeting a player had a score, from 0 to 1."""
+    places = {name: place for place, name in enumerate(dict.fromkeys([*players, *opponents]))}
+    first, second = (np.array([places[name] for name in names]) for names in (players, opponents))
+    shares, weights, count = _with_draws_added(scores), weights / weights.mean(), len(places)
+
+    def negative_log_likelihood(strengths: Floats) -> tuple[float, Floats]:
+        gaps = strengths[first] - strengths[second]
+        likelihoods = shares * log_expit(gaps) + (1 - shares) * log_expit(-gaps)
+        errors = weights * (expit(gaps) - shares)
+        slopes = np.bincount(first, errors, count) - np.bincount(second, errors, count)
+        return -float(np.sum(weights * likelihoods)), slopes.astype(float)
+
+    fit = minimize(negative_log_likelihood, np.zeros(count), jac=True, method="L-BFGS-B", tol=1e-14)
+    return dict(zip(places, ELO_PER_LOGIT * (fit.x - fit.x.mean()), strict=True))
+
+
+def _with_draws_added(scores: Floats) -> Floats:
+    return (scores + _DRAWS_ADDED / 2) / (1 + _DRAWS_ADDED)
+
+
+def expected_scores(gaps: np.ndarray) -> np.ndarray:
+    return expit(gaps / ELO_PER_LOGIT)
+
+
+def performance(scores: Floats, opponents: Floats) -> float:
+    """The Elo that best explains one player's scores against opponents of known Elo."""
+    total = _with_draws_added(scores).sum()
+
+    def surplus(rating: float) -> float:
+        return float(expected_scores(rating - opponents).sum() - total)
+
+    return float(brentq(surplus, opponents.min() - 1000, opponents.max() + 1000))
 
 
 class NashAverage(NamedTuple):

@@ -1,35 +1,60 @@
 """Results from playing games."""
 
-import math
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
+from pydantic import AfterValidator
 
 from selfplay.arena.seating import Seating
 from selfplay.arena.selection import arena_for
-from selfplay.evaluation.scorecard import Encounter, Score
+from selfplay.evaluation.scorecard import RESULTS, Columns, Scorecard
 from selfplay.games.game import Game
 from selfplay.games.random import Random
-from selfplay.games.turn import TOLERANCE
+from selfplay.games.turn import DRAW, LOSS, WIN
+from selfplay.options import Count
 from selfplay.players.policy import Policy
 
-Columns = dict[str, np.ndarray]
+DEFAULT_GAMES = 1000
+_MOST_GAMES = 10_000_000  # each leaves a record, and so many take about 2 GB
+
+
+def _within_memory(games: int) -> int:
+    if games > _MOST_GAMES:
+        raise ValueError(
+            f"at most {_MOST_GAMES:,} games can be recorded at once, not {games:,}; "
+            "play fewer, and repeat with other seeds if you need more"
+        )
+    return games
+
+
+SampledGames = Annotated[Count, AfterValidator(_within_memory)]
 
 
 def play_games(
-    game: Game, own: Policy, others: Sequence[Policy], seating: Seating, games: int, random: Random
+    game: Game,
+    own: Policy,
+    others: Sequence[Policy],
+    seating: Seating,
+    games: int,
+    random: Random,
+    opening: int = 0,
 ) -> Columns:
-    """Every game's record, from the side of `own`, with the shares unseen and cut short."""
-    arena = arena_for(game, own, others, seating, random, games, recording=True)
+    """Every game's record, from the side of `own`, and the share of its moves that were `unseen`.
+
+    Calls with equal `random` get the same cards and the same `opening` of random moves, game for
+    game. A seating of "alternate" plays each such deal from every side.
+    """
+    deals = int(random.words[0]) | 1
+    arena = arena_for(game, own, others, seating, random, games, True, deals, opening)
     arena.play(games)
-    unseen = arena.agent_unseen / max(arena.agent_moves, 1)
     records = arena.recorder.take()
-    return records | {"unseen": np.array(unseen), "cut_short": records["cut_short"].mean()}
-
-
-def leads(records: Columns, seats: int) -> np.ndarray:
-    """Each game's return, less the mean return of all the seats."""
-    return (records["reward"] - records["other_reward"]) * (seats - 1) / seats
+    records["deal"] = np.arange(games) // (len(arena.agent_seats) if arena.alternates else 1)
+    records["cut_short"] &= not game.findings.ends_by_time_limit
+    records["result"][records["cut_short"] & (records["result"] == DRAW)] = RESULTS.index(
+        "cut short"
+    )
+    return records | {"unseen": np.array(arena.agent_unseen / max(arena.agent_moves, 1))}
 
 
 def repeats_itself(records: Columns) -> bool:
@@ -39,39 +64,30 @@ def repeats_itself(records: Columns) -> bool:
         moves, rewards = (records[name][records["seat"] == seat] for name in ("moves", "reward"))
         if np.ptp(moves) or np.ptp(rewards):
             return False
-        actions = records["actions"][seat_of_move == seat].reshape(len(moves), moves[0])
+        actions = records["actions"][seat_of_move == seat]
+        actions = actions.reshape(len(moves), len(actions) // len(moves))
         if (actions != actions[0]).any():
             return False
     return True
 
 
-def _spread(returns: np.ndarray) -> float:
-    """Returns that all agree may do so by chance: it is then as if one had gone the other way."""
-    if np.ptp(returns) > TOLERANCE:
-        return float(returns.std(ddof=1))
-    return 2 * (abs(returns.item(0)) or 1.0) / math.sqrt(len(returns))
-
-
-def sample_encounter(
-    game: Game, own: Policy, others: Sequence[Policy], seat: int, games: int, random: Random
-) -> Encounter:
-    records = play_games(game, own, others, seat, games, random)
-    win, draw, loss = (np.bincount(records["result"], minlength=3) / games).tolist()
-    samples = 1 if repeats_itself(records) else games
-    score = Score(
-        seat,
+def scorecard_of(game: Game, records: Columns) -> Scorecard:
+    """The summary of games that were all played in one seat."""
+    results, returns, sides = records["result"], records["reward"], len(game.sides)
+    leads = (returns - records["other_reward"]) * (sides - 1) / sides
+    scores = (1.0 + (results == WIN) - (results == LOSS)) / 2
+    win, draw, loss = (float(np.mean(results == result)) for result in (WIN, DRAW, LOSS))
+    return Scorecard(
+        int(records["seat"][0]),
+        game.sides.names[records["side"][0]],
         win,
         draw,
         loss,
-        float(records["reward"].mean()),
-        exact=False,
-        samples=samples,
-        return_sd=_spread(records["reward"]) if samples > 1 else math.nan,
+        float(returns.mean()),
+        float(leads.mean()),
+        cut_short=float(records["cut_short"].mean()),
+        games=len(results),
+        samples=1 if repeats_itself(records) else len(results),
+        by_game={"deal": records["deal"], "mean_return": returns, "lead": leads, "score": scores},
         unseen=float(records["unseen"]),
-    )
-    gains = leads(records, game.seats)
-    # A few games can agree by chance, so each stands to have gone the other way.
-    variance = (gains.var() + 4 * np.mean(gains**2) / games) / games
-    return Encounter(
-        score, float(gains.mean()), games, float(variance), float(records["cut_short"])
     )

@@ -1,60 +1,118 @@
-"""One policy's results against one line-up in one seat, and tables of them."""
+"""One policy's results against one line-up, and how far they can be trusted."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+
+from selfplay.games.turn import TOLERANCE
+from selfplay_envs.native import Floats, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Z_95 = 1.959963984540054
-SHARES = ("win", "draw", "loss")
+# A game that is stopped while it is level is not a draw, so it has a result of its own.
+RESULTS = ("win", "draw", "loss", "cut short")
+SHARES = RESULTS[:3]
 MEASURES = (*SHARES, "mean_return")
+# The columns of `evaluate`'s table and of a run's evaluation log, before `with_intervals`.
+SCORECARD_COLUMNS = (
+    *("seat", *MEASURES, "exact", "exploitability", "samples", "return_sd", "unseen", "nash_conv"),
+    *("side", "cut_short", "random_return"),
+)
+_AVERAGED = (*MEASURES, "lead", "cut_short", "unseen", "exploitability", "nash_conv")
+
+Columns = dict[str, np.ndarray]  # each has an entry for every game
 
 
-class Score(NamedTuple):
-    seat: int
+class Scorecard(NamedTuple):
+    """The results of a policy that holds one side. In a cooperative game it holds one seat."""
+
+    seat: int  # the first that it holds
+    side: str
     win: float
     draw: float
     loss: float
     mean_return: float
-    exact: bool = True
-    exploitability: float = math.nan  # only against the best response
-    samples: int = 0  # games played, or 1 if they were all the same game
-    return_sd: float = math.nan
-    unseen: float = math.nan  # the share of sampled moves in states never learned about
-    nash_conv: float = math.nan  # only against the best response; of all the seats together
-
-
-class Encounter(NamedTuple):
-    score: Score
-    lead: float  # over the mean return of all the seats; for two, half the difference
-    games: int  # played, or 0 if it is exact
-    lead_variance: float = 0.0  # of that mean, from the luck of the games
+    lead: float  # its mean return less that of all the sides
     cut_short: float = 0.0  # the share of the games that were stopped before their end
+    games: int = 0  # that were played, which is none if the results are exact
+    samples: int = 0  # the same, or 1 if they were all the same game
+    by_game: Columns | None = None  # each game's `deal`, `mean_return`, `lead` and `score`
+    unseen: float = math.nan  # the share of its sampled moves in states that it never learned about
+    exploitability: float = math.nan  # these two are only against the best response
+    nash_conv: float = math.nan
+    random_return: float = math.nan  # what the random player gets in its place, where measured
+
+    @property
+    def exact(self) -> bool:
+        return not self.games
+
+    @property
+    def score(self) -> float:
+        """A win counts 1 and a loss 0. Any other game counts a half."""
+        return (1 + self.win - self.loss) / 2
+
+    @property
+    def return_sd(self) -> float:
+        return (
+            math.sqrt(self.variance("mean_return") * self.games) if self.samples > 1 else math.nan
+        )
+
+    def variance(self, measure: str) -> float:
+        """How much luck has gone into its `mean_return`, `lead` or `score`."""
+        return (
+            variance_of_mean(self.by_game[measure], self.by_game["deal"]) if self.by_game else 0.0
+        )
+
+    def row(self) -> dict[str, Any]:
+        return {column: getattr(self, column) for column in SCORECARD_COLUMNS}
 
 
-def scores_of(met: list[Encounter]) -> list[Score]:
-    return [each.score for each in met]
+def average(cards: Sequence[Scorecard], figure: str) -> float:
+    """The mean over sides, or NaN if there are none."""
+    return sum(getattr(card, figure) for card in cards) / len(cards) if cards else math.nan
 
 
-def metrics_of(random: list[Encounter], exploited: list[Score], own: list[Score]) -> dict[str, Any]:
-    """From a policy's results against the random player, the best response and itself."""
-    scores = scores_of(random)
-    return {measure: average(scores, measure) for measure in MEASURES} | {
+def combined(cards: Sequence[Scorecard]) -> Scorecard:
+    """One scorecard for sides that were played with the same deals."""
+    figures: dict[str, Any] = {figure: average(cards, figure) for figure in _AVERAGED}
+    return cards[0]._replace(
+        **figures,
+        games=sum(card.games for card in cards),
+        samples=sum(card.samples for card in cards),
+        by_game=joined([card.by_game for card in cards if card.by_game]),
+    )
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in next(iter(parts), ())}
+
+
+def figures_of(cards: Mapping[str, Sequence[Scorecard]]) -> dict[str, Any]:
+    """The figures of a run's `final`, from what `Judge.assess` gives."""
+    random, exploited = cards["random"], cards["best_response"]
+    return {measure: average(random, measure) for measure in (*MEASURES, "cut_short")} | {
         "exploitability": average(exploited, "exploitability"),
         "nash_conv": average(exploited, "nash_conv"),
-        "self_play": average(own, "mean_return"),
-        "exact": all(score.exact for score in scores),
-        "cut_short": sum(each.cut_short for each in random) / len(random),
+        "self_play": average(cards["self"], "mean_return"),
+        "exact": all(card.exact for card in random),
     }
 
 
-def average(scores: list[Score], measure: str) -> float:
-    """Over seats. NaN if there are no scores."""
-    values = [getattr(score, measure) for score in scores]
-    return sum(values) / len(values) if values else math.nan
+def variance_of_mean(values: Floats, deals: Ints) -> float:
+    """Games of one deal share their luck, so the deals are the independent samples.
+
+    A few deals can agree by chance. The variance is therefore at least what it would be if one of
+    them had gone the other way.
+    """
+    count = np.count_nonzero(np.bincount(deals))
+    deviations = np.bincount(deals, values - values.mean()) / len(values)
+    variance = (deviations**2).sum() * count / max(count - 1, 1)
+    stake = values.std() if np.ptp(values) > TOLERANCE else abs(values[0]) or 1.0
+    return float(max(variance, (2 * stake / count) ** 2))
 
 
 def wilson_interval(share: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -64,14 +122,14 @@ def wilson_interval(share: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray,
     return np.clip(low, 0, share), np.clip(high, share, 1)
 
 
-def with_intervals(scores: "pd.DataFrame") -> "pd.DataFrame":
-    """Add 95% limits to a table with the columns of `Score`. They are NaN in exact rows."""
-    samples = scores["samples"].where(scores["samples"] > 0).to_numpy(float)
+def with_intervals(cards: "pd.DataFrame") -> "pd.DataFrame":
+    """Add 95% limits to a table with the `SCORECARD_COLUMNS`. They are NaN in exact rows."""
+    samples = cards["samples"].where(cards["samples"] > 0).to_numpy(float)
     limits = {}
     for name in SHARES:
-        share = scores[name].to_numpy(float)
+        share = cards[name].to_numpy(float)
         limits[f"{name}_low"], limits[f"{name}_high"] = wilson_interval(share, samples)
-    margin = Z_95 * scores["return_sd"].to_numpy(float) / np.sqrt(samples)
-    means = scores["mean_return"].to_numpy(float)
+    margin = Z_95 * cards["return_sd"].to_numpy(float) / np.sqrt(samples)
+    means = cards["mean_return"].to_numpy(float)
     limits["mean_return_low"], limits["mean_return_high"] = means - margin, means + margin
-    return scores.drop(columns="return_sd").assign(**limits)
+    return cards.drop(columns="return_sd").assign(**limits)

@@ -1,45 +1,49 @@
-"""Every player against every other, in every seat."""
+"""Every player against every other, on every side."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from fractions import Fraction
-from functools import lru_cache, partial
-from itertools import pairwise, permutations
+from itertools import permutations, product
 
 import numpy as np
 import pandas as pd
 
-from selfplay.evaluation.elo import ELO_PER_LOGIT, expected_scores
-from selfplay.evaluation.judge import Judge, Luck, Tabulated
+from selfplay.evaluation.judge import Judge
+from selfplay.evaluation.meetings import PlayerId, are_judged_apart, rate, sides_with
+from selfplay.evaluation.metrics import on_side
 from selfplay.evaluation.notebook import as_html
-from selfplay.evaluation.ratings import elo, nash_average
-from selfplay.evaluation.statistics.head_to_head import HeadToHead
+from selfplay.evaluation.ratings import ELO_PER_LOGIT, expected_scores, nash_average
+from selfplay.evaluation.round_robin import Competitor, RoundRobin, games_of_a_pair, over_every_side
+from selfplay.evaluation.scorecard import SHARES
+from selfplay.evaluation.statistics.bootstrap import TIE
+from selfplay.evaluation.statistics.head_to_head import (
+    Estimate,
+    circle_warning,
+    clear_pairs,
+    estimate,
+    weighted_means,
+)
+from selfplay.evaluation.statistics.verdict import MOST_PAIRS_SPELLED_OUT, counted, listed
 from selfplay.games.game import Game
-from selfplay.games.random import Random
-from selfplay.players.policy import Policy
-from selfplay.players.random_moves import with_opening
+from selfplay.notation import unused_name
+from selfplay.players.uniform import Uniform
 
-# A player's policies, made when their turn comes. A run's agent has one for each seed.
-Versions = Sequence[Callable[[], Policy]]
-
-# What is kept of a meeting, from the side of the player that sits alone.
-_MEANS = ("win", "draw", "loss", "lead")
-_FACTS = (*_MEANS, "games", "samples", "lead_variance", "score_variance")
+Players = Mapping[str, Competitor]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Tournament:
-    """`payoffs` is the row's mean return against the column; `ratings` is best first.
+    """`payoffs` is the row's mean return against the column, and `ratings` is best first.
 
-    `pairs` has the results of each ordered pair, and `verdict` says who clearly beats whom.
-    docs/evaluating.md describes the ratings.
+    `pairs` has the results of each ordered pair, and `verdict` says who clearly beats whom. Where
+    the sides are judged apart, `by_side` ranks the players of each. docs/evaluating.md has more.
     """
 
     payoffs: pd.DataFrame
     ratings: pd.DataFrame
     pairs: pd.DataFrame
-    verdict: tuple[str, ...] = ()
+    by_side: pd.DataFrame
+    verdict: tuple[str, ...]
+    method: str  # how the results were found, in words
 
     @property
     def exact(self) -> bool:
@@ -52,145 +56,216 @@ class Tournament:
         return as_html(self.ratings, *self.verdict)
 
 
-def _lone_seats(game: Game) -> tuple[int, ...]:
-    """With two seats, a's games in the second are b's in the first."""
-    return (0,) if game.seats == 2 else game.every_seat
-
-
-def games_of_a_pair(game: Game, asked: Fraction | int) -> int:
-    """Rounded up, so that each of the two plays as many in each seat."""
-    seatings = 2 * len(_lone_seats(game))
-    return seatings * math.ceil(asked / seatings)
+def with_a_field(game: Game, players: Players) -> Players:
+    """The players, and random too if some of them would have nobody on the other sides."""
+    learned = [set(sides_with(game, player.seats)) for player in players.values()]
+    is_faced = (
+        any({side, *other} == {*game.sides.names} for other in learned)
+        for side in set.union(*learned)
+    )
+    if game.sides.is_cooperative or all(is_faced):
+        return players
+    return {**players, unused_name("random", players): Competitor([Uniform], game.every_seat)}
 
 
 def play_tournament(
-    game: Game, players: Mapping[str, Versions], games: int, seed: int, opening: int
+    game: Game, players: Players, games: int, seed: int, opening: int
 ) -> Tournament:
-    """`games` is for each pair that cannot be computed, shared among seats and versions."""
-    game.require_winners("a tournament")
-    judge, names, seats = Judge(game), list(players), _lone_seats(game)
-    counts = [len(versions) for versions in players.values()]
-    entries = [_entry(judge, versions, opening) for versions in players.values()]
-    rows, repeated = [], set()
-    for number, (share, turns) in enumerate(_rounds(counts)):
-        each = games_of_a_pair(game, games * share) // 2
-        # Agents of one seed may have trained against each other, so each meets the next seed.
-        nexts = [(turn + 1) % count for turn, count in zip(turns, counts, strict=True)]
-        openers = [enter(turn) for enter, turn in zip(entries, turns, strict=True)]
-        seconds = [enter(turn) for enter, turn in zip(entries, nexts, strict=True)]
-        for a, b in permutations(range(len(names)), 2):
-            # Every pair has the same luck, so copies of a player have the same results.
-            luck = partial(Random, seed, "tournament", number)
-            facts = _meet(judge, openers[a], seconds[b], seats, each, luck)
-            who = (names[a], turns[a], names[b], nexts[b])
-            if facts["samples"] < facts["games"]:
-                facts["samples"] = 0 if who in repeated else facts["samples"]
-                repeated.add(who)
-            rows.append((*who, float(share), *(facts[name] for name in _FACTS)))
-    meetings = pd.DataFrame(rows, columns=["a", "a_seed", "b", "b_seed", "weight", *_FACTS])
-    return _tabulate(dict(zip(names, counts, strict=True)), meetings, game)
-
-
-def _rounds(counts: list[int]) -> Iterator[tuple[Fraction, list[int]]]:
-    """Each round's share of the tournament, and the version that each player fields in it.
-
-    A player's versions get equal shares, however many the other players have.
-    """
-    changes = sorted({Fraction(done, count) for count in counts for done in range(count + 1)})
-    for start, end in pairwise(changes):
-        yield end - start, [int(start * count) for count in counts]
-
-
-def _entry(judge: Judge, versions: Versions, opening: int) -> Callable[[int], Tabulated]:
-    """Loads versions as their turns come, and holds no more than a round needs."""
-
-    @lru_cache(maxsize=2)
-    def enter(index: int) -> Tabulated:
-        return judge.tabulate(with_opening(versions[index](), opening), pruned=True)
-
-    return enter
-
-
-def _meet(
-    judge: Judge, own: Tabulated, other: Tabulated, seats: tuple[int, ...], games: int, luck: Luck
-) -> dict[str, float]:
-    """The lead is over the table's mean return, so in a zero-sum game it is the player's own."""
-    met = judge.meet(own, [other], seats, games, luck)
-    means = np.mean([[m.score.win, m.score.draw, m.score.loss, m.lead] for m in met], axis=0)
-    win, draw, played = means[0], means[1], sum(m.games for m in met)
-    spread = win + draw / 4 - (win + draw / 2) ** 2
-    return dict(zip(_MEANS, means, strict=True)) | {
-        "games": played,
-        "samples": sum(m.score.samples for m in met),
-        "lead_variance": sum(m.lead_variance for m in met) / len(met) ** 2,
-        "score_variance": (spread + 1 / played) / played if played else 0.0,
-    }
-
-
-def _tabulate(seeds: dict[str, int], meetings: pd.DataFrame, game: Game) -> Tournament:
-    """A pair has two tables, with either player alone among copies of the other.
-
-    At the second, a's side wins if b loses.
-    """
-    names = list(seeds)
-    weighted = meetings.assign(**{name: meetings[name] * meetings["weight"] for name in _MEANS})
-    totals = weighted.groupby(["a", "b"]).sum()
-    win, draw, loss, games, samples = (
-        totals[fact].unstack().loc[names, names].fillna(0).to_numpy()
-        for fact in ("win", "draw", "loss", "games", "samples")
+    """`games` is for each pair that cannot be computed, shared among sides and seeds."""
+    is_by_side = are_judged_apart(game, (player.seats for player in players.values()))
+    round_robin = RoundRobin(Judge(game, opening), games, seed, is_by_side)
+    if game.sides.is_cooperative:
+        return _cooperative(round_robin, players)
+    # On one side, all players face the same field, so each also meets its own next seed.
+    pairs = product(players, players) if is_by_side else permutations(players, 2)
+    meetings = round_robin.play(players, list(pairs))
+    by_side, side_verdict = pd.DataFrame(), []
+    if is_by_side:
+        sided = round_robin.for_each_side(meetings)
+        by_side, side_verdict = _by_side(sided, players)
+    if all(player.seats == game.every_seat for player in players.values()):
+        rows = over_every_side(meetings)
+        ratings, table, verdict = _head_to_head(game, rows, players)
+    else:
+        rows, ratings, verdict = sided, by_side, []
+        sides = sided.groupby("side", sort=False)
+        table = pd.concat(_pair_table(own).assign(side=side) for side, own in sides).reset_index()
+    verdict += side_verdict + _remarks(rows, players)
+    return Tournament(
+        _payoffs(rows, players), ratings, table, by_side, tuple(verdict), _method(round_robin, rows)
     )
-    leads = HeadToHead(meetings, names, "lead")
-    payoffs = np.where(np.abs(leads.means) >= 1e-12, leads.means, 0.0)
-    cells = {
-        "win": (win + loss.T) / 2,
-        "draw": (draw + draw.T) / 2,
-        "loss": (loss + win.T) / 2,
-        "mean_return": payoffs,
-        "exact": games + games.T == 0,
-        "games": (games + games.T).astype(int),
-        "samples": (samples + samples.T).astype(int),
-    } | leads.pairs()
-    pairs = pd.DataFrame(permutations(names, 2), columns=["a", "b"])
-    apart = ~np.eye(len(names), dtype=bool)
-    pairs = pairs.assign(**{name: matrix[apart] for name, matrix in cells.items()})
-    ratings = _ratings(pairs, payoffs, cells["win"] + cells["draw"] / 2)
-    ratings = _with_intervals(ratings, meetings, leads).assign(seeds=list(seeds.values()))
+
+
+def _payoffs(rows: pd.DataFrame, players: Players) -> pd.DataFrame:
+    """A pair that never met is NaN, but a player is level with itself unless they met."""
+    names, means = list(players), weighted_means(rows, ["a", "b"], ["mean_return", "lead"])
+    matrix = means["mean_return"].unstack().reindex(index=names, columns=names)
+    if (means["mean_return"] - means["lead"]).abs().max() < TIE and (rows["a"] != rows["b"]).all():
+        matrix = (matrix - matrix.T).fillna(0.0) / 2  # zero-sum, but for rounding
+    return matrix.mask(matrix.abs() < TIE, 0.0).rename_axis(index="player", columns=None)
+
+
+def _pair_table(rows: pd.DataFrame) -> pd.DataFrame:
+    counts = rows.groupby(["a", "b"]).agg({"exact": "all", "games": "sum", "samples": "sum"})
+    table = weighted_means(rows, ["a", "b"], [*SHARES, "mean_return"]).join(counts)
+    stopped = weighted_means(rows, ["a", "b"], ["cut_short"])
+    return table.assign(**estimate(rows, ["a", "b"], "mean_return").limits()).join(stopped)
+
+
+def _player_table(rows: pd.DataFrame, players: Players, returns: Estimate) -> pd.DataFrame:
+    table = weighted_means(rows, ["a"], [*SHARES, "mean_return", "cut_short"])
+    seeds = [len(players[name].policies) for name in table.index]
+    return table.assign(**returns.limits("mean_return_"), seeds=seeds).rename_axis("player")
+
+
+def _elo(rows: pd.DataFrame) -> pd.Series:
+    """By name, so that a player's seeds share one rating."""
+    elo = rate(rows.assign(a_seed=0, b_seed=0)).players
+    return pd.Series({name: elo[PlayerId(name)] for name in rows["a"].unique()}).round(4) + 0.0
+
+
+def _tested(gaps: Estimate, players: Players) -> pd.DataFrame:
+    """Two curricula cannot be told apart unless each has shown how much its seeds vary."""
+    curricula = {name for name, player in players.items() if player.is_curriculum}
+    single = {name for name in curricula if len(players[name].policies) == 1}
+    pairs = map(set, gaps.mean.index)
+    testable = np.array([not (pair <= curricula and pair & single) for pair in pairs], bool)
+    return clear_pairs(gaps, testable).assign(enough_seeds=testable)
+
+
+def _head_to_head(
+    game: Game, rows: pd.DataFrame, players: Players
+) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
+    """The ratings, the pairs and the verdict of players that each play every side."""
+    names, leads = list(players), estimate(rows, ["a", "b"], "lead")
+    pairs = _pair_table(rows).assign(lead=leads.mean, **leads.limits("lead_"))
+    pairs = pairs.join(_tested(leads, players)).loc[list(permutations(names, 2))]
+    matrix = leads.mean.unstack().loc[names, names].fillna(0.0).to_numpy()
+    nash, weights = nash_average(np.where(np.abs(matrix) < TIE, 0.0, (matrix - matrix.T) / 2))
+    elo = _elo(rows)[names]
+    # An interval of Elo follows from that of the player's score, by the delta method. The others'
+    # ratings give way as this one moves, since their mean stays 0.
+    expected = expected_scores(elo.to_numpy()[:, None] - elo.to_numpy())
+    slopes = ((expected * (1 - expected)).sum(axis=1) - 0.25) / ELO_PER_LOGIT
+    margins = (
+        estimate(rows, ["a"], "score").margin[names] * (len(names) - 1) ** 2 / len(names) / slopes
+    )
+    ratings = pd.DataFrame({"elo": elo, "nash": nash, "nash_weight": weights}).rename_axis("player")
+    ratings = ratings.join(_player_table(rows, players, estimate(rows, ["a"], "mean_return")))
+    ratings = ratings.assign(low=elo - margins, high=elo + margins)
     # Elo counts games won, and a player can win most hands and still lose chips.
     order = ["nash", "mean_return"] if game.has_stakes else ["elo"]
-    ratings = ratings.sort_values(order, ascending=False, kind="stable", ignore_index=True)
-    matrix = pd.DataFrame(payoffs, pd.Index(names, name="player"), names)
-    return Tournament(matrix, ratings, pairs, tuple(leads.verdict()))
+    ratings = ratings.sort_values(order, ascending=False, kind="stable").reset_index()
+    verdict = _findings(pairs, "{a} clearly beats {b}, by a lead of", "beats the other")
+    if (pairs["mean_return"] - pairs["lead"]).abs().max() > TIE:
+        verdict.append(
+            "A player's lead is its mean return less that of all the sides in its games."
+        )
+    return ratings, pairs.reset_index(), verdict + circle_warning(pairs["lead"], pairs["clear"])
 
 
-def _ratings(pairs: pd.DataFrame, payoffs: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
-    means = pairs.groupby("a", sort=False)[["win", "draw", "loss", "mean_return"]].mean()
-    nash, weights = nash_average(payoffs)
-    ratings = pd.DataFrame(
-        {
-            "player": means.index,
-            "elo": elo(scores).round(4) + 0.0,
-            "nash": nash,
-            "nash_weight": weights,
-        }
+def _ranking(rows: pd.DataFrame, players: Players, setting: str) -> tuple[pd.DataFrame, list[str]]:
+    """Players that never face each other, compared by their mean returns in one `setting`."""
+    returns = estimate(rows, ["a"], "mean_return")
+    table = _player_table(rows, players, returns)
+    table = table.sort_values("mean_return", ascending=False, kind="stable")
+    verdict = [f"{table.index[0]} earns the most {setting}: {table['mean_return'].iloc[0]:z.3f}."]
+    if len(table) > 1:
+        gaps = returns.differences(pd.MultiIndex.from_tuples(permutations(table.index, 2)))
+        pairs = _tested(gaps, players).assign(lead=gaps.mean, **gaps.limits("lead_"))
+        verdict += _findings(
+            pairs, "{a} clearly earns more than {b} {setting}, by", "earns more", setting
+        )
+    return table, verdict
+
+
+def _by_side(rows: pd.DataFrame, players: Players) -> tuple[pd.DataFrame, list[str]]:
+    tables, verdict = {}, []
+    for side, own in rows.groupby("side", sort=False):
+        table, sentences = _ranking(own, players, on_side(str(side)))
+        tables[side] = _elo(own).to_frame("elo").join(table, how="right")
+        verdict += sentences
+    return pd.concat(tables, names=["side", "player"]).swaplevel().reset_index(), verdict
+
+
+def _cooperative(round_robin: RoundRobin, players: Players) -> Tournament:
+    """Each player with itself, and with strangers: the other players, and its own other seeds."""
+    alone = round_robin.play(players, [(name, name) for name in players], step=0)
+    pairs = [(a, b) for a, b in product(players, players) if a != b or len(players[a].policies) > 1]
+    mixed = round_robin.play(players, pairs)
+    selves, verdict = _ranking(alone, players, "with itself")
+    strangers, more = _ranking(mixed, players, "with strangers")
+    returns = ["mean_return", "mean_return_low", "mean_return_high"]
+    own = selves[returns].set_axis(["self_play", "self_play_low", "self_play_high"], axis=1)
+    ratings = own.join(strangers[[*returns, "cut_short", "seeds"]]).reset_index()
+    rows = pd.concat([alone, mixed[mixed["a"] != mixed["b"]]], ignore_index=True)
+    table = _pair_table(rows).drop(columns=list(SHARES)).reset_index()
+    verdict += more + _remarks(rows, players)
+    return Tournament(
+        _payoffs(rows, players),
+        ratings,
+        table,
+        pd.DataFrame(),
+        tuple(verdict),
+        _method(round_robin, rows),
     )
-    return ratings.join(means, on="player")
 
 
-def _with_intervals(
-    ratings: pd.DataFrame, meetings: pd.DataFrame, leads: HeadToHead
-) -> pd.DataFrame:
-    """A rating's interval follows from that of the player's total score, by the delta method."""
-    scored = meetings.assign(score=meetings["win"] + meetings["draw"] / 2)
-    scores = HeadToHead(scored, leads.players, "score")
-    rated, players = ratings["elo"].to_numpy(), len(ratings)
-    expected = expected_scores(rated[:, None] - rated)
-    slopes = ((expected * (1 - expected)).sum(axis=1) - 0.25) / ELO_PER_LOGIT
-    # The others' ratings give way as this one moves, since their mean stays 0.
-    margins = scores.total_margins() / slopes * (players - 1) / players
-    returns = leads.total_margins() / (players - 1)
-    return ratings.assign(
-        low=rated - margins,
-        high=rated + margins,
-        mean_return_low=ratings["mean_return"] - returns,
-        mean_return_high=ratings["mean_return"] + returns,
+def _findings(pairs: pd.DataFrame, finding: str, neither: str, setting: str = "") -> list[str]:
+    """`pairs` has both orders of each pair, by (a, b)."""
+    tests, where = pairs[pairs["enough_seeds"]], f" {setting}".rstrip()
+    ahead = tests[tests["clear"] & (tests["lead"] > 0)]
+    if len(tests) > 2 * MOST_PAIRS_SPELLED_OUT:
+        return [f"Pairs that differ clearly{where}: {len(ahead):,} of {len(tests) // 2:,}."]
+    sentences = [
+        f"{finding.format(a=a, b=b, setting=setting)} {pair.lead:#.3g} a game "
+        f"(95% interval {pair.lead_low:z.3f} to {pair.lead_high:z.3f})."
+        for (a, b), pair in zip(ahead.index, ahead.itertuples(), strict=True)
+    ]
+    unclear = tests.index[~tests["clear"]].tolist()
+    return sentences + [
+        f"Neither of {a} and {b} clearly {neither}{where}."
+        for place, (a, b) in enumerate(unclear)
+        if (b, a) not in unclear[:place]
+    ]
+
+
+def _method(round_robin: RoundRobin, rows: pd.DataFrame) -> str:
+    game, opening = round_robin.judge.game, round_robin.judge.opening
+    exact = (
+        rows["exact"]
+        .groupby([*map(frozenset, zip(rows["a"], rows["b"], strict=True))], sort=False)
+        .all()
     )
+    opened = f", which open with {counted(opening, 'random move')}" if opening else ""
+    method = "Every pair is computed exactly."
+    if not exact.all():
+        method = (
+            f"{(~exact).sum()} of {len(exact)} pairs are sampled, with "
+            f"{games_of_a_pair(game, round_robin.games):,} games each{opened}."
+        )
+    if len(game.sides) > 2:
+        method += (
+            " Each of a pair holds one side in turn, with the other on all the rest, where the"
+            " other's lead counts as the negative of its own."
+        )
+    return method
+
+
+def _remarks(rows: pd.DataFrame, players: Players) -> list[str]:
+    remarks = []
+    stopped = weighted_means(rows, ["a", "b"], ["cut_short"])["cut_short"]
+    if stopped.max() > 0:
+        (a, b), share = stopped.index[stopped.argmax()], stopped.max()
+        remarks.append(
+            f"Some games were cut short before their end: {share:.0%} of those of {a} and {b}. "
+            "Such a game goes by the returns so far, and has no result if they are level."
+        )
+    single = [name for name, own in players.items() if own.is_curriculum and len(own.policies) == 1]
+    if single:
+        remarks.append(
+            f"There is only one seed of {listed(single)}. A test is then about that one trained "
+            "agent and not about its curriculum, so it is not tested against the agents of runs. "
+            "Train more seeds to compare curricula."
+        )
+    return remarks

@@ -1,18 +1,21 @@
 """report.html: one file, with no scripts, that needs no network."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import matplotlib.style
 
-from selfplay.evaluation.metrics import Metric, find_metric
-from selfplay.evaluation.statistics.comparison import compare_results
-from selfplay.evaluation.statistics.verdict import counted
+from selfplay.evaluation.statistics.verdict import counted, headline
 from selfplay.games.game import Game
+from selfplay.report.plots import MOST_AGENTS
+from selfplay.report.recordings import recorded_games
 from selfplay.report.results import Results, env_of
 from selfplay.report.sections import sections_of
+from selfplay.report.summary import caption_of, notes_of, summary_table
+from selfplay.report.warnings import warnings_of
 from selfplay.runtime.runs.run import Run
 from selfplay.runtime.storage.files import write_atomically
 from selfplay.runtime.storage.run_folder import RunFolder
@@ -42,31 +45,41 @@ def write_report(run: Run, game: Game | None = None) -> Path:
 
 def _findings(run: Run, game: Game | None) -> dict[str, Any]:
     results = Results.of([run])
-    metrics = _headline_metrics(results)
     with matplotlib.style.context(["default", _SVG]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         sections = list(sections_of(run, results, game))
+    notes = notes_of(results)
+    if len(results.agents) > MOST_AGENTS:
+        notes.append(f"Only the best {MOST_AGENTS} agents are drawn below.")
     return {
         "subtitle": _subtitle(run, results),
-        "verdicts": [
-            compare_results(results.measured(metric), metric).verdict for metric in metrics
-        ],
-        "warnings": results.warnings,
-        "notes": results.notes,
-        "summary": results.summary(),
-        "caption": results.caption,
+        **_verdict(results),
+        "warnings": warnings_of(results),
+        "notes": notes,
+        "summary": summary_table(results),
+        "caption": caption_of(results),
         "sections": sections,
+        "recordings": recorded_games(run, results.best(MOST_AGENTS), game),
     }
 
 
-def _headline_metrics(results: Results) -> list[Metric]:
-    """The most telling, and a second view. Where nothing is exact, random is the last resort."""
-    lead, second = results.metric(None), results.metric("mean_return")
-    if results.payment.paid_alike and results.final["cross_play"].notna().all():
-        second = results.metric("self_play" if lead.name == "cross_play" else "cross_play")
-    elif results.opponents and not results.final["exact"].all():
-        second = find_metric("mean_return", results.payment, results.opponents[-1])
-    return list(dict.fromkeys([lead, second]))
+def _verdict(results: Results) -> dict[str, Any]:
+    """One conclusion for each side that is judged apart, the figure behind it, and the details."""
+    headlines, bases, details = [], [], []
+    for own in results.by_side:
+        metric = own.metric()
+        comparison = own.compare(metric)
+        headlines.append(headline(comparison.agents, comparison.pairs, metric))
+        bases.append(
+            f"This goes by the {replace(metric, side='').label}, where {metric.better} is better. "
+            + results.scoring.definition(metric)
+        )
+        details += [sentence for sentence in comparison.verdict if sentence not in headlines[-1]]
+    return {
+        "headlines": headlines,
+        "bases": dict.fromkeys(bases),
+        "details": dict.fromkeys(details),
+    }
 
 
 def _subtitle(run: Run, results: Results) -> str:

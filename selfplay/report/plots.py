@@ -1,9 +1,12 @@
 """The plots of a report. Each function returns a new `matplotlib.figure.Figure`.
 
-`agents` chooses whom to draw; by default they are the run's best twenty.
+`agents` chooses whom to draw; by default they are the run's best twenty. Where the sides are judged
+apart, each side gets its own panel.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -15,13 +18,13 @@ from matplotlib.ticker import MaxNLocator
 
 from selfplay.algorithms.learner import FIGURES
 from selfplay.errors import SpecError, unknown
-from selfplay.evaluation.metrics import Metric, curves, seed_curves
+from selfplay.evaluation.metrics import Metric, on_side
 from selfplay.evaluation.statistics.bootstrap import mean_band
-from selfplay.evaluation.statistics.tables import agent_table, samples_of
+from selfplay.evaluation.statistics.comparison import agent_table, samples_of
 from selfplay.evaluation.tournament import Tournament
 from selfplay.report import style
-from selfplay.report.mix import opponent_shares
-from selfplay.report.results import Results
+from selfplay.report.curves import Curves, curves, opponent_shares, seed_curves
+from selfplay.report.results import Results, with_minutes
 from selfplay.runtime.runs.run import Run
 
 __all__ = [
@@ -41,8 +44,16 @@ _MOST_DOTS = 100
 _MOST_WRITTEN_ROWS = 7
 
 
-def _results(run: Run, agents: Sequence[str] | None) -> Results:
+@lru_cache(maxsize=1)  # a report draws many plots of one run
+def _whole(run: Run) -> tuple[Results, dict[str, str]]:
+    """The run's results, and the colour that each agent has in every plot."""
     results = Results.of([run])
+    order = dict.fromkeys([*results.best(MOST_AGENTS), *results.agents])
+    return results, {name: style.COLOURS[n % len(style.COLOURS)] for n, name in enumerate(order)}
+
+
+def _results(run: Run, agents: Sequence[str] | None) -> Results:
+    results = _whole(run)[0]
     return results.only(results.best(MOST_AGENTS) if agents is None else agents)
 
 
@@ -52,66 +63,12 @@ def learning_curves(
     agents: Sequence[str] | None = None,
     opponent: object = None,
 ) -> Figure:
-    """Each agent's mean over seeds through training, with a 95% bootstrap band."""
+    """Each agent's mean over seeds through training, with a 95% band."""
     results = _results(run, agents)
     shown = results.metric(metric, opponent)
-    found = curves(results.evaluation, shown)
-    return _curve_panels(found, results.agents, shown.label, shown.better == "lower")
-
-
-def ratings(run: Run, agents: Sequence[str] | None = None) -> Figure:
-    """Each agent's Elo through training, from games among the run's own earlier agents."""
-    results = _results(run, agents)
-    found = seed_curves(results.field.curves, "elo")
-    if found.keys().isdisjoint(results.agents):
-        raise SpecError("none of these agents was rated; set cross_play and evaluation.snapshots")
-    return _curve_panels(found, results.agents, "Elo above random", False)
-
-
-def losses(run: Run, figure: str = "loss", agents: Sequence[str] | None = None) -> Figure:
-    """A column of `run.learning` through training, as `learning_curves` draws a metric."""
-    if figure not in FIGURES:
-        raise SpecError(unknown("figure", figure, FIGURES))
-    names, found = _results(run, agents).agents, seed_curves(run.learning, figure)
-    if found.keys().isdisjoint(names):
-        raise SpecError(f"none of these agents has logged its {figure}; neural learners do")
-    return _curve_panels(found, names, figure.replace("_", " ").capitalize(), False)
-
-
-def _curve_panels(
-    found: dict[str, pd.DataFrame], agents: Sequence[str], title: str, falls_to_zero: bool
-) -> Figure:
-    names = [agent for agent in agents if agent in found]
-    count = -(-len(names) // _CURVES_A_PANEL)
-    panels = [part.tolist() for part in np.array_split(names, count)]
-    height = 2.3 if count == 1 else 1.7
-    figure = style.new_figure(0.8 + sum(height + style.legend_height(part) for part in panels))
-    column = figure.subplots(count, sharex=True, sharey=True, squeeze=False)[:, 0]
-    for axes, part in zip(column, panels, strict=True):
-        style.plain_axes(axes, grid="y")
-        for agent, colour in zip(part, style.COLOURS, strict=False):
-            _draw_curve(axes, found[agent], colour)
-        style.legend_above(axes, list(axes.lines), part)
-    if falls_to_zero:
-        _magnify_zero(column[0], [found[agent].mean(axis=1) for agent in names])
-    style.count_games(column[-1])
-    style.set_title(figure, title)
-    return figure
-
-
-def _draw_curve(axes: Axes, curve: pd.DataFrame, colour: str) -> None:
-    curve = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, _MOST_POINTS).astype(int))]
-    low, high = mean_band(curve.to_numpy().T)
-    axes.fill_between(curve.index, low, high, color=colour, alpha=0.22, linewidth=0)
-    axes.plot(curve.index, curve.mean(axis=1), color=colour, linewidth=1.4)
-
-
-def _magnify_zero(axes: Axes, means: list[pd.Series]) -> None:
-    """Curves that fall most of the way to zero can be told apart only on a log scale."""
-    if np.median([mean.iloc[-1] for mean in means]) < max(mean.max() for mean in means) / 10:
-        axes.set_yscale("symlog", linthresh=0.001, linscale=0.5)
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.set_ylim(-0.0002, 1.5 * max(mean.max() for mean in means))
+    return _curve_panels(
+        run, results.by_side, lambda own: curves(own.evaluation, shown, own.unit), shown
+    )
 
 
 def exploitability(run: Run, agents: Sequence[str] | None = None) -> Figure:
@@ -119,57 +76,151 @@ def exploitability(run: Run, agents: Sequence[str] | None = None) -> Figure:
     return learning_curves(run, "exploitability", agents)
 
 
+def ratings(run: Run, agents: Sequence[str] | None = None) -> Figure:
+    """Each agent's Elo through training, from games among the run's own earlier agents."""
+    results = _results(run, agents)
+    if not results.cross_play.curves["agent"].isin(results.agents).any():
+        raise SpecError("none of these agents was rated; set cross_play and evaluation.snapshots")
+    # Earlier agents are known by their games, and were kept when they were evaluated.
+    points = results.evaluation.groupby(["agent", "seed", "games"])[["steps", "minutes"]].last()
+
+    def elo(own: Results) -> Curves:
+        return seed_curves(
+            own.cross_play.curves.join(points, on=points.index.names), "elo", own.unit
+        )
+
+    return _curve_panels(run, results.by_side, elo, Metric("elo", "Elo above random", "higher"))
+
+
+def losses(run: Run, figure: str = "loss", agents: Sequence[str] | None = None) -> Figure:
+    """A column of `run.learning` through training, as `learning_curves` draws a metric."""
+    if figure not in FIGURES:
+        raise SpecError(unknown("figure", figure, FIGURES))
+    results = _results(run, agents)
+    found = seed_curves(with_minutes(run.learning), figure, results.unit)
+    if found.keys().isdisjoint(results.agents):
+        raise SpecError(f"none of these agents has logged its {figure}; neural learners do")
+    return _curve_panels(
+        run, [results], lambda _: found, Metric("", figure.replace("_", " "), None)
+    )
+
+
+def _curve_panels(
+    run: Run, sides: Sequence[Results], curves_of: Callable[[Results], Curves], metric: Metric
+) -> Figure:
+    """A panel for every few agents of each side. The panels of one side share their scale."""
+    colours, panels = _whole(run)[1], []
+    for results in sides:
+        found = curves_of(results)
+        names = [agent for agent in colours if agent in found and agent in results.agents]
+        for start in range(0, len(names), _CURVES_A_PANEL):
+            panels.append(
+                (results.side, {name: found[name] for name in names[start:][:_CURVES_A_PANEL]})
+            )
+    height = 2.3 if len(panels) == 1 else 1.7
+    figure = style.new_figure(0.8 + sum(height + style.legend_height([*own]) for _, own in panels))
+    column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    for axes, (side, own) in zip(column, panels, strict=True):
+        style.plain_axes(axes, grid="y")
+        for agent, curve in own.items():
+            _draw_curve(axes, curve, colours[agent], metric)
+        style.legend_above(axes, list(axes.lines), [*own])
+        alike = [curve for other, drawn in panels if other == side for curve in drawn.values()]
+        _set_scale(axes, alike, metric, on_side(side) if side else "")
+    style.count_training(column[-1], sides[0].unit)
+    style.set_title(figure, metric.label)
+    return figure
+
+
+def _draw_curve(axes: Axes, curve: pd.DataFrame, colour: str, metric: Metric) -> None:
+    curve = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, _MOST_POINTS).astype(int))]
+    low, high = np.clip(mean_band(curve.to_numpy().T), *metric.bounds)
+    axes.fill_between(curve.index, low, high, color=colour, alpha=0.18, linewidth=0)
+    axes.plot(curve.index, curve.mean(axis=1), color=colour, linewidth=1.4)
+
+
+def _set_scale(axes: Axes, drawn: list[pd.DataFrame], metric: Metric, label: str) -> None:
+    """The scale holds every seed, and not the bands, which are very wide at two or three seeds."""
+    least, most = min(c.min(axis=None) for c in drawn), max(c.max(axis=None) for c in drawn)
+    spare = 0.05 * (most - least) or 0.05
+    axes.set_ylim(least - spare, most + spare)
+    # Curves that fall most of the way to zero can be told apart only on a log scale.
+    if (
+        metric.better == "lower"
+        and np.median([curve.iloc[-1].mean() for curve in drawn]) < most / 10
+    ):
+        axes.set_yscale("symlog", linthresh=0.001, linscale=0.5)
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.set_ylim(-0.0002, 1.5 * most)
+        label = f"{label} (log scale)" if label else "log scale"
+    axes.set_ylabel(style.literal(label), fontsize=style.FONT_SIZE)
+
+
 def final_results(
     run: Run, metric: str | None = None, agents: Sequence[str] | None = None
 ) -> Figure:
     """A dot for each seed, and the mean with its 95% interval. The best agent is at the top."""
-    results = _results(run, agents)
-    shown = results.metric(metric)
-    table, samples = agent_table(results.final, shown), samples_of(results.final, shown)
-    figure = style.new_figure(1.3 + style.rows_height(list(samples)))
-    axes = style.plain_axes(figure.subplots(), grid="x")
-    for row, agent in enumerate(table["agent"]):
-        dots = samples[agent][:_MOST_DOTS]
-        heights = row + np.linspace(-0.3, 0.3, len(dots) + 2)[1:-1]
-        axes.plot(dots, heights, "o", color=style.COLOURS[0], alpha=0.4, ms=4, mew=0)
-    axes.hlines(table.index, table["low"], table["high"], color="black", linewidth=1.5, zorder=3)
-    axes.plot(table["mean"], table.index, "|", color="black", ms=12, mew=1.8)
-    style.name_rows(axes, table["agent"].tolist())
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes.set_xlabel(_direction(shown), fontsize=style.FONT_SIZE)
+    results, colours = _results(run, agents), _whole(run)[1]
+    shown = replace(results.by_side[0].metric(metric), side="")
+    sides = [own for own in results.by_side if own.final[shown.name].notna().any()]
+    heights = [0.55 + style.rows_height(own.agents) for own in sides]
+    figure = style.new_figure(0.75 + sum(heights))
+    column = figure.subplots(len(sides), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, own in zip(column, sides, strict=True):
+        table, samples = agent_table(own.final, shown), samples_of(own.final, shown)
+        style.plain_axes(axes, grid="x")
+        for row, agent in enumerate(table["agent"]):
+            dots = samples[agent].to_numpy()[:_MOST_DOTS]
+            places = row + np.linspace(-0.3, 0.3, len(dots) + 2)[1:-1]
+            axes.plot(dots, places, "o", color=colours[agent], alpha=0.6, ms=4, mew=0)
+        axes.hlines(
+            table.index, table["low"], table["high"], color="black", linewidth=1.5, zorder=3
+        )
+        axes.plot(table["mean"], table.index, "|", color="black", ms=12, mew=1.8)
+        style.name_rows(axes, table["agent"].tolist())
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        if own.side:
+            style.title_panel(axes, on_side(own.side))
+    column[-1].set_xlabel(
+        f"{shown.better} is better" if shown.better else "", fontsize=style.FONT_SIZE
+    )
     style.set_title(figure, f"final {shown.label}")
     return figure
 
 
-def _direction(metric: Metric) -> str:
-    return f"{metric.better} is better" if metric.better else ""
-
-
 def cross_play(tournament: Tournament) -> Figure:
-    """The row's mean return against the column, over every seat, in the order of the ratings."""
-    names = tournament.ratings["player"].tolist()
-    payoffs = tournament.payoffs.loc[names, names].to_numpy()
-    apart = ~np.eye(len(names), dtype=bool)
-    return heat_map(names, np.where(apart, payoffs, np.nan), "mean return of row against column")
+    """The row's mean return against the column, in the order of the ratings."""
+    names = tournament.ratings["player"].unique().tolist()
+    payoffs = tournament.payoffs.loc[names, names]
+    is_cooperative = "self_play" in tournament.ratings
+    if not is_cooperative:
+        payoffs = payoffs.mask(np.eye(len(names), dtype=bool))
+    return heat_map(payoffs, f"mean return of row {'with' if is_cooperative else 'against'} column")
 
 
-def heat_map(names: list[str], payoffs: np.ndarray, title: str) -> Figure:
-    """NaN is left blank. White is the mean, which is 0 only in a zero-sum game."""
-    middle = float(np.nanmean(payoffs))
-    reach = max(np.nanmax(np.abs(payoffs - middle)), 1e-3)
-    rows = [f"{place}. {name}" for place, name in enumerate(names, 1)]
-    figure = style.new_figure(max(2.8, 1.4 + style.rows_height(rows)))
+def heat_map(table: pd.DataFrame, title: str) -> Figure:
+    """NaN is left blank. White is the mean. Columns that are also rows are shown by number."""
+    values, names = table.to_numpy(float), table.columns.tolist()
+    middle = float(np.nanmean(values))
+    reach = max(np.nanmax(np.abs(values - middle)), 1e-3)
+    rows, columns = table.index.tolist(), [style.literal(name) for name in names]
+    if rows == names:
+        rows = [f"{place}. {name}" for place, name in enumerate(rows, 1)]
+        columns = [str(place + 1) for place in range(len(names))]
+    slant = 0 if all(map(str.isdecimal, columns)) else 30  # degrees
+    figure = style.new_figure(max(2.8, 1.4 + style.rows_height(rows)) + (0.6 if slant else 0))
     axes = figure.subplots()
-    edges = np.arange(len(names) + 1) - 0.5
-    cells = axes.pcolormesh(edges, edges, payoffs, cmap="RdBu", norm=CenteredNorm(middle, reach))
+    edges = (np.arange(len(each) + 1) - 0.5 for each in (columns, rows))
+    cells = axes.pcolormesh(*edges, values, cmap="RdBu", norm=CenteredNorm(middle, reach))
     key = figure.colorbar(cells, location="bottom", aspect=30, pad=0.02, ticks=MaxNLocator(4))
     key.ax.tick_params(labelsize=style.FONT_SIZE)
-    if len(names) <= _MOST_WRITTEN_ROWS:
-        _write_cells(axes, payoffs, np.abs(payoffs - middle) > 0.6 * reach)
+    if max(values.shape) <= _MOST_WRITTEN_ROWS:
+        _write_cells(axes, values, np.abs(values - middle) > 0.6 * reach)
     style.name_rows(axes, rows)
-    places = range(0, len(names), -(-len(names) // 12))
-    axes.set_xticks(places, [str(place + 1) for place in places])
+    step = -(-len(columns) // 12)
     axes.tick_params(labelsize=style.FONT_SIZE, length=0, labeltop=True, labelbottom=False)
+    alignment = "left" if slant else "center"
+    axes.set_xticks(range(0, len(columns), step), columns[::step], rotation=slant, ha=alignment)
     style.set_title(figure, title)
     return figure
 
@@ -186,23 +237,31 @@ def _write_cells(axes: Axes, payoffs: np.ndarray, is_dark: np.ndarray) -> None:
 
 def opponent_mix(run: Run, agents: Sequence[str] | None = None) -> Figure:
     """A strip for each agent, divided by the share of its games that each opponent had."""
-    logs = run.training.groupby("agent", observed=True)
-    names = [name for name in _results(run, agents).agents if name in logs.groups]
+    results, logs = (
+        _results(run, agents),
+        with_minutes(run.training).groupby("agent", observed=True),
+    )
+    names = [name for name in results.agents if name in logs.groups]
     if not names:
         raise SpecError("no games have been logged yet; wait for the run's next evaluation")
-    mixes = [opponent_shares(logs.get_group(name)) for name in names]
-    opponents = list(dict.fromkeys(opponent for mix in mixes for opponent in mix.columns))
-    if len(opponents) > len(style.COLOURS):
-        opponents[len(style.COLOURS) - 1 :] = ["others"]
-    colours = dict(zip(opponents, style.COLOURS, strict=False))
-    figure = style.new_figure(1.1 + style.rows_height(names) + style.legend_height(opponents))
+    mixes = [opponent_shares(logs.get_group(name), results.unit) for name in names]
+    opponents = dict.fromkeys(opponent for mix in mixes for opponent in mix.columns)
+    own = _whole(run)[1]
+    colours = {name: own[name] for name in opponents if name in own}
+    others = [name for name in opponents if name not in own]
+    if len(others) > len(style.PALE_COLOURS):
+        others[len(style.PALE_COLOURS) - 1 :] = ["others"]
+    colours |= zip(others, style.PALE_COLOURS, strict=False)
+    figure = style.new_figure(1.1 + style.rows_height(names) + style.legend_height([*colours]))
     axes = style.plain_axes(figure.subplots(), grid="x")
     for row, mix in enumerate(mixes):
-        _draw_strip(axes, row, mix, [colours.get(name, style.COLOURS[-1]) for name in mix.columns])
+        _draw_strip(
+            axes, row, mix, [colours.get(name, style.PALE_COLOURS[-1]) for name in mix.columns]
+        )
     style.name_rows(axes, names)
-    style.count_games(axes)
+    style.count_training(axes, results.unit)
     axes.margins(x=0)
-    style.legend_above(axes, [Patch(color=colour) for colour in colours.values()], opponents)
+    style.legend_above(axes, [Patch(color=colour) for colour in colours.values()], [*colours])
     style.set_title(figure, "share of games by opponent")
     return figure
 

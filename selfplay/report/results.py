@@ -4,41 +4,29 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from selfplay.errors import SpecError, unknown
-from selfplay.evaluation.metrics import (
-    Metric,
-    Payment,
-    areas,
-    curves,
-    find_metric,
-    leading_metrics,
-    starting_late,
-)
+from selfplay.evaluation.metrics import Metric, Scoring
 from selfplay.evaluation.scorecard import MEASURES
-from selfplay.evaluation.statistics.comparison import Comparison, compare_results
-from selfplay.evaluation.statistics.head_to_head import HeadToHead
-from selfplay.evaluation.statistics.tables import agent_table
-from selfplay.evaluation.statistics.verdict import cost, counted, listed
-from selfplay.evaluation.tournament import Versions
-from selfplay.games.game import Game
+from selfplay.evaluation.statistics.comparison import (
+    Comparison,
+    Groups,
+    agent_table,
+    compare_results,
+)
+from selfplay.evaluation.statistics.verdict import counted, listed
 from selfplay.league.file.names import RESERVED
 from selfplay.notation import Spec, parse_spec
-from selfplay.players.policy import Policy
-from selfplay.report.progress import progress_of
-from selfplay.report.warnings import warnings_of
-from selfplay.runtime.runs.cross_play import Field
+from selfplay.report.curves import areas, curves, starting_late
+from selfplay.runtime.runs.cross_play import CrossPlay
 from selfplay.runtime.runs.run import Run
 
-_CIRCLE = 3  # the fewest agents in one
-_ADD_CROSS_PLAY = "`selfplay run --resume --out RUN --cross-play` has them meet"
-_MOST_OPPONENTS = 2  # in the summary
-_POINT = ["agent", "seed", "games"]
+_JOB = ["agent", "seed"]
 
 
 def agent_labels(runs: Sequence[Run]) -> list[dict[str, str]]:
@@ -58,42 +46,69 @@ def agent_labels(runs: Sequence[Run]) -> list[dict[str, str]]:
     ]
 
 
-def seeds_of(run: Run, agent: str, game: Game) -> Versions:
-    def load(seed: int) -> Policy:
-        return run.agent(agent, seed).policy_in(game)
+def env_of(run: Run) -> str:
+    return str(parse_spec(run.manifest["league"]["env"]))
 
-    seeds = run.judged["seed"][run.judged["agent"] == agent]
-    return [partial(load, seed) for seed in seeds.tolist()]
+
+def with_minutes(log: pd.DataFrame) -> pd.DataFrame:
+    """The log with a column for each unit of a budget."""
+    log = log.reindex(columns=log.columns.union(["steps", "seconds"], sort=False))
+    return log.assign(minutes=(log["seconds"] / 60).mask(log["steps"].astype(float) == 0, 0.0))
 
 
 def _joined(logs: list[pd.DataFrame], labels: list[dict[str, str]]) -> pd.DataFrame:
     """Rivals, which have no label, are dropped."""
     parts = (log.assign(agent=log["agent"].map(own)) for log, own in zip(logs, labels, strict=True))
-    return pd.concat(parts).dropna(subset="agent", ignore_index=True)
+    return with_minutes(pd.concat(parts).dropna(subset="agent", ignore_index=True))
 
 
-def env_of(run: Run) -> str:
-    return str(parse_spec(run.manifest["league"]["env"]))
+def _unit(runs: Sequence[Run], evaluation: pd.DataFrame) -> str:
+    """The unit of the budgets. Where they differ, it is one in which every log counts."""
+    units = {unit for run in runs for unit in run.manifest.get("units", {"": "games"}).values()}
+    if len(units) == 1:
+        return units.pop()
+    return "steps" if evaluation["steps"].notna().all() else "games"
 
 
-def _same_spec(label: str, spec: Spec) -> bool:
-    with suppress(SpecError):  # a label may be the name of any function
-        return parse_spec(label).plain() == spec.plain()
-    return False
+def _sides_apart(runs: Sequence[Run], evaluation: pd.DataFrame) -> tuple[str, ...]:
+    """The sides, if they have unlike roles or if the agents did not all learn the same ones."""
+    if len({(env_of(run), str(run.manifest.get("sides"))) for run in runs}) > len(
+        {*map(env_of, runs)}
+    ):
+        raise SpecError(
+            "these runs divided the same game into different sides, so their figures measure "
+            "different things; have their agents meet in a tournament"
+        )
+    rows = evaluation[evaluation["opponent"] == "random"].sort_values("seat", kind="stable")
+    learned = rows.groupby("agent")["side"].agg(frozenset)
+    are_alike = all(run.manifest.get("sides_are_alike", True) for run in runs)
+    is_one_game = len({*map(env_of, runs)}) == 1
+    return (
+        tuple(rows["side"].unique())
+        if is_one_game and (learned.nunique() > 1 or not are_alike)
+        else ()
+    )
 
 
 def _remarks(runs: Sequence[Run]) -> list[str]:
-    remarks = [
-        f"{run.path.resolve().name} is unfinished: it lacks {counted(len(run.missing), 'seed')} of "
-        f"{listed(dict.fromkeys(job.agent for job in run.missing))}, which --resume would train."
-        for run in runs
-        if run.missing
-    ]
+    remarks = []
     for run in runs:
+        name = run.path.resolve().name
+        if run.missing:
+            agents = listed(dict.fromkeys(job.agent for job in run.missing))
+            remarks.append(
+                f"{name} is unfinished: it lacks {counted(len(run.missing), 'seed')} of {agents}, "
+                "which --resume would train."
+            )
         if early := sorted(set(run.judged["agent"]) - set(run.final["agent"])):
             remarks.append(
                 f"Unfinished, and judged by each seed's latest evaluation: {listed(early)}. "
                 "Seeds that have trained for different lengths are not yet a fair comparison."
+            )
+        if run.changed_code:
+            remarks.append(
+                f"{name} was resumed after changes to {listed(run.changed_code)}, so its results "
+                "may come from different versions of that code."
             )
     if len(envs := dict.fromkeys(map(env_of, runs))) > 1:
         remarks.append(
@@ -102,26 +117,50 @@ def _remarks(runs: Sequence[Run]) -> list[str]:
     return remarks
 
 
+def _same_spec(label: str, spec: Spec) -> bool:
+    with suppress(SpecError):  # a label may be the name of any function
+        return parse_spec(label).plain() == spec.plain()
+    return False
+
+
 @dataclass(frozen=True)
 class Results:
     final: pd.DataFrame
     evaluation: pd.DataFrame
-    payment: Payment
+    cross_play: CrossPlay
+    scoring: Scoring
+    unit: str  # the column along which curves run
+    groups: Groups
     remarks: list[str]  # about the runs as wholes
-    field: Field
     is_one_run: bool
+    sides: tuple[str, ...]  # those that are judged apart, if any
+    side: str = ""  # the one that these results have been narrowed to
 
     @classmethod
     def of(cls, runs: Sequence[Run]) -> Self:
         labels, is_one_run = agent_labels(runs), len(runs) == 1
         final = _joined([run.judged for run in runs], labels)
+        evaluation = _joined([run.of_judged(run.evaluation) for run in runs], labels)
+        scoring = Scoring(
+            any(run.manifest["has_stakes"] for run in runs),
+            any(run.manifest["paid_alike"] for run in runs),
+        )
+        groups = [
+            {own[name] for name in group if name in own}
+            for run, own in zip(runs, labels, strict=True)
+            for group in run.manifest.get("groups", ())
+        ]
+        sides = _sides_apart(runs, evaluation)
         return cls(
             final if is_one_run else final.assign(cross_play=np.nan),
-            _joined([run.of_judged(run.evaluation) for run in runs], labels),
-            Payment(*(any(run.manifest[fact] for run in runs) for fact in Payment._fields)),
+            evaluation,
+            CrossPlay(runs[0].meetings, runs[0].ratings) if is_one_run else CrossPlay.empty(),
+            scoring,
+            _unit(runs, evaluation),
+            groups,
             _remarks(runs),
-            Field(runs[0].meetings, runs[0].ratings) if is_one_run else Field.empty(),
             is_one_run,
+            () if scoring.is_cooperative else sides,
         )
 
     @property
@@ -129,67 +168,17 @@ class Results:
         return self.final["agent"].unique().tolist()
 
     @property
-    def metrics(self) -> list[Metric]:
-        # The seeds of a lone agent take from each other as much as they give.
-        is_alone = self.field.across["b"].nunique() == 1 and not self.payment.paid_alike
-        metrics = leading_metrics(self.final, self.payment)
-        return [metric for metric in metrics if not (is_alone and metric.name == "cross_play")]
-
-    @property
     def opponents(self) -> list[str]:
         """The players that the league named for evaluation, besides random."""
         labels = self.evaluation["opponent"].unique().tolist()
         return [label for label in labels if label not in RESERVED]
 
-    def metric(self, name: str | None, opponent: object = None, area: bool = False) -> Metric:
-        """By default the most telling one that every agent has, or the return from `opponent`."""
-        if opponent is not None:
-            metric = find_metric(name or "mean_return", self.payment, self._label_of(opponent))
-            if metric.name not in MEASURES:
-                raise SpecError(
-                    f"{name} does not depend on an opponent; with one, choose from "
-                    + ", ".join(MEASURES)
-                )
-        elif name is None:
-            usable = (metric for metric in self.metrics if not area or self._has_area(metric))
-            return next(metric for metric in usable if self.final[metric.name].notna().all())
-        elif name == "cross_play" and not self.is_one_run:
-            raise SpecError("each run's cross_play is against its own field; use a tournament")
-        else:
-            metric = find_metric(name, self.payment)
-        if self.measured(metric)[metric.name].isna().all():
-            raise SpecError(
-                f"no agent has a value for {name}: {metric.when_missing}; "
-                "choose another metric, such as mean_return"
-            )
-        return metric
-
-    def _has_area(self, metric: Metric) -> bool:
-        return metric.opponent is not None and not starting_late(curves(self.evaluation, metric))
-
-    def _label_of(self, opponent: object) -> str:
-        """What the logs call an evaluation opponent, however its spec is spaced or ordered."""
-        labels, spec = self.evaluation["opponent"].unique().tolist(), parse_spec(opponent)
-        for label in labels:
-            if label == str(spec) or ("#" not in label and _same_spec(label, spec)):
-                return str(label)
-        raise SpecError(
-            f"{unknown('evaluation opponent', str(spec), labels)}. "
-            "To play the agents against someone new, use a tournament"
-        )
-
-    def measured(self, metric: Metric) -> pd.DataFrame:
-        """`final`, with the metric's column filled from the last results against its opponent."""
-        if metric.name not in MEASURES or metric.opponent == "random":
-            return self.final
-        rows = self.evaluation[self.evaluation["opponent"] == metric.opponent]
-        last = rows.groupby(_POINT)[metric.name].mean()
-        return self.final.drop(columns=metric.name).join(last, on=_POINT)
-
-    def best(self, count: int) -> list[str]:
-        if len(self.agents) <= count:
-            return self.agents
-        return agent_table(self.final, self.metric(None))["agent"].head(count).tolist()
+    @cached_property
+    def last_evaluation(self) -> pd.DataFrame:
+        """Each job's last rows of `evaluation`. In a long game, several can share their `games`."""
+        rows = self.evaluation
+        progress = rows["steps"].astype(float).fillna(rows["games"])
+        return rows[progress == progress.groupby([rows[key] for key in _JOB]).transform("max")]
 
     def only(self, agents: Sequence[str]) -> Self:
         chosen = [agents] if isinstance(agents, str) else list(agents)
@@ -202,69 +191,99 @@ class Results:
         )
         return replace(self, final=final, evaluation=evaluation)
 
+    @cached_property
+    def by_side(self) -> list[Self]:
+        """The results of each side, if the sides are judged apart, or else just these."""
+        held = set(self.evaluation["side"])
+        return [self.on_side(side) for side in self.sides if side in held] or [self]
+
+    def on_side(self, side: object) -> Self:
+        """The agents that have learned this side, with their figures there."""
+        names = self.evaluation.sort_values("seat")["side"].unique().tolist()
+        if str(side) not in names:
+            raise SpecError(unknown("side", str(side), names))
+        evaluation = self.evaluation[self.evaluation["side"] == str(side)]
+        own = replace(self, evaluation=evaluation, sides=(), side=str(side))
+        final = self.final[self.final["agent"].isin(evaluation["agent"])]
+        final = own._from_last(final, "random", [*MEASURES, "cut_short", "random_return"])
+        final = own._from_last(final, "best_response", ["exploitability"])
+        cross_play = self.cross_play.on_side(own.side)
+        return replace(own, final=cross_play.onto(final), cross_play=cross_play)
+
+    def _from_last(
+        self, final: pd.DataFrame, opponent: str | None, columns: list[str]
+    ) -> pd.DataFrame:
+        rows = self.last_evaluation[self.last_evaluation["opponent"] == opponent]
+        return final.drop(columns=columns).join(rows.groupby(_JOB)[columns].mean(), on=_JOB)
+
+    def measured(self, metric: Metric) -> pd.DataFrame:
+        """`final`, with the metric's column filled from the last results against its opponent."""
+        if metric.name not in MEASURES or metric.opponent == "random":
+            return self.final
+        return self._from_last(self.final, metric.opponent, [metric.name])
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        """Those worth showing, most telling first."""
+        metrics = self.scoring.leading_metrics(self.final)
+        # The seeds of a lone agent take from each other as much as they give.
+        is_alone = self.cross_play.across["b"].nunique() == 1
+        if is_alone and not (self.scoring.is_cooperative or self.side):
+            metrics = [metric for metric in metrics if metric.name != "cross_play"]
+        return [replace(metric, side=self.side) for metric in metrics]
+
+    def metric(
+        self, name: str | None = None, opponent: object = None, area: bool = False
+    ) -> Metric:
+        """By default the most telling one that every agent has, or the return from `opponent`."""
+        if opponent is not None:
+            metric = self.scoring.metric(name or "mean_return", self._label_of(opponent))
+            if metric.name not in MEASURES:
+                raise SpecError(
+                    f"{name} does not depend on an opponent; with one, choose from "
+                    + ", ".join(MEASURES)
+                )
+        elif name is None:
+            usable = (metric for metric in self.metrics if not area or self._has_area(metric))
+            return next(metric for metric in usable if self.final[metric.name].notna().all())
+        elif name == "cross_play" and not self.is_one_run:
+            raise SpecError("each run's cross_play is against its own field; use a tournament")
+        else:
+            metric = self.scoring.metric(name)
+        if self.measured(metric)[metric.name].isna().all():
+            raise SpecError(
+                f"no agent has a value for {name}: {metric.when_missing}; "
+                "choose another metric, such as mean_return"
+            )
+        return replace(metric, side=self.side)
+
+    def _has_area(self, metric: Metric) -> bool:
+        if metric.opponent is None:
+            return False
+        return not starting_late(curves(self.evaluation, metric, self.unit))
+
+    def _label_of(self, opponent: object) -> str:
+        """What the logs call an evaluation opponent, however its spec is spaced or ordered."""
+        labels, spec = self.evaluation["opponent"].unique().tolist(), parse_spec(opponent)
+        for label in labels:
+            if label == str(spec) or ("#" not in label and _same_spec(label, spec)):
+                return str(label)
+        raise SpecError(
+            f"{unknown('evaluation opponent', str(spec), labels)}. "
+            "To play the agents against someone new, use a tournament"
+        )
+
+    def best(self, count: int) -> list[str]:
+        """So many agents, shared among the sides, or all of them in the league's order."""
+        if len(self.agents) <= count:
+            return self.agents
+        each = max(1, count // len(self.by_side))
+        tables = (agent_table(own.final, own.metric()) for own in self.by_side)
+        return list(dict.fromkeys(agent for table in tables for agent in table["agent"].head(each)))
+
     def compare(self, metric: Metric, area: bool = False) -> Comparison:
         final = self.measured(metric)
         if area:
-            final = final.assign(**{metric.name: areas(self.evaluation, final, metric)})
+            final = final.assign(**{metric.name: areas(self.evaluation, final, metric, self.unit)})
             metric = metric.averaged_over_training()
-        return compare_results(final, metric, self.warnings + self.notes)
-
-    @property
-    def warnings(self) -> list[str]:
-        """Why these results may be useless."""
-        useless = warnings_of(self.final, self.evaluation, self.field.across, self.opponents)
-        return useless + self._circle()
-
-    def _circle(self) -> list[str]:
-        meetings = self.field.across
-        among = meetings[meetings["a"].isin(self.agents) & meetings["b"].isin(self.agents)]
-        if among["a"].nunique() < _CIRCLE or self.payment.paid_alike:
-            return []
-        return HeadToHead(among.assign(weight=1.0), self.agents, "lead").circle_warning()
-
-    def progress(self, agents: Sequence[str]) -> list[str]:
-        return [sentence for agent in agents if (sentence := progress_of(self.field, agent))]
-
-    @property
-    def notes(self) -> list[str]:
-        """What a reader should know, whichever metric is compared."""
-        notes = cost(self.final)
-        met = self.evaluation[self.evaluation["opponent"] == "random"]
-        seats = met.groupby("agent")["seat"].agg(frozenset)
-        if seats.nunique() > 1:
-            single = [str(agent) for agent, own in seats.items() if len(own) == 1]
-            why = f": {listed(single)} trained in only one" if single else ""
-            notes.append(f"The results are not all for the same seats{why}.")
-        if len(self.agents) > 1 and self.metric(None).name == "mean_return":
-            advice = _ADD_CROSS_PLAY if self.is_one_run else "`selfplay tournament` has them meet"
-            notes.append(f"These agents have not played each other; {advice}.")
-        return notes + self.remarks
-
-    @property
-    def caption(self) -> str:
-        """What the summary's figures are."""
-        by_random = [metric for metric in self.metrics if metric.opponent == "random"]
-        headings = listed(metric.heading for metric in by_random).capitalize()
-        field = "with other seeds" if self.payment.paid_alike else "against the whole field"
-        has_field = any(metric.name == "cross_play" for metric in self.metrics)
-        cross_play = f"Cross-play: the mean return {field}. " if has_field else ""
-        return f"Means over seeds. {cross_play}{headings}: {by_random[0].setting}."
-
-    def summary(self) -> pd.DataFrame:
-        """Text for each agent, best first: every metric's mean, and the leading one's interval."""
-        lead = self.metric(None)
-        agents = agent_table(self.final, lead).set_index("agent")
-        means = self.final.groupby("agent")[[metric.name for metric in self.metrics]].mean()
-        table = pd.DataFrame(index=agents.index)
-        for metric in self.metrics:
-            table[metric.heading] = means[metric.name].map(metric.show)
-            if metric == lead and agents["low"].notna().any():
-                low, high = (agents[side].map(metric.show) for side in ("low", "high"))
-                table["95% interval"] = (low + " to " + high).where(agents["low"].notna(), "n/a")
-        # Where nothing is exact, only these say how strong the whole field is.
-        for opponent in [] if self.final["exact"].all() else self.opponents[-_MOST_OPPONENTS:]:
-            metric = find_metric("mean_return", self.payment, opponent)
-            returns = self.measured(metric).groupby("agent")[metric.name].mean()
-            table[f"return {metric.setting}"] = returns.map(metric.show)
-        table["total games"] = agents["total_games"].map("{:,.0f}".format)
-        return table.reset_index()
+        return compare_results(final, metric, self.groups)

@@ -6,21 +6,24 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from selfplay.errors import SelfplayError
-from selfplay.evaluation.metrics import METRICS
-from selfplay.evaluation.statistics.verdict import counted
+from selfplay.evaluation.metrics import METRICS, on_side
+from selfplay.evaluation.statistics.verdict import counted, listed
 from selfplay.games.game import Game
 from selfplay.report import plots
-from selfplay.report.cross_play import bounded_tournament
+from selfplay.report.progress import progress_of, snapshot_meetings
 from selfplay.report.results import Results
+from selfplay.report.tournament import bounded_tournament
 from selfplay.runtime.runs.run import Run
 
 _LOSSES = ("policy_loss", "value_loss", "entropy")
 _MOST_OPPONENTS = 4
+_MOST_SNAPSHOT_PLOTS = 6
 
 
 class Picture(NamedTuple):
@@ -52,48 +55,48 @@ def _pictures(*figures: Figure) -> list[Picture]:
 
 
 def sections_of(run: Run, results: Results, game: Game | None) -> Iterator[Section]:
-    shown = results.best(plots.MOST_AGENTS)
-    is_all = len(shown) == len(results.agents)
-    some = "" if is_all else f" Only the best {len(shown)} agents are drawn."
-    drawn, (has_stakes, paid_alike) = results.only(shown), results.payment
-    curves, weakness = list(_curves(run, drawn, some)), _exploitability(run, drawn)
-    exact, field = [weakness] if weakness else [], list(_field_sections(run, drawn))
-    lead = results.metric(None).name
+    drawn, scoring = results.only(results.best(plots.MOST_AGENTS)), results.scoring
+    curves, weakness = _curves(run, drawn), _exploitability(run, drawn)
+    field = [*_cross_play(run, drawn), *_strength(run, drawn)]
+    lead = results.by_side[0].metric().name
     if lead in ("cross_play", "mean_return"):
-        yield from field + curves + exact
-    elif not paid_alike and (has_stakes or lead == "nash_conv"):
-        yield from exact + curves + field
+        yield from (*field, *curves, *weakness)
+    elif not scoring.is_cooperative and (scoring.has_stakes or lead == "nash_conv"):
+        yield from (*weakness, *curves, *field)
     else:
-        yield from curves + exact + field
-    if len(results.agents) > 1 and not paid_alike and results.field.across.empty:
+        yield from (*curves, *weakness, *field)
+    if len(results.agents) > 1 and not scoring.is_cooperative and results.cross_play.across.empty:
         yield _tournament(run, results, game)
-    if not run.training["agent"].isin(shown).any():
+    if not run.training["agent"].isin(drawn.agents).any():
         return  # the run has only just begun
-    learning = run.learning[run.learning["agent"].isin(shown)]
+    learning = run.learning[run.learning["agent"].isin(drawn.agents)]
     if logged := [name for name in _LOSSES if learning[name].notna().any()]:
         yield Section(
             "Losses and entropy",
-            "Means between evaluations. They show that training is sound, and not how strong an "
-            f"agent is, since its opponents change too.{some}",
-            _pictures(*(plots.losses(run, name, shown) for name in logged)),
+            "A loss is what a network's updates try to reduce, and entropy is how random its moves "
+            "are. They show that training is sound, and not how strong an agent is.",
+            _pictures(*(plots.losses(run, name, drawn.agents) for name in logged)),
         )
+    together = [f" {listed(sorted(group))} trained together." for group in results.groups]
     yield Section(
         "Opponents",
         "Whom each agent played as training went on, over all its seeds. A pool's older half is "
-        f"its members from the first half of the training so far.{some}",
-        _pictures(plots.opponent_mix(run, shown)),
+        f"its members from the first half of the training so far.{''.join(together)}",
+        _pictures(plots.opponent_mix(run, drawn.agents)),
     )
 
 
-def _curves(run: Run, results: Results, some: str) -> Iterator[Section]:
-    shown, (has_stakes, paid_alike) = results.agents, results.payment
-    metrics = ["mean_return"] if has_stakes else ["win", "loss"]
-    metrics = ["self_play", "mean_return"] if paid_alike else metrics
+def _curves(run: Run, results: Results) -> Iterator[Section]:
+    shown, scoring, metrics = results.agents, results.scoring, ["win", "loss"]
+    if scoring.is_cooperative:
+        metrics = ["self_play", "mean_return"]
+    elif scoring.has_stakes or results.sides:
+        metrics = ["mean_return"]
     others = results.opponents[:_MOST_OPPONENTS]
     yield Section(
         "Learning curves",
-        "Lines are means over seeds, and bands their 95% intervals. "
-        f"A seed that stopped early keeps its last result.{some}",
+        "Lines are means over seeds, and bands are their 95% intervals. "
+        "A seed that stopped early keeps its last result.",
         _pictures(
             *(plots.learning_curves(run, metric, shown) for metric in metrics),
             *(plots.learning_curves(run, "mean_return", shown, other) for other in others),
@@ -101,84 +104,85 @@ def _curves(run: Run, results: Results, some: str) -> Iterator[Section]:
     )
     yield Section(
         "Final results",
-        f"Dots are seeds. The black mark is their mean, with its 95% interval.{some}",
+        "Dots are seeds. The black mark is their mean, with its 95% interval.",
         _pictures(*(plots.final_results(run, metric, shown) for metric in metrics)),
     )
 
 
-def _exploitability(run: Run, results: Results) -> Section | None:
-    title, measured = "Exploitability", [metric.name for metric in results.metrics]
-    if "exploitability" in measured:
-        return Section(
-            title,
-            "What the best possible opponent gains beyond the game's value, computed exactly. "
-            "At 0 no opponent gains anything.",
-            _pictures(
-                plots.exploitability(run, results.agents),
-                plots.final_results(run, "exploitability", results.agents),
-            ),
-        )
-    if "nash_conv" in measured:
-        return Section(
-            "NashConv",
-            "What all the seats together gain if each in turn changes to its best response, "
-            "computed exactly. At 0 the agent is an equilibrium, which need not be a good one.",
-            _pictures(
-                plots.learning_curves(run, "nash_conv", results.agents),
-                plots.final_results(run, "nash_conv", results.agents),
-            ),
-        )
-    bound = "A trained exploiter gained this much; the true figure may be far higher."
-    if "nash_conv_lower_bound" in measured:
-        figure = plots.final_results(run, "nash_conv_lower_bound", results.agents)
-        return Section("NashConv", bound, _pictures(figure))
-    if results.payment.paid_alike or run.manifest["seats"] > 2:
-        return None
-    why = f"It is not known exactly: {METRICS['exploitability'].when_missing}."
-    if "exploitability_lower_bound" in measured:
-        figure = plots.final_results(run, "exploitability_lower_bound", results.agents)
-        return Section(title, f"{why} {bound}", _pictures(figure))
-    return Section(title, f'{why} For a lower bound, add "exploiter" to evaluation.opponents.')
-
-
-def _field_sections(run: Run, results: Results) -> Iterator[Section]:
-    if any(metric.name == "cross_play" for metric in results.metrics):
-        yield _field(run, results)
-    if findings := results.progress(results.agents):
-        seeds = counted(results.field.curves["seed"].nunique(), "seed")
-        field = (
-            " The last ones played the field, so all are on one scale. "
-            "Bands are 95% intervals over seeds."
-        )
+def _exploitability(run: Run, results: Results) -> Iterator[Section]:
+    titles = {"exploitability": "Exploitability", "nash_conv": "NashConv"}
+    for metric in results.metrics:
+        if title := titles.get(metric.name.removesuffix("_lower_bound")):
+            curve = (
+                [plots.learning_curves(run, metric.name, results.agents)] if metric.opponent else []
+            )
+            pictures = _pictures(*curve, plots.final_results(run, metric.name, results.agents))
+            yield Section(title, results.scoring.definition(metric), pictures)
+            return
+    if run.manifest["seats"] == 2 and not results.scoring.is_cooperative:
+        metric = METRICS["exploitability"]
         yield Section(
-            "Strength through training",
-            f"In {seeds}, the earlier agents played each other and random."
-            + ("" if results.field.across.empty else field),
-            _pictures(plots.ratings(run, results.agents)),
-            findings=findings,
+            "Exploitability",
+            f"{results.scoring.definition(metric)} It is not known exactly: {metric.when_missing}. "
+            'For a lower bound, add "exploiter" to evaluation.opponents.',
         )
 
 
-def _field(run: Run, results: Results) -> Section:
-    meetings, names = results.field.across, results.summary()["agent"].tolist()
-    returns = meetings.pivot_table("mean_return", "a", "b").reindex(index=names, columns=names)
-    side = "with" if results.payment.paid_alike else "against"
-    whom = "other seeds of every agent" if results.final["seed"].nunique() > 1 else "every agent"
-    alone = ", alone among copies of the other" if run.manifest["seats"] > 2 else ""
+def _cross_play(run: Run, results: Results) -> Iterator[Section]:
+    sides = [own for own in results.by_side if "cross_play" in [m.name for m in own.metrics]]
+    if not sides:
+        return
+    meetings, against = results.cross_play.across, results.scoring.against
     how = "The results are computed exactly."
     if not meetings["exact"].all():
         games = meetings.groupby(["a", "a_seed"])["games"].sum().mean()
         opening = run.manifest["field"]["opening"]
         opened = f", which open with {counted(opening, 'random move')}" if opening else ""
         how = f"That is a sample of {games:,.0f} games a seed{opened}."
-    return Section(
-        "Cross-play",
-        f"Each seed played {side} {whom}, its own included, in every seat{alone}. {how}",
-        _pictures(
-            plots.final_results(run, "cross_play", names),
-            plots.heat_map(names, returns.to_numpy(), f"mean return of row {side} column"),
-        ),
+    figures = [plots.final_results(run, "cross_play", results.agents)]
+    for own in sides:
+        rows = own.cross_play.across
+        names = own.final.groupby("agent")["cross_play"].mean().sort_values(ascending=False).index
+        facing = [name for name in rows["b"].unique() if name in results.agents]
+        columns = names if set(facing) <= set(names) else facing
+        returns = rows.pivot_table("mean_return", "a", "b").reindex(index=names, columns=columns)
+        row = f"row {on_side(own.side)}" if own.side else "row"
+        figures.append(plots.heat_map(returns, f"mean return of {row} {against} column"))
+    whom = "other seeds of every agent" if results.final["seed"].nunique() > 1 else "every agent"
+    text = f"Each seed played {against} {whom}, on every side that it has learned. {how}"
+    yield Section("Cross-play", text, _pictures(*figures))
+
+
+def _strength(run: Run, results: Results) -> Iterator[Section]:
+    agents = [(own, agent) for own in results.by_side for agent in own.agents]
+    rated = [(own, agent) for own, agent in agents if snapshot_meetings(own.cross_play, agent)]
+    if not rated:
+        return
+    snapshots = (_snapshot_plot(own, agent) for own, agent in rated[:_MOST_SNAPSHOT_PLOTS])
+    yield Section(
+        "Strength through training",
+        "A snapshot is an agent as it stood at some point of its training. The snapshots played "
+        "each other and random, which gives them Elo ratings: a lead of 200 points means a score "
+        "of about 76%. In the squares, steady progress is blue at the lower left and red at the "
+        "upper right, and stripes mean that the agent goes round in circles.",
+        _pictures(plots.ratings(run, results.agents), *snapshots),
+        findings=[each for own, agent in rated for each in progress_of(own.cross_play, agent)],
     )
+
+
+def _snapshot_plot(results: Results, agent: str) -> Figure:
+    """Seeds take their snapshots at different games, so they are matched by their order."""
+    seeds = snapshot_meetings(results.cross_play, agent)
+    by_return = results.side or results.scoring.has_stakes or seeds[0]["score"].isna().any()
+    column, figure = (
+        ("mean_return", "mean return") if by_return else ("score", "win rate (a draw is half)")
+    )
+    grids = [own.pivot_table(column, "a_games", "b_games").to_numpy() for own in seeds]
+    table = pd.DataFrame(np.mean([grid for grid in grids if grid.shape == grids[0].shape], axis=0))
+    table = table.rename(index=lambda n: f"snapshot {n + 1}", columns=lambda n: str(n + 1))
+    who = f"{agent} {on_side(results.side)}" if results.side else agent
+    title = f"{figure} of the snapshots of {who} (rows) against those of {seeds[0]['b'].iloc[0]}"
+    return plots.heat_map(table, title)
 
 
 def _tournament(run: Run, results: Results, game: Game | None) -> Section:
@@ -186,17 +190,29 @@ def _tournament(run: Run, results: Results, game: Game | None) -> Section:
         tournament, method = bounded_tournament(run, results, game)
     except SelfplayError as error:
         return Section("Cross-play", f"Left out, as the agents cannot be played here: {error}")
-    ratings = tournament.ratings
-    table = pd.DataFrame(
-        {
-            "agent": ratings["player"],
-            "Elo": ratings["elo"].map("{:z.0f}".format),
-            "Nash": ratings["nash"].map("{:z.3f}".format),
-            "weight": ratings["nash_weight"].map("{:.2f}".format),
-        }
-    )
-    if results.payment.has_stakes:
-        del table["Elo"]
-    nash = "Nash is the return against the mixture, of these weights, that none of them beats."
+    forms = {
+        "player": "{}",
+        "side": "{}",
+        "elo": "{:z.0f}",
+        "mean_return": "{:z.3f}",
+        "nash": "{:z.3f}",
+        "nash_weight": "{:.2f}",
+    }
+    terms = {
+        "elo": "Elo rates games won: a lead of 200 points means a score of about 76%.",
+        "nash": "Nash is the lead over the mixture, of these weights, that none of them beats.",
+    }
+    ratings = tournament.ratings.filter([*forms])
+    if results.scoring.has_stakes:
+        del ratings["elo"]
+    table = ratings.apply(lambda column: column.map(forms[column.name].format))
+    headings = {
+        "player": "agent",
+        "elo": "Elo",
+        "mean_return": "mean return",
+        "nash": "Nash",
+        "nash_weight": "Nash weight",
+    }
+    text = " ".join([method, *(meaning for term, meaning in terms.items() if term in table)])
     pictures = _pictures(plots.cross_play(tournament))
-    return Section("Cross-play", f"{method} {nash}", pictures, table, tournament.verdict)
+    return Section("Cross-play", text, pictures, table.rename(columns=headings), tournament.verdict)

@@ -15,9 +15,11 @@ from selfplay.terminal import printable
 WIDTH = 4.8
 # Okabe and Ito's colours, which colour-blind readers can tell apart, then some of Paul Tol's.
 COLOURS = (
-    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#f0e442"),
-    *("#332288", "#999933", "#882255", "#bbccee", "#999999"),
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"),
+    *("#332288", "#999933", "#882255", "#44aa99", "#aa4499", "#661100"),
 )
+# For opponents that are none of the run's agents: a grey, then pale colours that no agent has.
+PALE_COLOURS = ("#bbbbbb", "#bbccee", "#eedd88", "#ffaabb", "#cceeaa", "#ddccee", "#555555")
 FONT_SIZE = 9
 _NOTEBOOK_DPI = 130
 _LINE_HEIGHT = 0.17  # inches
@@ -54,10 +56,16 @@ def set_title(figure: Figure, title: str) -> None:
     figure.suptitle(shown, fontsize=FONT_SIZE + 2, fontweight="bold")
 
 
-def count_games(axes: Axes) -> None:
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 2.5, 5, 10]))
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.set_xlabel("training games", fontsize=FONT_SIZE)
+def count_training(axes: Axes, unit: str) -> None:
+    is_count = unit != "minutes"
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=is_count, steps=[1, 2, 2.5, 5, 10]))
+    if is_count:
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.set_xlabel(f"{unit} of training", fontsize=FONT_SIZE)
+
+
+def title_panel(axes: Axes, title: str) -> None:
+    axes.set_title(literal(title, _TITLE_WIDTH), loc="left", fontsize=FONT_SIZE, fontweight="bold")
 
 
 def _lines(name: str, width: int) -> list[str]:

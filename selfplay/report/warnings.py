@@ -1,115 +1,133 @@
-"""Says when a result is useless, and what to try."""
+"""Says when a run's results are useless, and what to try."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
+from selfplay.evaluation.meetings import EVERY_SIDE, reversed_meetings
+from selfplay.evaluation.metrics import on_side
 from selfplay.evaluation.scorecard import Z_95
 from selfplay.evaluation.statistics.bootstrap import TIE
+from selfplay.evaluation.statistics.head_to_head import circle_warning, clear_pairs, estimate
 from selfplay.evaluation.statistics.verdict import listed
+from selfplay.report.results import Results
 
 CEILING = 0.95  # of games won against random
 MOSTLY = 0.5
 NETWORK = "a learner that generalises, such as mmd"
+_FEWEST_IN_A_CIRCLE = 3
 
 
-def warnings_of(
-    final: pd.DataFrame, evaluation: pd.DataFrame, meetings: pd.DataFrame, opponents: Sequence[str]
-) -> list[str]:
-    """`opponents` are the players that the agents were evaluated against, besides random."""
-    point = ["agent", "seed", "games"]
-    last = evaluation[evaluation["opponent"] == "random"].merge(final[point], on=point)
-    luck = _luck(last)
-    return [
-        *_cut_short(final),
-        *_unseen(last, meetings),
-        *_like_random(final, luck),
-        *_conventions(final, meetings, luck),
-        *_ceiling(final, opponents),
-    ]
+def warnings_of(results: Results) -> list[str]:
+    checks = _cut_short, _unseen, _like_random, _conventions, _ceiling, _circle
+    return [warning for own in results.by_side for check in checks for warning in check(own)]
 
 
 def _means(table: pd.DataFrame, column: str) -> pd.Series:
     return table.groupby("agent", sort=False)[column].mean()
 
 
-def _cut_short(final: pd.DataFrame) -> list[str]:
-    shares = _means(final, "cut_short")
-    cut = shares[shares > MOSTLY]
-    if cut.empty:
-        return []
-    how_many = "Every game" if cut.min() == 1 else f"{cut.mean():.0%} of the games"
-    return [
-        f"{how_many} of {listed(cut.index)} with random {'was' if cut.min() == 1 else 'were'} cut "
-        "short, so the results say little; raise max_moves, or the environment's own limit."
-    ]
+def _named(agents: pd.Index, results: Results) -> str:
+    return f"{listed(agents)} {on_side(results.side)}" if results.side else listed(agents)
 
 
-def _unseen(last: pd.DataFrame, meetings: pd.DataFrame) -> list[str]:
-    shares = _means(last, "unseen")
-    shares = shares.clip(lower=meetings.groupby("a")["unseen"].mean().reindex(shares.index))
-    lost = shares[shares > MOSTLY]
-    if lost.empty:
-        return []
-    return [
-        f"{listed(lost.index)} made {lost.mean():.0%} of {'its' if len(lost) == 1 else 'their'} "
-        "moves in unseen positions, which training never reached and where a table only guesses; "
-        f"try {NETWORK}. `selfplay init --env` writes a league with one."
-    ]
+def _last_with_random(results: Results) -> pd.DataFrame:
+    return results.last_evaluation[results.last_evaluation["opponent"] == "random"]
 
 
-def _luck(last: pd.DataFrame) -> pd.Series:
+def _cross_play_means(results: Results, column: str) -> pd.Series:
+    return results.cross_play.across.groupby("a")[column].mean().reindex(results.agents)
+
+
+def _cut_short(results: Results) -> Iterator[str]:
+    shares = _means(results.final, "cut_short")
+    if len(cut := shares[shares > MOSTLY]):
+        yield (
+            f"{cut.mean():.0%} of the games of {_named(cut.index, results)} with random were cut "
+            "short, so the results say little; raise max_moves, or the environment's own limit."
+        )
+    shares = _cross_play_means(results, "cut_short")
+    if len(cut := shares[shares > 0]):
+        yield (
+            f"In cross-play, {100 * cut.mean():.3g}% of the games of {_named(cut.index, results)} "
+            "were cut short before their end, and go by the returns so far. If stalling should "
+            "lose, the game's rewards must say so."
+        )
+
+
+def _unseen(results: Results) -> Iterator[str]:
+    shares = _means(_last_with_random(results), "unseen")
+    shares = shares.clip(lower=_cross_play_means(results, "unseen").reindex(shares.index))
+    if len(lost := shares[shares > MOSTLY]):
+        yield (
+            f"{_named(lost.index, results)} made {lost.mean():.0%} of "
+            f"{'its' if len(lost) == 1 else 'their'} moves in unseen positions, which training "
+            f"never reached and where a table only guesses; try {NETWORK}. "
+            "`selfplay init --env` writes a league with one."
+        )
+
+
+def _margins(results: Results) -> pd.Series:
     """By agent, the margin between two returns, each as well sampled as that with random."""
+    last = _last_with_random(results)
     errors = ((last["mean_return_high"] - last["mean_return"]) / Z_95).fillna(0.0)
     variances = (errors**2).groupby(last["agent"], sort=False)
-    return Z_95 * np.sqrt(2 * variances.sum()) / variances.size() + TIE
+    return (Z_95 * np.sqrt(2 * variances.sum()) / variances.size() + TIE).reindex(results.agents)
 
 
-def _like_random(final: pd.DataFrame, luck: pd.Series) -> list[str]:
-    # A team that signals perfectly may gain nothing with a random partner.
-    best = np.fmax(_means(final, "mean_return"), _means(final, "self_play"))
-    gains = best - _means(final, "random_return")
-    idle = gains.index[gains <= luck.reindex(gains.index)]
-    if idle.empty:
-        return []
-    return [
-        f"{listed(idle)} {'is' if len(idle) == 1 else 'are'} no better than random, as far as the "
-        "evaluation can tell; try more games or another learner, and see whether `selfplay check` "
-        "finds a fault in the rewards."
-    ]
+def _like_random(results: Results) -> Iterator[str]:
+    # Partners who signal perfectly to each other may gain nothing with a random one.
+    best = np.fmax(_means(results.final, "mean_return"), _means(results.final, "self_play"))
+    gains = best - _means(results.final, "random_return")
+    if len(idle := gains.index[gains <= _margins(results)]):
+        yield (
+            f"{_named(idle, results)} {'is' if len(idle) == 1 else 'are'} no better than random, "
+            "as far as the evaluation can tell; try more games or another learner, and see whether "
+            "`selfplay check` finds a fault in the rewards."
+        )
 
 
-def _conventions(final: pd.DataFrame, meetings: pd.DataFrame, luck: pd.Series) -> list[str]:
-    """Teams that lose most of their gain over random when another seed is the partner."""
-    alone = _means(final, "self_play")
-    gains = alone - _means(final, "random_return")
+def _conventions(results: Results) -> Iterator[str]:
+    """Partners who lose most of their gain over random when they come from different seeds."""
+    alone, meetings = _means(results.final, "self_play"), results.cross_play.across
+    gains = alone - _means(results.final, "random_return")
     kin = meetings[meetings["a"] == meetings["b"]].groupby("a")["mean_return"].mean()
     lost = alone - kin.reindex(alone.index)
-    private = alone.index[(gains > luck.reindex(alone.index)) & (lost > MOSTLY * gains)]
-    if private.empty:
-        return []
-    return [
-        f"Seeds of {listed(private)} do far better with themselves than with each other, so each "
-        "has private conventions; if it will only play with itself, compare by self_play."
-    ]
+    if len(private := alone.index[(gains > _margins(results)) & (lost > MOSTLY * gains)]):
+        yield (
+            f"Seeds of {listed(private)} do far better with themselves than with each other, so "
+            "each has private conventions; if it must play with strangers, compare by cross_play."
+        )
 
 
-def _ceiling(final: pd.DataFrame, opponents: Sequence[str]) -> list[str]:
-    wins = _means(final, "win")
-    if not (wins >= CEILING).all() or final["exploitability"].notna().all():
-        return []
-    has_field = len(wins) > 1 and final["cross_play"].notna().all()
-    advice = ["go by cross-play"] if has_field else []
+def _ceiling(results: Results) -> Iterator[str]:
+    final, wins = results.final, _means(results.final, "win")
+    # A side that is paid in points, and not for a win, may always come out ahead.
+    is_on_points = (
+        results.side and (final["mean_return"] - final["win"] + final["loss"]).abs().max() > TIE
+    )
+    if not (wins >= CEILING).all() or final["exploitability"].notna().all() or is_on_points:
+        return
+    advice = ["go by cross-play"] if len(wins) > 1 and final["cross_play"].notna().all() else []
     advice.append(
-        f"go by the results against {opponents[-1]}"
-        if opponents
+        f"go by the results against {results.opponents[-1]}"
+        if results.opponents
         else 'add a stronger player or "exploiter" to evaluation.opponents'
     )
-    who = "Every agent" if len(wins) > 1 else wins.index[0]
+    who = _named(pd.Index(["Every agent"]) if len(wins) > 1 else wins.index, results)
     least = "every game" if wins.min() == 1 else f"at least {np.floor(100 * wins.min()):.0f}%"
-    return [
-        f"{who} is at the ceiling against random, winning {least}, "
-        "so that figure says little of strength; "
-        f"{', or '.join(advice)}."
-    ]
+    yield (
+        f"{who} is at the ceiling against random, winning {least}, so that figure says little of "
+        f"strength; {', or '.join(advice)}."
+    )
+
+
+def _circle(results: Results) -> Iterator[str]:
+    rows, agents = results.cross_play.across, results.agents
+    is_among = rows["a"].isin(agents) & rows["b"].isin(agents) & (rows["a"] != rows["b"])
+    rows = rows[is_among & (rows["side"] == EVERY_SIDE)].assign(weight=1.0)
+    if rows["a"].nunique() >= _FEWEST_IN_A_CIRCLE and not results.scoring.is_cooperative:
+        both = pd.concat([rows, reversed_meetings(rows)], ignore_index=True)
+        leads = estimate(both, ["a", "b"], "lead")
+        yield from circle_warning(leads.mean, clear_pairs(leads)["clear"])

@@ -1,23 +1,26 @@
 """Evaluates an agent, and its rival, as training goes on."""
 
 import math
-from collections.abc import Container
-from functools import partial
+from collections.abc import Callable, Container, Mapping
+from functools import cached_property, partial
 from typing import Any
 
+from selfplay.budget import Budget
 from selfplay.errors import SpecError
 from selfplay.evaluation.exploiter import Probe, probe
-from selfplay.evaluation.judge import DEFAULT_GAMES, Tabulated
-from selfplay.evaluation.scorecard import Encounter, Score, average, metrics_of, scores_of
+from selfplay.evaluation.judge import Tabulated
+from selfplay.evaluation.sampling import DEFAULT_GAMES
+from selfplay.evaluation.scorecard import SCORECARD_COLUMNS, Scorecard, average, figures_of
+from selfplay.games.random import Random
 from selfplay.league.file.schema import EvaluationPlan
 from selfplay.league.matchmaking.opponents import OPPONENTS
 from selfplay.league.matchmaking.opponents.opponent import Trainee
 from selfplay.notation import Spec, SpecOption, unused_name
 from selfplay.options import Count, Options, located
 from selfplay.players.policy import Policy
-from selfplay.specs.learners import annealing_over, make_learner, unscheduled
+from selfplay.specs.learners import make_learner, unscheduled
 
-EVALUATION_COLUMNS = ("agent", "games", "opponent", *Score._fields)
+EVALUATION_COLUMNS = ("agent", "games", "opponent", *SCORECARD_COLUMNS)
 _POINTS = 40
 _FEWEST_SAMPLES = 20
 
@@ -46,7 +49,6 @@ class Assessor:
         self.rows: list[list[Any]] = []  # of EVALUATION_COLUMNS
         self.trial = None if self.judge.graph else trial
         self._policies = {"random": trainee.cast.policy(Spec("random"))}
-        self._entrants: dict[str, Tabulated] = {}
         for place, spec in enumerate(specs):
             with located(f"evaluation.opponents.{place}"):
                 self._add_opponent(spec)
@@ -66,57 +68,49 @@ class Assessor:
         else:
             raise SpecError(f"{spec.name} is an opponent for training only; name a player")
 
-    def _meet(
-        self, own: Tabulated, label: str, seats: tuple[int, ...], samples: int, *occasion: object
-    ) -> list[Encounter]:
-        if label not in self._entrants:
-            self._entrants[label] = self.judge.tabulate(self._policies[label])
-        luck = partial(self.trainee.random, "evaluation", label, *occasion)
-        return self.judge.meet(own, [self._entrants[label]], seats, samples, luck)
+    @cached_property
+    def _opponents(self) -> dict[str, Tabulated]:
+        return {label: self.judge.tabulate(policy) for label, policy in self._policies.items()}
 
-    def _enter(self, policy: Policy, seats: tuple[int, ...]) -> Tabulated:
-        return self.judge.tabulate(
-            policy, None if self.trainee.game.paid_alike else seats, pruned=True
-        )
+    def _random(self, *occasion: object) -> Callable[[str], Random]:
+        return lambda label: self.trainee.random("evaluation", label, *occasion)
 
-    def _with_itself(self, own: Tabulated, samples: int, *occasion: object) -> list[Score]:
-        luck = partial(self.trainee.random, "self_play", *occasion)
-        return self.judge.with_itself(own, samples, luck)
+    def _log(self, name: str, games: int, cards: Mapping[str, list[Scorecard]]) -> None:
+        for label, own in cards.items():
+            self.rows += [[name, games, label, *card.row().values()] for card in own]
 
     def measure(self, policy: Policy, games: int, goals: Container[str]) -> dict[str, Any]:
-        """The metrics of `final` as they stand, with nothing logged."""
-        seats = self.trainee.seats
-        own = self._enter(policy, seats)
+        """The figures of `final` as they stand, with nothing logged."""
+        seats, random = self.trainee.seats, self._random("until", games)
+        own, opponents = (
+            self.judge.tabulate(policy, seats, pruned=True),
+            {"random": self._opponents["random"]},
+        )
         wants_response = "exploitability" in goals or "nash_conv" in goals
-        return metrics_of(
-            self._meet(own, "random", seats, self.final_samples, "until", games),
-            self.judge.against_best_response(own, seats) if wants_response else [],
-            self._with_itself(own, self.final_samples, "until", games),
+        return figures_of(
+            self.judge.assess(own, opponents, seats, self.final_samples, random, wants_response)
         )
 
     def record(
         self, name: str, policy: Policy, seats: tuple[int, ...], games: int, last: bool
     ) -> dict[str, Any]:
-        """Log the results against every opponent, and return the metrics of `final`."""
-        own = self._enter(policy, seats)
+        """Log the results by opponent and side, and return the figures of `final`."""
+        own = self.judge.tabulate(policy, seats, pruned=True)
         samples = self.final_samples if last else self.samples
-        met = {
-            label: self._meet(own, label, seats, samples, name, games) for label in self._policies
-        }
-        scores = {label: scores_of(met[label]) for label in met}
-        scores["self"] = self._with_itself(own, samples, name, games)
-        scores["best_response"] = self.judge.against_best_response(own, seats)
-        self.rows += [[name, games, label, *score] for label in scores for score in scores[label]]
-        return metrics_of(met["random"], scores["best_response"], scores["self"])
+        cards = self.judge.assess(own, self._opponents, seats, samples, self._random(name, games))
+        if last and name == self.trainee.name:
+            baselines = zip(cards["random"], self._random_returns(seats), strict=True)
+            cards["random"] = [card._replace(random_return=value) for card, value in baselines]
+        self._log(name, games, cards)
+        return figures_of(cards) | {"random_return": average(cards["random"], "random_return")}
 
     def conclusions(self, policy: Policy, games: int) -> dict[str, float]:
         """The rest of `final`, once the last results are recorded."""
         found = self._probe(policy, games)
-        self.rows += [[self.trainee.name, games, "exploiter", *score] for score in found.scores]
+        self._log(self.trainee.name, games, {"exploiter": found.cards})
         return {
             "exploitability_lower_bound": found.exploitability_lower_bound,
             "nash_conv_lower_bound": found.nash_conv_lower_bound,
-            "random_return": self._random_return(),
         }
 
     def _probe(self, policy: Policy, games: int) -> Probe:
@@ -125,15 +119,13 @@ class Assessor:
             return Probe([])
         random = trainee.random("trial")
         spec, own_games = trial.learner or unscheduled(trainee.learner_spec), trial.games or games
-        learner = make_learner(annealing_over(spec, own_games), trainee.game, random)
+        learner = make_learner(spec, trainee.game, random, Budget(own_games))
         return probe(
             self.judge, policy, trainee.seats, learner, own_games, self.final_samples, random
         )
 
-    def _random_return(self) -> float:
-        """What the random player gets in the agent's place."""
-        game, seats = self.trainee.game, self.trainee.seats
-        if game.is_surely_zero_sum and seats == game.every_seat:
-            return 0.0
-        met = self._meet(self._entrants["random"], "random", seats, self.final_samples, "baseline")
-        return average(scores_of(met), "mean_return")
+    def _random_returns(self, seats: tuple[int, ...]) -> list[float]:
+        """What the random player gets on each of the agent's sides."""
+        uniform, random = self._opponents["random"], partial(self._random("baseline"), "random")
+        cards = self.judge.meet(uniform, [uniform], seats, self.final_samples, random)
+        return [card.mean_return for card in cards]

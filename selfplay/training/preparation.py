@@ -46,7 +46,7 @@ def snapshots_of(settings: Settings, agent: Agent, game: Game) -> int:
         return settings.evaluation.snapshots
     is_rated = settings.cross_play
     if is_rated is None:
-        is_rated = not game.graph and not isinstance(agent.seat, int)
+        is_rated = not game.graph
     if not is_rated or game.paid_alike:
         return 0
     # Such a table grows with every game, and its copies would fill the disk.

@@ -3,12 +3,12 @@
 import re
 
 import pytest
-from tests.engines.test_seats import KUHN_3, bets, passes
 
 import selfplay
 from selfplay.api import records
 from selfplay.cli.compare import print_summary
 from selfplay.report.page import write_report
+from tests.arena.test_seats import KUHN_3, bets, passes
 from tests.toys import Toy
 
 WINNING = re.compile(r"\b(wins?|won|draws?|loss(es)?|loses|against)\b", re.IGNORECASE)
@@ -44,10 +44,10 @@ def test_a_tournament_of_three_seats_gives_the_results_worked_by_hand():
 
 
 def test_a_match_takes_several_opponents_and_tabulates_as_first_moves(shell):
-    a, b = (f"tests.engines.test_seats:{name}" for name in ("passes", "bets"))
+    a, b = (f"tests.arena.test_seats:{name}" for name in ("passes", "bets"))
     code, out, _ = shell("match", b, a, a, "--env", KUHN_3, "--games", 6, "--plot", "plot.png")
     assert code == 0
-    assert [line.split()[2] for line in out.splitlines()[1:]] == ["2.0000"] * 3
+    assert [line.split()[2] for line in out.splitlines()[1:5]] == ["2.0000"] * 4
     games = selfplay.match(passes, [bets, passes], KUHN_3, 6, keep_moves=True)
     table = records.first_moves(games, KUHN_3)
     assert table[["player", "seat", "action", "losses"]].to_numpy().tolist() == [
@@ -66,11 +66,6 @@ def test_three_seats_lead_with_nash_conv(train, shell):
     )
     assert re.findall("<h2>(.*?)</h2>", write_report(run).read_text())[1] == "NashConv"
     assert "\nNashConv: 2.062500.\nAgainst" in shell("evaluate", "random", "--env", KUHN_3)[1]
-
-
-def test_runs_with_different_seats_compare_with_a_note(train):
-    runs = [train({"a": BRIEF}, env=KUHN_3), train({"b": BRIEF}, env="selfplay/kuhn_poker-v0")]
-    assert "The results are not all for the same seats." in selfplay.compare(runs).verdict
 
 
 def test_an_agent_cannot_take_the_name_of_a_second_rival(train):
@@ -101,9 +96,9 @@ def test_a_team_leads_with_its_own_return_and_nothing_speaks_of_wins(train, shel
         code, out, _ = shell(*command, "random", "--env", env, "--mapped")
         assert code == 0
         said.append(out)
+    said.append(shell("tournament", run.path, "random", "--env", env, "--mapped")[1])
+    assert "a earns the most with itself: 2.000" in said[-1]
     assert "With itself: a mean return of +0.7500" in said[2]
     assert not WINNING.findall("\n".join(said))
     games = selfplay.match("random", "random", env, 40, mapped=True)
     assert records.plot(games).axes[0].get_ylabel() == "mean return"
-    with pytest.raises(selfplay.SelfplayError, match="pays all alike"):
-        selfplay.tournament(run, env, mapped=True)

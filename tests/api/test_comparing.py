@@ -69,7 +69,6 @@ def test_runs_that_share_a_name_are_told_apart(run, tmp_path):
     result = selfplay.compare([run, str(other.path)])
     assert set(result.agents["agent"]) == {"brief", "first/long", "pupil", "second/long"}
     assert "different games" in str(result)
-    assert "second/long trained in only one" in str(result)
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ import selfplay
 from selfplay.api.ladder import ladder
 from selfplay.cli import main
 from selfplay.errors import GameError, SpecError
-from selfplay.evaluation.elo import performance
 from selfplay.evaluation.ladder import rungs_of
-from selfplay.evaluation.ratings import elo
-from selfplay.evaluation.tournament import games_of_a_pair
+from selfplay.evaluation.ratings import performance
+from selfplay.evaluation.round_robin import games_of_a_pair
 from selfplay.games.built_in import built_in_game
 from selfplay.options import Limits
+from tests.evaluation.test_ratings import elo
 from tests.players.searching import CONNECT_FOUR, Tree
 
 SMALL = {"env": "selfplay/connect_four-v0(rows=4, columns=5)", "limits": {"states": 1000}}
@@ -63,7 +63,7 @@ def test_a_run_is_rated_seed_by_seed(tmp_path):
     table = ladder(apart | {"all": run}, games=10).set_index("player")
     ratings, pooled = table.loc[["0", "1", "2"], "elo"], table.loc["all/pupil"]
     assert (pooled["elo"], pooled["seeds"]) == (pytest.approx(ratings.mean()), 3)
-    assert ratings.min() - 1e-9 <= pooled["low"] < pooled["high"] <= ratings.max() + 1e-9
+    assert pooled["low"] < pooled["elo"] < pooled["high"]
 
 
 def test_command(capsys):
@@ -75,7 +75,9 @@ def test_command(capsys):
     rows = json.loads(printed("--format", "json"))
     (perfect,) = (row for row in rows if not row["rung"])
     assert "from 4 games" in printed("--games", "3")
-    assert ["perfect", "no", f"{perfect['elo']:.0f}"] in map(str.split, printed().splitlines())
+    assert ["perfect", "no", f"{perfect['elo']:.0f}"] in (
+        row.split()[:3] for row in printed().splitlines()
+    )
 
 
 def test_games_are_rounded_up_to_fill_every_seating():

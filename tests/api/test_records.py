@@ -109,7 +109,7 @@ def test_the_plot_has_a_panel_for_each_table_that_applies(env, keep_moves, panel
         (lambda games: records.winning_lines(games.assign(seat=-1)), "seat should hold whole"),
         (lambda games: records.first_moves(games.assign(seat="0")), "seat .* not '0'"),
         (lambda games: records.sets(games.assign(seat=0.5)), "seat .* not 0.5"),
-        (lambda games: records.sets(games.assign(result="Win")), "win, draw or loss, not 'Win'"),
+        (lambda games: records.sets(games.assign(result="Win")), "loss or cut short, not 'Win'"),
         (lambda games: records.sets(games.assign(reward=np.nan)), "reward .* not nan"),
         (lambda games: records.sets(games.assign(reward="1,0")), "reward .* not '1,0'"),
         (lambda games: records.sets(games[[*games, "seat"]]), "a column twice"),

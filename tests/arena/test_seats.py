@@ -79,7 +79,7 @@ def test_any_line_up_is_computed_exactly(seat):
     players = [selfplay.player(function, KUHN_3) for function in functions]
     judge = Judge(players[0].game)
     own, *others = (judge.tabulate(each.policy) for each in players[seat:] + players[:seat])
-    score = judge.meet(own, others, [seat], 0, lambda: Random(0))[0].score
+    score = judge.meet(own, others, [seat], 0, lambda: Random(0))[0]
     assert score.exact and score.mean_return == pytest.approx(theirs[seat], abs=1e-12)
 
 

@@ -25,14 +25,16 @@ def games():
     return selfplay.match("tactical", "random", games=50, keep_moves=True)
 
 
-def test_the_default_table_has_a_row_for_each_seat(match, games):
-    table = pd.read_csv(io.StringIO(match().out), sep=r"\s+")
-    assert table["mean_return"].tolist() == games.groupby("seat")["reward"].mean().tolist()
+def test_the_default_table_has_a_row_for_each_side_and_a_total(match, games):
+    rows = [line.split() for line in match().out.splitlines()[1:4]]
+    means = [*games.groupby("side")["reward"].mean(), games["reward"].mean()]
+    assert [row[0] for row in rows] == ["0", "1", "total"]
+    assert [float(row[-4]) for row in rows] == pytest.approx(means)
 
 
 def test_in_poker_it_leads_with_chips(shell):
     _, printed, _ = shell("match", "random", "random", "--env", "selfplay/kuhn_poker-v0")
-    assert printed.split()[:4] == ["seat", "games", "mean_return", "win"]
+    assert printed.split()[:4] == ["side", "games", "mean_return", "win"]
 
 
 def test_json_has_a_row_for_each_game_with_its_actions_on_request(match, games):
@@ -69,6 +71,9 @@ def test_a_plot_is_saved_and_leaves_the_table_alone(match, tmp_path):
     [
         (["--plot", "match.txt"], ".png"),
         (["--seat", "first"], "seat"),
+        (["--side", "north"], "side 'north'"),
+        (["--side", 0, "--seat", 0], "not both"),
+        (["--games", 10**10], "at most 10,000,000 games"),
         (["--table", "seats", "--set-size", 10], "--set-size is for"),
         (["--keep-moves", "--set-size", 10], "--set-size is for"),
         (["--table", "sets", "--keep-moves"], "--keep-moves adds"),

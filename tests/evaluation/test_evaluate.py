@@ -137,7 +137,15 @@ def test_epsilon_mixes_a_player_with_the_random_one():
 
 def test_a_match_is_seeded_and_told_from_the_first_players_side():
     games = selfplay.match("perfect", "random", games=200, seed=3)
-    assert games.columns.tolist() == ["seat", "result", "reward", "moves"]
+    assert games.columns.tolist() == [
+        "seat",
+        "result",
+        "reward",
+        "moves",
+        "side",
+        "deal",
+        "cut_short",
+    ]
     assert games["seat"].value_counts().tolist() == [100, 100]
     assert set(zip(games["result"], games["reward"], strict=True)) == {("win", 1), ("draw", 0)}
     assert games.equals(selfplay.match("perfect", "random", games=200, seed=3))

@@ -10,17 +10,18 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tests.engines.test_seats import KUHN_3
 
 import selfplay
 from selfplay.errors import JobError
+from selfplay.evaluation.meetings import RANDOM, A, B
 from selfplay.report.page import write_report
 from selfplay.report.progress import progress_of
-from selfplay.runtime.jobs.pairings import MOST_IN_A_GROUP, MOST_ROUNDS, cross_play_sessions
-from selfplay.runtime.runs.cross_play import ANCHOR, MEETING_COLUMNS, Field, rate, table_of
+from selfplay.runtime.jobs.pairings import MOST_IN_A_PANEL, MOST_ROUNDS, Pairings
+from selfplay.runtime.runs.cross_play import CrossPlay
 from selfplay.runtime.storage.run_folder import Job, RunFolder
-from tests.analysis.test_head_to_head import Throws
 from tests.api.test_any_table import Handshake
+from tests.arena.test_seats import KUHN_3
+from tests.evaluation.test_head_to_head import Throws
 from tests.report.test_page import Idle, headings
 
 # Tic-tac-toe, as if it were too big to solve.
@@ -38,12 +39,12 @@ def test_the_design_is_balanced_bounded_and_blind_to_the_agent(agents, seeds):
     played = {job.agent: 1000 for job in finished}
     panels = {job: [] for job in finished}
     for a, b, games, _ in itertools.chain(
-        *cross_play_sessions(finished, played, None, MOST_ROUNDS)
+        *Pairings(finished, played, None, played, played).across()
     ):
         panels[a[:2]].append((*b[:2], games))
     for (_, seed), panel in panels.items():
         assert panel == panels["a0", seed]
-        assert len(set(panel)) == len(panel) <= MOST_ROUNDS * MOST_IN_A_GROUP
+        assert len(set(panel)) == len(panel) <= MOST_ROUNDS * MOST_IN_A_PANEL
         assert seed not in {other for _, other, _ in panel}
         assert len({name for name, _, _ in panel}) >= min(agents, 20)
     met = Counter(name for panel in panels.values() for name, _, _ in panel)
@@ -98,14 +99,11 @@ def test_a_resume_leaves_nothing_stale_and_workers_change_nothing(train, tmp_pat
     assert pd.read_parquet(off.path / "final.parquet")["cross_play"].isna().all()
 
 
-def test_short_jobs_meet_and_are_rated_only_as_far_as_the_run_affords(train, monkeypatch):
-    monkeypatch.setattr("selfplay.runtime.jobs.affording._LEAST_TRAINING", 2)
-    run = train({"slow": PAIR["slow"]}, seeds=8, **BIG)
-    assert run.final["cross_play"].notna().all()
-    assert (~run.meetings["own_past"]).sum() < 8 * MOST_ROUNDS
-    assert 0 < run.meetings.loc[run.meetings["own_past"], "a_seed"].nunique() < 8
-    assert run.ratings["seed"].nunique() == 8
-    assert "nan" not in progress_of(Field(run.meetings, run.ratings), "slow")
+def test_it_takes_a_fixed_share_of_the_games(train):
+    run = train({"slow": PAIR["slow"]}, seeds=2, **BIG)
+    played = run.final["games"].sum() + run.evaluation["samples"].sum()
+    shares = run.meetings.groupby("own_past")["games"].sum() / played
+    assert shares.tolist() == pytest.approx([0.05, 0.03], abs=0.003)
 
 
 def test_rivals_at_rock_paper_scissors_go_round(train):
@@ -113,7 +111,7 @@ def test_rivals_at_rock_paper_scissors_go_round(train):
     evaluation = {"every": 100, "games": 2, "snapshots": 8}
     run = train(chasing, env=Throws, seeds=2, evaluation=evaluation, cross_play=720)
     assert len(run.ratings) == 2 * 8
-    assert "going round" in progress_of(Field(run.meetings, run.ratings), "a")
+    assert "going round" in progress_of(CrossPlay(run.meetings, run.ratings), "a")[0]
 
 
 def test_another_agents_snapshot_is_refused(train):
@@ -192,18 +190,16 @@ def test_a_team_is_judged_with_other_seeds_as_partners(train):
     for row in final.itertuples():
         agreeing = final["self_play"][final["seed"] != row.seed] == row.self_play
         assert row.cross_play == pytest.approx(row.self_play * agreeing.mean())
-    assert selfplay.compare(run).metric == "cross_play"
+    assert selfplay.compare(run).metric == "self_play"
 
 
 def past(leads, games=10_000):
     """One seed's round robin, in which `leads(later, earlier)` is the mean of so many `games`."""
-    players = [ANCHOR, *(("a", 0, point) for point in range(6))]
-    rows = [
-        (*a, *b, True, games, False, 0.0, leads(a[2], b[2]), 1 / games, 0.0)
-        for b, a in itertools.combinations(players, 2)
-    ]
-    meetings = table_of(rows, MEETING_COLUMNS)
-    return Field(meetings, rate(meetings, 1.0))
+    players = [RANDOM, *(("a", 0, point) for point in range(6))]
+    rows = [(*a, *b, leads(a[2], b[2])) for b, a in itertools.combinations(players, 2)]
+    meetings = pd.DataFrame(rows, columns=[*A, *B, "lead"])
+    meetings = meetings.assign(own_past=True, games=games, exact=False, lead_variance=1 / games)
+    return CrossPlay.rated(meetings, 1.0)
 
 
 def by_elo(*ratings):
@@ -218,8 +214,8 @@ def test_ratings_recover_known_strengths():
 def test_games_against_far_weaker_selves_do_not_narrow_the_interval():
     weak, level = by_elo(0, 0, 0, 900, 0, 900), by_elo(0, 0, 0, 0, 0, 0)
     # Their own 10,000 games give 6.8 Elo. Five far weaker players make it 6.5, and equals 3.6.
-    assert "(95% interval -6 to 6)" in progress_of(weak, "a")
-    assert "(95% interval -4 to 4)" in progress_of(level, "a")
+    assert "(95% interval -6 to 6)" in progress_of(weak, "a")[0]
+    assert "(95% interval -4 to 4)" in progress_of(level, "a")[0]
 
 
 @pytest.mark.parametrize(
@@ -229,8 +225,10 @@ def test_games_against_far_weaker_selves_do_not_narrow_the_interval():
         (by_elo(0, 200, 250, 250, 250, 250), "a has stalled"),
         (past(lambda a, b: 0.0, games=10), "not clear whether"),
         (by_elo(0, 200, 250, 250, 200, 150), "falling back"),
+        (by_elo(0, 200, 250, 250, 200, 150), "a forgets"),
         (past(lambda a, b: [0, 0.5, -0.5][(a - b) % 3]), "going round"),
     ],
 )
 def test_the_course_of_training_is_named(field, words):
-    assert words in progress_of(field, "a")
+    said = " ".join(progress_of(field, "a"))
+    assert words in said and ("forgets" in said) == ("falling back" in said)

@@ -149,7 +149,7 @@ def test_an_exploiter_is_trained_at_a_stages_end_only_if_it_will_be_played(
 def test_members_move_at_random_as_often_as_epsilon_says():
     training, pool = trained("past(epsilon=0.45, every=1000, keep=1)", 3000)
     training.advance(math.inf)
-    enter = training.trainee.judge.enter
+    enter = training.trainee.judge.tabulate
     frozen, playing = enter(pool.members[0].policy).strategy, enter(pool.roster.members[0]).strategy
     assert playing == pytest.approx(0.55 * frozen + 0.45 * training.trainee.game.graph.uniform)
     assert not np.allclose(frozen, playing)

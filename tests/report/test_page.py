@@ -42,15 +42,21 @@ def test_the_page_in_a_browser(browser, league, request):
     assert page.inner_text("h1") == run.path.name
     assert page.locator("h2").all_inner_texts() == [
         *("Verdict", "Learning curves", "Final results", "Exploitability"),
-        *("Cross-play", "Opponents", "League file"),
+        *("Cross-play", "Opponents", "Recorded games", "League file"),
     ]
-    assert page.inner_text(".finding p") == selfplay.compare(run).verdict[0]
+    assert page.locator(".finding").count() == 1
+    assert selfplay.compare(run).verdict[0] in page.inner_text("#verdict")
     assert set(page.locator("#verdict tbody th").all_inner_texts()) == set(run.final["agent"])
     assert page.text_content("pre") == run.league_text
     for width in (1280, 360):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
-        drawn = page.evaluate("[...document.images].map(i => i.naturalWidth && i.width)")
+        assert page.evaluate("[...document.querySelectorAll('td')].every(c => c.offsetWidth)")
+        table = page.locator("#verdict .scrolls")
+        assert table.evaluate("box => box.scrollWidth <= box.clientWidth")
+        drawn = page.evaluate(
+            "[...document.querySelectorAll('.columns img')].map(i => i.naturalWidth && i.width)"
+        )
         assert len(drawn) == 8
         assert min(drawn) >= 320
 
@@ -84,7 +90,13 @@ def test_a_big_game_says_what_is_sampled_and_what_is_unknown(train):
         agents, env="selfplay/connect_four-v0", seeds=1, evaluation=evaluation, cross_play=False
     )
     page = write_report(run).read_text()
-    for words in ("by sampling", "not known exactly", "lower bound", "best 6 agents", "80 a pair"):
+    for words in (
+        "by sampling",
+        "not known exactly",
+        "lower bound",
+        "best 6 agents",
+        "80 games each",
+    ):
         assert words in page
 
 
@@ -105,7 +117,7 @@ def test_cross_play_in_a_users_game_waits_for_its_factory(train):
     )
     path = write_report(run)
     assert "Left out" in path.read_text()
-    assert path.read_text().count("<img") == 5
+    assert path.read_text().count("image/svg") == 5
     with pytest.raises(SystemExit, match="0"):
         main(["report", str(run.path), "--env", factory])
     assert "Games among 2 agents" in path.read_text()

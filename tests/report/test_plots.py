@@ -2,7 +2,7 @@ import io
 from xml.etree import ElementTree
 
 import matplotlib
-import numpy as np
+import pandas as pd
 import pytest
 
 import selfplay
@@ -30,7 +30,15 @@ def test_a_curve_ends_at_the_final_mean_inside_its_band(three):
     assert axes.lines[0].get_xydata()[-1].tolist() == pytest.approx([300, wins.mean()])
     corners = axes.collections[0].get_paths()[0].vertices
     band = corners[corners[:, 0] == 300, 1]
-    assert wins.min() <= band.min() < wins.mean() < band.max() <= wins.max()
+    assert 0 <= band.min() < wins.mean() < band.max() <= 1
+
+
+def test_an_agent_has_one_colour_in_every_plot(three):
+    among_all = plots.learning_curves(three).axes[0].lines
+    alone = plots.learning_curves(three, "win", ["_pool"]).axes[0].lines[0]
+    dots = plots.final_results(three, "loss", ["_pool"]).axes[0].lines[0]
+    assert among_all[1].get_color() == alone.get_color() == dots.get_color()
+    assert len({line.get_color() for line in among_all}) == 3
 
 
 def test_final_results_has_a_dot_for_each_seed(three):
@@ -46,7 +54,7 @@ def test_the_heat_map_puts_the_best_row_first():
 
 
 def test_the_heat_map_of_a_team_uses_its_whole_scale():
-    figure = plots.heat_map(["a", "b"], np.array([[12.0, 11.0], [11.0, 10.0]]), "return")
+    figure = plots.heat_map(pd.DataFrame([[12, 11], [11, 10]], ["a", "b"], ["a", "b"]), "return")
     assert figure.axes[0].collections[0].get_clim() == (10, 12)
 
 

@@ -3,11 +3,13 @@
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from selfplay_envs.native import FloatGrid, Floats
 
 RESAMPLES = 4000
 TIE = 1e-11  # results closer than this differ only by rounding
+_MANY_SEEDS = 30
 
 
 @lru_cache(maxsize=8)
@@ -21,9 +23,19 @@ def resample(sample: Floats) -> FloatGrid:
 
 
 def interval(estimates: np.ndarray, seeds: int) -> np.ndarray:
-    """(low, high): the central 95% along the first axis. One seed says nothing of the spread."""
+    """(low, high): a 95% interval from the estimates of resamples, along the first axis.
+
+    Resampling a few seeds understates their spread, so the interval is then widened as Student's
+    is (Hesterberg 2015). One seed says nothing of the spread.
+    """
     bounds = np.quantile(estimates, [0.025, 0.975], axis=0)
-    return bounds if seeds > 1 else np.full_like(bounds, np.nan)
+    if seeds == 1:
+        return np.full_like(bounds, np.nan)
+    if seeds >= _MANY_SEEDS:
+        return bounds
+    middle = estimates.mean(axis=0)
+    widening = stdtrit(seeds - 1, 0.975) / ndtri(0.975) * np.sqrt(seeds / (seeds - 1))
+    return middle + widening * (bounds - middle)
 
 
 def mean_band(curves: FloatGrid) -> FloatGrid:

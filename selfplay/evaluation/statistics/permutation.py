@@ -5,7 +5,7 @@ scipy.stats.permutation_test takes one pair at a time, and the tests here check 
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import combinations, combinations_with_replacement, count, islice
+from itertools import combinations, combinations_with_replacement, count, islice, product
 from math import comb
 
 import numpy as np
@@ -17,10 +17,14 @@ LEVEL = 0.05
 _BLOCK = 1024
 
 
+def _shuffles_for(pairs: int) -> int:
+    """Holm's strictest threshold is LEVEL / pairs, and the shuffles have to resolve it."""
+    return max(20_000, 60 * pairs)
+
+
 def p_values(samples: Sequence[Floats]) -> FloatGrid:
     """[sample, sample], symmetric. Exact where there are few enough ways to deal the seeds."""
-    # Holm's strictest threshold is LEVEL / pairs, and the shuffles have to resolve it.
-    shuffles = max(20_000, 60 * comb(len(samples), 2))
+    shuffles = _shuffles_for(comb(len(samples), 2))
     sizes = np.array([len(sample) for sample in samples])
     groups = [np.flatnonzero(sizes == size) for size in np.unique(sizes)]
     table = np.ones((len(samples), len(samples)))
@@ -72,6 +76,21 @@ def _shuffled_block(n: int, m: int, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).permuted(in_first, axis=1)
 
 
+def paired_p_value(differences: Floats, pairs: int) -> float:
+    """For agents that trained together: each seed's difference is as likely to have either sign."""
+    signs = _signs(len(differences), _shuffles_for(pairs))
+    observed = abs(differences.sum()) - TIE * max(1, np.abs(differences).sum())
+    return float(np.mean(np.abs(signs @ np.sort(differences)) >= observed))
+
+
+@lru_cache(maxsize=2)
+def _signs(seeds: int, most: int) -> FloatGrid:
+    """[shuffle, seed]: every way to sign the seeds, or the observed way and `most` random ones."""
+    if 2**seeds <= most:
+        return np.array(list(product((1.0, -1.0), repeat=seeds)))
+    return np.vstack([np.ones(seeds), np.random.default_rng(0).choice((1.0, -1.0), (most, seeds))])
+
+
 def holm(p: Floats) -> Floats:
     """Adjust p-values so that LEVEL bounds the chance of any false finding (Holm 1979)."""
     order = np.argsort(p)
@@ -80,11 +99,11 @@ def holm(p: Floats) -> Floats:
     return np.minimum(adjusted, 1.0)
 
 
-def smallest_p(n: int, m: int) -> float:
+def smallest_p(n: int, m: int, paired: bool = False) -> float:
     """What the test gives when every seed of one sample is above every seed of the other."""
-    return (2 if n == m else 1) / comb(n + m, n)
+    return 2 * 0.5**n if paired else (2 if n == m else 1) / comb(n + m, n)
 
 
-def seeds_needed(pairs: int) -> int:
+def seeds_needed(pairs: int, paired: bool = False) -> int:
     """The fewest seeds for each agent with which any of so many pairs can be clear."""
-    return next(seeds for seeds in count(2) if smallest_p(seeds, seeds) * pairs <= LEVEL)
+    return next(seeds for seeds in count(2) if smallest_p(seeds, seeds, paired) * pairs <= LEVEL)

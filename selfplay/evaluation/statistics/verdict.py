@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from selfplay.evaluation.metrics import Metric
+from selfplay.evaluation.metrics import Metric, on_side
 from selfplay.evaluation.statistics.bootstrap import TIE
 from selfplay.evaluation.statistics.permutation import seeds_needed
 
-_MOST_PAIRS_SPELLED_OUT = 6
+MOST_PAIRS_SPELLED_OUT = 6
 _MOST_NAMES = 5
 
 
@@ -30,7 +30,7 @@ def verdict(agents: pd.DataFrame, pairs: pd.DataFrame, metric: Metric) -> list[s
     if pairs.empty:
         return sentences
     testable = pairs[pairs["enough_seeds"]]
-    if len(pairs) > _MOST_PAIRS_SPELLED_OUT and len(testable):
+    if len(pairs) > MOST_PAIRS_SPELLED_OUT and len(testable):
         sentences += _overview(pairs, agents["agent"].iloc[0], metric)
     else:
         sentences += [_pair(pair, metric) for pair in testable.itertuples()]
@@ -56,58 +56,68 @@ def _leader(agents: pd.DataFrame, metric: Metric) -> str:
     return f"{listed(level)} {verb} the {extreme} {metric.label}: {figure}."
 
 
-def _ahead(metric: Metric) -> str:
-    return "better" if metric.better else "higher"
+def _where(metric: Metric) -> str:
+    return f" {on_side(metric.side)}" if metric.side else ""
+
+
+def _beats(first: str, others: str, metric: Metric) -> str:
+    ahead = "better" if metric.better else "higher"
+    return f"{first} is clearly {ahead} than {others}{_where(metric)}"
 
 
 def _pair(pair: Any, metric: Metric) -> str:
     if not pair.clear:
-        return f"There is no clear difference between {pair.a} and {pair.b}."
+        return f"There is no clear difference between {pair.a} and {pair.b}{_where(metric)}."
+    other = f"the {pair.b} that it trained with" if pair.paired else f"a seed of {pair.b}"
     return (
-        f"{pair.a} is clearly {_ahead(metric)} than {pair.b}, by "
-        f"{metric.show(abs(pair.difference))} "
-        f"(probability of improvement {pair.probability_of_improvement:.0%})."
+        f"{_beats(pair.a, pair.b, metric)}, by {metric.show(abs(pair.difference))} on average. "
+        f"A seed of {pair.a} comes out ahead of {other} "
+        f"{pair.probability_of_improvement:.0%} of the time."
     )
 
 
 def _overview(pairs: pd.DataFrame, leader: str, metric: Metric) -> list[str]:
+    where = _where(metric)
     if not pairs["clear"].any():
-        return [f"There is no clear difference in any of the {counted(len(pairs), 'pair')}."]
+        return [f"There is no clear difference in any of the {counted(len(pairs), 'pair')}{where}."]
+    clear = f"Pairs that differ clearly{where}: {pairs['clear'].sum():,} of {len(pairs):,}."
+    return [*_standing(pairs, leader, metric), clear]
+
+
+def _standing(pairs: pd.DataFrame, leader: str, metric: Metric) -> list[str]:
     own = pairs[(pairs["a"] == leader) & pairs["enough_seeds"]]
     beaten, level = own["b"][own["clear"]], own["b"][~own["clear"]]
-    sentences = []
-    if len(beaten):
-        sentences.append(f"{leader} is clearly {_ahead(metric)} than {listed(beaten)}.")
+    sentences = [f"{_beats(leader, listed(beaten), metric)}."] if len(beaten) else []
     if len(level):
         others = f"any of {listed(level)}" if len(level) > 1 else listed(level)
-        sentences.append(f"There is no clear difference between {leader} and {others}.")
-    return [*sentences, f"Pairs that differ clearly: {pairs['clear'].sum():,} of {len(pairs):,}."]
+        sentences.append(
+            f"There is no clear difference between {leader} and {others}{_where(metric)}."
+        )
+    return sentences
+
+
+def headline(agents: pd.DataFrame, pairs: pd.DataFrame, metric: Metric) -> str:
+    """The one conclusion to draw from a comparison."""
+    leader = agents["agent"].iloc[0]
+    if len(agents) == 1:
+        return _leader(agents, metric)
+    untested = f"{leader} is ahead{_where(metric)}, but there are too few seeds to rule out luck."
+    return " ".join(_standing(pairs, leader, metric)) or (
+        untested if len(pairs) else _leader(agents, metric)
+    )
 
 
 def _too_few_seeds(agents: pd.DataFrame, pairs: pd.DataFrame) -> str:
-    needed = seeds_needed(len(pairs))
+    untestable = pairs[~pairs["enough_seeds"]]
+    is_paired = bool(untestable["paired"].any())
+    needed = seeds_needed(len(pairs), is_paired)
     whose = where = ""
-    if pairs["enough_seeds"].any():
-        untestable = pairs[~pairs["enough_seeds"]]
+    if len(untestable) < len(pairs):
         short = agents["agent"][agents["seeds"] < needed]
         whose = f" of {listed(short[short.isin([*untestable['a'], *untestable['b']])])}"
         where = f" in {len(untestable):,} of the {len(pairs):,} pairs"
     return (
         f"There are too few seeds{whose} for any difference to be clear{where}: comparing "
-        f"{len(agents)} agents takes at least {needed} seeds each."
+        f"{len(agents)} agents{' that trained together' if is_paired else ''} takes at least "
+        f"{needed} seeds each."
     )
-
-
-def cost(final: pd.DataFrame) -> list[str]:
-    """Said only when some agent's result was bought with more games than another's."""
-    agents = final.groupby("agent", sort=False)[["games", "total_games"]].mean().reset_index()
-    cheapest, dearest = agents["total_games"].min(), agents["total_games"].max()
-    if cheapest == dearest:
-        return []
-    costly = agents[agents["total_games"] == dearest]
-    borrowed = (costly["total_games"] > costly["games"]).any()
-    return [
-        f"Costs differ: {listed(costly['agent'])} took {dearest:,.0f} games a seed"
-        f"{', counting those that trained opponents or starting points' if borrowed else ''}; "
-        f"{listed(agents['agent'][agents['total_games'] == cheapest])} took {cheapest:,.0f}."
-    ]

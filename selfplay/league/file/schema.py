@@ -17,6 +17,7 @@ from pydantic import (
 from selfplay.arena.seating import Seating
 from selfplay.arena.selection import EngineName
 from selfplay.errors import unknown
+from selfplay.evaluation.sampling import SampledGames
 from selfplay.games.turn import TOLERANCE
 from selfplay.notation import Spec, SpecOption, parse_spec
 from selfplay.numerals import unambiguous
@@ -141,7 +142,7 @@ class EvaluationPlan(Options):
     opponents: Annotated[list[SpecOption], BeforeValidator(as_list)] = Field(
         default=[Spec("random")]
     )
-    games: Count | None = None
+    games: SampledGames | None = None
     snapshots: Whole | None = None  # earlier agents to keep, evenly spaced
 
 
@@ -149,7 +150,7 @@ def _switch_or_count(given: Any) -> bool | int | None:
     if given is None or isinstance(given, bool):
         return given
     try:
-        return TypeAdapter(Count).validate_python(given)
+        return TypeAdapter(SampledGames).validate_python(given)
     except ValidationError:
         raise ValueError(
             f"should be true, false or a whole number of games above 0, not {given!r}"

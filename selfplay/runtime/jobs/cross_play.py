@@ -1,28 +1,33 @@
-"""Once every job is done, its agents play the field and their own past, on the same workers."""
+"""Once every job is done, the agents meet each other and their own past, on the same workers."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 from itertools import islice
-from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from selfplay.errors import StorageError
 from selfplay.evaluation.judge import Judge, Tabulated
+from selfplay.evaluation.meetings import (
+    EVERY_SIDE,
+    RANDOM,
+    PlayerId,
+    are_judged_apart,
+    play_meetings,
+)
 from selfplay.games.checks.variety import opening_moves
+from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.file.league import League
 from selfplay.notation import Spec
-from selfplay.players.policy import Policy
-from selfplay.players.random_moves import with_opening
-from selfplay.runtime.jobs.affording import Budget
 from selfplay.runtime.jobs.dispatch import Dispatcher, Work
 from selfplay.runtime.jobs.ledger import Ledger
-from selfplay.runtime.jobs.pairings import Pairing, Session, Version, loaded_in
+from selfplay.runtime.jobs.pairings import Batch, Pairings
 from selfplay.runtime.jobs.plan import Plan
 from selfplay.runtime.jobs.task import PackedGame
 from selfplay.runtime.jobs.workers import Workers
-from selfplay.runtime.runs.cross_play import ANCHOR, MEETING_COLUMNS, Field, rate, table_of
+from selfplay.runtime.runs.cross_play import CrossPlay
 from selfplay.runtime.runs.run import Run
 from selfplay.runtime.storage.agents import SavedAgent
 from selfplay.runtime.storage.run_folder import Job
@@ -31,51 +36,30 @@ from selfplay.specs.imports import load_code
 from selfplay.specs.players import Cast
 from selfplay.terminal import note
 
-Row = tuple[Any, ...]  # of MEETING_COLUMNS
-_MOST_AT_ONCE = 64  # sessions, each of which holds its agents in memory
+_MOST_AT_ONCE = 64  # batches, each of which holds its agents in memory
 
 
-@dataclass(frozen=True)
-class Meetings:
-    """A session, as a worker plays it."""
-
-    league: League  # cut down to any one job
-    game: PackedGame
-    agents: dict[Version, bytes]
-    pairings: Session
-    opening: int
-
-    def run(self) -> list[Row]:
-        judge = Judge(self.game.open(self.league))
-        classes = {spec.name: load_code(spec) for spec in self.league.own_learners}
-        cast = Cast(judge.game, learners=classes)
-        policies = {who: self._load(who, cast) for who in self.agents}
-        if any(pairing.own_past for pairing in self.pairings):
-            policies[Version(*ANCHOR)] = cast.policy(Spec("random"))
-        entrants = {
-            who: judge.tabulate(with_opening(policy, self.opening))
-            for who, policy in policies.items()
-        }
-        return [self._meet(judge, pairing, entrants) for pairing in self.pairings]
-
-    def _load(self, who: Version, cast: Cast) -> Policy:
-        label = f"the file of {who.agent}, seed {who.seed}, at {who.games:,} games"
-        saved = SavedAgent.unpack(self.agents[who], label, cast.game.limits)
-        if saved.facts.version != who:
-            raise StorageError(f"{label} is another agent's")
-        own_class = cast.learner_class(saved, Spec(who.agent))
-        return saved_player(saved, cast.home(saved), who.seed, own_class).policy_in(cast.game)
-
-    def _meet(self, judge: Judge, pairing: Pairing, entrants: dict[Version, Tabulated]) -> Row:
-        a, b, games, own_past = pairing
-        luck = partial(Random, a.seed, "cross_play", *a, *b)
-        met = judge.meet(entrants[a], [entrants[b]], judge.game.every_seat, games, luck)
-        mean_return, lead, variance, unseen = np.mean(
-            [(m.score.mean_return, m.lead, m.lead_variance, m.score.unseen) for m in met], axis=0
-        )
-        played, exact = sum(m.games for m in met), met[0].score.exact
-        figures = (mean_return, lead, variance / len(met), unseen)
-        return *a, *b, own_past, played or games, exact, *figures
+def play_cross_play(ledger: Ledger, run: Run, workers: Workers, announce: bool) -> str | None:
+    """Bring a closed ledger's cross-play up to date. Returns the error, if it failed."""
+    game = ledger.plan.game
+    batches = list(_batches(run, ledger.plan)) if _is_due(run, ledger.plan.league) else []
+    if run.manifest.get("field"):  # closing has left it out of `final`, as it may be stale
+        opening = run.manifest["field"]["opening"] if len(run.meetings) else 0
+        ledger.record_cross_play(CrossPlay(run.meetings, run.ratings), run.final, opening)
+    if not batches:
+        return None
+    if announce:
+        note("Playing the agents against each other.")
+    # The return with strangers is read beside the return with itself, which has no opening either.
+    opening = 0 if run.final["exact"].all() or game.sides.is_cooperative else opening_moves(game)
+    queue = _Queue(run, ledger.plan, opening, [pairings for pairings, _ in batches])
+    Dispatcher(workers).run(queue.take(_MOST_AT_ONCE))
+    if queue.error:  # a part of the meetings would favour some agents
+        return queue.error
+    tables = (queue.tables[place].assign(own_past=batch[1]) for place, batch in enumerate(batches))
+    played = CrossPlay.rated(pd.concat(tables, ignore_index=True), game.findings.stake)
+    ledger.record_cross_play(played, run.final, opening)
+    return None
 
 
 def _is_due(run: Run, league: League) -> bool:
@@ -83,68 +67,137 @@ def _is_due(run: Run, league: League) -> bool:
         return False
     if league.settings.cross_play is not None:
         return bool(league.settings.cross_play)
-    # An agent of one seat would spend most of these games in seats that it never learned.
-    in_all_seats = not any(isinstance(agent.seat, int) for agent in league.agents.values())
-    return in_all_seats and bool(run.final["exploitability"].isna().any())
+    return bool(run.manifest.get("groups") or run.final["exploitability"].isna().any())
 
 
-def play_the_field(ledger: Ledger, run: Run, workers: Workers, announce: bool) -> str | None:
-    """Bring a closed ledger's cross-play up to date. Returns the error, if it failed."""
-    plan = ledger.plan
-    sessions = Budget(run, plan).sessions() if _is_due(run, plan.league) else []
-    if run.manifest.get("field"):  # closing has left it out of `final`, as it may be stale
-        opening = run.manifest["field"]["opening"] if len(run.meetings) else 0
-        ledger.record_field(Field(run.meetings, run.ratings), run.final, opening)
-    if not sessions:
-        return None
-    if announce:
-        note("Playing the agents against each other.")
-    # A team's return is read beside its return with itself, which has no opening either.
-    opening = 0 if run.final["exact"].all() or plan.game.paid_alike else opening_moves(plan.game)
-    queue = _Queue(run, plan, opening, sessions)
-    Dispatcher(workers).run(queue.take(_MOST_AT_ONCE))
-    if queue.error:  # part of a field would favour some agents
-        return queue.error
-    meetings = table_of([row for rows in queue.rows for row in rows], MEETING_COLUMNS)
-    stake = plan.game.findings.stake
-    ratings = rate(meetings, stake) if meetings["own_past"].any() else Field.empty().ratings
-    ledger.record_field(Field(meetings, ratings), run.final, opening)
-    return None
+def _batches(run: Run, plan: Plan) -> Iterator[tuple[Batch, bool]]:
+    """Each batch of pairings, and whether it is among earlier agents."""
+    is_cooperative, seeds = plan.game.sides.is_cooperative, plan.league.settings.seeds
+    for pairings in _pairings_by_side(run, plan.game, plan.league.settings.cross_play):
+        # A return with itself is no cross-play, so it takes a second seed or a second agent.
+        if len(seeds) > 1 or not (
+            is_cooperative or len({*pairings.agents, *pairings.opponents}) == 1
+        ):
+            yield from ((batch, False) for batch in pairings.across())
+        for agent in () if is_cooperative else pairings.agents:
+            # On a single side it faces itself if it can, or else an agent that it trained with.
+            partners = [
+                name for group in run.manifest.get("groups", ()) if agent in group for name in group
+            ]
+            other = next(
+                name
+                for name in [agent, *partners, *pairings.opponents]
+                if name in pairings.opponents
+            )
+            for seed in seeds:
+                own, facing = (_snapshots(run, Job(name, seed)) for name in (agent, other))
+                if batch := pairings.through_training(own, facing):
+                    yield batch, True
+
+
+def _pairings_by_side(run: Run, game: Game, asked: int | None) -> Iterator[Pairings]:
+    evaluated = run.evaluation[run.evaluation["agent"].isin(run.final["agent"])]
+    jobs = run.final.join(
+        evaluated.groupby(["agent", "seed"])["samples"].sum(), on=["agent", "seed"]
+    )
+    played = (jobs["games"] + jobs["samples"]).groupby(jobs["agent"], sort=False).mean().to_dict()
+    games, learned = (
+        None if isinstance(asked, bool) else asked,
+        evaluated.groupby("agent")["seat"].agg(set),
+    )
+    if not are_judged_apart(game, learned):
+        yield Pairings(run.finished, played, games, [*played], [*played], EVERY_SIDE)
+        return
+    firsts = {seats[0] for seats in game.sides.seats}
+    for side, (seat, *_) in zip(game.sides.names, game.sides.seats, strict=True):
+        agents = [name for name in played if seat in learned[name]]
+        opponents = [name for name in played if firsts - {seat} <= learned[name]]
+        if agents and opponents:
+            yield Pairings(run.finished, played, games, agents, opponents, side)
+
+
+def _snapshots(run: Run, job: Job) -> list[PlayerId]:
+    last = run.finished[job]
+    return [PlayerId(*job, games) for games in run.kept(*job) if 0 < games < last] + [
+        PlayerId(*job, last)
+    ]
+
+
+@dataclass(frozen=True)
+class _Task:
+    """A batch of pairings, as a worker plays it."""
+
+    league: League  # cut down to any one job
+    game: PackedGame
+    files: dict[PlayerId, bytes]
+    pairings: Batch
+    opening: int
+
+    def run(self) -> pd.DataFrame:
+        judge = Judge(self.game.open(self.league), self.opening)
+        classes = {spec.name: load_code(spec) for spec in self.league.own_learners}
+        cast = Cast(judge.game, learners=classes)
+
+        @cache
+        def load(who: PlayerId) -> Tabulated:
+            if who == RANDOM:
+                return judge.tabulate(cast.policy(Spec("random")))
+            label = f"the file of {who.name}, seed {who.seed}, at {who.games:,} games"
+            saved = SavedAgent.unpack(self.files[who], label, cast.game.limits)
+            if saved.facts.version != who:
+                raise StorageError(f"{label} is another agent's")
+            own_class = cast.learner_class(saved, Spec(who.name))
+            player = saved_player(saved, cast.home(saved), who.seed, own_class)
+            return judge.tabulate(player.policy_in(cast.game))
+
+        meetings = play_meetings(
+            judge,
+            self.pairings,
+            load,
+            lambda each: Random(each.a.seed, "cross_play", *each.a, *each.b),
+        )
+        # An exact meeting weighs as much in the ratings as it would have if it had been played.
+        planned = [pairing.games for pairing in self.pairings]
+        return meetings.drop(columns="by_game").assign(
+            games=meetings["games"].mask(meetings["exact"], planned)
+        )
 
 
 class _Queue:
-    def __init__(self, run: Run, plan: Plan, opening: int, sessions: list[Session]) -> None:
-        self._run, self._opening, self._sessions = run, opening, sessions
+    def __init__(self, run: Run, plan: Plan, opening: int, batches: list[Batch]) -> None:
+        self._run, self._opening, self._batches = run, opening, batches
         self._league = plan.league.for_job(*next(iter(run.finished)))
         self._game = PackedGame.of(plan.game, plan.league)
-        self._waiting = iter(range(len(sessions)))
-        self.rows: list[list[Row]] = [[] for _ in sessions]
+        self._waiting = iter(range(len(batches)))
+        self.tables: dict[int, pd.DataFrame] = {}
         self.error: str | None = None
 
     def take(self, count: int) -> list[Work]:
         places = islice(self._waiting, 0 if self.error else count)
-        return [_SessionWork(self, place) for place in places]
+        return [_BatchWork(self, place) for place in places]
 
-    def task(self, place: int) -> Meetings:
-        session = self._sessions[place]
-        agents = {who: self._file(who) for who in sorted(loaded_in(session))}
-        return Meetings(self._league, self._game, agents, session, self._opening)
+    def task(self, place: int) -> _Task:
+        batch = self._batches[place]
+        agents = sorted({who for pairing in batch for who in pairing[:2]} - {RANDOM})
+        return _Task(
+            self._league, self._game, {who: self._file(who) for who in agents}, batch, self._opening
+        )
 
-    def _file(self, who: Version) -> bytes:
-        if who.games == self._run.finished[Job(who.agent, who.seed)]:
-            return self._run.agent_bytes(who.agent, who.seed)
+    def _file(self, who: PlayerId) -> bytes:
+        if who.games == self._run.finished[Job(who.name, who.seed)]:
+            return self._run.agent_bytes(who.name, who.seed)
         return self._run.kept_bytes(*who)
 
 
-class _SessionWork(Work):
+class _BatchWork(Work):
     def __init__(self, queue: _Queue, place: int) -> None:
         self._queue, self._place = queue, place
 
-    def task(self) -> Meetings:
+    def task(self) -> _Task:
         return self._queue.task(self._place)
 
-    def receive(self, result: list[Row]) -> list[Work]:
-        self._queue.rows[self._place] = result
+    def receive(self, result: pd.DataFrame) -> list[Work]:
+        self._queue.tables[self._place] = result
         return self._queue.take(1)
 
     def fail(self, error: str) -> None:

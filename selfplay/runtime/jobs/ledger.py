@@ -10,7 +10,7 @@ from selfplay.runtime.jobs.extension import extend
 from selfplay.runtime.jobs.manifest import make_manifest, require_same_league
 from selfplay.runtime.jobs.plan import Plan
 from selfplay.runtime.jobs.slices import Delivery
-from selfplay.runtime.runs.cross_play import Field, write_field
+from selfplay.runtime.runs.cross_play import CrossPlay, write_cross_play
 from selfplay.runtime.runs.games import finish_game_log, require_games, write_games
 from selfplay.runtime.runs.logs import Logs
 from selfplay.runtime.runs.run import Run
@@ -156,8 +156,8 @@ class Ledger:
         if not self.errors:
             remove(self.folder.work)
 
-    def record_field(self, field: Field, final: pd.DataFrame, opening: int) -> None:
-        """After `close`. An empty field takes away any that has gone stale."""
-        recorded = write_field(self.folder, field, self.manifest, final)
+    def record_cross_play(self, played: CrossPlay, final: pd.DataFrame, opening: int) -> None:
+        """After `close`. Empty cross-play takes away any that has gone stale."""
+        recorded = write_cross_play(self.folder, played, self.manifest, final)
         self.manifest["field"] = recorded and recorded | {"opening": opening}
         self._write_manifest()

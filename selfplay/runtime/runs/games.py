@@ -1,6 +1,6 @@
 """The log of a job's games: a file for each slice as it trains, joined when it finishes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,11 +8,10 @@ import pyarrow as pa
 
 from selfplay.arrays import Arrays
 from selfplay.errors import StorageError
+from selfplay.evaluation.scorecard import RESULTS
 from selfplay.runtime.runs.parquet import read_batches, read_parquet, to_arrow, write_batches
 from selfplay.runtime.storage.run_folder import Job, RunFolder
 from selfplay.training.game_log import NO_SNAPSHOT
-
-RESULTS = np.array(["win", "draw", "loss"])
 
 
 def _actions(records: Arrays) -> pa.Array:
@@ -20,7 +19,7 @@ def _actions(records: Arrays) -> pa.Array:
     return pa.LargeListArray.from_arrays(starts, records["actions"].astype(np.int64))
 
 
-def _named(codes: np.ndarray, names: np.ndarray | list[str]) -> pd.Series:
+def _named(codes: np.ndarray, names: Sequence[str]) -> pd.Series:
     return pd.Series(names, dtype="str").take(codes).reset_index(drop=True)
 
 

@@ -48,6 +48,7 @@ _WHOLE = ("seed", "games", "stage", "seat", "wins", "draws", "losses", "samples"
 _DTYPES: dict[str, Any] = dict.fromkeys(_WHOLE, "int64") | {
     "agent": "str",
     "opponent": "str",
+    "side": "str",
     "snapshot": "Int64",
     "exact": "bool",
 }
@@ -64,6 +65,7 @@ def log_table(name: str, parts: Iterable[dict[str, Any]]) -> pd.DataFrame:
         found = {fact: [part[fact]] * len(table["rows"]) for fact in ("agent", "seed")}
         found |= {column: [np.nan] * len(table["rows"]) for column in _OPTIONAL}
         found |= dict(zip(table["columns"], zip(*table["rows"], strict=True), strict=True))
+        found.setdefault("side", [*map(str, found.get("seat", ()))])
         for column, values in columns.items():
             values += found[column]
     frame = pd.DataFrame({c: pd.Series(v, dtype=_DTYPES.get(c, float)) for c, v in columns.items()})
@@ -91,6 +93,8 @@ def _require_names(table: pd.DataFrame, path: Path) -> None:
 
 def _like(name: str, table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """A merged table, checked, and with the columns that its release did not have."""
+    if name == "evaluation" and "seat" in table and "side" not in table:
+        table = table.assign(side=table["seat"].astype("str"))
     own, dtypes = list(_EMPTY[name].columns), table.dtypes.to_dict()
     if lacking := set(own).difference(dtypes, _OPTIONAL):
         raise StorageError(f"{path} is not this log of a selfplay run: it has no {min(lacking)}")

@@ -13,7 +13,7 @@ from selfplay.errors import SpecError, StorageError, unknown
 from selfplay.league.file.names import owner_of
 from selfplay.options import Limits
 from selfplay.players.player import Player
-from selfplay.runtime.runs.cross_play import read_field
+from selfplay.runtime.runs.cross_play import read_cross_play
 from selfplay.runtime.runs.games import read_games
 from selfplay.runtime.runs.logs import Logs
 from selfplay.runtime.storage.agents import SavedAgent
@@ -70,9 +70,9 @@ class Run:
         # The user's files that changed before a resume, which was told to go on all the same.
         self.changed_code: list[str] = self.manifest["changed_code"]
         self.logs = Logs(self._folder, self.manifest["ancestors"])
-        field = read_field(self._folder, self.manifest, self.logs.final)
-        self.meetings, self.ratings = field
-        self.final, self.latest = field.onto(self.logs.final), field.onto(self.logs.latest)
+        played = read_cross_play(self._folder, self.manifest, self.logs.final)
+        self.meetings, self.ratings = played
+        self.final, self.latest = played.onto(self.logs.final), played.onto(self.logs.latest)
         rows = self.final[["agent", "seed", "games"]].itertuples(index=False)
         # The games that each finished job trained for.
         self.finished = {Job(agent, seed): games for agent, seed, games in rows}

@@ -43,7 +43,7 @@ class BestResponse(Opponent):
         if strategy is None:
             raise GameError("best_response needs a policy that gives the same answer twice")
         for seat in seats_facing(trainee.seats, trainee.game):
-            response = best_response(self._graph, strategy, seat)[0]
+            response = best_response(self._graph, strategy, seat, trainee.game.sides)[0]
             np.copyto(self._policy.strategy, response, where=self._graph.edge_movers == seat)
 
     def export(self) -> Arrays:

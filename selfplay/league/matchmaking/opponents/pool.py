@@ -21,7 +21,6 @@ _FEWEST_GAMES = 8  # a score is a half until this many games back it
 _HALF_LIFE_PER_MEMBER = 50
 _LONGEST_REFRESH = 1000
 _PAYOFF_GAMES = 50
-_ROUNDING = 1e-12
 
 
 class PoolOptions(Options):
@@ -154,9 +153,7 @@ class Pool(Opponent):
     def _lead(self, member: Member, other: Member) -> float:
         trainee, own, facing = self.trainee, self.entrant(member), self.entrant(other)
         luck = partial(trainee.random, "payoff", member.joined, other.joined)
-        met = trainee.judge.meet(own, [facing], trainee.game.every_seat, _PAYOFF_GAMES, luck)
-        lead = sum(each.lead for each in met) / len(met)
-        return lead if abs(lead) > _ROUNDING else 0.0
+        return trainee.judge.lead(own, facing, _PAYOFF_GAMES, luck)
 
     def export(self) -> Arrays:
         arrays = {

@@ -34,7 +34,10 @@ def agent_from_1(meta: dict[str, Any], arrays: Arrays) -> None:
 
 
 def checkpoint_from_1(meta: dict[str, Any], arrays: Arrays) -> None:
-    meta["evaluation"] = [[*row, math.nan] for row in meta["evaluation"]]  # for nash_conv
+    # A row gains nash_conv, the side (which was its seat), cut_short and random_return.
+    meta["evaluation"] = [
+        [*row, math.nan, str(row[3]), math.nan, math.nan] for row in meta["evaluation"]
+    ]
     for name in arrays.keys() & {"log/roster", "log/snapshot"}:
         arrays[name] = arrays[name][:, None]
     # Tallies were emptied as they were taken; the running ones start from what was left.

@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.optimize import linprog
 from scipy.special import entr
 
-from selfplay.evaluation.ratings import elo, nash_average
+from selfplay.evaluation.ratings import fit_elo, nash_average
 
 ROCK_PAPER_SCISSORS = np.array([[0.0, -1, 1], [1, 0, -1], [-1, 1, 0]])
 
@@ -18,6 +18,12 @@ def games(draw):
     cells = st.sampled_from([0, 0, 0, 1, -1, 0.5, -0.01])
     upper = np.triu(draw(arrays(float, (size, size), elements=cells, fill=st.nothing())), 1)
     return upper - upper.T
+
+
+def elo(scores):
+    first, second = np.nonzero(~np.eye(len(scores), dtype=bool))
+    ratings = fit_elo(first, second, scores[first, second], np.ones(len(first)))
+    return np.array([ratings[player] for player in range(len(scores))])
 
 
 def with_copy(payoffs, player):

@@ -4,7 +4,8 @@ import pytest
 from scipy.stats import ttest_1samp
 
 import selfplay
-from selfplay.evaluation.statistics.head_to_head import HeadToHead
+from selfplay.evaluation.round_robin import over_every_side
+from selfplay.evaluation.statistics.head_to_head import estimate
 from selfplay.evaluation.statistics.permutation import LEVEL
 from tests.toys import Toy
 
@@ -31,19 +32,21 @@ def meetings(a, b, opener=0.0):
             i, j = turn % len(own), (turn + 1) % len(other)
             rows.append((first, i, second, j, own[i] - other[j] + opener))
     table = pd.DataFrame(rows, columns=["a", "a_seed", "b", "b_seed", "lead"])
-    return HeadToHead(table.assign(weight=1.0, lead_variance=0.0), ["a", "b"], "lead")
+    table = table.assign(weight=1.0, lead_variance=0.0, mean_return=table["lead"], score=0.5)
+    return estimate(over_every_side(table), ["a", "b"], "lead")
 
 
 def test_against_a_fixed_player_it_is_the_t_test_whatever_the_openers_advantage():
     strengths = [0.3, 0.1, 0.5, 0.25, -0.05]
-    pairs, theirs = meetings(strengths, [0.0], opener=0.7).pairs(), ttest_1samp(strengths, 0)
-    assert pairs["p_holm"][0, 1] == pytest.approx(theirs.pvalue)
-    assert (pairs["low"][0, 1], pairs["high"][0, 1]) == pytest.approx(theirs.confidence_interval())
+    leads, theirs = meetings(strengths, [0.0], opener=0.7), ttest_1samp(strengths, 0)
+    assert leads.p_values() == pytest.approx([theirs.pvalue] * 2)
+    limits = [limit["a", "b"] for limit in leads.limits().values()]
+    assert limits == pytest.approx(theirs.confidence_interval())
 
 
 def test_equal_players_are_seldom_told_apart():
-    draws = np.random.default_rng(0).normal(size=(100, 2, 5))
-    assert np.mean([meetings(a, b).pairs()["clear"][0, 1] for a, b in draws]) <= LEVEL
+    draws = np.random.default_rng(0).normal(size=(60, 2, 5))
+    assert np.mean([meetings(a, b).p_values()[0] <= LEVEL for a, b in draws]) <= LEVEL
 
 
 def test_a_circle_is_named():

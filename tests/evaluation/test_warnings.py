@@ -7,6 +7,7 @@ import pytest
 import selfplay
 from selfplay.league.file.reading import read_league
 from selfplay.report.results import Results
+from selfplay.report.summary import summary_table
 from tests.api.test_any_table import Handshake
 from tests.toys import Endless, Gifts, Toy
 
@@ -78,14 +79,14 @@ def test_at_the_ceiling_a_stronger_opponent_is_asked_for_or_shown(train):
     run = train(strong, env=CONNECT_FOUR, evaluation=BRIEFLY | {"opponents": "tactical"})
     assert "go by the results against tactical." in str(selfplay.compare(run))
     last = run.evaluation.query("opponent == 'tactical' and games == 5000")["mean_return"].mean()
-    assert Results.of([run]).summary()["return against tactical"].item() == f"{last:.3f}"
+    assert summary_table(Results.of([run]))["return against tactical"].item() == f"{last:.3f}"
 
 
 def test_games_cut_short(train, shell):
     run = train(agent("q", 5), env=Endless, max_moves=4, evaluation={"games": 4})
-    assert "Every game of a with random was cut short" in str(selfplay.compare(run))
+    assert "100% of the games of a with random were cut short" in str(selfplay.compare(run))
     out = shell("evaluate", "random", "--env=tests.toys:Endless", "--max-moves=4", "--games=4")[1]
-    assert "100% of those games were cut short" in out
+    assert "100% of its games with one opponent were cut short" in out
 
 
 @pytest.mark.parametrize("model", [None, "copy"])

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from selfplay.report.mix import opponent_shares
+from selfplay.report.curves import opponent_shares
 
 
 def shares(*rows):

@@ -1,0 +1,77 @@
+"""The totals of a match with their intervals, and whether one side has the advantage."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from selfplay.evaluation.scorecard import SHARES, Z_95, variance_of_mean, wilson_interval
+from selfplay.evaluation.statistics.permutation import LEVEL
+
+
+def totals(games: pd.DataFrame) -> pd.DataFrame:
+    """A row for each seat that a has held, and a last one for all of its games."""
+    rows = [
+        {"seat": seat, "side": own["side"].iloc[0], **_figures(own)}
+        for seat, own in games.groupby("seat")
+    ]
+    table = pd.DataFrame([*rows, {"side": "total", **_figures(games)}])
+    return table.astype({"seat": "Int64"})
+
+
+def _figures(games: pd.DataFrame) -> dict[str, float]:
+    deals, figures = games["deal"].to_numpy(), {"games": len(games)}
+    for name in SHARES if "result" in games else ():
+        happened = (games["result"] == name).to_numpy(float)
+        share, samples = happened.mean(), float(len(np.unique(deals)))
+        if 0 < share < 1:  # the number of independent games that would tell as much
+            samples = max(1, share * (1 - share) / variance_of_mean(happened, deals))
+        low, high = wilson_interval(np.array(share), np.array(samples))
+        figures |= {name: share, f"{name}_low": float(low), f"{name}_high": float(high)}
+    returns = games["reward"].to_numpy(float)
+    # Summing each deal first lets equal and opposite returns cancel exactly.
+    mean = np.bincount(deals, returns).sum() / len(returns)
+    margin = Z_95 * math.sqrt(variance_of_mean(returns, deals))
+    figures |= {
+        "mean_return": mean,
+        "mean_return_low": mean - margin,
+        "mean_return_high": mean + margin,
+    }
+    return figures | {"cut_short": games["cut_short"].mean()}
+
+
+def advantage(games: pd.DataFrame) -> list[str]:
+    """Sentences that compare a's best side with its worst, if it has held more than one."""
+    means = games.groupby("side")["reward"].mean().sort_values(ascending=False, kind="stable")
+    if len(means) < 2:
+        return []
+    best, worst = means.index[[0, -1]]
+    rows = games[games["side"].isin([best, worst])]
+    weights = (
+        np.where(rows["side"] == best, 1, -1)
+        * len(rows)
+        / rows.groupby("side")["reward"].transform("size")
+    )
+    deviations = (weights * (rows["reward"] - rows["side"].map(means))).to_numpy(float)
+    # The two were picked from all the pairs of sides, so the interval allows for every pair.
+    errors = -ndtri(LEVEL / 2 / math.comb(len(means), 2))
+    gap = means[best] - means[worst]
+    stake = gap / max(rows["deal"].nunique(), 1)  # as if one deal had gone the other way
+    margin = errors * math.sqrt(
+        max(variance_of_mean(deviations, rows["deal"].to_numpy()), stake**2)
+    )
+    figure = (
+        f"{gap:.3f} a game more than side {worst} "
+        f"(95% interval {gap - margin:z.3f} to {gap + margin:z.3f})."
+    )
+    if gap <= margin:
+        return [f"No side has a clear advantage: side {best} earned {figure}"]
+    sentences = [f"Side {best} has the advantage: it earns {figure}"]
+    if len(means) == 2:
+        won, lost = (
+            (rows["result"] == np.where(rows["side"] == best, *results)).mean()
+            for results in (("win", "loss"), ("loss", "win"))
+        )
+        sentences.append(f"Whoever held it won {won:.1%} of the games, and lost {lost:.1%}.")
+    return sentences

@@ -1,0 +1,85 @@
+"""A run's logs as curves through training.
+
+`unit` is the column that measures how far training has gone: games, steps or minutes.
+"""
+
+import numpy as np
+import pandas as pd
+
+from selfplay.errors import SpecError
+from selfplay.evaluation.metrics import METRICS, Metric
+
+_MIX_POINTS = 80
+
+Curves = dict[str, pd.DataFrame]  # for each agent, [point, seed]
+
+
+def curves(evaluation: pd.DataFrame, metric: Metric, unit: str = "games") -> Curves:
+    """A metric's course, as the mean of the sides that `evaluation` has."""
+    if metric.opponent is None:
+        choices = ", ".join(name for name, known in METRICS.items() if known.opponent)
+        raise SpecError(f"{metric.name} has no learning curve; choose from {choices}")
+    return seed_curves(evaluation[evaluation["opponent"] == metric.opponent], metric.measure, unit)
+
+
+def seed_curves(log: pd.DataFrame, column: str, unit: str) -> Curves:
+    """The course of any log's column. A seed that has stopped keeps its last value."""
+    rows = log.dropna(subset=[column, unit]).astype({unit: float})
+    points = rows.groupby(["agent", unit, "seed"], observed=True)[column].mean()
+    return {
+        str(agent): _filled(own.droplevel("agent").unstack("seed"))
+        for agent, own in points.groupby(level="agent", observed=True)
+    }
+
+
+def _filled(curve: pd.DataFrame) -> pd.DataFrame:
+    """One seed may be evaluated at points that the others skip."""
+    return curve.astype(float).interpolate("index") if curve.isna().any(axis=None) else curve
+
+
+def starting_late(by_agent: Curves) -> list[str]:
+    """The agents with a seed whose curve lacks its start, and so has no area."""
+    return [agent for agent, own in by_agent.items() if own.index[0] or own.iloc[0].isna().any()]
+
+
+def areas(
+    evaluation: pd.DataFrame, final: pd.DataFrame, metric: Metric, unit: str = "games"
+) -> list[float]:
+    """For each row of `final`, the area under its curve divided by the longest training."""
+    by_agent = curves(evaluation, metric, unit)
+    if late := starting_late(by_agent):
+        raise SpecError(
+            f"{late[0]} has no learning curve of its {metric.label} from its first game; "
+            "choose another metric, or leave out area"
+        )
+    horizon, found = float(evaluation[unit].max()) or 1.0, {}
+    for agent, curve in by_agent.items():
+        held = np.vstack([curve, curve.iloc[-1]])
+        area = np.trapezoid(held, np.append(curve.index, horizon), axis=0) / horizon
+        found.update({(agent, seed): value for seed, value in zip(curve, area, strict=True)})
+    return [found.get(job, np.nan) for job in zip(final["agent"], final["seed"], strict=True)]
+
+
+def opponent_shares(training: pd.DataFrame, unit: str = "games") -> pd.DataFrame:
+    """[point, opponent] for one agent's log: the share of its games from each point to the next.
+
+    A pool is split in two: members from the first half of the training so far, and the rest.
+    """
+    rows = training.assign(end=training[unit].astype(float))
+    ends = rows.groupby(["seed", "end"], as_index=False)["games"].max()
+    ends[["start", "games_before"]] = ends.groupby("seed")[["end", "games"]].shift(fill_value=0)
+    rows = rows.merge(ends.drop(columns="games"), on=["seed", "end"])
+    rows["old"] = (rows["snapshot"].astype(float) < rows["games_before"] / 2).astype(bool)
+    rows["rate"] = (rows["wins"] + rows["draws"] + rows["losses"]) / (rows["end"] - rows["start"])
+    keys = ["opponent", "old", "start", "end"]
+    spans = rows.groupby(keys, sort=False, observed=True)["rate"].sum().reset_index()
+
+    # Seeds change stage at different times, so their intervals are read on one grid.
+    edges = np.linspace(0, rows["end"].max(), _MIX_POINTS + 1)
+    middles = np.append(edges[:-1] + edges[1] / 2, edges[-1])[:, None]
+    rates = {}
+    for (opponent, old), own in spans.groupby(["opponent", "old"], sort=False, observed=True):
+        covers = (own["start"].to_numpy() < middles) & (middles <= own["end"].to_numpy())
+        rates[f"{opponent}, older half" if old else opponent] = covers @ own["rate"].to_numpy()
+    table = pd.DataFrame(rates, index=edges)
+    return table.div(table.sum(axis=1), axis=0)
