@@ -17,6 +17,7 @@ from selfplay_envs.openspiel.simulation import Spiel, game_types
 from selfplay_envs.simulated.model import SimulatedModel
 
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+_SPARE_MOVES = 8
 _TRIAL_MOVES, _TRIAL_SECONDS = 20, 60
 _TRIAL = f"""
 import json, sys, pyspiel
@@ -103,7 +104,8 @@ def _longest(spiel: Spiel) -> int:
     has_chance = spiel.kind.chance_mode != spiel.kind.ChanceMode.DETERMINISTIC
     moves, chances = game.max_game_length(), game.max_chance_nodes_in_history()
     if not spiel.has_rounds:
-        return moves + chances
+        # Some declare too few: hex leaves out the swap, and chess960 the draw for its opening.
+        return moves + chances + _SPARE_MOVES
     # Some declare one roll a round, and make one for each seat and two for the order of play.
     return moves * spiel.seats + (chances + moves * (spiel.seats + 1) if has_chance else 0)
 
