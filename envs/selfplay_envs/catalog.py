@@ -50,6 +50,9 @@ GAMES = {
         "Four alike in a row, with a piece that the other picks.", "selfplay_envs.quarto:Quarto"
     ),
     "selfplay/pig-v0": Listing("Roll on, or bank before a one comes.", "selfplay_envs.pig:Pig"),
+    "selfplay/volleyball-v0": Listing(
+        "Slime volleyball, in real time.", "selfplay_envs.volleyball:Volleyball"
+    ),
 }
 
 

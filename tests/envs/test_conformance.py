@@ -24,6 +24,7 @@ SMALL = {
     "selfplay/hex-v0": {"size": 4},
     "selfplay/othello-v0": {"size": 4},
     "selfplay/pig-v0": {"goal": 12},
+    "selfplay/volleyball-v0": {"repeat": 15, "frames": 90},
 }
 
 
@@ -129,8 +130,8 @@ def test_any_illegal_move_forfeits_the_game_at_the_greatest_cost(make):
         for action in [-1, len(mask), *np.flatnonzero(mask == 0)[:1]] if mask.any() else []:
             fork = copy.deepcopy(env)
             fork.step(action)
-            endings = {who: (reward, over) for who, _, reward, over, *_ in transcript(fork)}
-            assert endings == {who: (-stake if who == agent else stake, True) for who in env.agents}
+            assert fork.rewards == {who: -stake if who == agent else stake for who in env.agents}
+            assert all(fork.terminations.values())
 
 
 def test_reset_works_at_any_moment_and_tolerates_unknown_options(make):
@@ -186,6 +187,7 @@ def test_human_mode_prints_after_each_move_only_what_both_players_know(make, cap
 def test_a_rendering_changes_with_each_move_and_a_picture_keeps_its_size(make, mode):
     env = make(render_mode=mode)
     frames = [env.render() for _ in moments(env, games=1) if len(env.agents) == 2]
+    frames = frames[:: env.unwrapped.model.moves_per_step]
     assert len({np.shape(frame) for frame in frames}) == 1
     assert not any(np.array_equal(*pair) for pair in itertools.pairwise(frames))
 
