@@ -70,10 +70,13 @@ def located(key: str) -> Iterator[None]:
         raise
 
 
+DEFAULT_STATES = 1_000_000
+
+
 class Limits(Options):
     """A league's `[limits]` table."""
 
-    states: Count = 1_000_000
+    states: Count | None = None  # DEFAULT_STATES, or fewer where states are slow or large
     table_mb: Count = 4096
     sweep: Count = 1000
     nesting: Annotated[Count, Field(le=50)] = 8

@@ -10,9 +10,9 @@ from experiments.benchmarks.figures import Figure, rates
 from selfplay.arena.arena import Arena
 from selfplay.arena.roster import Roster
 from selfplay.arena.selection import choose_engine, equip
+from selfplay.games.copies.mapping import map_game
 from selfplay.games.game import Game
 from selfplay.games.live.episode import Episode, without_guards
-from selfplay.games.mapping.mapper import map_game
 from selfplay.games.random import Random
 from selfplay.notation import Spec
 from selfplay.specs.games import GameOptions, make_game
@@ -52,7 +52,7 @@ def _learning(game: Game) -> Callable[[], int]:
 
 
 def _map_once(game: Game) -> int:
-    map_game(Episode(game, without_guards(game.env), copies=False), game.limits.states)
+    map_game(Episode(game, without_guards(game.env), copies=False), 1_000_000)
     return 1
 
 

@@ -12,12 +12,12 @@ from pettingzoo import AECEnv
 
 from selfplay.errors import GameError, LimitError
 from selfplay.games.actions import Numbering, Unnumbered, numberings
-from selfplay.games.enumerated import EnumeratedGraph
-from selfplay.games.enumeration import enumerate_game
 from selfplay.games.findings import Findings
 from selfplay.games.graph import Graph, NoGraph
+from selfplay.games.graphs.enumerated import EnumeratedGraph
+from selfplay.games.graphs.enumeration import enumerate_game, size_limit_for
+from selfplay.games.graphs.knowledge import find_flaw
 from selfplay.games.hashing import GraphReader, HashingReader
-from selfplay.games.knowledge import find_flaw
 from selfplay.games.masks import Masks
 from selfplay.games.readers import ModelReader, Reader
 from selfplay.games.sides import Sides
@@ -285,14 +285,20 @@ class Game:
         if self._model is None or not self._model.has_lines:
             raise GameError(f"{user} plays only our line games, and {self.name} is not one")
 
+    @property
+    def too_large(self) -> str:
+        """The reason that a game with a model has no graph, where `why_no_graph` gives none."""
+        limit = size_limit_for(self.model, self.limits.states)
+        return f"there are more than {limit.states:,} states or {limit.moves:,} moves"
+
     def require_graph(self, user: str) -> Graph:
         self.require_model(user)
         if self.graph is None and self.why_no_graph:
             raise GameError(f"{user} needs a graph of {self.name}, but {self.why_no_graph}")
         if self.graph is None:
             raise LimitError(
-                f"{user} needs every state of {self.name}, and there are more than "
-                f"{self.limits.states:,}; raise limits.states or choose a smaller game"
+                f"{user} needs every state of {self.name}, and {self.too_large}; raise "
+                "limits.states or choose a smaller game"
             )
         return self.graph
 

@@ -29,6 +29,7 @@ class Nodes:
     canonical_keys: IntGrid  # [node, seat]
     symmetries: IntGrid  # [node, seat]
     odds: Floats | None = None  # [edge]; without them, chance's outcomes are equally likely
+    cut_short: Bytes | None = None  # [node]; without it, no game is
 
 
 @kernel
@@ -89,6 +90,7 @@ class Graph(Model):
     keys: IntGrid
     canonical_keys: IntGrid
     symmetries: IntGrid
+    cut_short: Bytes  # [node]: whether it is an ending at which the game was cut short
     uniform: Floats  # the strategy of random play, which also holds chance's probabilities
     steps: SmallInts  # [4 * edge]: its action, and its child's number, first edge and mover
     first_node: Ints  # group g has the nodes from first_node[g] up to first_node[g + 1]
@@ -109,6 +111,8 @@ class Graph(Model):
         self.children = np.argsort(order).astype(np.int32)[nodes.children[edges]]
         for name in ("movers", "scores", "keys", "canonical_keys", "symmetries"):
             setattr(self, name, getattr(nodes, name)[order])
+        is_cut_short = np.zeros(len(order), np.int8) if nodes.cut_short is None else nodes.cut_short
+        self.cut_short = is_cut_short[order]
         children = self.children
         steps: list[np.ndarray] = [
             self.edge_actions,
@@ -199,6 +203,10 @@ class Graph(Model):
     @kernel
     def score(self, state: Ints, seat: int) -> float:
         return self.scores[state[0], seat]
+
+    @kernel
+    def is_cut_short(self, state: Ints) -> bool:
+        return self.cut_short[state[0]] != 0
 
     @kernel
     def key(self, state: Ints, seat: int) -> int:

@@ -13,7 +13,7 @@ from pettingzoo import AECEnv
 from selfplay.errors import GameError, SpecError
 from selfplay.games.game import Description, Game
 from selfplay.games.graph import Graph
-from selfplay.games.knowledge import asymmetries, longest_game, lookalikes, routes_to
+from selfplay.games.graphs.knowledge import asymmetries, longest_game, lookalikes, routes_to
 from selfplay.options import Limits
 from selfplay_envs.adapter import ModelEnv
 from selfplay_envs.errors import say_once
@@ -26,8 +26,6 @@ from selfplay_envs.plain.symmetries import require_symmetric
 from selfplay_envs.rules import Rules, model_of
 from selfplay_envs.sampling import declare_returns
 
-_SLOW_STATES = 20_000
-_MOST_WORDS = 2**26  # of all states together: half a gigabyte
 _MOST_LOOKALIKES = 100  # pairs whose games are searched for a secret
 
 
@@ -44,14 +42,6 @@ def makes_rules(factory: Any) -> bool:
 
 def _make_env(name: str, model: RulesModel, render_mode: str | None = None) -> AECEnv:
     return ModelEnv(name, model, RulesDisplay(model), render_mode)
-
-
-def _affordable(limits: Limits, model: RulesModel) -> Limits:
-    """The usual limit on states is for small ones that are listed in machine code."""
-    if limits.states != Limits().states:
-        return limits
-    most = min(_SLOW_STATES if model.is_slow else limits.states, _MOST_WORDS // model.words)
-    return limits.model_copy(update={"states": most})
 
 
 def _take_facts(model: RulesModel, graph: Graph) -> None:
@@ -89,7 +79,6 @@ def rules_game(shared: RulesModel, description: Description, limits: Limits) -> 
     """A game whose observations leave out too much keeps no graph, so that nothing is exact."""
     model = copy.copy(shared)
     make_env = partial(_make_env, description["env"]["name"], model)
-    limits = _affordable(limits, model)
     game = Game(description, make_env, limits, model, display=RulesDisplay(model))
     if may_hide_nothing(model) and not (model.secret and model.secret.is_proved):
         _settle_hiding(game, model)

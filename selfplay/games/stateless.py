@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from selfplay.errors import GameError
-from selfplay.games.enumerated import EnumeratedGraph
+from selfplay.games.graphs.enumerated import EnumeratedGraph
 from selfplay.games.hashing import NEEDS_SEAT
 from selfplay.games.index import ABSENT
 from selfplay.games.masks import Masks

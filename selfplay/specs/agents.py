@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from selfplay.algorithms.learner import Learner
 from selfplay.arrays import Arrays, damage_errors, require
 from selfplay.errors import GameError, SpecError, StorageError
-from selfplay.games.enumeration import enumerate_game
 from selfplay.games.game import Game
+from selfplay.games.graphs.enumeration import enumerate_game
 from selfplay.games.random import Random
 from selfplay.notation import parse_spec
 from selfplay.options import Limits, located

@@ -18,14 +18,13 @@ from selfplay.games.checks.first_look import enough, read_by, vetted
 from selfplay.games.checks.partners import SideCheck, state_sides
 from selfplay.games.checks.playouts import playouts
 from selfplay.games.checks.watched import OutOfTime, WatchedEpisode
+from selfplay.games.copies.mapping import CannotMap, TooLargeToMap, map_game
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.games.live.advice import shimmy_advice
 from selfplay.games.live.description import observation_shape
 from selfplay.games.live.episode import Episode
 from selfplay.games.live.replay import Played, find_chance
 from selfplay.games.live.rounds import moves_at_once
-from selfplay.games.mapping.mapper import map_game
-from selfplay.games.mapping.refusals import CannotMap, TooLargeToMap
 from selfplay.games.plain import plain_values
 from selfplay.options import Limits
 from selfplay.specs.rules_checkup import check_rules
@@ -86,7 +85,7 @@ def check_game(game: Game, games: int, limits: Limits, seconds: float | None = N
     same = "yes, in these games" if other.games else "unknown: no game was replayed in time"
     facts["deterministic"] = f"no: {other.chance}" if other.chance else same
     facts["speed"] = f"about {unseeded.speed or _speed(episode):,.0f} moves a second, live"
-    waits = seconds is None and "states" in limits.model_fields_set
+    waits = seconds is None and limits.states is not None
     left = math.inf if waits else deadline - time.monotonic()
     facts["can be mapped"] = _mapping(game, limits, faults, left)
     problems = [fault.text for fault in faults]
@@ -211,7 +210,7 @@ def _mapping(game: Game, limits: Limits, faults: list[Fault], seconds: float) ->
         return "no need: it has a model"
     if any(fault.is_fatal for fault in faults):
         return "not until its problems are mended"
-    states = limits.states if "states" in limits.model_fields_set else _TRIAL_STATES
+    states = limits.states or _TRIAL_STATES
     try:
         arrays = map_game(WatchedEpisode(game, game.env, "Trying to map it", seconds), states)
     except OutOfTime:

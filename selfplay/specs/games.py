@@ -14,15 +14,15 @@ from selfplay.games.built_in import built_in_game, is_built_in
 from selfplay.games.checks.first_look import resumed, unvetted, vetted
 from selfplay.games.checks.legal_actions import UNNAMED, with_mask
 from selfplay.games.checks.playouts import limited, playouts
-from selfplay.games.copies.model import Findings, with_copies, without_copies
+from selfplay.games.copies.mapping import new_map, with_map
+from selfplay.games.copies.model import CopyFacts, with_copies, without_copies
 from selfplay.games.copies.trial import try_copies
 from selfplay.games.game import Description, Game
+from selfplay.games.graphs.mapped import MappedGraph
 from selfplay.games.live.accounts import Account
 from selfplay.games.live.advice import traceback_of
 from selfplay.games.live.description import describe_env
 from selfplay.games.live.following import FollowedEpisode
-from selfplay.games.mapping.game import new_map, with_map
-from selfplay.games.mapping.graph import MappedGraph
 from selfplay.games.own_rules import model_behind, require_unchanged, saved_game, users_game
 from selfplay.games.sides import SidesOption, declared_sides, parse_sides
 from selfplay.notation import Spec, parse_spec
@@ -273,7 +273,7 @@ def _rebuilt(
         case "live":
             return live()
         case "copied":
-            return with_copies(without_copies(live()), Findings.check(description["copies"]))
+            return with_copies(without_copies(live()), CopyFacts.check(description["copies"]))
         case "mapped":
             graph = MappedGraph(arrays, description["seats"], description["actions"])
             return with_map(live(), graph)

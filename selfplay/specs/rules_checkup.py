@@ -46,6 +46,6 @@ def check_rules(game: Game, model: RulesModel) -> tuple[dict[str, str], list[str
     facts["hides"] = _hides(game, model)
     if not model.perfect_information:
         facts["search"] = _search(game, model)
-    too_large = f"it has over {game.limits.states:,} states (--limit states=N)"
+    too_large = f"{game.too_large} (--limit states=N)"
     facts["exact best response"] = "yes" if game.graph else f"no: {game.why_no_graph or too_large}"
     return facts, [DIFFERS_COMPILED] if _differs_in_python(model) else []

@@ -19,6 +19,7 @@ from pettingzoo.test import api_test, seed_test
 import selfplay
 from selfplay.errors import SpecError
 from selfplay.evaluation.ladder import rungs_of
+from selfplay.games.graphs.size import tree_exceeds
 from selfplay_envs import openspiel
 from selfplay_envs.model import CHANCE, OVER
 from selfplay_envs.openspiel.loading import load_model
@@ -145,12 +146,12 @@ def test_a_simultaneous_game_is_judged_exactly():
 
 def test_a_large_game_is_known_without_listing_it():
     model = load_model("tic_tac_toe", {})  # 549,946 histories
-    assert model.is_too_large(200_000) and not model.is_too_large(549_946)
+    assert tree_exceeds(model, 200_000) and not tree_exceeds(model, 549_946)
 
 
 def test_old_states_stay_valid_and_few_objects_are_kept():
     model, choices = load_model("connect_four", {}), random.Random(0)
-    model.pool.simulator.capacity = 8
+    model.cache.simulator.capacity = 8
     position, seen = model.position(), []
     for _ in range(20):
         model.begin(position)
@@ -160,7 +161,7 @@ def test_old_states_stay_valid_and_few_objects_are_kept():
     choices.shuffle(seen)
     for other in (model, pickle.loads(pickle.dumps(model))):
         assert all(other.key(state, mover) == key for state, mover, key in seen)
-    assert len(model.pool) <= 16
+    assert len(model.cache) <= 16
 
 
 def test_threads_share_a_model():
@@ -303,3 +304,14 @@ def test_transpositions_meet_in_the_graph():
 
 def test_a_game_that_runs_in_python_has_a_short_ladder():
     assert rungs_of(game_of("connect_four"))[-1] == "uct(simulations=100)"
+
+
+def test_a_game_that_outlasts_its_declared_length_is_played_to_its_end():
+    games = selfplay.match("random", "random", "openspiel/hex(board_size=2, swap=true)", 300)
+    assert games["moves"].max() == 5  # OpenSpiel declares 4, which leaves out the swap
+    assert "draw" not in set(games["result"])
+
+
+def test_a_stack_of_planes_is_known_to_have_its_channels_last():
+    model = load_model("xiangqi", {})
+    assert model.channels_last and model.observation_shape[:2] == (10, 9)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfplay.games.enumeration import enumerate_game
+from selfplay.games.graphs.enumeration import enumerate_game
 from selfplay.games.index import ABSENT, Index
 from selfplay.games.random import Random
 from selfplay_envs.mnk import MNK

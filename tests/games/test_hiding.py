@@ -173,8 +173,7 @@ class Tally(Rules):
 
 
 def game_of(rules, states=None):
-    limits = Limits() if states is None else Limits(states=states)
-    return make_game(env_spec(rules), GameOptions(limits=limits))
+    return make_game(env_spec(rules), GameOptions(limits=Limits(states=states)))
 
 
 HIDING = [

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import selfplay
 from selfplay.algorithms.solvers.game_value import game_values
 from selfplay.errors import GameError, LimitError, StorageError
-from selfplay.games.mapping.observations import decode, encode
-from selfplay.games.mapping.refusals import CannotMap
+from selfplay.games.copies.mapping import CannotMap
+from selfplay.games.graphs.observations import decode, encode
 from selfplay.options import Limits
 from selfplay.specs.games import GameOptions, env_spec, make_game, restore_game
 from tests import toys
@@ -25,7 +25,7 @@ MEASURES = ("win", "draw", "loss", "mean_return", "exploitability")
 def fewer_checks():
     """For speed. It makes a refusal harder to earn, not easier."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("selfplay.games.mapping.mapper._CHECKED_MOVES", 500)
+        patch.setattr("selfplay.games.copies.mapping._CHECKED_MOVES", 500)
         yield
 
 
@@ -233,7 +233,7 @@ class UnseenTarget(toys.Coins):
     ("env", "evidence"),
     [
         (RandomOpener, r"chance: with seeds \d+ and \d+ a different player opens"),
-        (RareLuck, r"chance: with seeds \d+ and \d+ the moves \[.*\] have different results"),
+        (RareLuck, "chance: (it draws random numbers|with seeds)"),
         (toys.Recall, "chance: .* starts differently"),
         ("classic/leduc_holdem-v4", "chance"),
         (HiddenClock, "hides state, such as a count of moves"),
@@ -333,3 +333,43 @@ def test_a_live_agent_is_judged_exactly_on_request(tmp_path):
     agent = train(tmp_path, toys.Nim, games=2000).agent("a", seed=0)
     assert selfplay.evaluate(agent, toys.Nim, games=2).exact is False
     assert selfplay.evaluate(selfplay.player(agent, toys.Nim), mapped=True).exploitability == 0
+
+
+class Shuffled(toys.Nim):
+    """Its deck, which ignores the seed, would decide only a game longer than any."""
+
+    def begin(self):
+        super().begin()
+        self.deck = np.random.default_rng().permutation(20)
+
+
+class Bookkeeper(toys.Nim):
+    games = 0
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed)
+        self.games, self.last_seed = self.games + 1, seed
+        vars(self).setdefault("log", []).append(seed)
+
+
+@pytest.mark.parametrize("options", [{"mapped": True}, {"model": "copy"}])
+def test_a_deal_that_never_shows_is_refused_and_bookkeeping_is_not(options):
+    with pytest.raises(GameError, match=r"chance: reset gives self\.deck another value"):
+        make_game(env_spec(Shuffled), GameOptions(**options))
+    assert make_game(env_spec(Bookkeeper), GameOptions(**options)).has_model
+
+
+def test_a_map_knows_which_games_were_cut_short():
+    class Timed(toys.Toy):
+        """Action 1 wins. Two moves without it are cut short."""
+
+        def move(self, seat, action):
+            self.truncates = not action
+            paid = self.end_if(action or len(self.past) == 2, seat)
+            return paid if action else (0, 0)
+
+    graph = mapped(Timed).graph
+    assert graph.cut_short.tolist() == [
+        not any(row) and over for row, over in zip(graph.scores, graph.movers < 0, strict=True)
+    ]
+    assert graph.cut_short.sum() == 1

@@ -1,13 +1,15 @@
 """A user's `Rules` in leagues, evaluations and saved agents."""
 
+import copy
 import math
 
 import numpy as np
 import pytest
 
 import selfplay
-from selfplay.errors import GameError, SpecError
-from selfplay.games import enumeration
+from selfplay.errors import GameError, LimitError, SpecError
+from selfplay.games.graphs import enumeration
+from selfplay.games.graphs.size import Size, estimate_graph
 from selfplay.notation import parse_spec
 from selfplay.options import Limits
 from selfplay.specs.checkup import check_game
@@ -206,6 +208,44 @@ def test_a_game_whose_positions_repeat_is_sampled():
 
 def test_a_large_game_is_told_without_listing_it_and_a_small_one_never_is(monkeypatch):
     small = game_of("selfplay/hex-v0(size=3)")
-    assert not enumeration._surely_exceeds(small.model, len(small.graph.movers))
+    size = Size(len(small.graph.movers), len(small.graph.children))
+    assert not estimate_graph(small.model, size).exceeds(size)
     monkeypatch.setattr(enumeration, "_Explorer", None)
     assert enumeration.enumerate_game(game_of(HEX).model, 10**6) is None
+
+
+def test_a_game_of_few_states_and_very_many_moves_is_not_listed(monkeypatch):
+    class Wide(Rules):
+        def __init__(self, width):
+            super().__init__(2, width, 2, (2,), longest=8)
+
+        def mover(self, state):
+            return OVER if state[1] == 8 else state[1] % 2
+
+        def legal(self, state, mask):
+            mask[:] = True
+
+        def play(self, state, action):
+            state[0], state[1] = action, state[1] + 1
+
+        def score(self, state, seat):
+            return 0
+
+        def observe(self, state, seat, observation):
+            observation[:] = state
+
+    model = game_of(Wide(30)).model
+    assert enumeration.list_nodes(model, Size(241, 6330), True)
+    assert not enumeration.list_nodes(model, Size(241, 6329), True)
+    monkeypatch.setattr(enumeration, "_Explorer", None)
+    with pytest.raises(LimitError, match="or 10,000,000 moves"):
+        game_of(Wide(3000)).require_graph("a solver")
+
+
+def test_a_limit_of_a_million_states_counts_when_it_is_given():
+    slow = copy.copy(game_of(KUHN).model)
+    slow.slow_down("a test")
+    limits = [
+        enumeration.size_limit_for(slow, each.states) for each in (Limits(), Limits(states=10**6))
+    ]
+    assert [limit.states for limit in limits] == [20_000, 10**6]

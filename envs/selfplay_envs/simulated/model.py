@@ -9,9 +9,7 @@ Searches copy states freely and never release them, so a state cannot be a handl
 
 import math
 import threading
-import warnings
 from collections.abc import Callable, Hashable
-from random import Random
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,17 +17,12 @@ import numpy as np
 from selfplay_envs.bits import copy_words, scramble, shift_right
 from selfplay_envs.model import OVER, Model
 from selfplay_envs.native import Floats, Ints, Singles, inline, interpreted, kernel
-from selfplay_envs.simulated.pool import Pool, Simulation, Simulator
+from selfplay_envs.simulated.cache import Simulation, SimulationCache, Simulator
 
 T = TypeVar("T")
 
 _NAME, _LENGTH, _MOVES = range(3)
 _TOPICS = _TURN, _ODDS, _KEYS, _PLANES, _GUESS = range(5)
-# A small sample may miss the count of states severalfold, and a large one by a tenth.
-_ROUGH_SAMPLE, _ROUGH_MARGIN = 100, 30
-_SAMPLE, _MARGIN = 2000, 1.3
-_MOST_LISTED_BYTES = 2**30
-_CUT_SHORT = "a game went on past its declared length, and was ended with the rewards so far"
 
 
 class SimulatedModel(Model):
@@ -61,7 +54,7 @@ class SimulatedModel(Model):
         outcomes: int = 0,
         signature: Hashable = None,
     ) -> None:
-        """A game ends after `longest` moves, chance's among them, whatever its rules say."""
+        """A game is cut short after `longest` moves, chance's among them."""
         width = max(actions, outcomes)
         self.move_bytes = np.min_scalar_type(width - 1).itemsize
         words = _MOVES + math.ceil(longest * self.move_bytes / 8)
@@ -79,7 +72,7 @@ class SimulatedModel(Model):
         self.paid, self.chances = np.zeros(seats), np.zeros(outcomes)
         self.planes = np.zeros(math.prod(observation_shape), np.float32)
         self.guessed_moves = np.zeros(0, np.int64)
-        self.pool, self._signature = Pool(simulator, self.move_bytes), signature
+        self.cache, self._signature = SimulationCache(simulator, self.move_bytes), signature
         self.lock = threading.RLock()  # held by whoever uses the simulator
 
     def __getstate__(self) -> dict[str, Any]:
@@ -96,40 +89,7 @@ class SimulatedModel(Model):
         """What `look` finds in the state's simulation, which it must neither step nor keep."""
         path = state[_MOVES:].tobytes()[: state.item(_LENGTH) * self.move_bytes]
         with self.lock:
-            return look(self.pool.find(path))
-
-    def is_too_large(self, limit: int) -> bool:
-        """Whether listing the states is hopeless, which would take long to find by trying."""
-        limit = min(limit, _MOST_LISTED_BYTES // (8 * self.words))
-        rough = self._count_states(_ROUGH_SAMPLE, _ROUGH_MARGIN * limit)
-        if not limit / _ROUGH_MARGIN < rough <= _ROUGH_MARGIN * limit:
-            return rough > limit
-        return self._count_states(_SAMPLE, _MARGIN * limit) > _MARGIN * limit
-
-    def _count_states(self, sampled: int, enough: float) -> float:
-        """An estimate: each level of the tree is counted by the moves of a sample of the last."""
-        random, actions = Random(0), np.zeros(self.width, np.int64)
-        level, breadth, total = [self.position().state], 1.0, 1.0
-        while level and total <= enough:
-            moves = [
-                (state, action)
-                for state in level
-                if self.mover(state) != OVER
-                for action in actions[: self.legal(state, actions)].tolist()
-            ]
-            breadth *= len(moves) / len(level)
-            total += breadth
-            level = []
-            for state, action in random.sample(moves, min(len(moves), sampled)):
-                level.append(np.zeros_like(state))
-                self.advance(state, action, level[-1])
-        return total
-
-    def mover_in(self, game: Simulation, moves: int) -> int:
-        if game.mover != OVER and moves == self.longest:
-            warnings.warn(_CUT_SHORT, stacklevel=1)
-            return OVER
-        return game.mover
+            return look(self.cache.find(path))
 
     @inline
     def _ask(self, state: Ints, topic: int, seat: int) -> None:
@@ -147,7 +107,7 @@ class SimulatedModel(Model):
                 return  # another thread has asked since
             self.answered[topic] = 0
             path = asked[8 * _MOVES :]
-            game = self.pool.find(path)
+            game = self.cache.find(path)
             if topic == _TURN:
                 self._note_turn(game, size)
             elif topic == _KEYS:
@@ -162,7 +122,7 @@ class SimulatedModel(Model):
             self.answered[topic] = name + seat
 
     def _note_turn(self, game: Simulation, size: int) -> None:
-        self.turn[0] = mover = self.mover_in(game, size // self.move_bytes)
+        self.turn[0] = mover = OVER if size == self.longest * self.move_bytes else game.mover
         self.turn[2] = mover != game.mover or game.cut_short
         if mover != OVER:
             legal = game.legal()
@@ -173,7 +133,7 @@ class SimulatedModel(Model):
 
     def _note_guess(self, game: Any, seed: int) -> None:
         moves, guessed = game.resample(seed)
-        self.pool.add(moves, guessed)
+        self.cache.add(moves, guessed)
         self.guessed_moves = np.array(moves, np.int64)
 
     @kernel
@@ -198,6 +158,14 @@ class SimulatedModel(Model):
         place = length * self.move_bytes
         after[_MOVES + place // 8] |= action << 8 * (place % 8)
         after[_NAME], after[_LENGTH] = scramble(name ^ action), length + 1
+
+    @inline
+    def length(self, state: Ints) -> int:
+        return state[_LENGTH]
+
+    @kernel
+    def identity(self, state: Ints) -> int:
+        return state[_NAME]
 
     @kernel
     def mover(self, state: Ints) -> int:

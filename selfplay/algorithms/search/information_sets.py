@@ -15,9 +15,9 @@ from selfplay.algorithms.search.tree import CHOICE, MOVER, PARENT, ROOT, VISITS,
 from selfplay.algorithms.search.tree_search import Evaluator, Selection, TreeSearch
 from selfplay.algorithms.solvers.outcomes import spread_reach
 from selfplay.errors import GameError
-from selfplay.games.enumerated import EnumeratedGraph
 from selfplay.games.game import Game
 from selfplay.games.graph import Graph
+from selfplay.games.graphs.enumerated import EnumeratedGraph
 from selfplay.games.index import ABSENT, Index
 from selfplay.games.random import unit_interval
 from selfplay.games.turn import Turn

@@ -10,13 +10,12 @@ from selfplay.errors import GameError
 from selfplay.games.copies.reader import CopyReader
 from selfplay.games.copies.simulation import Copier
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
-from selfplay.games.graph import NoGraph
 from selfplay.options import Count, Number, Options
 from selfplay_envs.model import Position
 from selfplay_envs.simulated.model import SimulatedModel
 
 
-class Findings(Options):
+class CopyFacts(Options):
     """Part of the game's description. They guide learners and searches, and enter no figure."""
 
     clones: bool
@@ -31,22 +30,19 @@ class CopiedModel(SimulatedModel):
 
     bounds_returns = False
 
-    def __init__(self, live: Game, findings: Findings) -> None:
-        copier = Copier(live, findings.clones)
+    def __init__(self, live: Game, facts: CopyFacts) -> None:
+        copier = Copier(live, facts.clones)
         shape = _shape_of_planes(copier)
         super().__init__(
             copier,
             seats=live.seats,
             actions=live.actions,
-            longest=findings.longest,
+            longest=facts.longest,
             observation_shape=shape or (0,),
         )
-        self.paid_alike = live.paid_alike
-        self.zero_sum, self.pays_midgame = findings.zero_sum, findings.pays_midgame
-        self.greatest_return = findings.greatest_return
-
-    def is_too_large(self, limit: int) -> bool:
-        raise NoGraph('model = "copy" lists no states; for a small game, mapped = true does')
+        self.paid_alike = live.sides.is_cooperative
+        self.zero_sum, self.pays_midgame = facts.zero_sum, facts.pays_midgame
+        self.greatest_return = facts.greatest_return
 
     def observation(self, position: Position, seat: int) -> Any:
         return self.inspect(position.state, lambda game: copy.deepcopy(game.observation(seat)))
@@ -63,18 +59,20 @@ def _shape_of_planes(copier: Copier) -> tuple[int, ...] | None:
     )
 
 
-def with_copies(live: Game, findings: Findings) -> Game:
-    description = live.description | {"kind": "copied", "copies": findings.model_dump()}
-    cap = None if findings.longest == DEFAULT_MAX_MOVES else findings.longest
+def with_copies(live: Game, facts: CopyFacts) -> Game:
+    description = live.description | {"kind": "copied", "copies": facts.model_dump()}
+    cap = None if facts.longest == DEFAULT_MAX_MOVES else facts.longest
     live = Game(live.description, live.make_env, live.limits, max_moves=cap)
-    return Game(
+    game = Game(
         description,
         live.make_env,
         live.limits,
-        CopiedModel(live, findings),
+        CopiedModel(live, facts),
         max_moves=cap,
         make_reader=CopyReader,
     )
+    game.why_no_graph = 'model = "copy" lists no states; for a small game, mapped = true does'
+    return game
 
 
 def without_copies(game: Game) -> Game:

@@ -19,7 +19,7 @@ SEED = 0  # any would do, in a game without chance
 
 
 class Copier:
-    """It makes no environment until one is needed, since a saved agent's may not be imported."""
+    """Begins games. It makes no environment before that, as a saved agent's may not be imported."""
 
     capacity = 600  # above a network's usual lanes
 
@@ -37,16 +37,15 @@ class Copier:
 
     def begin(self, spare: "LiveSimulation | None") -> "LiveSimulation":
         episode = spare.episode if spare else Episode(self.live, self.new_env())
-        simulation = LiveSimulation(self, episode)
-        simulation.look(episode.start(SEED))
-        return simulation
+        return LiveSimulation(self, episode, SEED)
 
 
 class LiveSimulation:
-    """Clones share one reader, so each keeps what that has told it."""
+    """A game under way. Clones share one reader, so each keeps its own copy of what was read."""
 
-    def __init__(self, copier: Copier, episode: Episode) -> None:
+    def __init__(self, copier: Copier, episode: Episode, seed: int) -> None:
         self.copier, self.episode = copier, episode
+        self.look(episode.start(seed))
 
     def look(self, playing: bool) -> None:
         position = self.episode.position
@@ -58,7 +57,7 @@ class LiveSimulation:
         if action not in self._legal:
             raise GameError(
                 f"in {self.copier.live.name}, the moves {self.episode.moves} did not lead where "
-                'they had before, so it has chance or hidden state; leave out model = "copy"'
+                "they had before, so it has chance or hidden state, and can only be played live"
             )
         self.look(self.episode.step(action))
 

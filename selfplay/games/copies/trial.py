@@ -1,70 +1,58 @@
 """Random games that show whether an environment may be searched, and how to copy it."""
 
-import pickle
 import random
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from selfplay.errors import GameError
-from selfplay.games.copies.model import CopiedModel, Findings
-from selfplay.games.copies.simulation import SEED, Copier, LiveSimulation
+from selfplay.games.checks.playouts import global_luck_restored
+from selfplay.games.copies.chance import Trial, evidence_of_chance, trial_games
+from selfplay.games.copies.model import CopiedModel, CopyFacts
+from selfplay.games.copies.simulation import Copier, LiveSimulation
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.games.live.episode import Episode, without_guards
-from selfplay.games.live.preflight import global_luck_restored
-from selfplay.games.live.replay import Played, Sight, course, find_chance
 from selfplay_envs.hiding import find_secret
 from selfplay_envs.model import OVER
 
-# Work is counted in moves, so that no finding depends on the clock.
-_GAMES = 100
-_MOVES = 600
 _HIDING_MOVES, _REPLAYED_HIDING_MOVES = 2000, 400
 _SHORTEST_OPENING = 12
+_COPIED_GAMES = 10
 _REPLAYED_MOVES = 40
-_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
-
-
-class _Sample(NamedTuple):
-    actions: list[int]  # counted from 0
-    played: Played
-    sights: list[Sight]
 
 
 @global_luck_restored()
-def try_copies(live: Game) -> Findings:
-    """It refuses a game that shows chance or hidden state, or that cannot be had twice."""
+def try_copies(live: Game) -> CopyFacts:
+    """Refuse a game that shows chance or hidden state, or of which there cannot be two at once."""
     if live.description.get("simultaneous"):
         raise _refusal(live, "hides something: its players move at once")
-    episode, choices = Episode(live, without_guards(live.env), copies=False), random.Random(0)
-    samples = list(_sample_games(episode, choices))
-    for seed, sample in enumerate(samples, SEED + 1):
-        if chance := find_chance(episode, sample.played, [seed]):
-            raise _refusal(live, f"has chance: {chance}")
-    clones = _goes_on_alike(Copier(live, True), LiveSimulation.clone, samples)
+    episode = Episode(live, without_guards(live.env), copies=False)
+    trials = trial_games(episode)
+    if chance := evidence_of_chance(episode, trials):
+        raise _refusal(live, f"has chance: {chance}")
+    clones = _goes_on_alike(Copier(live, True), LiveSimulation.clone, trials, None)
     # A replay cannot lose its position, so short games show whether they disturb each other.
-    short = [sample._replace(actions=sample.actions[:_REPLAYED_MOVES]) for sample in samples]
-    if not (clones or _goes_on_alike(Copier(live, False), _replayed, short)):
+    if not (clones or _goes_on_alike(Copier(live, False), _replayed, trials, _REPLAYED_MOVES)):
         raise GameError(
             f'model = "copy" needs several games of {live.name} at once, but they cannot be made, '
             "or disturb each other; give a function that makes one, and keep a game's state on self"
         )
-    findings = _findings(live, clones, [sight for sample in samples for sight in sample.sights])
+    facts = _facts(live, clones, trials)
     budget = _HIDING_MOVES if clones else _REPLAYED_HIDING_MOVES
-    secret = find_secret(CopiedModel(live, findings), _openings(samples, choices), budget)
+    secret = find_secret(CopiedModel(live, facts), _openings(trials), budget)
     if secret and secret.is_proved:
         raise _refusal(live, f"hides something: {secret.evidence}")
-    return findings
+    return facts
 
 
-def _findings(live: Game, clones: bool, sights: list[Sight]) -> Findings:
-    returns = np.array([sight.totals for sight in sights if sight.mover is None])
-    return Findings(
+def _facts(live: Game, clones: bool, trials: list[Trial]) -> CopyFacts:
+    returns = np.array([trial.returns for trial in trials])
+    adds_up_to_zero = bool(np.allclose(returns.sum(axis=1), 0, atol=1e-6))
+    return CopyFacts(
         clones=clones,
         longest=live.max_moves or DEFAULT_MAX_MOVES,
-        zero_sum=bool(np.allclose(returns.sum(axis=1), 0, atol=1e-6)) and not live.paid_alike,
-        pays_midgame=any(any(sight.totals) for sight in sights if sight.mover is not None),
+        zero_sum=adds_up_to_zero and not live.sides.is_cooperative,
+        pays_midgame=any(np.any(trial.totals[:-1]) for trial in trials),
         greatest_return=float(np.abs(returns).max()) or 1.0,
     )
 
@@ -76,38 +64,11 @@ def _refusal(live: Game, reason: str) -> GameError:
     )
 
 
-def _dice(env: Any) -> bytes:
-    """The state of each random generator in plain sight."""
-    layers = [env]
-    while "env" in vars(layers[-1]):
-        layers.append(layers[-1].env)
-    own = [part for each in layers for part in vars(each).values() if isinstance(part, _GENERATORS)]
-    return pickle.dumps([random.getstate(), np.random.get_state(), own])
-
-
-def _sample_games(episode: Episode, choices: random.Random) -> Iterator[_Sample]:
-    position, moves = episode.position, 0
-    for _ in range(_GAMES):
-        playing, actions = episode.start(SEED), []
-        dice = _dice(episode.env)
-        while playing:
-            actions.append(position.legal.item(choices.randrange(position.count)))
-            playing = episode.step(actions[-1])
-        if _dice(episode.env) != dice:  # this finds chance that seldom changes anything
-            raise _refusal(episode.game, "has chance: it draws random numbers during a game")
-        played = Played(SEED, episode.moves)
-        sights = course(episode, played)
-        if len(sights) <= len(actions) or sights[-1].mover is not None:
-            raise _refusal(episode.game, "has chance: the same seed and moves end differently")
-        yield _Sample(actions, played, sights)
-        if (moves := moves + len(actions)) >= _MOVES:
-            return
-
-
-def _openings(samples: list[_Sample], choices: random.Random) -> Iterator[list[int]]:
+def _openings(trials: list[Trial]) -> Iterator[list[int]]:
     """Mostly short ones: early moves cost least, and are where secrets are usually chosen."""
+    choices = random.Random(0)
     while True:
-        actions = choices.choice(samples).actions
+        actions = choices.choice(trials).actions
         yield actions[: _SHORTEST_OPENING + int(len(actions) * choices.random() ** 3)]
 
 
@@ -119,29 +80,33 @@ def _replayed(game: LiveSimulation) -> LiveSimulation:
 
 
 def _goes_on_alike(
-    copier: Copier, clone: Callable[[LiveSimulation], LiveSimulation], samples: list[_Sample]
+    copier: Copier,
+    clone: Callable[[LiveSimulation], LiveSimulation],
+    trials: list[Trial],
+    most_moves: int | None,
 ) -> bool:
-    """Whether copies made in mid-game take the original's course, and leave it undisturbed."""
+    """Whether copies made in mid-game go on as the original did, and leave it undisturbed."""
     try:
-        for sample in samples[:10]:
-            length = len(sample.actions)
+        for trial in trials[:_COPIED_GAMES]:
+            length = len(trial.actions[:most_moves])
             original, made, held = copier.begin(None), 0, []
             for stop in (length // 4, 3 * length // 4):
-                _follow(original, sample, made, stop)
+                _follow(original, trial, made, stop)
                 made = stop
                 held.append((clone(original), stop))
                 stray = clone(original)
                 stray.step(stray.legal().item(-1))
             for game, start in [(original, made), *held]:
-                _follow(game, sample, start, length)
+                _follow(game, trial, start, length)
     except Exception:  # a copy that has lost its position may fail in any way
         return False
     return True
 
 
-def _follow(game: LiveSimulation, sample: _Sample, start: int, stop: int) -> None:
-    for made in range(start, stop):
-        game.step(sample.actions[made])
-        seen = (None, 0) if game.mover == OVER else (game.mover, game.key)
-        if (*seen, game.scores()) != sample.sights[made + 1]:
-            raise GameError("it has taken another course")
+def _follow(game: LiveSimulation, trial: Trial, start: int, stop: int) -> None:
+    for ply in range(start + 1, stop + 1):
+        game.step(trial.actions[ply - 1])
+        is_over = ply == len(trial.actions)
+        expected = (OVER, game.key) if is_over else (trial.movers[ply], trial.keys[ply])
+        if (game.mover, game.key) != expected or game.scores() != trial.totals[ply]:
+            raise GameError("the copy has gone another way")

@@ -11,6 +11,7 @@ from typing import Any
 from selfplay.errors import SpecError
 from selfplay.games.live.description import reading_of
 from selfplay.league.file.league import League, stages_of
+from selfplay.options import DEFAULT_STATES
 from selfplay.players.registry import PLAYERS
 from selfplay.runtime.jobs.plan import Plan
 from selfplay.runtime.jobs.user_code import user_code
@@ -64,6 +65,8 @@ def make_manifest(plan: Plan, run: Path) -> dict[str, Any]:
 def _differences(old: Any, new: Any, key: str) -> Iterator[str]:
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         old, new = dict(enumerate(old)), dict(enumerate(new))
+    if key == "limits.states":
+        old, new = old or DEFAULT_STATES, new or DEFAULT_STATES
     if old == new or key in _FREE_KEYS:
         return
     if isinstance(old, dict) and isinstance(new, dict):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from selfplay.arrays import Arrays
-from selfplay.games.mapping.graph import fingerprint
+from selfplay.games.graphs.mapped import fingerprint
 from selfplay_envs.model import OVER
 
 _FORMAT_1_OVER = 3

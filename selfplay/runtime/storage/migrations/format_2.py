@@ -4,6 +4,7 @@ from typing import Any
 
 from selfplay.arrays import Arrays
 from selfplay.games.sides import Sides
+from selfplay.options import DEFAULT_STATES
 
 
 def manifest_from_2(manifest: dict[str, Any]) -> None:
@@ -12,6 +13,9 @@ def manifest_from_2(manifest: dict[str, Any]) -> None:
     reading = manifest.setdefault("reading", {})
     reading.pop("paid_alike", None)
     reading["sides"] = kind(manifest.get("seats", 2)).plain()
+    limits = manifest["league"].get("limits", {})
+    if limits.get("states") == DEFAULT_STATES:  # the default was written out, and meant no more
+        del limits["states"]
 
 
 def agent_from_2(meta: dict[str, Any], arrays: Arrays) -> None:

@@ -40,7 +40,7 @@ class Simulator(Protocol):
         """A game at its start. It may use the parts of `spare`, which is no longer wanted."""
 
 
-class Pool:
+class SimulationCache:
     """A *path* is the moves from the start, as bytes.
 
     A *tip* ends a line of play, and is stepped in place when that line goes on. A *fork* is a
@@ -55,7 +55,7 @@ class Pool:
         self._ended: bytes | None = None  # of finished games, only the latest is kept
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Pool, (self.simulator, self.move_bytes)
+        return SimulationCache, (self.simulator, self.move_bytes)
 
     def __len__(self) -> int:
         return len(self._tips) + len(self._forks)

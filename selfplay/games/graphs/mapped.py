@@ -8,8 +8,8 @@ import numpy as np
 
 from selfplay.arrays import checked, require
 from selfplay.games.graph import Graph, Nodes
-from selfplay.games.knowledge import longest_game
-from selfplay.games.mapping.observations import decode
+from selfplay.games.graphs.knowledge import longest_game
+from selfplay.games.graphs.observations import decode
 from selfplay_envs.bits import scramble
 from selfplay_envs.model import OVER, Position
 
@@ -22,7 +22,8 @@ def _waiting_marks(seats: int) -> np.ndarray:
 
 
 def fingerprint(arrays: dict[str, np.ndarray]) -> str:
-    content = b"".join(arrays[name].tobytes() for name in sorted(arrays))
+    """It leaves out `cut_short`, so that a map from before that was stored is still the same."""
+    content = b"".join(arrays[name].tobytes() for name in sorted(arrays.keys() - {"cut_short"}))
     return hashlib.sha256(content).hexdigest()[:16]
 
 
@@ -37,7 +38,8 @@ class MappedGraph(Graph):
             movers[:, None] == np.arange(seats), 0, _waiting_marks(seats)
         )
         stored = {
-            name: arrays[name] for name in ("first_edge", "edge_actions", "children", "scores")
+            name: arrays[name]
+            for name in ("first_edge", "edge_actions", "children", "scores", "cut_short")
         }
         nodes = Nodes(
             movers, keys=keys, canonical_keys=keys, symmetries=np.zeros_like(keys), **stored
@@ -66,10 +68,12 @@ def _checked_map(arrays: dict[str, np.ndarray], seats: int, actions: int) -> dic
     movers = checked(arrays, "movers", np.int64, (None,))
     nodes = len(movers)
     children = checked(arrays, "children", np.int32, (None,), 1, nodes - 1)
+    unmarked = {"cut_short": np.zeros(nodes, np.int8)}  # a map without it has no such ending
     sound = {
         "movers": movers,
         "children": children,
         "keys": checked(arrays, "keys", np.int64, (nodes,)),
+        "cut_short": checked(unmarked | arrays, "cut_short", np.int8, (nodes,), 0, 1),
         "scores": checked(arrays, "scores", np.float64, (nodes, seats)),
         "first_edge": checked(arrays, "first_edge", np.int64, (nodes + 1,), 0, len(children)),
         "edge_actions": checked(arrays, "edge_actions", np.int32, children.shape, 0, actions - 1),

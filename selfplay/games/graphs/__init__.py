@@ -1,0 +1,1 @@
+"""Small games, held whole in arrays."""
