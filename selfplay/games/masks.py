@@ -1,6 +1,7 @@
 """Where a live environment keeps its legal actions."""
 
 import inspect
+import math
 import re
 from collections.abc import Mapping, Set
 from functools import lru_cache
@@ -77,6 +78,14 @@ class Masks:
         fits_both = is_flat(mask) and len(mask) == numbering.count == numbering.end_to_end
         return fits_both and not all(mask)
 
+    def is_joint(self, legal: np.ndarray, seat: int) -> bool:
+        """Whether the legal choices of one part of an action depend on the other parts."""
+        numbering = self._numberings[seat]
+        if not isinstance(numbering, Composite) or len(legal) == numbering.count:
+            return False
+        parts = np.unravel_index(legal, [size for size in numbering.sizes if size > 1])
+        return len(legal) < math.prod(len(np.unique(choices)) for choices in parts)
+
     def legal(self, observation: Any, info: Any, seat: int) -> np.ndarray:
         """In order, and counted from 0."""
         if not self._are_numbered:
@@ -146,36 +155,32 @@ class Masks:
             )
         return np.array(listed, np.intp) - actions.start
 
-    def suggestion(self, env: AECEnv, observation: Any, info: Any, seat: int) -> str | None:
-        """A sentence that points out a key or method that seems to give the legal actions."""
-        places = {"The observation": observation, "info": info}
-        names = [
-            (place, name)
-            for place, holder in places.items()
-            for name in (holder if isinstance(holder, Mapping) else ())
-            if _LIKELY.search(str(name)) or name in ("legal", "valid")
-        ]
+    def likely_name(self, env: AECEnv, observation: Any, info: Any, seat: int) -> str | None:
+        """A key or method that seems to give the legal actions."""
+        keys = (key for each in (observation, info) if isinstance(each, Mapping) for key in each)
+        names = [key for key in keys if _LIKELY.search(str(key)) or key in ("legal", "valid")]
         public = (name for each in (env, env.unwrapped) for name in dir(each) if name[0] != "_")
-        names += [("The environment", name) for name in public if _LIKELY.search(name)]
-        for place, name in names:
-            if self._could_be_mask(env, observation, info, seat, name):
-                fix = f'set mask = "{name}" (--mask)'
-                return f"{place} has {name!r}; if that gives the legal actions, {fix}."
-        return None
+        names += filter(_LIKELY.search, public)
+        return next((n for n in names if self.legal_by(n, env, observation, info, seat)), None)
 
-    def _could_be_mask(
-        self, env: AECEnv, observation: Any, info: Any, seat: int, name: str
-    ) -> bool:
+    def legal_by(
+        self, name: str, env: AECEnv, observation: Any, info: Any, seat: int
+    ) -> tuple[int, ...]:
+        """The legal actions, if that name gave them. There are none if it could not."""
         try:
             given = action_mask(observation, info, name)
             if given is None:
                 given = _from_env(env, name, env.possible_agents[seat])
             if np.isscalar(given):
-                return False
-            lists = self.is_list(given, seat)
-            return len(self._listed(given, seat) if lists else self._allowed(given, seat)) > 0
+                return ()
+            read = self._listed if self.is_list(given, seat) else self._allowed
+            return tuple(read(given, seat).tolist())
         except Exception:  # something else that has a likely name may fail in any way
-            return False
+            return ()
+
+
+def suggest_mask(name: str) -> str:
+    return f'if {name!r} gives the legal actions, set mask = "{name}" (--mask)'
 
 
 def attribute_of(env: AECEnv, name: str) -> Any:
@@ -209,8 +214,9 @@ def with_named_mask(masks: Masks, env: AECEnv, observation: Any, info: Any, seat
         return info
     given = _from_env(env, masks.name, env.possible_agents[seat])
     if given is None:
+        likely = masks.likely_name(env, observation, info, seat)
         raise GameError(
             f'mask = "{masks.name}" is no key of the observation or info, and no method that '
-            f"gives a mask. {masks.suggestion(env, observation, info, seat) or 'Leave it out.'}"
+            f"gives a mask; {suggest_mask(likely) if likely else 'leave it out'}"
         )
     return {**info, masks.name: given}

@@ -98,7 +98,7 @@ class Sides:
 
     def __str__(self) -> str:
         if self.is_cooperative:
-            return "all seats play together"
+            return "all seats play together" if self.has_teams else "there is one seat"
         if not self.has_teams:
             return "each seat plays alone"
         return " against ".join(

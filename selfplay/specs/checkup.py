@@ -47,12 +47,11 @@ class _Checked(Inspected):
 
     stray: Any = None  # an agent whose observation was outside its space
 
-    def play(self, episode: Episode, action: int) -> bool:
+    def play(self, episode: Episode, action: Any) -> bool:
         agent = episode.env.possible_agents[episode.mover]
         space, observation = episode.env.observation_space(agent), episode.views[episode.mover][0]
-        with warnings.catch_warnings(action="ignore"):  # a Box warns of what is not yet an array
-            if not (space.contains(observation) or space.contains(plain_values(observation))):
-                self.stray = agent
+        if not (space.contains(observation) or space.contains(plain_values(observation))):
+            self.stray = agent
         return super().play(episode, action)
 
 
@@ -61,6 +60,7 @@ def check_game(game: Game, games: int, limits: Limits, seconds: float | None = N
 
     Only `seconds` can stop that look. Further games, replays and mapping share the time left.
     """
+    warnings.filterwarnings("ignore", ".*Casting input x")  # a Box warns of what is no array
     deadline = time.monotonic() + (seconds or DEFAULT_SECONDS)
     episode = WatchedEpisode(game, game.env, "Playing random games", seconds or math.inf)
     stream = playouts(episode, _Checked)
@@ -189,6 +189,8 @@ def _order(game: Game, sample: Sequence[Inspected]) -> str:
     if game.description.get("simultaneous"):
         return "simultaneous, with the moves of a round hidden from each other"
     steps = {(b - a) % game.seats for playout in sample for a, b in pairwise(playout.movers)}
+    if game.seats == 1:
+        return "all are one player's"
     if 0 in steps:
         return "a player can move twice in a row"
     if game.seats == 2:

@@ -62,6 +62,13 @@ class EnvFactory:
         self.spec = spec
         self._trusted = trusted
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"registrations": registrations(self.spec.name)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        register(state.pop("registrations"))
+        vars(self).update(state)
+
     def source(self) -> Any:
         """The function, class or entry point behind the spec."""
         name = self.spec.name

@@ -41,6 +41,11 @@ def check(capsys):
         ),
         ("classic/rps-v2", {"mask": "none", "ends by": "truncation", "can be mapped": "no"}),
         ("classic/connect_four-v3", {"can be mapped": "more than 30,000 positions"}),
+        ("mpe/simple-v3", {"sides": "one seat", "length": "25 to 25"}),
+        (
+            "mpe/simple_push-v3(continuous_actions=true, max_cycles=3)",
+            {"actions": "Box", "observation shape": "adversary_0: [8]; agent_0: [19]"},
+        ),
         ("selfplay/tictactoe-v0", {"mask": "in the observation", "can be mapped": "no need"}),
     ],
 )

@@ -9,8 +9,10 @@ import pytest
 from gymnasium import spaces
 
 import selfplay
+from selfplay.api.players import choose_game
 from selfplay.errors import GameError
 from selfplay.games.actions import describe_actions, numbering, numberings
+from selfplay.games.checks.first_look import vetted
 from selfplay.games.masks import Masks
 from tests import toys
 
@@ -136,6 +138,20 @@ def test_function_players_answer_in_the_environments_form():
     for answer, message in [([1, 0], r"chose \[1, 0\], which is not legal"), (1, "such as array")]:
         with pytest.raises(GameError, match=message):
             selfplay.match(lambda _, a=answer: a, "random", Lock, games=2, seat=1)
+
+
+@pytest.mark.parametrize(
+    ("grid", "is_joint"), [([[1, 0], [1, 0]], False), ([[1, 0], [0, 1]], True)]
+)
+def test_the_first_look_finds_whether_a_mask_ties_the_parts(grid, is_joint):
+    class Unlocked(Lock):
+        south_mask = np.int8(grid)
+
+        def move(self, seat, action):
+            return self.end_if(seat == 1, action[0] if seat else 0)
+
+    game = choose_game(Unlocked, [], {})
+    assert vetted(game).findings.has_joint_masks is is_joint
 
 
 def test_a_mask_with_two_readings_is_refused():

@@ -228,7 +228,7 @@ def test_every_game_has_a_python_int_for_its_own_seed():
 
     selfplay.match("random", "random", Strict, games=20)
     assert {type(seed) for seed in seeds} == {int}
-    assert len(set(seeds[-20:])) == 20
+    assert len(set(seeds[-20:])) == 10  # each deal is played from both sides
 
 
 def test_go_can_be_capped():

@@ -364,9 +364,21 @@ def test_a_mover_that_ends_alone_is_named_as_the_cause():
         rewards(LoneLoser)
 
 
+class Resigning(toys.Toy):
+    """Action 1 gives up, wherever it is played."""
+
+    def shown(self, seat):
+        return self.past.count(0)
+
+    def move(self, seat, action):
+        return self.end_if(action == 1, 1 - seat)
+
+
 @pytest.mark.parametrize(
     "env",
     [
+        Resigning,
+        partial(toys.Gifts, terrain_mask=np.array([1, 0])),
         partial(toys.Gifts, mask_width=6, legal_moves_made=[7, 9], use_masks=True),
         partial(toys.Gifts, shown=lambda seat: 0),
         partial(Wages, silent="unused", shown=lambda seat: 0),

@@ -117,9 +117,7 @@ class Stranger(Pennies):
     [
         (OldReset, r"reset must return \(observations, infos\)"),
         (Stranger, "'Odd' plays or is paid, so list it"),
-        (partial(toys.Nim, possible_agents=list(range(33))), "2 to 32 players.* has 33"),
-        ("mpe2.simple_v3:parallel_env", "has 1; use a single-agent"),
-        ("mpe2.simple_push_v3:parallel_env(continuous_actions=true)", "is continuous"),
+        (partial(toys.Nim, possible_agents=list(range(33))), "1 to 32 players.* has 33"),
     ],
 )
 def test_refusals(env, message):

@@ -112,8 +112,8 @@ def broken_factory():
 @pytest.mark.parametrize(
     ("env", "options", "message"),
     [
-        (partial(toys.Nim, possible_agents=["a"]), {}, "2 to 32 players.* has 1"),
-        (partial(toys.Nim, action_spaces=[spaces.Box(0, 1)] * 2), {}, "needs Discrete actions"),
+        (partial(toys.Nim, possible_agents=[]), {}, "1 to 32 players.* has 0"),
+        (partial(toys.Nim, action_spaces=[spaces.Text(3)] * 2), {}, "needs Discrete, "),
         (lambda: 3, {}, "must give a PettingZoo AECEnv or ParallelEnv, not int"),
         (partial(pettingzoo.make, "parallel", "classic/rps-v2"), {"mapped": True}, "move at once"),
         (broken_factory, {}, r"(?s)Traceback.*in broken_factory.*no board"),

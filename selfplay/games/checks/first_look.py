@@ -144,6 +144,7 @@ def with_findings(game: Game, sample: Sequence[Playout], chose_rewards: bool = F
         truncated=float(np.mean([playout.cut_short for playout in sample])),
         ends_by_time_limit=is_paid and all(p.cut_short and not p.capped for p in sample),
         pays_midgame=any(playout.pays_midgame for playout in sample),
+        has_joint_masks=any(isinstance(p, Inspected) and p.has_joint_mask for p in sample),
         undecided=undecided,
         chose_rewards=chose_rewards,
     )

@@ -1,5 +1,7 @@
 """Finds out how a live game shows its legal actions."""
 
+from typing import Any
+
 from selfplay.games.checks.playouts import Playout, limited, playouts
 from selfplay.games.checks.watched import trial
 from selfplay.games.game import Game
@@ -39,7 +41,7 @@ class _UntilClear(Playout):
 
     is_list: bool | None = None
 
-    def play(self, episode: Episode, action: int) -> bool:
+    def play(self, episode: Episode, action: Any) -> bool:
         masks, mover = episode.masks, episode.mover
         self.is_list = masks.is_list(masks.named(*episode.views[mover]), mover)
         return self.is_list is None and super().play(episode, action)

@@ -114,6 +114,8 @@ def _mostly_pays_alike(sample: Sequence[Playout], rounding: float) -> bool:
 
 def known_sides(game: Game) -> Sides | None:
     """The sides of a game whose model or published design settles them."""
+    if game.seats == 1:
+        return _found([[0]], math.inf)
     if not game.has_model:
         is_known = f"{type(game.env.unwrapped).__module__}.".startswith(_COOPERATIVE)
         return _found([game.every_seat], math.inf) if is_known else None
@@ -135,6 +137,8 @@ def named_after(sides: Sides, agents: Sequence[Any]) -> Sides:
 
 def state_sides(game: Game) -> str:
     """A sentence that says what the sides are, and how to declare others."""
+    if game.seats == 1:
+        return str(game.sides)
     if not game.sides.are_found:
         return f"{game.sides}, as declared"
     return f"{game.sides}, as found; for others, {HOW_TO_DECLARE}"

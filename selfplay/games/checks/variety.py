@@ -24,6 +24,8 @@ def suits_a_table(game: Game, most_games: int = _GAMES) -> bool:
     On a board the openings repeat, and in a game of cards the endings. Too few games to tell
     give a table the benefit of the doubt.
     """
+    if not game.numbers_actions:
+        return False
     if most_games < _FEWEST_GAMES or game.graph:
         return True
     early, late, new = Counter[int](), Counter[int](), 1.0

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from pettingzoo import AECEnv
 
@@ -31,7 +32,7 @@ class WatchedEpisode(Episode):
     def elapsed(self) -> float:
         return time.monotonic() - self._began
 
-    def step(self, action: int) -> bool:
+    def step(self, action: Any) -> bool:
         elapsed = self.elapsed
         if elapsed > self.seconds:
             raise OutOfTime

@@ -45,10 +45,10 @@ def describe_env(env: AECEnv) -> Description:
 
 
 def _action_spaces(env: AECEnv) -> list[list[Any]]:
-    if not 2 <= (seats := len(env.possible_agents)) <= MOST_SEATS:
-        fix = "use a single-agent trainer" if seats < 2 else "make it with fewer"
+    if not 1 <= (seats := len(env.possible_agents)) <= MOST_SEATS:
+        fix = "make it with fewer" if seats else "list them in possible_agents"
         raise GameError(
-            f"a league needs 2 to {MOST_SEATS} players, and this game has {seats:,}; {fix}"
+            f"a league needs 1 to {MOST_SEATS} players, and this game has {seats:,}; {fix}"
         )
     return [describe_actions(env.action_space(agent)) for agent in env.possible_agents]
 

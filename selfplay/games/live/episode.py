@@ -21,7 +21,7 @@ from selfplay.games.live.advice import (
 )
 from selfplay.games.live.copying import can_pickle, copied_view, copies_whole
 from selfplay.games.live.rounds import Rounds, moves_at_once
-from selfplay.games.masks import Masks, with_named_mask
+from selfplay.games.masks import Masks, suggest_mask, with_named_mask
 from selfplay.games.readers import action_mask
 from selfplay.terminal import note
 
@@ -106,9 +106,7 @@ class Episode:
         again = Episode(self.game, self.env)
         playing = again.start(self.seed)
         for move in self.moves:
-            action, legal = self._action(move, again.mover), again.position.legal
-            is_legal = isinstance(action, tuple) or action in legal[: again.position.count]
-            playing = playing and is_legal and again.step(action)
+            playing = again.allows(move) and again.repeat(move)
         if not playing or (again.mover, again.position.key) != (self.mover, self.position.key):
             raise GameError(
                 f"{self.game.name} cannot be copied during a game: its own copy loses the "
@@ -190,6 +188,15 @@ class Episode:
         except Exception as error:
             raise self._failure(error) from error
 
+    def allows(self, move: Any) -> bool:
+        """Whether an entry of another game's `moves` can be made now."""
+        action, legal = self._action(move, self.mover), self.position.legal[: self.position.count]
+        return self.playing and (isinstance(action, tuple) or action in legal)
+
+    def repeat(self, move: Any) -> bool:
+        """As `step`, with an entry of another game's `moves`."""
+        return self.step(self._action(move, self.mover))
+
     def cut(self) -> bool:
         """End the game where it stands. Each seat keeps its last view, to bootstrap from."""
         self.accounts.told = list(self.totals_told())
@@ -224,7 +231,7 @@ class Episode:
     def is_alone(self) -> bool:
         """Whether every agent but the mover has departed."""
         departed = self.departed()
-        return len(departed) == len(self._agents) - 1 and self.mover not in departed
+        return 0 < len(departed) == len(self._agents) - 1 and self.mover not in departed
 
     def fault(self) -> str | None:
         """Once over: what makes this game's result wrong, whichever account is believed."""
@@ -324,5 +331,5 @@ class Episode:
         view = self.views[self.mover]
         if isinstance(error, GameError) or self.masks.name or action_mask(*view) is not None:
             return ""
-        likely = self.masks.suggestion(self.env, *view, self.mover)
-        return f"\nThere is no action_mask. {likely}" if likely else ""
+        likely = self.masks.likely_name(self.env, *view, self.mover)
+        return f"\nThere is no action_mask; {suggest_mask(likely)}." if likely else ""

@@ -1,20 +1,32 @@
 """Plays a live game's moves again, to see whether they decide its course."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from selfplay.games.live.episode import Episode
+
+_SHOWN_CHARACTERS = 160
 
 
 class Played(NamedTuple):
     seed: int
-    moves: Sequence[int]  # as `Game.action_ranges` numbers them
+    moves: Sequence[Any]  # as in `Episode.moves`
 
 
 class Sight(NamedTuple):
     mover: int | None  # None once the game is over
     key: int
     totals: tuple[float, ...]
+
+
+def listed(moves: Sequence[Any]) -> str:
+    """The first of them, for a message."""
+    shown = [
+        f"({', '.join(f'{part:.3g}' for part in move)})" if isinstance(move, tuple) else str(move)
+        for move in moves[:_SHOWN_CHARACTERS]
+    ]
+    return f"[{textwrap.shorten(', '.join(shown), _SHOWN_CHARACTERS, placeholder=' ...')}]"
 
 
 def _sight(episode: Episode, playing: bool) -> Sight:
@@ -25,14 +37,11 @@ def _sight(episode: Episode, playing: bool) -> Sight:
 
 def course(episode: Episode, played: Played) -> list[Sight]:
     """What is seen at the start and after each move, for as long as the moves can be made."""
-    playing = episode.start(played.seed)
-    sights = [_sight(episode, playing)]
+    sights = [_sight(episode, episode.start(played.seed))]
     for move in played.moves:
-        action = move - episode.game.action_ranges[episode.mover].start
-        if not playing or action not in episode.position.legal[: episode.position.count]:
+        if not episode.allows(move):
             break
-        playing = episode.step(action)
-        sights.append(_sight(episode, playing))
+        sights.append(_sight(episode, episode.repeat(move)))
     return sights
 
 
@@ -49,9 +58,9 @@ def find_chance(episode: Episode, played: Played, seeds: Iterable[int]) -> str |
     return None
 
 
-def _difference(one: Sight, other: Sight, moves: list[int]) -> str:
+def _difference(one: Sight, other: Sight, moves: list[Any]) -> str:
     if moves:
-        return f"the moves {moves} have different results"
+        return f"the moves {listed(moves)} have different results"
     if one.mover != other.mover:
         return "a different player opens"
     return "the game starts differently"

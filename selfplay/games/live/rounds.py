@@ -111,12 +111,8 @@ class Rounds(AECEnv):
 
     def _open_round(self, observations: Any, terminated: Any, truncated: Any, infos: Any) -> None:
         present = list(self.env.agents)
-        if (
-            present != self._present
-            or not present
-            or any(terminated.values())
-            or any(truncated.values())
-        ):
+        is_same = present and present == self._present == self._playing
+        if not is_same or any(terminated.values()) or any(truncated.values()):
             self._note_comings_and_goings(present, terminated, truncated, infos)
         self._moves: dict[Any, Any] = {}
         self._observations.update(observations)
