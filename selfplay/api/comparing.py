@@ -52,5 +52,7 @@ def compare(
     if agents is not None:
         results = results.only(agents)
     if side is not None:
-        results = results.on_side(side)
+        names = opened[0].manifest["reading"].get("sides", {}).get("names", ())
+        by_number = {str(number): name for number, name in enumerate(names)}
+        results = results.on_side(by_number.get(str(side), side))
     return comparison_of(results, metric, opponent, area)

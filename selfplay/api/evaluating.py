@@ -17,7 +17,15 @@ from selfplay.evaluation.exploiter import probe
 from selfplay.evaluation.judge import Judge
 from selfplay.evaluation.notebook import as_html
 from selfplay.evaluation.sampling import DEFAULT_GAMES, SampledGames
-from selfplay.evaluation.scorecard import Scorecard, average, figures_of, with_intervals
+from selfplay.evaluation.scorecard import (
+    MEASURES,
+    SHARES,
+    Scorecard,
+    average,
+    figures_of,
+    total_of,
+    with_intervals,
+)
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.file.schema import as_list
@@ -65,6 +73,16 @@ class Evaluation:
         cards = self._cards
         rows = [{"opponent": label, **card.row()} for label in cards for card in cards[label]]
         return with_intervals(pd.DataFrame(rows).drop(columns="random_return"))
+
+    @cached_property
+    def totals(self) -> pd.DataFrame:
+        """A row for each opponent, over every side. Its intervals are over the deals."""
+        rows = [{"opponent": label, **total_of(own)} for label, own in self._cards.items() if own]
+        figures = [name + end for name in MEASURES for end in ("", "_low", "_high")]
+        table = pd.DataFrame(rows, columns=["opponent", *figures, "cut_short", "exact"])
+        if self.game.sides.is_cooperative:
+            table[[name for name in figures if name.startswith(SHARES)]] = math.nan
+        return table
 
     @cached_property
     def shortest_loss(self) -> tuple[int, list[int]] | None:

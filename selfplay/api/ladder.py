@@ -16,6 +16,8 @@ from selfplay.notation import parse_spec
 from selfplay.runtime.runs.run import Run
 from selfplay.specs.players import Cast
 
+_OPENING = 2
+
 
 def ladder(
     players: Sequence[Any] | Mapping[str, Any] | Run,
@@ -23,19 +25,22 @@ def ladder(
     games: int = 100,
     seed: int = 0,
     *,
-    opening: int = 2,
+    opening: int | None = None,
     **game_options: Any,
 ) -> pd.DataFrame:
     """A row for each player and rung, best first: Elo above random, and the score by rung.
 
     `players` and `game_options` are as for `tournament`. Each player, and each seed of a run's
-    agent, plays `games` against every rung, over every side; the first `opening` moves are random.
+    agent, plays `games` against every rung, over every side. The first `opening` moves are random:
+    by default two, or none in a game that hides something.
     """
-    given = MeetingArguments.check({"games": games, "seed": seed, "opening": opening})
+    given = MeetingArguments.check({"games": games, "seed": seed, "opening": opening or 0})
     game, lineup = line_up(players, env, game_options)
+    # A deal already varies the games, and a random bet would decide a hand.
+    opening = _OPENING if opening is None and game.has_afterstates else given.opening
     rungs = {name: _rung(name, game) for name in rungs_of(game)}
     by_side = are_judged_apart(game, (player.seats for player in lineup.values()))
-    round_robin = RoundRobin(Judge(game, given.opening), given.games, given.seed, by_side)
+    round_robin = RoundRobin(Judge(game, opening), given.games, given.seed, by_side)
     return play_ladder(round_robin, rungs, lineup)
 
 

@@ -45,12 +45,17 @@ def match(
     if len(others) not in (1, game.seats - 1):
         several = f", or a list of {game.seats - 1}" if game.seats > 2 else ""
         raise SpecError(f"{game.name} has {game.seats} seats; give one opponent{several}")
+    if keep_moves and not game.numbers_actions:
+        raise SpecError(
+            f"the actions of {game.name} are continuous or too many to number, so its moves cannot "
+            "be kept; leave out keep_moves, or record a game with `selfplay watch`"
+        )
     seating = given.seat if side is None else _seat_of(side, given.seat, game)
     if seating is None:
         seating = _usual_seating(own.seats, others[0].seats if len(others) == 1 else (), game)
     policies, random = [other.policy for other in others], Random(given.seed, "match")
     records = play_games(game, own.policy, policies, seating, given.games, random, given.opening)
-    if given.games >= ENOUGH_TO_VARY and repeats_itself(records):
+    if given.games >= ENOUGH_TO_VARY and repeats_itself(game, records):
         note("Each seating gave the same game every time; a random opening would vary them.")
         records["deal"][:] = 0  # so that intervals count it once
     sides = pd.Series(game.sides.names, dtype="str").take(records["side"]).to_numpy()

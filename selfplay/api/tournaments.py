@@ -45,6 +45,8 @@ def tournament(
     game, lineup = line_up(players, env, game_options)
     if len(lineup) < 2:
         raise SpecError("a tournament needs at least two players; add one, such as random")
+    if game.seats == 1:
+        raise SpecError(f"{game.name} has one seat, so players cannot meet; evaluate each of them")
     result = play_tournament(
         game, with_a_field(game, lineup), given.games, given.seed, given.opening
     )

@@ -30,10 +30,19 @@ if TYPE_CHECKING:
     from selfplay.games.game import Game
 
 
-def _for_reading(table: "pd.DataFrame", game: "Game") -> "pd.DataFrame":
-    who = table[["opponent", "seat" if game.sides.is_cooperative else "side"]]
+def _for_reading(result: "Evaluation", game: "Game") -> "pd.DataFrame":
+    """Unlike sides get no total, since it would be the mean of unlike figures."""
+    import pandas as pd
+
+    place = "seat" if game.sides.is_cooperative else "side"
+    table = result.table.astype({place: str})
+    if game.sides.are_alike:
+        several = table["opponent"][table["opponent"].duplicated() & ~table["exact"]]
+        totals = result.totals[result.totals["opponent"].isin(several)].assign(**{place: "total"})
+        by_opponent = pd.concat([table, totals]).groupby("opponent", sort=False)
+        table = pd.concat([rows for _, rows in by_opponent], ignore_index=True)
     figures = beside_intervals(table, ["win", "draw", "loss", "mean_return"])
-    return who.join(figures).assign(exact=table["exact"])
+    return table[["opponent", place]].join(figures).assign(exact=table["exact"])
 
 
 def _against_random(result: "Evaluation", game: "Game") -> str:
@@ -54,6 +63,8 @@ def _headlines(result: "Evaluation", game: "Game") -> list[str]:
     """The most telling figure first."""
     against = _against_random(result, game)
     nash_conv = [] if isnan(result.nash_conv) else [f"NashConv: {result.nash_conv:.6f}."]
+    if game.seats == 1:
+        return [f"It earns a mean return of {result.self_play:+.4f}."]
     if game.sides.is_cooperative:
         return [f"With itself: a mean return of {result.self_play:+.4f}.", against, *nash_conv]
     if not isnan(result.exploitability):
@@ -131,8 +142,8 @@ def command(
     result = selfplay.evaluate(
         player, env, opponents=opponent or (), games=games, seed=seed, **options
     )
-    game, table = result.game, result.table
-    print_table(_for_reading(table, game) if form is TableFormat.table else table, form)
+    game = result.game
+    print_table(_for_reading(result, game) if form is TableFormat.table else result.table, form)
     print_text("\n" + _verdict(result, game), form)
     # With cards, or against several, even a perfect player loses some games.
     avoidable = game.seats == 2 and not game.has_stakes

@@ -30,7 +30,9 @@ def command(
     env: Env = None,
     games: Annotated[int, typer.Option(help="Games against each rung, for each seed.")] = 100,
     seed: Seed = 0,
-    opening: Annotated[int, typer.Option(help="Random moves at the start of each game.")] = 2,
+    opening: Annotated[
+        int | None, typer.Option(help="Random moves at the start: 2, or none with hidden cards.")
+    ] = None,
     learner: Learner = None,
     mapped: Mapped = False,
     model: Model = None,

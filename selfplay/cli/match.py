@@ -147,7 +147,8 @@ def command(
     table = _choose_table(table, set_size, keep_moves, bool(plot), form)
     options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     game = vetted(choose_game(env, [parse_spec(each) for each in (a, *b)], options))
-    needs_moves = bool(plot) or table in (Table.first_moves, Table.winning_lines)
+    plots_moves = bool(plot) and game.numbers_actions
+    needs_moves = plots_moves or table in (Table.first_moves, Table.winning_lines)
     if table is Table.winning_lines:
         require_line_game(game)
     elif table is Table.first_moves:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from selfplay.evaluation.scorecard import SHARES, Z_95, variance_of_mean, wilson_interval
+from selfplay.evaluation.scorecard import SHARES, over_deals, variance_of_mean
 from selfplay.evaluation.statistics.permutation import LEVEL
 
 
@@ -21,24 +21,10 @@ def totals(games: pd.DataFrame) -> pd.DataFrame:
 
 
 def _figures(games: pd.DataFrame) -> dict[str, float]:
-    deals, figures = games["deal"].to_numpy(), {"games": len(games)}
-    for name in SHARES if "result" in games else ():
-        happened = (games["result"] == name).to_numpy(float)
-        share, samples = happened.mean(), float(len(np.unique(deals)))
-        if 0 < share < 1:  # the number of independent games that would tell as much
-            samples = max(1, share * (1 - share) / variance_of_mean(happened, deals))
-        low, high = wilson_interval(np.array(share), np.array(samples))
-        figures |= {name: share, f"{name}_low": float(low), f"{name}_high": float(high)}
-    returns = games["reward"].to_numpy(float)
-    # Summing each deal first lets equal and opposite returns cancel exactly.
-    mean = np.bincount(deals, returns).sum() / len(returns)
-    margin = Z_95 * math.sqrt(variance_of_mean(returns, deals))
-    figures |= {
-        "mean_return": mean,
-        "mean_return_low": mean - margin,
-        "mean_return_high": mean + margin,
-    }
-    return figures | {"cut_short": games["cut_short"].mean()}
+    columns = {"deal": games["deal"].to_numpy(), "mean_return": games["reward"].to_numpy(float)}
+    if "result" in games:
+        columns |= {name: (games["result"] == name).to_numpy() for name in SHARES}
+    return {"games": len(games), **over_deals(columns), "cut_short": games["cut_short"].mean()}
 
 
 def advantage(games: pd.DataFrame) -> list[str]:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from selfplay.evaluation.meetings import EVERY_SIDE, RANDOM, PlayerId, rate
+from selfplay.algorithms.search.information_sets import require_fair_search
+from selfplay.evaluation.meetings import EVERY_SIDE, RANDOM, PlayerId, rate, score_of_lead
 from selfplay.evaluation.metrics import Metric
 from selfplay.evaluation.ratings import ELO_PER_LOGIT, expected_scores, performance
 from selfplay.evaluation.round_robin import (
@@ -16,7 +17,7 @@ from selfplay.evaluation.round_robin import (
     games_of_a_pair,
     over_every_side,
 )
-from selfplay.evaluation.statistics.comparison import agent_table, compare_results
+from selfplay.evaluation.statistics.comparison import Groups, agent_table, compare_results
 from selfplay.evaluation.statistics.head_to_head import estimate
 from selfplay.games.game import Game
 
@@ -30,28 +31,30 @@ class _Effort(NamedTuple):
 
 
 _USUAL = _Effort((4, 6), 10**8, (300, 1000, 3000))
-# Chance lets alpha-beta skip little. Beyond two seats there is none, so small searches stand in.
+# Chance lets alpha-beta skip little.
 _WITH_CHANCE = _Effort((2, 4), 10**6, (30, 100, 300, 1000))
-_MORE_SEATS = _Effort((), 0, (10, 30, 100, 300, 1000))
+# Alpha-beta cannot play with more than two seats or with hidden cards, so small searches stand in.
+_UCT_ONLY = _Effort((), 0, (10, 30, 100, 300, 1000))
 _SLOW = _Effort((1, 2), 10**4, (10, 30, 100))
 
 
 def rungs_of(game: Game) -> list[str]:
     """Ratings can be compared only while these stay the same: never change them."""
-    game.require_afterstates("the ladder")
+    require_fair_search(game, "the ladder")
     game.require_winners("the ladder")
     model, effort = game.model, _USUAL
+    has_alphabeta = game.seats == 2 and game.has_afterstates
     if model.is_slow:
         effort = _SLOW
-    elif game.seats > 2:
-        effort = _MORE_SEATS
+    elif not has_alphabeta:
+        effort = _UCT_ONLY
     elif model.has_chance:
         effort = _WITH_CHANCE
     lines = model.width * model.actions if model.has_chance else model.width  # of one move
-    depths = [d for d in effort.depths if game.seats == 2 and lines**d <= effort.most_lines]
+    depths = [d for d in effort.depths if has_alphabeta and lines**d <= effort.most_lines]
     return [
         RANDOM.name,
-        *(["tactical"] if model.has_lines else []),
+        *(["tactical"] if model.has_lines and game.has_afterstates else []),
         *(f"alphabeta(depth={depth})" for depth in depths),
         *(f"uct(simulations={simulations})" for simulations in effort.simulations),
     ]
@@ -69,7 +72,8 @@ def play_ladder(
     climbs = pd.concat([among[:0], *_climbs(round_robin, rungs, players)])
     tables, verdict = [], []
     for side, own in among.groupby("side", sort=False):
-        table, sentences = _rated(own, climbs[climbs["side"] == side], list(rungs), str(side))
+        climbed = climbs[climbs["side"] == side]
+        table, sentences = _rated(own, climbed, list(rungs), str(side), _groups(players))
         tables.append(table if side == EVERY_SIDE else table.assign(side=side))
         verdict += sentences
     ladder = pd.concat(tables, ignore_index=True)
@@ -84,7 +88,24 @@ def play_ladder(
 
 
 def _results(round_robin: RoundRobin, meetings: pd.DataFrame) -> pd.DataFrame:
+    game = round_robin.judge.game
+    if game.has_stakes and not game.has_afterstates:
+        meetings = _scored_by_chips(meetings, game.findings.stake)
     return round_robin.for_each_side(meetings) if round_robin.by_side else over_every_side(meetings)
+
+
+def _scored_by_chips(meetings: pd.DataFrame, stake: float) -> pd.DataFrame:
+    """At cards, whoever never folds wins the most hands, and may still lose the most chips."""
+    by_game = [
+        games and games | {"score": score_of_lead(games["lead"], stake)}
+        for games in meetings["by_game"]
+    ]
+    return meetings.assign(score=score_of_lead(meetings["lead"], stake).clip(0, 1), by_game=by_game)
+
+
+def _groups(players: Mapping[str, Competitor]) -> Groups:
+    groups = {player.group for player in players.values()} - {None}
+    return [[name for name in players if players[name].group == group] for group in groups]
 
 
 def _climbs(
@@ -102,7 +123,7 @@ def _climbs(
 
 
 def _rated(
-    among: pd.DataFrame, climbs: pd.DataFrame, rungs: list[str], side: str
+    among: pd.DataFrame, climbs: pd.DataFrame, rungs: list[str], side: str, groups: Groups
 ) -> tuple[pd.DataFrame, list[str]]:
     """The ladder of one side, or of every side, and what `compare`'s test finds in it."""
     elo, metric = rate(among, RANDOM), Metric("elo", "Elo", "higher", side=side)
@@ -116,22 +137,13 @@ def _rated(
         agents = agent_table(final, metric).rename(columns={"agent": "player", "mean": "elo"})
         agents = _with_luck(agents, climbs, opposing)
         if len(replicated := final[final.duplicated("agent", keep=False)]):
-            comparison = compare_results(replicated, metric)
+            comparison = compare_results(replicated, metric, groups)
             clear = comparison.pairs[comparison.pairs["clear"]]
             agents["clearly_above"] = agents["player"].map(clear.groupby("a")["b"].agg("; ".join))
             sentences = list(comparison.verdict[1:])
         tables.insert(0, _with_scores(agents, climbs).assign(rung=False))
-    columns = [
-        "player",
-        "rung",
-        "elo",
-        "low",
-        "high",
-        "seeds",
-        *rungs,
-        "clearly_above",
-        "cut_short",
-    ]
+    figures = ["player", "rung", "elo", "low", "high", "seeds"]
+    columns = [*figures, *rungs, "clearly_above", "cut_short"]
     table = pd.concat(tables).reindex(columns=columns)
     table["clearly_above"] = table["clearly_above"].astype(object).fillna("").astype(str)
     return table.sort_values("elo", ascending=False, kind="stable"), sentences

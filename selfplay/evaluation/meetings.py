@@ -81,9 +81,10 @@ def play_meetings(
 def reversed_meetings(meetings: pd.DataFrame) -> pd.DataFrame:
     """The same meetings as `b` saw them.
 
-    With more than two sides, b wins where a loses, and its lead is the negative of a's.
+    With more than two sides, b counts as winning where a loses, and its lead as the negative of
+    a's. That ranks the two fairly, but gives a `mean_return` that b was not paid.
     """
-    swaps = dict(zip([*A, *B, "win", "loss"], [*B, *A, "loss", "win"], strict=True))
+    swaps = dict(zip([*A, *B], [*B, *A], strict=True))
     table = meetings.rename(columns=swaps).assign(**_reversed_measures(meetings))
     if "by_game" in table:
         table["by_game"] = [each and each | _reversed_measures(each) for each in table["by_game"]]
@@ -91,8 +92,13 @@ def reversed_meetings(meetings: pd.DataFrame) -> pd.DataFrame:
 
 
 def _reversed_measures(own: pd.DataFrame | Columns) -> dict[str, Any]:
-    lead = own["lead"]
-    return {"lead": -lead, "mean_return": own["mean_return"] - 2 * lead, "score": 1 - own["score"]}
+    returns = {"lead": -own["lead"], "mean_return": own["mean_return"] - 2 * own["lead"]}
+    return returns | {"win": own["loss"], "loss": own["win"], "score": 1 - own["score"]}
+
+
+def score_of_lead(lead: Any, stake: float) -> Any:
+    """Where every win leads by the `stake`, this is the share of wins plus half that of draws."""
+    return 0.5 + lead / (2 * stake)
 
 
 class Elo(NamedTuple):

@@ -147,5 +147,9 @@ class Scoring(NamedTuple):
             case "cross_play":
                 return "Cross-play is the mean reward in a game against other seeds of every agent."
         if metric.name.endswith("lower_bound"):
-            return "A lower bound is what a trained exploiter gained; the truth may be far higher."
+            bounded = self.definition(METRICS[metric.name.removesuffix("_lower_bound")])
+            return (
+                f"{bounded} Here it is not known exactly. The lower bound is what a trained "
+                "exploiter gained, and the truth may be far higher."
+            )
         return f"A return is the reward for a whole game, here {metric.setting}."

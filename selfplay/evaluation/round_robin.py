@@ -1,7 +1,7 @@
 """The meetings of a tournament or a ladder, whose players may each have several seeds."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise
@@ -32,6 +32,7 @@ class Competitor(NamedTuple):
     policies: Sequence[Callable[[], Policy]]  # each is loaded when its turn comes
     seats: tuple[int, ...]  # those that it has learned
     is_curriculum: bool = False  # its policies are a sample of what its training produces
+    group: Hashable = None  # the same for agents that trained together
 
 
 def games_of_a_pair(game: Game, asked: Fraction | int) -> int:

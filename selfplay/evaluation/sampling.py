@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 
 from selfplay.arena.seating import Seating
 from selfplay.arena.selection import arena_for
-from selfplay.evaluation.scorecard import RESULTS, Columns, Scorecard
+from selfplay.evaluation.scorecard import RESULTS, SHARES, Columns, Scorecard
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import DRAW, LOSS, WIN
@@ -51,14 +51,15 @@ def play_games(
     records = arena.recorder.take()
     records["deal"] = np.arange(games) // (len(arena.agent_seats) if arena.alternates else 1)
     records["cut_short"] &= not game.findings.ends_by_time_limit
-    records["result"][records["cut_short"] & (records["result"] == DRAW)] = RESULTS.index(
-        "cut short"
-    )
+    is_undecided = records["cut_short"] & (records["result"] == DRAW)
+    records["result"][is_undecided] = RESULTS.index("cut short")
     return records | {"unseen": np.array(arena.agent_unseen / max(arena.agent_moves, 1))}
 
 
-def repeats_itself(records: Columns) -> bool:
-    """Whether each seating gave the same game every time."""
+def repeats_itself(game: Game, records: Columns) -> bool:
+    """Whether each seating gave the same game every time, as far as the records show."""
+    if not game.numbers_actions:
+        return False
     seat_of_move = np.repeat(records["seat"], records["moves"])
     for seat in np.unique(records["seat"]):
         moves, rewards = (records[name][records["seat"] == seat] for name in ("moves", "reward"))
@@ -76,7 +77,9 @@ def scorecard_of(game: Game, records: Columns) -> Scorecard:
     results, returns, sides = records["result"], records["reward"], len(game.sides)
     leads = (returns - records["other_reward"]) * (sides - 1) / sides
     scores = (1.0 + (results == WIN) - (results == LOSS)) / 2
-    win, draw, loss = (float(np.mean(results == result)) for result in (WIN, DRAW, LOSS))
+    by_game = {"deal": records["deal"], "mean_return": returns, "lead": leads, "score": scores}
+    by_game |= {name: results == RESULTS.index(name) for name in SHARES}
+    win, draw, loss = (float(by_game[name].mean()) for name in SHARES)
     return Scorecard(
         int(records["seat"][0]),
         game.sides.names[records["side"][0]],
@@ -87,7 +90,7 @@ def scorecard_of(game: Game, records: Columns) -> Scorecard:
         float(leads.mean()),
         cut_short=float(records["cut_short"].mean()),
         games=len(results),
-        samples=1 if repeats_itself(records) else len(results),
-        by_game={"deal": records["deal"], "mean_return": returns, "lead": leads, "score": scores},
+        samples=1 if repeats_itself(game, records) else len(results),
+        by_game=by_game,
         unseen=float(records["unseen"]),
     )

@@ -40,7 +40,7 @@ class Scorecard(NamedTuple):
     cut_short: float = 0.0  # the share of the games that were stopped before their end
     games: int = 0  # that were played, which is none if the results are exact
     samples: int = 0  # the same, or 1 if they were all the same game
-    by_game: Columns | None = None  # each game's `deal`, `mean_return`, `lead` and `score`
+    by_game: Columns | None = None  # each game's `deal`, `MEASURES`, `lead` and `score`
     unseen: float = math.nan  # the share of its sampled moves in states that it never learned about
     exploitability: float = math.nan  # these two are only against the best response
     nash_conv: float = math.nan
@@ -120,6 +120,35 @@ def wilson_interval(share: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray,
     half = Z_95 * np.sqrt(share * (1 - share) / samples + pull / (4 * samples))
     low, high = ((share + pull / 2 + side) / (1 + pull) for side in (-half, half))
     return np.clip(low, 0, share), np.clip(high, share, 1)
+
+
+def over_deals(games: Columns) -> dict[str, float]:
+    """Those of the `MEASURES` that the games have, with 95% limits."""
+    deals, figures = games["deal"], {}
+    for name in (name for name in SHARES if name in games):
+        happened = games[name].astype(float)
+        share, samples = happened.mean(), float(len(np.unique(deals)))
+        if 0 < share < 1:  # the number of independent games that would tell as much
+            samples = max(1, share * (1 - share) / variance_of_mean(happened, deals))
+        low, high = wilson_interval(np.array(share), np.array(samples))
+        figures |= {name: share, f"{name}_low": float(low), f"{name}_high": float(high)}
+    returns = games["mean_return"]
+    # Summing each deal first lets equal and opposite returns cancel exactly.
+    mean = np.bincount(deals, returns).sum() / len(returns)
+    margin = Z_95 * math.sqrt(variance_of_mean(returns, deals))
+    limits = {"mean_return_low": mean - margin, "mean_return_high": mean + margin}
+    return figures | {"mean_return": mean} | limits
+
+
+def total_of(cards: Sequence[Scorecard]) -> dict[str, Any]:
+    """The figures over every side, with 95% limits if they were sampled."""
+    card = combined(cards)
+    figures = {name: getattr(card, name) for name in (*MEASURES, "cut_short", "exact")}
+    if not card.by_game:
+        return figures
+    if card.samples == len(cards):  # one game on each side, played over and over
+        return figures | over_deals(card.by_game | {"deal": np.zeros(card.games, int)})
+    return figures | over_deals(card.by_game)
 
 
 def with_intervals(cards: "pd.DataFrame") -> "pd.DataFrame":

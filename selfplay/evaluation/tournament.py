@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from selfplay.evaluation.judge import Judge
-from selfplay.evaluation.meetings import PlayerId, are_judged_apart, rate, sides_with
+from selfplay.evaluation.meetings import EVERY_SIDE, PlayerId, are_judged_apart, rate, sides_with
 from selfplay.evaluation.metrics import on_side
 from selfplay.evaluation.notebook import as_html
 from selfplay.evaluation.ratings import ELO_PER_LOGIT, expected_scores, nash_average
@@ -84,36 +84,46 @@ def play_tournament(
         sided = round_robin.for_each_side(meetings)
         by_side, side_verdict = _by_side(sided, players)
     if all(player.seats == game.every_seat for player in players.values()):
-        rows = over_every_side(meetings)
-        ratings, table, verdict = _head_to_head(game, rows, players)
+        rows = paid = over_every_side(meetings)
+        if len(game.sides) > 2 and not _is_zero_sum(rows):
+            paid = meetings[meetings["a"] != meetings["b"]]
+        ratings, table, verdict = _head_to_head(game, rows, paid, players)
     else:
-        rows, ratings, verdict = sided, by_side, []
+        rows, paid, ratings, verdict = sided, sided, by_side, []
         sides = sided.groupby("side", sort=False)
-        table = pd.concat(_pair_table(own).assign(side=side) for side, own in sides).reset_index()
+        table = pd.concat(_pair_table(own, own).assign(side=side) for side, own in sides)
+        table = table.reset_index()
     verdict += side_verdict + _remarks(rows, players)
     return Tournament(
-        _payoffs(rows, players), ratings, table, by_side, tuple(verdict), _method(round_robin, rows)
+        _payoffs(paid, players), ratings, table, by_side, tuple(verdict), _method(round_robin, rows)
     )
+
+
+def _is_zero_sum(rows: pd.DataFrame) -> bool:
+    return bool((rows["mean_return"] - rows["lead"]).abs().max() < TIE)
 
 
 def _payoffs(rows: pd.DataFrame, players: Players) -> pd.DataFrame:
     """A pair that never met is NaN, but a player is level with itself unless they met."""
-    names, means = list(players), weighted_means(rows, ["a", "b"], ["mean_return", "lead"])
+    names, means = list(players), weighted_means(rows, ["a", "b"], ["mean_return"])
     matrix = means["mean_return"].unstack().reindex(index=names, columns=names)
-    if (means["mean_return"] - means["lead"]).abs().max() < TIE and (rows["a"] != rows["b"]).all():
-        matrix = (matrix - matrix.T).fillna(0.0) / 2  # zero-sum, but for rounding
+    if _is_zero_sum(rows) and rows["side"].eq(EVERY_SIDE).all() and rows["a"].ne(rows["b"]).all():
+        matrix = (matrix - matrix.T).fillna(0.0) / 2  # which takes out the rounding errors
     return matrix.mask(matrix.abs() < TIE, 0.0).rename_axis(index="player", columns=None)
 
 
-def _pair_table(rows: pd.DataFrame) -> pd.DataFrame:
+def _pair_table(rows: pd.DataFrame, paid: pd.DataFrame) -> pd.DataFrame:
+    """`paid` are those of the rows whose `mean_return` is what `a` was really paid."""
+    returns = estimate(paid, ["a", "b"], "mean_return")
     counts = rows.groupby(["a", "b"]).agg({"exact": "all", "games": "sum", "samples": "sum"})
-    table = weighted_means(rows, ["a", "b"], [*SHARES, "mean_return"]).join(counts)
+    table = weighted_means(rows, ["a", "b"], [*SHARES]).assign(mean_return=returns.mean)
     stopped = weighted_means(rows, ["a", "b"], ["cut_short"])
-    return table.assign(**estimate(rows, ["a", "b"], "mean_return").limits()).join(stopped)
+    return table.join(counts).assign(**returns.limits()).join(stopped)
 
 
 def _player_table(rows: pd.DataFrame, players: Players, returns: Estimate) -> pd.DataFrame:
-    table = weighted_means(rows, ["a"], [*SHARES, "mean_return", "cut_short"])
+    table = weighted_means(rows, ["a"], [*SHARES, "cut_short"])
+    table.insert(len(SHARES), "mean_return", returns.mean)
     seeds = [len(players[name].policies) for name in table.index]
     return table.assign(**returns.limits("mean_return_"), seeds=seeds).rename_axis("player")
 
@@ -134,11 +144,11 @@ def _tested(gaps: Estimate, players: Players) -> pd.DataFrame:
 
 
 def _head_to_head(
-    game: Game, rows: pd.DataFrame, players: Players
+    game: Game, rows: pd.DataFrame, paid: pd.DataFrame, players: Players
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
     """The ratings, the pairs and the verdict of players that each play every side."""
     names, leads = list(players), estimate(rows, ["a", "b"], "lead")
-    pairs = _pair_table(rows).assign(lead=leads.mean, **leads.limits("lead_"))
+    pairs = _pair_table(rows, paid).assign(lead=leads.mean, **leads.limits("lead_"))
     pairs = pairs.join(_tested(leads, players)).loc[list(permutations(names, 2))]
     matrix = leads.mean.unstack().loc[names, names].fillna(0.0).to_numpy()
     nash, weights = nash_average(np.where(np.abs(matrix) < TIE, 0.0, (matrix - matrix.T) / 2))
@@ -151,13 +161,13 @@ def _head_to_head(
         estimate(rows, ["a"], "score").margin[names] * (len(names) - 1) ** 2 / len(names) / slopes
     )
     ratings = pd.DataFrame({"elo": elo, "nash": nash, "nash_weight": weights}).rename_axis("player")
-    ratings = ratings.join(_player_table(rows, players, estimate(rows, ["a"], "mean_return")))
+    ratings = ratings.join(_player_table(rows, players, estimate(paid, ["a"], "mean_return")))
     ratings = ratings.assign(low=elo - margins, high=elo + margins)
     # Elo counts games won, and a player can win most hands and still lose chips.
     order = ["nash", "mean_return"] if game.has_stakes else ["elo"]
     ratings = ratings.sort_values(order, ascending=False, kind="stable").reset_index()
     verdict = _findings(pairs, "{a} clearly beats {b}, by a lead of", "beats the other")
-    if (pairs["mean_return"] - pairs["lead"]).abs().max() > TIE:
+    if not _is_zero_sum(rows):
         verdict.append(
             "A player's lead is its mean return less that of all the sides in its games."
         )
@@ -199,7 +209,7 @@ def _cooperative(round_robin: RoundRobin, players: Players) -> Tournament:
     own = selves[returns].set_axis(["self_play", "self_play_low", "self_play_high"], axis=1)
     ratings = own.join(strangers[[*returns, "cut_short", "seeds"]]).reset_index()
     rows = pd.concat([alone, mixed[mixed["a"] != mixed["b"]]], ignore_index=True)
-    table = _pair_table(rows).drop(columns=list(SHARES)).reset_index()
+    table = _pair_table(rows, rows).drop(columns=list(SHARES)).reset_index()
     verdict += more + _remarks(rows, players)
     return Tournament(
         _payoffs(rows, players),

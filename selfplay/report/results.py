@@ -70,11 +70,16 @@ def _unit(runs: Sequence[Run], evaluation: pd.DataFrame) -> str:
     return "steps" if evaluation["steps"].notna().all() else "games"
 
 
+def _teams(run: Run) -> tuple[tuple[int, ...], ...]:
+    """The sides of several seats, unless all seats are on one."""
+    sides = run.manifest["reading"].get("sides", {}).get("seats", ())
+    return tuple(sorted(tuple(side) for side in sides if 1 < len(side) < run.manifest["seats"]))
+
+
 def _sides_apart(runs: Sequence[Run], evaluation: pd.DataFrame) -> tuple[str, ...]:
     """The sides, if they have unlike roles or if the agents did not all learn the same ones."""
-    if len({(env_of(run), str(run.manifest.get("sides"))) for run in runs}) > len(
-        {*map(env_of, runs)}
-    ):
+    games = {env_of(run) for run in runs}
+    if len({(env_of(run), _teams(run), run.manifest["paid_alike"]) for run in runs}) > len(games):
         raise SpecError(
             "these runs divided the same game into different sides, so their figures measure "
             "different things; have their agents meet in a tournament"
@@ -82,12 +87,9 @@ def _sides_apart(runs: Sequence[Run], evaluation: pd.DataFrame) -> tuple[str, ..
     rows = evaluation[evaluation["opponent"] == "random"].sort_values("seat", kind="stable")
     learned = rows.groupby("agent")["side"].agg(frozenset)
     are_alike = all(run.manifest.get("sides_are_alike", True) for run in runs)
-    is_one_game = len({*map(env_of, runs)}) == 1
-    return (
-        tuple(rows["side"].unique())
-        if is_one_game and (learned.nunique() > 1 or not are_alike)
-        else ()
-    )
+    if len(games) > 1 or (are_alike and learned.nunique() == 1):
+        return ()
+    return tuple(rows["side"].unique())
 
 
 def _remarks(runs: Sequence[Run]) -> list[str]:

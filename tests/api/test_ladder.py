@@ -5,6 +5,7 @@ import pytest
 
 import selfplay
 from selfplay.api.ladder import ladder
+from selfplay.api.players import gather
 from selfplay.cli import main
 from selfplay.errors import GameError, SpecError
 from selfplay.evaluation.ladder import rungs_of
@@ -85,9 +86,22 @@ def test_games_are_rounded_up_to_fill_every_seating():
     assert (games_of_a_pair(CONNECT_FOUR, 99), games_of_a_pair(three, 100)) == (100, 102)
 
 
+def always_bets(observation):
+    return 1
+
+
+def test_at_cards_it_rates_by_chips_and_not_by_hands_won():
+    players = {"bets": always_bets, "solved": "cfr_plus(iterations=200)"}
+    table = ladder(players, "selfplay/kuhn_poker-v0", games=4).set_index("player")
+    assert not any("alphabeta" in name for name in table.index)
+    # Random folds to half of its bets as opener, and to a quarter in the second seat.
+    chips, stake = (1 / 2 + 1 / 4) / 2, gather([], "selfplay/kuhn_poker-v0", {})[0].findings.stake
+    assert table.loc["bets", "random"] == pytest.approx(0.5 + chips / (2 * stake))
+
+
 def test_refuses_before_playing():
     with pytest.raises(GameError, match="the ladder would have to see what"):
-        ladder(["random"], "selfplay/kuhn_poker-v0")
+        ladder(["random"], "selfplay/leduc_poker-v0", limits={"states": 10})
     with pytest.raises(SpecError, match="games: should be greater than or equal to 1"):
         ladder(["random"], games=0)
 

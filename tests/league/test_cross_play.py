@@ -162,7 +162,7 @@ def throwers():
 def test_a_users_own_learners_and_game_are_played_and_a_circle_is_named(train):
     run = train(throwers(), env=Throws, seeds=2, evaluation={"games": 2}, cross_play=60)
     assert run.final["cross_play"].tolist() == [0] * 6
-    assert "circle: rock beats scissors, which beats paper" in str(selfplay.compare(run))
+    assert "circle: paper beats rock, which beats scissors" in str(selfplay.compare(run))
 
 
 def test_a_failure_keeps_the_agents_and_a_resume_plays_it(train, tmp_path, monkeypatch):

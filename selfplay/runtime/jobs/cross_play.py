@@ -63,7 +63,7 @@ def play_cross_play(ledger: Ledger, run: Run, workers: Workers, announce: bool) 
 
 
 def _is_due(run: Run, league: League) -> bool:
-    if run.missing or len(run.meetings):
+    if run.missing or len(run.meetings) or run.manifest["seats"] == 1:
         return False
     if league.settings.cross_play is not None:
         return bool(league.settings.cross_play)

@@ -45,6 +45,7 @@ def make_manifest(plan: Plan, run: Path) -> dict[str, Any]:
         "seats": plan.game.seats,
         "has_stakes": plan.game.has_stakes,
         "paid_alike": plan.game.paid_alike,
+        "sides_are_alike": plan.game.sides.are_alike,
         "reading": reading_of(plan.game.description),
         "league": json.loads(json.dumps(league.plain())),
         **describe_project(league.folder, run),

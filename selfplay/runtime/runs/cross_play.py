@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from selfplay.evaluation.meetings import EVERY_SIDE, RANDOM, rate
+from selfplay.evaluation.meetings import EVERY_SIDE, RANDOM, rate, score_of_lead
 from selfplay.runtime.runs.parquet import read_parquet, write_parquet
 from selfplay.runtime.storage.files import digest, read_bytes, remove
 from selfplay.runtime.storage.run_folder import RunFolder
@@ -92,12 +92,12 @@ _NO_RATINGS = _typed(pd.DataFrame(), RATING_COLUMNS)
 
 
 def _scores(meetings: pd.DataFrame, stake: float) -> pd.Series:
-    """Returns as scores from 0 to 1. Where a win pays 1, that is wins plus half the draws.
+    """Returns as scores from 0 to 1.
 
     One side may earn more whatever it does, so its scale stretches to hold all of its returns.
     """
     if meetings["side"].iloc[0] == EVERY_SIDE:
-        return (0.5 + meetings["lead"] / (2 * stake)).clip(0, 1)
+        return score_of_lead(meetings["lead"], stake).clip(0, 1)
     returns = meetings["mean_return"]
     least, most = min(-stake, returns.min()), max(stake, returns.max())
     return (returns - least) / (most - least)
