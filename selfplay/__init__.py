@@ -3,8 +3,9 @@
 from pkgutil import resolve_name as _resolve_name
 from typing import TYPE_CHECKING, Any
 
-from selfplay.errors import SelfplayError
-from selfplay_envs.registration import after_import as _after_import
+import gymnasium as _gymnasium
+
+from selfplay.errors import SelfplayError  # and with it `selfplay_envs`, which registers the games
 
 if TYPE_CHECKING:
     from selfplay.api.comparing import compare
@@ -62,14 +63,9 @@ __all__ = [
     "watch",
 ]
 
-
-def _register(gymnasium: Any) -> None:
-    gymnasium.register(
-        "selfplay/League-v0", "selfplay:LeagueEnv", vector_entry_point="selfplay:LeagueVectorEnv"
-    )
-
-
-_after_import("gymnasium", _register)
+_gymnasium.register(
+    "selfplay/League-v0", "selfplay:LeagueEnv", vector_entry_point="selfplay:LeagueVectorEnv"
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -3,14 +3,14 @@
 from pkgutil import resolve_name as _resolve_name
 from typing import TYPE_CHECKING, Any
 
-from selfplay_envs.registration import register_games
+from selfplay_envs.catalog import register_games
 
 if TYPE_CHECKING:
     from selfplay_envs.drawing import Cell, Drawing, Grid
     from selfplay_envs.model import CHANCE, OVER
     from selfplay_envs.rules import Rules
 
-# Imported on first use, since NumPy and numba are slow to load.
+# Imported on first use, since numba is slow to load.
 _HOMES = {"CHANCE": "model", "OVER": "model", "Rules": "rules"}
 _HOMES |= dict.fromkeys(["Cell", "Drawing", "Grid"], "drawing")
 

@@ -1,10 +1,12 @@
 """The games that this package offers, named without importing them."""
 
+from functools import partial
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from pettingzoo import AECEnv
+import pettingzoo
+
+from selfplay_envs import openspiel
 
 
 class Listing(NamedTuple):
@@ -56,7 +58,7 @@ GAMES = {
 }
 
 
-def make_env(game: str, render_mode: str | None = None, **options: Any) -> "AECEnv":
+def make_env(game: str, render_mode: str | None = None, **options: Any) -> pettingzoo.AECEnv:
     entry = GAMES[game]
     made = resolve_name(entry.model)(**options)
     if entry.display is None:
@@ -67,3 +69,11 @@ def make_env(game: str, render_mode: str | None = None, **options: Any) -> "AECE
         env = adapter(game, made, resolve_name(entry.display)(made), render_mode)
     env.metadata["options"] = options
     return env
+
+
+def register_games() -> None:
+    for game in GAMES:
+        pettingzoo.register("aec", game, entry_point=partial(make_env, game))
+    for name in openspiel.NAMES:
+        game = openspiel.PREFIX + name
+        pettingzoo.register("aec", game, entry_point=partial(openspiel.make_env, game))

@@ -81,7 +81,7 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "tournament" in done.stdout and "typer" in imported
-    assert not imported & {"numpy", "numba", "pandas", "pettingzoo", "pydantic"}
+    assert not imported & {"numba", "pandas", "pydantic", "torch"}
 
 
 @pytest.mark.parametrize("imports", ["selfplay, pettingzoo", "pettingzoo, selfplay_envs"])

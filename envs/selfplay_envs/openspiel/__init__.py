@@ -1,10 +1,9 @@
 """OpenSpiel's games, as `openspiel/NAME`. This module names them without importing OpenSpiel."""
 
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from pettingzoo import AECEnv
+from pettingzoo import AECEnv
 
 PREFIX = "openspiel/"
 
@@ -25,7 +24,7 @@ tiny_hanabi trade_comm twixt ultimate_tic_tac_toe universal_poker xiangqi y yach
 """.split()  # noqa: SIM905
 
 
-def make_env(game_id: str, /, render_mode: str | None = None, **options: Any) -> "AECEnv":
+def make_env(game_id: str, /, render_mode: str | None = None, **options: Any) -> AECEnv:
     """A ValueError says why the game cannot be had."""
     try:
         load_env = resolve_name("selfplay_envs.openspiel.loading:load_env")
