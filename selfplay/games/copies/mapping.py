@@ -255,6 +255,8 @@ class _Transitions:
 @global_luck_restored()
 def map_game(episode: Episode, most_states: int) -> dict[str, np.ndarray]:
     name, replayer = episode.game.name, _Replayer(episode)
+    if not episode.game.numbers_actions:
+        raise _refusal(name, "its actions are continuous, or too many to try")
     if chance := evidence_of_chance(episode, trial_games(episode)):
         raise _refusal(name, f"it has chance: {chance}")
     model, limit = _Situations(replayer), size_limit(most_states)

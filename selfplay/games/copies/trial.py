@@ -24,6 +24,11 @@ _REPLAYED_MOVES = 40
 @global_luck_restored()
 def try_copies(live: Game) -> CopyFacts:
     """Refuse a game that shows chance or hidden state, or of which there cannot be two at once."""
+    if not live.numbers_actions:
+        raise GameError(
+            f'model = "copy" tries actions one by one, and those of {live.name} are continuous or '
+            "too many; leave it out"
+        )
     if live.description.get("simultaneous"):
         raise _refusal(live, "hides something: its players move at once")
     episode = Episode(live, without_guards(live.env), copies=False)
