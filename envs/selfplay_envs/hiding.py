@@ -25,6 +25,7 @@ from selfplay_envs.sampling import follow, legal_moves
 
 _LEAST_VARIATIONS, _MOST_VARIATIONS = 6, 30  # of one interval; a longer interval gets more
 _GLANCE = 10  # moves for which two games are compared once the budget is spent
+_ROUND_MOVES = 300  # of each game, in which a real-time game is tested
 _TOLERANCE = 1e-6
 
 
@@ -72,6 +73,26 @@ def find_secret(model: Model, games: Iterable[list[int]], budget: int) -> Secret
         if search.budget <= 0:
             break
     return search.doubt()
+
+
+def find_shown_move(model: Model, games: Iterable[list[int]]) -> str | None:
+    """In a real-time game, say how a seat can see a move of the round under way, if one can."""
+    random = Random(0)
+    for game in games:
+        for ply, position in enumerate(follow(model, game[:_ROUND_MOVES])):
+            if not 0 <= position.mover < model.seats - 1:
+                continue
+            actions = random.choices(legal_moves(position), k=2)
+            one, other = np.zeros((2, model.words), np.int64)
+            model.advance(position.state, actions[0], one)
+            model.advance(position.state, actions[1], other)
+            seat = model.mover(one)
+            if seat == model.mover(other) >= 0 and model.key(one, seat) != model.key(other, seat):
+                return (
+                    f"seat {seat} sees whether seat {position.mover} has played {min(actions)} or "
+                    f"{max(actions)} after the moves {game[:ply]}"
+                )
+    return None
 
 
 class _Search:

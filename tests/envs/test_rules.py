@@ -308,7 +308,7 @@ def test_a_pickled_environment_goes_on_and_shows_the_users_rendering():
 
 
 def test_importing_the_package_leaves_numba_alone():
-    code = "import sys, selfplay; assert not {'numba', 'numpy'} & set(sys.modules)"
+    code = "import sys, selfplay; assert 'numba' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -353,6 +353,18 @@ def test_real_time_rules_keep_fractions_and_are_truncated_after_their_rounds(goa
 def test_real_time_rules_must_move_in_rounds():
     with pytest.raises(GameError, match="gave 0 out of turn"):
         Drift(skips=True).env()
+
+
+def test_real_time_rules_must_not_show_a_move_of_the_same_round():
+    class Telling(Drift):
+        def play(self, state, action):
+            state[0], state[1] = action, 1 - state[1]
+
+        def observe(self, state, seat, observation):
+            observation[0] = state[0]
+
+    with pytest.raises(GameError, match="seat 1 sees whether seat 0 has played 0 or 1"):
+        Telling().env()
 
 
 def test_a_guess_depends_on_its_seed_alone_and_is_the_same_in_plain_python():

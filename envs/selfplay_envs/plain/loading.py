@@ -9,7 +9,7 @@ from pathlib import Path
 
 from selfplay_envs.errors import GameError, say_once
 from selfplay_envs.guessing import find_fault
-from selfplay_envs.hiding import Secret, exploring_games, find_secret
+from selfplay_envs.hiding import Secret, exploring_games, find_secret, find_shown_move
 from selfplay_envs.plain.compiling import place_of
 from selfplay_envs.plain.declared import Declared
 from selfplay_envs.plain.model import RulesModel
@@ -19,7 +19,7 @@ from selfplay_envs.sampling import declare_returns, sample_games
 
 DIFFERS_COMPILED = "compiled, the game goes differently, as it can if a number outgrows 64 bits"
 
-_TRIAL_MOVES = 100
+_TRIAL_MOVES, _TRIAL_GAMES = 100, 10
 _SAMPLE_MOVES, _SLOW_SAMPLE_MOVES = 8000, 1000
 _HIDING_MOVES, _SLOW_HIDING_MOVES = 30_000, 4000
 _GUESSING_MOVES, _SLOW_GUESSING_MOVES = 8000, 2500
@@ -51,6 +51,11 @@ def _prepare(model: RulesModel) -> None:
     digests = sample.play_digest + sample.key_digest
     model.sample_digest = hashlib.sha256(digests.encode()).hexdigest()[:16]
     adopt_symmetries(model, sample.games)
+    if model.rules.real_time and (shown := find_shown_move(model, sample.games[:_TRIAL_GAMES])):
+        raise GameError(
+            f"{model.name} declares real_time=True, but {shown}. Keep the moves of a round out of "
+            "observe and legal until the last seat has moved"
+        )
     if may_hide_nothing(model):
         judge_hiding(model, look_for_secret(model, exploring_games(model)))
     if model.can_guess:
