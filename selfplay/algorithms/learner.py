@@ -23,6 +23,8 @@ class Learner(Actor):
     resumes_exactly = True
     # What a user should be told about how it will learn this game, if anything.
     remark = ""
+    # Whether it can learn actions that have no numbers, such as continuous ones.
+    takes_parts = False
     # A learner that updates between games, not inside `move`, sets this when it has collected
     # enough. It then waits for `take_trajectories` and `update`.
     is_due = False
@@ -32,6 +34,11 @@ class Learner(Actor):
     def layout(self) -> str:
         """What its arrays mean, in words. Learners of one layout can `inherit` from each other."""
         raise NotImplementedError
+
+    @property
+    def worked_out(self) -> dict[str, Any]:
+        """Options that it has chosen for this game. They are saved, so that it loads the same."""
+        return {}
 
     def take_trajectories(self) -> Any:
         """What it has collected since its last update."""

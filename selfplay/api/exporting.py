@@ -22,6 +22,13 @@ def export(agent: Any, onnx: str | Path, env: Any = None, *, learner: Any = None
     followed by each of the seat's `memory` earlier observations and its one-hot action, the latest
     first, or zeros. Rounding may decide a `deterministic` agent's near-tie differently.
 
+    A picture is given at its full size, as float32 from 0 to 255. A `gru` also takes `memory`,
+    which is zeros at a seat's first turn, and gives `next_memory` for that seat's next.
+
+    Where actions go part by part, `mask` and `probabilities` are [row, part, choice]. A continuous
+    part's mask allows only entry 0, and its probabilities are a mean and a standard deviation. A
+    further output, `action`, has the likeliest value of each part, in the environment's units.
+
     `env` is for an agent of your own `Rules`, which no file imports.
     """
     path = as_path(onnx)
@@ -44,5 +51,5 @@ def export(agent: Any, onnx: str | Path, env: Any = None, *, learner: Any = None
         "env": str(parse_spec(made.game.description["env"])),
         "seats": ",".join(map(str, made.seats)),
     }
-    write_atomically(path, as_onnx(made.policy.playing, facts))
+    write_atomically(path, as_onnx(made.policy, made.game.numberings, facts))
     return path

@@ -288,7 +288,7 @@ class Arena(Native):
                     self.steps += 1
                 self._tell(lane, turn)
             if lane.moves < self.opening:
-                choice = lane.chance.below(position.count)
+                choice = turn.random_choice(lane.chance)
             else:
                 choice = actor.move(turn)
             if choice == WAIT:

@@ -31,7 +31,7 @@ class Lane(Native):
     asked_in: int  # the queue's round in which its mover began to wait
     defers: bool  # its environment is stepped together with the other lanes'
     deferred: int  # NOTHING, RESET or STEP
-    argument: int  # the seed of that reset, or the action of that step
+    argument: int  # the seed of that reset, or the choice of that step
     # Of the game under way, or the last one:
     number: int  # how many games the arena had opened before it
     seat: int  # the agent's, or the first of them
@@ -62,7 +62,9 @@ class Lane(Native):
         seats = len(position.scores)
         self.turns = tuple(Turn(seat, model, position, random, queue) for seat in range(seats))
         for turn in self.turns:
-            turn.lane = index
+            turn.lane, turn.episode = index, episode
+            if episode:
+                turn.act_in(episode.game.numberings[turn.seat])
         self.chance = chance
         self.side_of, self.has_teams = np.array(sides.of_seat), sides.has_teams
         self.returns = np.zeros(len(sides))
@@ -75,6 +77,7 @@ class Lane(Native):
         for seat in range(len(self.turns)):
             turn = self.turns[seat]
             turn.moves, turn.score, turn.over, turn.waiting = 0, 0.0, False, False
+            turn.clear_hidden()
         if self.is_live:
             self._request(RESET, self.chance.below(SEEDS))
         else:
@@ -85,7 +88,7 @@ class Lane(Native):
     def play(self, choice: int) -> None:
         self.moves += 1
         if self.is_live:
-            self._request(STEP, self.position.legal[choice])
+            self._request(STEP, choice)
         else:
             self.model.play(self.position, choice)
             self._deal()
@@ -169,7 +172,7 @@ class Lane(Native):
             playing = episode.start(self.argument)
         else:
             steps = episode.steps
-            playing = episode.step(self.argument)
+            playing = episode.step(self.turns[episode.mover].action(self.argument))
             self.in_round = episode.steps == steps
         if not playing:
             self.end(episode.scores)

@@ -1,5 +1,6 @@
 """Any observation as one vector of numbers, for learners that are not ours."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,14 +95,16 @@ def _lone_part(space: Space) -> tuple[tuple[str, ...], Space]:
     return path, space
 
 
-def _path_to_array(space: Space, size: int) -> tuple[str, ...] | None:
-    """The keys that lead to it, if all that the space holds is one array of that size."""
+def _path_to_array(space: Space) -> tuple[str, ...] | None:
+    """The keys that lead to it, if all that the space holds is one array."""
     path, inner = _lone_part(space)
-    return path if isinstance(inner, spaces.Box) and spaces.flatdim(inner) == size else None
+    return path if isinstance(inner, spaces.Box) else None
 
 
 class Flattener:
     """Flattens as Gymnasium does, and pads with zeros if one seat sees less than another."""
+
+    dtype: type[np.number] = np.float32
 
     def __init__(self, game: Game) -> None:
         self._game = game
@@ -109,10 +112,13 @@ class Flattener:
         self._spaces = [_rebuild(space) for space in described]
         self._sizes = [spaces.flatdim(space) for space in self._spaces]
         self.size = max(self._sizes)
-        self._paths = [_path_to_array(space, self.size) for space in self._spaces]
+        self._paths = [_path_to_array(space) for space in self._spaces]
+        shape = game.description["observation"]
+        keeps_shape = shape and isinstance(shape, list) and math.prod(shape) == self.size
+        self.shape = tuple(shape) if keeps_shape else (self.size,)  # in which a network reads it
 
     def _padded(self, values: Any) -> np.ndarray:
-        vector = np.zeros(self.size, np.float32)
+        vector = np.zeros(max(self._sizes), np.float32)
         vector[: len(values)] = values
         return vector
 
@@ -131,16 +137,23 @@ class Flattener:
                 f"({error}); `selfplay check` tests an environment for this"
             ) from None
 
-    def write(self, observation: Any, seat: int, row: np.ndarray) -> None:
-        """`flatten` into a row. For a lone array it is several times as fast."""
+    def lone_array(self, observation: Any, seat: int) -> np.ndarray | None:
+        """The observation's one array, if that is all that it holds."""
         path, array = self._paths[seat], observation
         for name in path or ():
             array = array.get(name) if type(array) is dict else None
         is_array = type(array) is np.ndarray and not array.dtype.hasobject
-        if path is not None and is_array and array.size == self.size:
+        return array if path is not None and is_array and array.size == self._sizes[seat] else None
+
+    def write(self, observation: Any, seat: int, row: np.ndarray) -> None:
+        """`flatten` into a row. For a lone array it is several times as fast."""
+        array = self.lone_array(observation, seat)
+        if array is None:
+            row[:] = self.flatten(observation, seat)
+        elif array.size == self.size:
             row[:] = array.ravel()
         else:
-            row[:] = self.flatten(observation, seat)
+            row[: array.size], row[array.size :] = array.ravel(), 0
 
     def view(self, turn: Turn) -> View:
         mask = turn.mask.view(bool)

@@ -43,6 +43,9 @@ class Index(Native):
         self.keys = enlarged(self.keys, rows)
         self._rebuild()
 
+    def clear(self) -> None:
+        self.count, self.buckets[:] = 0, ABSENT
+
     @interpreted
     def _grow(self) -> None:
         self.reserve(max(1024, 2 * self.count))

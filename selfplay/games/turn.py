@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from selfplay.games.actions import Numbering, Unnumbered
 from selfplay.games.index import enlarged
 from selfplay.games.random import Random
 from selfplay_envs.model import Model, Position
-from selfplay_envs.native import Floats, Ints, Native, inline, interpreted
+from selfplay_envs.native import Floats, Ints, Native, SingleGrid, inline, interpreted
 
 WIN, DRAW, LOSS = 0, 1, 2
 TOLERANCE = 1e-9
@@ -125,6 +126,11 @@ class Turn(Native):
     values: Floats  # [choice]: room for the player's own use
     weights: Floats  # [choice]: where a policy writes its probabilities
     trajectory: Trajectory
+    # Where actions have no numbers, the only choice is 0, and the actor writes the action here.
+    parts: Floats
+    # A recurrent network's state for this seat and game. Move t reads row t % 2 and writes the
+    # other, so asking twice about one move changes nothing.
+    hidden: SingleGrid
 
     def __init__(
         self,
@@ -144,6 +150,8 @@ class Turn(Native):
         self.values = np.zeros(width)
         self.weights = np.zeros(width)
         self.trajectory = Trajectory()
+        self.parts, self.hidden = np.zeros(0), np.zeros((2, 0), np.float32)
+        self.episode: Any = None  # the live game that it belongs to, in an arena
         # The observation and info of a live environment; without one, the rules supply them.
         self.live: tuple[Any, Any] | None = None
         self.past: list[Step] = []  # of this game, kept only if some actor `needs_past`
@@ -152,6 +160,46 @@ class Turn(Native):
     @property
     def observation(self) -> Any:
         return self.live[0] if self.live else self.model.observation(self.position, self.seat)
+
+    def observation_of(self, seat: int) -> Any:
+        """What another seat sees now. Only a central critic may ask."""
+        if self.episode:
+            return self.episode.observe(seat)
+        return self.model.observation(self.position, seat)
+
+    def act_in(self, numbering: Numbering) -> None:
+        """Say what its seat's actions are."""
+        if isinstance(numbering, Unnumbered):
+            self.space, self.parts = numbering, np.zeros(len(numbering.sizes))
+
+    def action(self, choice: int) -> Any:
+        """The action's number, or else its parts."""
+        return tuple(self.parts.tolist()) if len(self.parts) else self.position.legal.item(choice)
+
+    def legal_parts(self) -> list[np.ndarray]:
+        assert self.live is not None
+        return self.space.legal_parts(*self.live)
+
+    @inline
+    def random_choice(self, random: Random) -> int:
+        """Any legal move, each as likely."""
+        if len(self.parts):
+            self.draw_parts(random)
+        return random.below(self.position.count)
+
+    @interpreted
+    def draw_parts(self, random: Random) -> None:
+        assert self.live is not None
+        self.parts[:] = self.space.sample(*self.live, random.uniform)
+
+    @interpreted
+    def widen_hidden(self, units: int) -> None:
+        self.hidden = np.zeros((2, units), np.float32)
+
+    @inline
+    def clear_hidden(self) -> None:
+        for unit in range(self.hidden.shape[1]):
+            self.hidden[0, unit] = self.hidden[1, unit] = 0.0
 
     @property
     def mask(self) -> np.ndarray:

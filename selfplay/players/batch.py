@@ -1,6 +1,7 @@
 """Turns that wait, so that one call can answer them all."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from selfplay_envs.native import (
     inline,
     interpreted,
     kernel,
+    virtual,
 )
 
 Appraise = Callable[[View], tuple[np.ndarray, np.ndarray]]
@@ -33,26 +35,36 @@ class Batch(Native):
     Every turn that waits is called again before the next answers, so they need last only so long.
     """
 
+    columns: ClassVar[tuple[str, ...]] = ("inputs", "masks", "seats", "keys")
+
     round: int  # the queue's, when it was first asked
     count: int
     memory: int  # the seat's earlier turns that a row holds, from `turn.past`
-    observations: SingleGrid
+    observations: SingleGrid  # the same array as `inputs`, unless that holds a picture's bytes
     masks: ByteGrid
     seats: Ints
     keys: Ints
 
     def __init__(
-        self, flattener: Flattener, actions: int, answer: Callable[[View], None], memory: int = 0
+        self,
+        flattener: Flattener,
+        actions: int,
+        answer: Callable[[View], None] | None = None,
+        memory: int = 0,
     ) -> None:
         self.flattener, self.answer, self.memory = flattener, answer, memory
-        self.observations = np.zeros((0, input_size(flattener, actions, memory)), np.float32)
+        self.inputs = np.zeros((0, input_size(flattener, actions, memory)), flattener.dtype)
         self.masks = np.zeros((0, actions), np.int8)
         self.seats = self.keys = np.zeros(0, np.int64)
 
-    def serve(self) -> None:
-        rows, self.round = slice(self.count), 0
+    def view(self, rows: slice) -> View:
         masks = self.masks[rows].view(bool)
-        self.answer(View(self.observations[rows], masks, self.seats[rows], self.keys[rows]))
+        return View(self.inputs[rows], masks, self.seats[rows], self.keys[rows])
+
+    def serve(self) -> None:
+        assert self.answer is not None
+        self.round = 0
+        self.answer(self.view(slice(self.count)))
 
     @interpreted
     def _join(self, queue: InferenceQueue) -> None:
@@ -60,49 +72,66 @@ class Batch(Native):
         queue.pending.append(self)
 
     @interpreted
-    def _grow(self) -> None:
-        for name in ("observations", "masks", "seats", "keys"):
-            setattr(self, name, enlarged(getattr(self, name), 2 * self.count + 1))
+    def grow(self) -> None:
+        rows = 2 * len(self.seats) + 1
+        for name in self.columns:
+            setattr(self, name, enlarged(getattr(self, name), rows))
+        if self.inputs.dtype == np.float32:
+            self.observations = self.inputs
 
-    @interpreted
-    def _flatten(self, turn: Turn) -> None:
-        self.flattener.write(turn.observation, turn.seat, self.observations[turn.ticket])
-
-    @interpreted
-    def _flatten_with_past(self, turn: Turn) -> None:
-        flatten, size = self.flattener.flatten, self.flattener.size
-        row = self.observations[turn.ticket]
-        row[:size], row[size:] = flatten(turn.observation, turn.seat), 0
-        for part, step in zip(row[size:].reshape(self.memory, -1), turn.past[::-1], strict=False):
-            part[:size], part[size + step.action] = flatten(step.observation, turn.seat), 1
+    @inline
+    def add_row(self) -> int:
+        if self.count == len(self.seats):
+            self.grow()
+        self.count += 1
+        return self.count - 1
 
     @inline
     def reserve(self, turn: Turn) -> int:
         """Make the turn wait for a row, which the caller fills."""
         if self.round != turn.queue.round:
             self._join(turn.queue)
-        if self.count == len(self.seats):
-            self._grow()
-        turn.waiting, turn.ticket = True, self.count
-        self.count += 1
+        turn.waiting, turn.ticket = True, self.add_row()
         return turn.ticket
 
     @kernel
     def ask(self, turn: Turn) -> None:
         """About the turn's own position."""
-        row, position = self.reserve(turn), turn.position
-        if self.memory:
-            self._flatten_with_past(turn)
-        elif turn.has_planes:
-            turn.model.observe(position.state, turn.seat, self.observations[row])
+        self.write(turn, self.reserve(turn))
+
+    @virtual
+    def write(self, turn: Turn, row: int) -> None:
+        """Fill a row with what the turn's seat sees."""
+        self.write_observation(turn, row)
+        self.write_mask(turn, row)
+
+    @inline
+    def write_observation(self, turn: Turn, row: int) -> None:
+        if turn.has_planes and not self.memory:
+            turn.model.observe(turn.position.state, turn.seat, self.observations[row])
         else:
-            self._flatten(turn)
-        mask = self.masks[row]
+            self._flatten(turn, row)
+        self.seats[row], self.keys[row] = turn.seat, turn.position.key
+
+    @inline
+    def write_mask(self, turn: Turn, row: int) -> None:
+        """A finished seat with no list of legal actions is allowed them all."""
+        mask, position = self.masks[row], turn.position
         for action in range(len(mask)):
-            mask[action] = 0
+            mask[action] = position.count == 0
         for choice in range(position.count):
             mask[position.legal[choice]] = 1
-        self.seats[row], self.keys[row] = turn.seat, position.key
+
+    @interpreted
+    def _flatten(self, turn: Turn, row: int) -> None:
+        write, size, inputs = self.flattener.write, self.flattener.size, self.inputs[row]
+        write(turn.observation, turn.seat, inputs[:size])
+        if self.memory:
+            inputs[size:] = 0
+            parts = inputs[size:].reshape(self.memory, -1)
+            for part, step in zip(parts, turn.past[::-1], strict=False):
+                write(step.observation, turn.seat, part[:size])
+                part[size + step.action] = 1
 
 
 class BatchPolicy(Policy):
@@ -124,6 +153,10 @@ class BatchPolicy(Policy):
 
     @kernel
     def weigh(self, turn: Turn) -> None:
+        self.weigh_by_batch(turn)
+
+    @inline
+    def weigh_by_batch(self, turn: Turn) -> None:
         if not turn.waiting:
             self.batch.ask(turn)
             return

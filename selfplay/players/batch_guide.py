@@ -9,7 +9,7 @@ from selfplay.games.flat import Flattener, View
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
 from selfplay.players.batch import Appraise, AppraisingPolicy, Batch
-from selfplay.players.onlooker import Visitor
+from selfplay.players.observed import Visitor
 from selfplay.players.policy import Policy
 from selfplay_envs.model import Model
 from selfplay_envs.native import SingleGrid, SmallInts, inline, interpreted, kernel
@@ -21,7 +21,9 @@ def network_of(policy: Policy | None) -> AppraisingPolicy | None:
     """What can value any position for a search, if the player has that."""
     if isinstance(policy, Visitor):  # its game has the same observations and actions
         policy = policy.policy
-    return policy if isinstance(policy, AppraisingPolicy) and not policy.needs_past else None
+    if not isinstance(policy, AppraisingPolicy) or policy.needs_past or policy.is_recurrent:
+        return None
+    return policy
 
 
 def unfit_evaluator(policy: Policy | None) -> SpecError:

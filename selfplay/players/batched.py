@@ -9,10 +9,12 @@ from pydantic import Field
 from selfplay.errors import GameError
 from selfplay.games.flat import Flattener, View
 from selfplay.games.game import Game
+from selfplay.games.turn import Turn
 from selfplay.options import Count, Options
 from selfplay.players.batch import BatchPolicy
 from selfplay.players.policy import MOST_LANES
-from selfplay.players.python import ROUNDING, answer_as_weights, as_array
+from selfplay.players.python import ROUNDING, answer_as_weights, as_array, write_answer
+from selfplay_envs.native import interpreted, kernel
 
 F = TypeVar("F", bound=Callable[..., Any])
 Lanes = Annotated[Count, Field(le=MOST_LANES)]
@@ -71,8 +73,23 @@ class BatchFunctionPolicy(BatchPolicy):
 
     def __init__(self, name: str, function: Callable[[View], Any], game: Game, lanes: int) -> None:
         super().__init__(Flattener(game), game.actions, lanes)
-        self.name, self.function = name, function
+        self.name, self.function, self._is_numbered = name, function, game.numbers_actions
 
     def probabilities(self, view: View) -> np.ndarray:
         answer = self.function(View(*map(np.copy, view)))
-        return as_probabilities(answer, view.mask, self.name)
+        if self._is_numbered:
+            return as_probabilities(answer, view.mask, self.name)
+        self._actions = list(answer) if np.iterable(answer) else []
+        if len(self._actions) != len(view.mask):
+            raise GameError(f"the player {self.name} must return an action for each of its rows")
+        return view.mask
+
+    @interpreted
+    def _write_parts(self, turn: Turn) -> None:
+        write_answer(self._actions[turn.ticket], turn, f"the player {self.name}")
+
+    @kernel
+    def weigh(self, turn: Turn) -> None:
+        self.weigh_by_batch(turn)
+        if len(turn.parts) and not turn.waiting:
+            self._write_parts(turn)

@@ -10,7 +10,7 @@ from selfplay.errors import SpecError
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import InferenceQueue, Turn
-from selfplay.players.onlooker import Onlooker, Visitor
+from selfplay.players.observed import ObservedGame, Visitor
 from selfplay.players.policy import Policy, sample
 from selfplay.players.python import FunctionPolicy
 from selfplay.players.uniform import Uniform
@@ -27,7 +27,7 @@ class Player:
         self.policy = policy
         self.game = game
         self.seed = seed
-        self._lock = threading.RLock()  # every call works in the one onlooker
+        self._lock = threading.RLock()  # every call works in the one observed game
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_lock": None}
@@ -37,8 +37,8 @@ class Player:
 
     # Made on first use, since leagues and evaluations take only the policy.
     @cached_property
-    def _onlooker(self) -> Onlooker:
-        return Onlooker(
+    def _observed(self) -> ObservedGame:
+        return ObservedGame(
             self.game, Random(self.seed, "player"), InferenceQueue(), self.policy.needs_past
         )
 
@@ -61,20 +61,22 @@ class Player:
         with self._lock:
             turn = self._weigh(observation, info, seat, env)
             choice = sample(turn.weights, turn.position.count, turn.random)
-            self._onlooker.played(choice)
-            return self.game.numberings[turn.seat].form(int(turn.legal[choice]))
+            self._observed.played(choice)
+            return self.game.numberings[turn.seat].form(turn.action(choice))
 
     def probabilities(
         self, observation: Any, info: Any = None, seat: int | None = None, *, env: Any = None
     ) -> np.ndarray:
         """The chance that `act` would take each action, in the order of an action mask."""
+        if not self.game.numbers_actions:
+            raise SpecError(f"{self.game.name} has too many actions to list their chances; use act")
         with self._lock:
             return self._weigh(observation, info, seat, env).probabilities()
 
     def reset(self) -> None:
-        """A new game begins. This matters only to a player that keeps a history."""
+        """A new game begins. This matters only to a player that remembers the game so far."""
         with self._lock:
-            self._onlooker.reset()
+            self._observed.reset()
 
     def _weigh(self, observation: Any, info: Any, seat: int | None, env: Any) -> Turn:
         if seat not in (None, *self.game.every_seat):
@@ -82,7 +84,7 @@ class Player:
                 f"seat is an index into possible_agents, from 0 to {self.game.seats - 1}, "
                 f"not {seat!r}"
             )
-        turn = self._onlooker.read(
+        turn = self._observed.read(
             observation, info, 0 if seat is None and self._seatless else seat, env
         )
         self.policy.weigh_now(turn)

@@ -24,6 +24,9 @@ def sample(weights: Floats, count: int, random: Random) -> int:
 class Actor(Native):
     is_python = False  # it runs a user's code, which may keep an observation or answer at random
     needs_past = False  # it reads `turn.past`
+    needs_key = True  # it reads `turn.position.key`, which a live game must hash at every move
+    needs_state = False  # it reads what other seats see, or the environment's `state()`
+    is_recurrent = False  # it keeps a state in `turn.hidden`
     lanes = 1  # the games at once with which it is fastest
     most_lanes = MOST_LANES  # 1 if it keeps a game's memory anywhere but in the turn
 
@@ -74,5 +77,13 @@ class Wrapper(Policy):
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
-        for trait in ("is_exact", "is_python", "needs_past", "lanes", "most_lanes"):
+        for trait in (
+            "is_exact",
+            "is_python",
+            "needs_past",
+            "needs_key",
+            "is_recurrent",
+            "lanes",
+            "most_lanes",
+        ):
             setattr(self, trait, getattr(policy, trait))

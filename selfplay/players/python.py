@@ -50,6 +50,21 @@ def write_weights(answer: Any, turn: Turn, author: str) -> None:
         raise GameError(f"{author} {error}") from None
 
 
+def write_answer(answer: Any, turn: Turn, author: str) -> None:
+    """As `write_weights`. Where actions have no numbers, it is one in the environment's form."""
+    if not len(turn.parts):
+        write_weights(answer, turn, author)
+        return
+    try:
+        parts = turn.space.whole.to_parts(answer)
+    except (TypeError, ValueError) as error:
+        raise GameError(f"{author} must return an action, not {answer!r}: {error}") from None
+    for size, part, legal in zip(turn.space.sizes, parts, turn.legal_parts(), strict=True):
+        if size and not legal[int(part)]:
+            raise GameError(f"{author} chose {answer!r}, which is not legal")
+    turn.parts[:], turn.weights[0] = parts, 1.0
+
+
 class PythonPolicy(Policy):
     """Subclasses write `answer`. They are not trusted to give the same answer twice."""
 
@@ -64,7 +79,7 @@ class PythonPolicy(Policy):
 
     @interpreted
     def _weigh_in_python(self, turn: Turn) -> None:
-        write_weights(self.answer(turn), turn, f"the player {self.name}")
+        write_answer(self.answer(turn), turn, f"the player {self.name}")
 
     @kernel
     def weigh(self, turn: Turn) -> None:
@@ -74,6 +89,8 @@ class PythonPolicy(Policy):
 class FunctionPolicy(PythonPolicy):
     """A user's function of the observation."""
 
+    needs_key = False
+
     def __init__(self, function: Callable[[Any], Any], numberings: Sequence[Numbering]) -> None:
         super().__init__(getattr(function, "__name__", type(function).__name__))
         self.function = function
@@ -82,6 +99,8 @@ class FunctionPolicy(PythonPolicy):
     def answer(self, turn: Turn) -> Any:
         answer = self.function(turn.observation)
         action, numbering = as_array(answer), self._numberings[turn.seat]
+        if len(turn.parts):
+            return answer
         if isinstance(numbering, Composite):
             return self._numbered(answer, numbering, turn)
         if action.size == 1 and action.dtype.kind in "iu":

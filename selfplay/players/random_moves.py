@@ -19,6 +19,8 @@ class Blunder(Wrapper):
         self.policy.weigh(turn)
         if turn.waiting:
             return
+        if len(turn.parts) and turn.random.uniform() < self.epsilon:
+            turn.draw_parts(turn.random)
         count = turn.position.count
         for choice in range(count):
             turn.weights[choice] += self.epsilon * (1.0 / count - turn.weights[choice])

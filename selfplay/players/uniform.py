@@ -11,6 +11,7 @@ class Uniform(Policy):
     """Any legal move, each as likely."""
 
     Options = Options
+    needs_key = False
 
     def __init__(self, game: Game | None = None, options: object = None) -> None:
         pass
@@ -19,7 +20,9 @@ class Uniform(Policy):
     def weigh(self, turn: Turn) -> None:
         for choice in range(turn.position.count):
             turn.weights[choice] = 1.0 / turn.position.count
+        if len(turn.parts):
+            turn.draw_parts(turn.random)
 
     @kernel
     def move(self, turn: Turn) -> int:
-        return turn.random.below(turn.position.count)
+        return turn.random_choice(turn.random)

@@ -119,15 +119,19 @@ def unscheduled(spec: Spec) -> Spec:
 
 def make_learner(spec: Spec, game: Game, random: Random, budget: Budget | None = None) -> Learner:
     """A network sizes its batches by the `budget` that it will train for."""
-    if budget and budget.unit == "games":
-        spec = annealing_over(spec, int(budget.amount))
+    kind = _own_class(spec) if names_code(spec) else LEARNERS.find(spec.name)
+    if not game.numbers_actions and (names_code(spec) or not kind.takes_parts):
+        raise SpecError(
+            f"{spec.name} chooses among numbered actions, and those of {game.name} are continuous "
+            "or too many to number; use mmd or ppo"
+        )
     if names_code(spec):
-        own = _own_class(spec)
-        return PythonLearner(game, own, _own_options(own, spec.options), random)
-    kind = LEARNERS.find(spec.name)
-    if "network" in kind.Options.model_fields and (code := own_code(spec)):
+        return PythonLearner(game, kind, _own_options(kind, spec.options), random)
+    if "network" not in kind.Options.model_fields:
+        return kind(game, kind.Options.check(spec.options), random)
+    if code := own_code(spec):
         spec = _with(spec, network=Spec(code.name, code.options, load_code(code)))
-    return kind(game, kind.Options.check(spec.options), random)
+    return kind(game, kind.Options.check(spec.options), random, budget)
 
 
 def saved_learner_spec(saved: SavedAgent, learner: type | None) -> Spec:
@@ -136,9 +140,7 @@ def saved_learner_spec(saved: SavedAgent, learner: type | None) -> Spec:
     if spec.name not in LEARNERS:
         code = learner or _vouched_code(spec.name, "learner", "TheClass")
         return Spec(spec.name, spec.options, code)
-    spec, network = spec.without("threads"), _network(spec)
-    if spec.options.get("device") == "cuda":  # it may be on another machine now
-        spec = spec.without("device")
+    spec, network = spec.without("threads", "device"), _network(spec)  # it may be elsewhere now
     if network.name in TRUNKS:
         return spec
     code = learner or _vouched_code(network.name, "network", "the_factory")

@@ -41,13 +41,25 @@ class Collector:
         while True:
             self._limit_steps(steps)
             arena.advance()
-            if due := [each for each in self.learners if each.is_due]:
-                return [(each, each.take_trajectories()) for each in due]
+            if due := self._due():
+                return due
             if arena.steps >= self._cut_at and arena.is_settled:
                 arena.cut(1)  # the first lane plays on, so that some game always reaches its end
                 self._cut_at = NEVER
             if arena.is_drained or self.has_reached(games, steps) or time.perf_counter() > deadline:
                 return []
+
+    def settle(self) -> None:
+        """As `Arena.settle`, with the updates that fall due. It is for games begun by hand."""
+        while True:
+            self.arena.advance()
+            for learner, trajectories in self._due():
+                learner.update(trajectories)
+            if self.arena.is_settled:
+                return
+
+    def _due(self) -> list[tuple[Learner, Any]]:
+        return [(each, each.take_trajectories()) for each in self.learners if each.is_due]
 
     def has_reached(self, games: int = NEVER, steps: int = NEVER) -> bool:
         """Whether play stands at either total, so that the actors may be evaluated or changed."""

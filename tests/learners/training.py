@@ -6,10 +6,14 @@ from selfplay.algorithms.registry import LEARNERS
 from selfplay.arena.arena import Arena
 from selfplay.arena.roster import Roster
 from selfplay.arena.selection import choose_engine, equip
+from selfplay.budget import Budget
 from selfplay.games.built_in import built_in_game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
+from selfplay.notation import Spec
 from selfplay.options import Limits
+from selfplay.specs import learners
+from selfplay.training.collector import train
 
 ENGINES = ("aec", "compiled")
 
@@ -20,7 +24,7 @@ def game_of(name, **options):
 
 
 def make_learner(name, game, seed=0, **options):
-    return LEARNERS[name](game, LEARNERS[name].Options.check(options), Random(seed, "learner"))
+    return learners.make_learner(Spec(name, options), game, Random(seed, "learner"))
 
 
 def arena_of(game, agent, opponent, seat="random", engine="compiled", seed=0):
@@ -33,7 +37,7 @@ def arena_of(game, agent, opponent, seat="random", engine="compiled", seed=0):
 def play(game, agent, opponent, games, seat="random", engine="compiled", seed=0):
     """Play, and return the games' records."""
     arena = arena_of(game, agent, opponent, seat, engine, seed)
-    arena.play(games)
+    train(arena, [agent, opponent], Budget(games))
     return arena.recorder.take()
 
 

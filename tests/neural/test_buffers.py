@@ -1,4 +1,4 @@
-"""The rollout and the replay buffer, which need no PyTorch."""
+"""Trajectories, the rollout and the replay buffer."""
 
 import subprocess
 import sys
@@ -9,58 +9,50 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selfplay.algorithms.neural.replay import Column, Replay
-from selfplay.algorithms.neural.rollout import ENDED, UNKNOWN, Rollout
-from selfplay.algorithms.neural.situations import Situations
+from selfplay.algorithms.neural.trajectories import OPEN, TERMINATED, Trajectories
 from selfplay.errors import LimitError, StorageError
-from selfplay.games.flat import View
 from selfplay.options import Limits
+from tests.learners.training import game_of, make_learner, play
 
 
-def view_of(keys):
-    rows, keys = len(keys), np.array(keys, np.int64)
-    return View(np.sign(keys)[:, None], np.ones((rows, 2), bool), keys % 2, keys)
-
-
-def rollout_of(keys, **columns):
-    rollout, rows = Rollout(1, 2, 2, 1), len(keys)
-    rollout._grow()
-    rollout.count, rollout.situation[:rows] = rows, rollout.situations.file(view_of(keys))
-    rollout.following[:] = ENDED
-    for name, column in columns.items():
-        getattr(rollout, name)[:rows] = column
-    return rollout
+def trajectories_of(following, reward=(), value=()):
+    reward, value = np.float32(reward), np.float32(value)
+    return Trajectories(None, None, value, None, None, reward, np.array(following))
 
 
 def test_returns_follow_each_seats_own_turns():
-    # Rows 0 and 2 are a finished game. Rows 1 and 3 are one that goes on.
-    following, reward, value = [2, 3, ENDED, UNKNOWN], [1, 10, 2, 0], [9, 9, 4, 6]
-    rollout = rollout_of(range(4), following=following, reward=reward, value=value)
-    assert rollout.complete_rows().tolist() == [0, 1, 2]
-    assert rollout.returns(0.5, 1).tolist() == [2, 13, 2, 6]
-    assert rollout.returns(0.5, 0).tolist() == [3, 13, 2, 6]
-    assert rollout.returns(1, 0.25).tolist() == [4.5, 16, 2, 6]
+    # Steps 0 and 2 are a finished game. Steps 1 and 3 are one that goes on.
+    steps = trajectories_of([2, 3, TERMINATED, OPEN], reward=[1, 10, 2, 0], value=[9, 9, 4, 6])
+    assert steps.complete.tolist() == [0, 1, 2]
+    assert steps.lambda_returns(0.5, 1).tolist() == [2, 13, 2, 6]
+    assert steps.lambda_returns(0.5, 0).tolist() == [3, 13, 2, 6]
+    assert steps.lambda_returns(1, 0.25).tolist() == [4.5, 16, 2, 6]
 
 
-@given(st.lists(st.integers(-3, 3) | st.integers(-(2**63), 2**63 - 1), min_size=1, max_size=40))
-def test_a_situation_is_filed_once_and_judged_until_the_next_update(keys):
-    situations = Situations(1, 2, 2)
-    rows = situations.file(view_of(keys))
-    assert situations.count == len(set(keys)) and not situations.is_judged[rows].any()
-    situations.judge(rows, 0, 0)
-    assert situations.is_judged[situations.file(view_of(keys[::-1]))].all()
-    kept = situations.keep(rows[::2])
-    np.testing.assert_equal(situations.view(kept), view_of(keys[::2]))
-    assert situations.count == len(set(keys[::2])) and not situations.is_judged[kept].any()
+def test_a_sequence_never_leaves_its_trajectory():
+    steps = trajectories_of([2, 3, 4, 5, TERMINATED, OPEN])
+    assert steps.sequences(2).tolist() == [[0, 2], [1, 3], [4, -1]]
+
+
+def test_a_state_that_repeats_is_stored_once():
+    game = game_of("kuhn_poker")
+    learner = make_learner("mmd", game, n_steps=1000)
+    play(game, learner, learner, 200)
+    steps = learner.take_trajectories()
+    assert len(steps.states.seat) == 12 and len(steps.state) > 400
 
 
 @pytest.mark.parametrize(
-    ("name", "value"), [("following", 0), ("following", 2), ("action", 2), ("situation", 2)]
+    ("name", "value"), [("following", 0), ("following", 999), ("action", 2), ("state", 999)]
 )
 def test_a_damaged_rollout_is_refused(name, value):
-    arrays = rollout_of([1, 2]).export()
+    game = game_of("kuhn_poker")
+    learner = make_learner("mmd", game)
+    play(game, learner, learner, 5)
+    arrays = learner.rollout.export()
     arrays[name][0] = value
     with pytest.raises(StorageError, match="damaged"):
-        Rollout(1, 2, 2, 1).restore(arrays)
+        learner.rollout.restore(arrays)
 
 
 @given(st.lists(st.integers(1, 12), min_size=1, max_size=6))

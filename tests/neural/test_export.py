@@ -37,7 +37,7 @@ def turns(env, player, memory=0):
             seen, agent = env.last()[0], env.agent_selection
             seat, planes, mask = env.possible_agents.index(agent), *seen.values()
             probabilities = player.probabilities(seen, seat=seat)
-            value = player.policy.value(player._onlooker.turn)
+            value = player.policy.value(player._observed.turn)
             env.step(action := player.act(seen, seat=seat))
             if memory:
                 step = np.r_[planes.ravel(), np.arange(len(mask)) == action]

@@ -1,22 +1,21 @@
 import random
-import tomllib
 
 import numpy as np
 import pytest
+import torch
 
 import selfplay
 from selfplay.games.flat import View
+from selfplay.players.uniform import Uniform
 from selfplay.testing import check_learner
 from tests import toys
 from tests.learners.training import game_of, make_learner, play
 from tests.runs import assert_same_run
 from tests.trainers.games import Relay
 
-pytestmark = pytest.mark.trainers
-
 SMALL = {
     "mmd": "mmd(n_steps=32, batch_size=16, network='tests.neural.modules:dropping')",
-    "ppo": "ppo(n_steps=32, batch_size=16, n_epochs=2, net_arch=[8], learning_rate=0.01)",
+    "ppo": "ppo(n_steps=32, batch_size=16, network=mlp(hidden=[8]), learning_rate=0.01)",
     "dqn": "dqn(batch_size=16, buffer_size=90, network=mlp(hidden=[8]), learning_rate=0.01)",
 }
 FEW = {"evaluation": {"every": 100_000, "games": 40}}
@@ -34,8 +33,6 @@ def test_it_conforms_and_resumes_exactly(name):
 
 @pytest.mark.parametrize("name", SMALL)
 def test_every_opponent_kind_gives_one_result_whatever_the_global_state(name, train, monkeypatch):
-    import torch
-
     def states():
         numpy = np.random.get_state()
         mixed = random.getstate(), numpy[1].tolist(), numpy[2], torch.get_rng_state().tolist()
@@ -102,10 +99,8 @@ def test_mmd_nears_kuhns_equilibrium_where_uniform_play_is_exploited_by_0_46(tra
 
 def test_dqn_finds_the_values_of_a_best_response():
     """Against random play in Kuhn poker, the best first player earns 0.5."""
-    from selfplay.players.uniform import Uniform
-
     game = game_of("kuhn_poker")
-    learner = make_learner("dqn", game, anneal_games=30_000, network="mlp(hidden=[32])")
+    learner = make_learner("dqn", game, network="mlp(hidden=[32])")
     play(game, learner, Uniform(), 30_000, 0)
     env, rows = game.env, {}
     for seed in range(20):
@@ -114,19 +109,6 @@ def test_dqn_finds_the_values_of_a_best_response():
     view = View(np.array(list(rows), "f"), np.ones((3, 2), bool), *np.zeros((2, 3), int))
     values = np.sort(learner.policy().appraise(view)[1].ravel())
     assert values == pytest.approx([-0.5, 0.5, 1.5], abs=0.1)
-
-
-def test_each_learner_anneals_over_its_own_games(train, monkeypatch):
-    from selfplay.algorithms.neural.mmd import MMDLearner
-
-    seen, gather = set(), MMDLearner.gather
-    monkeypatch.setattr(
-        MMDLearner, "gather", lambda self, moves: (seen.add(self.anneal_games), gather(self, moves))
-    )
-    opponents = ["exploiter(games=7, every=30)", "rival(learner=mmd(anneal_games=11))"]
-    run = train({"a": {"learner": "mmd", "games": 30, "opponents": opponents}}, **KUHN)
-    assert seen == {30, 7, 11}
-    assert tomllib.loads(run.league_text)["agents"]["a"]["learner"]["anneal_games"] == 30
 
 
 def test_start_from_takes_the_weights_that_played(train):
@@ -139,7 +121,7 @@ def test_start_from_takes_the_weights_that_played(train):
 
 def test_start_from_needs_the_same_network(train):
     agents = alone(SMALL["ppo"], 1) | {"b": alone("ppo", 1)["a"] | {"start_from": "a"}}
-    with pytest.raises(selfplay.SelfplayError, match=r"net_arch \[8\]"):
+    with pytest.raises(selfplay.SelfplayError, match=r"layers \[8\]"):
         train(agents, **KUHN)
 
 
@@ -163,10 +145,3 @@ def test_it_can_be_the_rival_of_an_outside_trainer():
             pass
         returns.append(step[1])
     assert np.mean(returns[-100:]) < -0.75
-
-
-def test_an_extended_run_equals_one_that_stated_its_annealing(train):
-    keys = {"env": KUHN["env"], "evaluation": {"every": 200}}
-    first = train(alone("mmd", 400), **keys)
-    extended = train(alone("mmd", 800), out=first.path, resume=True, **keys)
-    assert_same_run(extended, train(alone("mmd(anneal_games=400)", 800), **keys))

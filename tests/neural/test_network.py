@@ -1,17 +1,20 @@
-import copy
 import pickle
 import sys
 
 import numpy as np
 import pytest
+import torch
 
 import selfplay
+from selfplay.algorithms.neural.device import without_denormals
+from selfplay.algorithms.neural.network import Scales
+from selfplay.algorithms.neural.pictures import has_planes_last
+from selfplay.algorithms.neural.trunks import make_trunk
 from selfplay.errors import GameError, StorageError
 from selfplay.games.flat import View
+from selfplay.notation import Spec
 from tests.learners.training import game_of, make_learner, play
 from tests.neural import modules
-
-pytestmark = pytest.mark.trainers
 
 OWN = "tests.neural.modules"
 FEW = {"evaluation": {"every": 1000, "games": 4}}
@@ -32,17 +35,10 @@ def agent(learner, games=200, **keys):
     ],
 )
 def test_planes_are_found_at_either_end(shape, last):
-    from selfplay.algorithms.neural.trunks import has_planes_last
-
     assert has_planes_last(shape) == last
 
 
 def test_a_resnet_reads_one_board_alike_with_planes_first_or_last():
-    import torch
-
-    from selfplay.algorithms.neural.trunks import make_trunk
-    from selfplay.notation import Spec
-
     first, last = (make_trunk(Spec("resnet"), shape, 4).body for shape in [(2, 4, 5), (4, 5, 2)])
     last.load_state_dict(first.state_dict())
     boards = torch.arange(120.0).reshape(3, 2, 4, 5).sin()
@@ -50,41 +46,28 @@ def test_a_resnet_reads_one_board_alike_with_planes_first_or_last():
 
 
 def test_only_inputs_that_are_far_from_one_are_scaled():
-    import torch
-
-    from selfplay.algorithms.neural.network import _Scales
-
-    rows, scales = torch.tensor([[0, -1, 1000, 0, 50], [1, 1, 1010, 0.001, 50]]), _Scales(5)
+    rows, scales = torch.tensor([[0, -1, 1000, 0, 50], [1, 1, 1010, 0.001, 50]]), Scales(5)
     for row in rows:
         scales.cover(row[None])
     expected = [[0, -1, -1, -1, 1], [1, 1, 1, 1, 1]]
     np.testing.assert_allclose(scales(rows), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("longest", [0, 0.01])
-def test_a_step_is_pytorchs_adamw(longest):
-    import torch
-
-    learner = make_learner("mmd", game_of("tictactoe"), network="resnet(channels=2, blocks=1)")
-    ours, theirs = learner.network, copy.deepcopy(learner.network)
-    peer = torch.optim.AdamW(theirs.parameters(), lr=0.01, weight_decay=0.1)
-    inputs, seats = torch.arange(72.0).reshape(4, 18).sin(), torch.tensor([0, 1, 1, 0])
-
-    def loss(network):
-        return sum((head - inputs[:, :1]).square().sum() for head in network(inputs, seats))
-
-    for _ in range(4):
-        learner.optimiser.step(loss(ours), 0.01, 0.1, longest)
-        peer.zero_grad()
-        loss(theirs).backward()
-        torch.nn.utils.clip_grad_norm_(theirs.parameters(), longest or np.inf)
-        peer.step()
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), atol=1e-4, rtol=0)
+def test_a_channels_last_network_learns_as_a_contiguous_one():
+    game, weights = game_of("tictactoe"), []
+    for channels_last in (False, True):
+        network = f"{OWN}:convolving(channels_last={channels_last})"
+        learner = make_learner("ppo", game, network=network, n_steps=64)
+        before = learner.network.export()
+        play(game, learner, learner, 20)
+        weights.append(learner.network.export()["body.1.weight"] - before["body.1.weight"])
+    assert np.abs(weights[0]).max() > 1e-3
+    np.testing.assert_allclose(*weights, atol=1e-5)
 
 
 def test_a_policy_gives_priors_and_values_and_copies_whole():
     game = game_of("tictactoe")
-    learner = make_learner("mmd", game, anneal_games=500)
+    learner = make_learner("mmd", game, batch_size=64)
     play(game, learner, learner, 500)
     view = View(np.eye(18, dtype="f")[[1]], np.arange(9)[None] > 0, np.array([1]), np.array([0]))
     priors, values = learner.policy().appraise(view)
@@ -105,10 +88,11 @@ def test_a_policy_gives_priors_and_values_and_copies_whole():
         (f"mmd(network='{OWN}:no_module')", "must return a torch.nn.Module"),
         (f"mmd(network='{OWN}:dropping(depth=2)')", "unexpected keyword argument 'depth'"),
         (f"mmd(network='{OWN}:missing')", "cannot import"),
-        ("mmd(device=cuda)", "no CUDA GPU"),
+        ("mmd(device=cuda)", "finds no cuda here"),
+        ("mmd(device=gpu)", "knows no 'gpu'"),
         ("dqn(buffer_size=1_000_000_000)", "lower buffer_size"),
         ("ppo(n_steps=1_000_000_000)", "lower n_steps"),
-        ("ppo(network=mlp, net_arch=[4])", "not both"),
+        ("dqn(network=gru)", "use mmd or ppo"),
     ],
 )
 def test_faults_are_refused_before_training(learner, message, train, tmp_path, monkeypatch):
@@ -119,15 +103,11 @@ def test_faults_are_refused_before_training(learner, message, train, tmp_path, m
 
 
 @pytest.mark.parametrize("flushes", [True, False])
-def test_training_leaves_denormals_as_it_found_them(flushes):
-    import torch
-
-    game = game_of("tictactoe")
-    learner = make_learner("mmd", game)
+def test_denormals_are_left_as_they_were_found(flushes):
     try:
         if not torch.set_flush_denormal(flushes):
             pytest.skip("this processor cannot flush denormals")
-        with learner.training():
+        with without_denormals():
             assert sys.float_info.min / 2 == 0
         assert (sys.float_info.min / 2 == 0) == flushes
     finally:

@@ -4,38 +4,50 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
+from torch.distributions import Categorical, Normal, kl_divergence
+from torch.testing import assert_close
 
 import selfplay
-from selfplay.algorithms.neural.policy_gradient import Minibatch, clipped_losses
+from selfplay.algorithms.neural.distributions import ActionDistribution
+from selfplay.algorithms.neural.policy_gradient import Minibatch
 from tests.fixtures.make import behaviour
-
-pytestmark = pytest.mark.trainers
 
 # Written by format 1's ppo, on a game with history = true, which it ignored.
 FORMAT_1 = Path(__file__).parents[1] / "fixtures/format-1-ppo"
 
 
-def test_the_losses_of_three_moves_in_two_situations():
-    import torch
-
+def test_the_losses_of_three_moves_in_two_states():
     batch = Minibatch(
         *[None] * 3,
-        share=torch.tensor([2 / 3, 1 / 3]),
-        situation=torch.tensor([0, 1, 0]),
-        action=torch.tensor([0, 1, 1]),
-        chance=torch.tensor([0.25, 0.5, 0.25]),  # so the ratios are 2, 1.5 and 2
+        state=torch.tensor([0, 1, 0]),
+        action=torch.tensor([[0], [1], [1]]),
+        log_probability=torch.tensor([0.25, 0.5, 0.25]).log(),  # so the ratios are 2, 1.5 and 2
         advantage=torch.tensor([1.0, 2, -1]),
         target=torch.tensor([1.0, 0, 3]),
     )
-    log_policy = torch.tensor([[0.5, 0.5], [0.25, 0.75]]).log()
-    losses = clipped_losses(batch, log_policy, torch.tensor([[1.0], [-1]]), 0.2)
-    assert {name: loss.item() for name, loss in losses.items()} == pytest.approx(
-        {
-            "policy_loss": -(1.2 + 2.4 - 2) / 3,
-            "value_loss": (0 + 1 + 4) / 3,
-            "entropy": (2 * 0.693147 + 0.562335) / 3,
-        }
+    logits = torch.tensor([[0.5, 0.5], [0.25, 0.75]]).log()
+    policy = ActionDistribution(logits, torch.ones(2, 2, dtype=bool), 2, None)
+    assert batch.clipped_loss(policy, 0.2).item() == pytest.approx(-(1.2 + 2.4 - 2) / 3)
+    assert batch.value_loss(torch.tensor([1.0, -1])).item() == pytest.approx((0 + 1 + 4) / 3)
+
+
+def test_a_distribution_of_mixed_parts_agrees_with_pytorchs():
+    """Each row has a Gaussian, then three choices of which the last is illegal."""
+    mask = torch.tensor([[1, 0, 0, 1, 1, 0]] * 2, dtype=bool)
+    continuous = torch.tensor([[True, False]] * 2)
+    ours, theirs = [], []
+    for outputs in torch.arange(24.0).sin().reshape(2, 2, 6):
+        ours.append(ActionDistribution(outputs, mask, 3, continuous))
+        normal = Normal(outputs[:, 0], torch.sigmoid(-outputs[:, 1]))
+        theirs.append((normal, Categorical(logits=outputs[:, 3:5])))
+    actions, (normal, choice) = torch.tensor([[0.3, 1], [-2, 0]]), theirs[0]
+    assert_close(
+        ours[0].log_probability(torch.arange(2), actions),
+        normal.log_prob(actions[:, 0]) + choice.log_prob(actions[:, 1]),
     )
+    assert_close(ours[0].entropy(), normal.entropy() + choice.entropy())
+    assert_close(ours[0].divergence(ours[1]), sum(map(kl_divergence, *theirs)))
 
 
 def test_an_agent_of_format_1_still_ignores_history():

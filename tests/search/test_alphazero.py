@@ -3,21 +3,22 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 from gymnasium import spaces
 
 import selfplay
 from selfplay.arena.selection import arena_for
+from selfplay.budget import Budget
 from selfplay.games.flat import View
 from selfplay.games.random import Random
 from selfplay.players.tabulated import tabulate
 from selfplay.testing import check_learner
+from selfplay.training import collector
 from selfplay_envs.model import OVER
 from tests import toys
 from tests.learners.training import game_of, make_learner, play
 from tests.runs import assert_same_run
 from tests.search.games import edges, random_game, solved
-
-pytestmark = pytest.mark.trainers
 
 TICTACTOE = "selfplay/tictactoe-v0"
 TINY = "alphazero(simulations=4, lanes=8, batch_size=16, buffer_size=200, network=mlp(hidden=[8]))"
@@ -26,6 +27,12 @@ FEW = {"evaluation": {"every": 100_000, "games": 20}}
 
 def alone(learner, games):
     return {"a": {"learner": learner, "games": games, "opponents": "self"}}
+
+
+def outputs(network, seen, seats):
+    with torch.no_grad():
+        logits, values, _ = network(torch.tensor(seen), torch.tensor(seats), None)
+    return logits.numpy(), values.numpy() * network.reward_scale
 
 
 def test_it_conforms_and_resumes_exactly():
@@ -57,9 +64,11 @@ def test_both_engines_train_the_same_weights(train):
 def test_it_learns_every_seats_return_with_chance_and_rewards_on_the_way():
     game = random_game(6, seats=3, depth=4, width=3, chance=0.3)
     graph, truth = game.graph, solved(game.graph)
-    options = {"anneal_games": 6000, "lanes": 64, "batch_size": 64, "network": "mlp(hidden=[64])"}
+    options = {"lanes": 64, "batch_size": 64, "network": "mlp(hidden=[64])"}
     learner = make_learner("alphazero", game, simulations=32, **options)
-    arena_for(game, learner, [learner], "random", Random(0)).play(6000)
+    collector.train(
+        arena_for(game, learner, [learner], "random", Random(0)), [learner], Budget(6000)
+    )
     policy, reached = learner.policy(), graph.scores.copy()
     strategy = tabulate(graph, policy)
     for node in np.flatnonzero(graph.movers != OVER)[::-1]:
@@ -104,9 +113,9 @@ def test_the_copy_for_a_search_keeps_up_with_the_network_at_any_precision(width)
     learner = make_learner("alphazero", game, lanes=32, network=f"mlp(hidden=[{width}])")
     play(game, learner, learner, 400)
     seen, seats = np.eye(18, dtype=np.float32), np.ones(18, int)
-    odds, values = learner.appraiser(View(seen, None, seats, None))
-    learner.network.trains_roughly = False
-    logits, exact = learner.network.infer(seen, seats)
+    odds, values = learner.search_network(View(seen, None, seats, None))
+    learner.network.mixed_precision = False
+    logits, exact = outputs(learner.network, seen, seats)
     assert np.ptp(logits) > 0.2
     assert np.log(odds[:18]) == pytest.approx(logits, abs=0.03)
     assert values[:18] == pytest.approx(exact, abs=0.02)
@@ -120,7 +129,7 @@ def test_by_seat_lets_one_board_mean_opposite_things(by_seat):
     learner = make_learner("alphazero", game, by_seat=by_seat, **options)
     play(game, learner, learner, 200)
     boards = np.eye(18, dtype=np.float32)
-    first, second = (learner.network.infer(boards, np.full(18, seat))[0] for seat in (0, 1))
+    first, second = (outputs(learner.network, boards, np.full(18, seat))[0] for seat in (0, 1))
     assert np.ptp(first, axis=0).max() > 0.01
     assert (np.ptp(first - second, axis=0).max() > 1e-4) == by_seat
 
@@ -146,7 +155,7 @@ def test_rewards_are_scaled_before_the_first_game(has_stakes, returns, scale):
 def test_it_trains_where_pytorch_cannot_tell_the_processors_capabilities(monkeypatch):
     monkeypatch.delattr("torch.cpu.get_capabilities", raising=False)
     learner = make_learner("alphazero", game_of("tictactoe"), network="mlp(hidden=[256])")
-    assert not learner.network.trains_roughly and not learner.appraiser.is_rough
+    assert not learner.network.mixed_precision and not learner.search_network.is_bfloat16
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,8 @@ def one_game(capacity, random_move):
     for _ in range(2):  # as when it holds two seats
         examples.close(turn_at(graph, nodes[-1]))
     kept = {
-        move: np.roll(examples.to_come[move % capacity], graph.movers[node]) + graph.scores[node]
+        move: np.roll(examples.returns_to_go[move % capacity], graph.movers[node])
+        + graph.scores[node]
         for move, node in list(enumerate(nodes[:-1]))[-capacity:]
     }
     return kept, graph.scores[nodes[-1]]
@@ -48,7 +49,7 @@ def test_a_sample_is_what_was_added_or_its_mirror_image():
     assert (sample.mask == [turn.mask, turn.mask[::-1]]).all()
     assert sample.policy[0, 1:] == pytest.approx(policy, rel=0.02, abs=1e-6)
     assert sample.policy[1] == pytest.approx(sample.policy[0, ::-1])
-    assert (sample.seat.tolist(), sample.to_come.tolist()) == ([1, 1], [[-0.5, 0.5]] * 2)
+    assert (sample.seat.tolist(), sample.returns_to_go.tolist()) == ([1, 1], [[-0.5, 0.5]] * 2)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
-"""The network that every neural learner trains, and the buffers that feed it.
+"""Learners that train a network: `mmd`, `ppo`, `dqn` and `alphazero`.
 
-Only `device`, `network`, `optimiser` and `trunks` import PyTorch. Import them when a learner is
-made, so that the learners can be listed without it.
+A learner plays through the arena and records what happens. Once it is due, the collector hands
+those trajectories to its `update`. Start with `learner.py`, then `rollout.py` and `mmd.py`.
+
+The learners import PyTorch only when one is made, so that they can be listed without it.
 """

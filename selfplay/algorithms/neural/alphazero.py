@@ -1,19 +1,21 @@
 """AlphaZero (Silver et al. 2018), with the Gumbel search that needs only a few simulations."""
 
-from typing import TYPE_CHECKING
+import math
+from typing import Any
 
 import numpy as np
 
+from selfplay.algorithms.neural.defaults import expected_games
 from selfplay.algorithms.neural.examples import Examples, Sample
-from selfplay.algorithms.neural.learner import NeuralLearner
+from selfplay.algorithms.neural.learner import Losses, NeuralLearner
 from selfplay.algorithms.neural.options import AnnealedOptions, Positive, Weight
 from selfplay.algorithms.neural.replay import require_room, row_bytes
 from selfplay.algorithms.search.gumbel import Gumbel
 from selfplay.algorithms.search.returns import random_returns
 from selfplay.algorithms.search.tree_search import TreeSearch
 from selfplay.arrays import Arrays, checked
-from selfplay.errors import GameError
-from selfplay.games.flat import View
+from selfplay.budget import Budget
+from selfplay.errors import GameError, SpecError
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
@@ -24,13 +26,10 @@ from selfplay.players.mcts import GumbelOptions
 from selfplay.players.policy import WAIT
 from selfplay_envs.native import Floats, kernel
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
-_BATCHES_A_ROUND = 8
+_BATCHES_AN_UPDATE = 8
 _LONG_RUN = 50_000  # games
-_LAST_PACE = 0.05
-_AVERAGE_RATE = 0.05  # how far the network that plays follows in a round
+_FINAL_RATE = 0.05  # the share of the learning rate that annealing leaves
+_AVERAGE_RATE = 0.05  # how far the network that plays follows in an update
 _OPENING_EPSILON = 0.5
 
 
@@ -68,37 +67,48 @@ class AlphaZeroLearner(NeuralLearner):
     epsilon: float
     opening: int
     found: Floats  # [seat]: the returns by the last search
+    learned: int  # the examples that there were at the last update
+    examples_an_update: int
 
-    def __init__(self, game: Game, options: AlphaZeroOptions, random: Random) -> None:
+    def __init__(
+        self, game: Game, options: AlphaZeroOptions, random: Random, budget: Budget | None = None
+    ) -> None:
         if not game.require_model("alphazero").perfect_information:
             raise GameError(f"alphazero would have to see what {game.name} hides; use mmd")
         # A long run does better with more games than with more steps on each.
-        is_long = (options.anneal_games or _LONG_RUN) >= _LONG_RUN
+        is_long = (options.anneal_games or expected_games(game, budget)) >= _LONG_RUN
         size = 512 if is_long else 256
-        super().__init__(game, options, random, size, game.seats, by_seat=options.by_seat)
-        self.batch_size = options.batch_size or size
-        self.reuse = options.reuse or (2 if is_long else 4)
-        self.network.scales.reward.fill_(_reward_scale(game))
-        self.options, self.result = options, self.follower("result")
-        self.network.trains_roughly = self.network.gains_by_bfloat16
-        self.appraiser = self._policy_of(self.network).for_search()
-        self.search = options.search(game, BatchGuide(game, self._appraise, 1.0, self.lanes), 1.0)
+        options = options.with_defaults(
+            batch_size=size, reuse=2 if is_long else 4, epsilon=min(0.25, 2 / game.model.longest)
+        )
+        super().__init__(game, options, random, size, values=game.seats, by_seat=options.by_seat)
+        if self.network.memory:
+            raise SpecError("network: alphazero sees the whole state, and needs no gru")
+        self.options: Any
+        self.epsilon, self.opening = self.options.epsilon, options.opening
+        moves = _BATCHES_AN_UPDATE * self.options.batch_size / self.options.reuse
+        self.examples_an_update = math.ceil(moves)
+        self.network.reward_scale = float(np.float32(_reward_scale(game)))
+        self.played = self.follower("result")
+        self.optimise(options.weight_decay)
+        self.network.mixed_precision = self.network.gains_by_bfloat16
+        self.search_network = self._policy_of(self.network).for_search()
+        guide = BatchGuide(game, self.search_network, 1.0, self.lanes)
+        self.search = options.search(game, guide, 1.0)
         assert isinstance(self.search.selection, Gumbel)
         self.gumbel, self.found = self.search.selection, np.zeros(game.seats)
         self.examples = Examples(game, options.buffer_size, self.lanes, options.td_lambda)
-        self.parts["examples"], self.learned = self.examples, 0  # examples, at the last round
-        usual = min(0.25, 2 / game.model.longest)
-        self.epsilon = usual if options.epsilon is None else options.epsilon
-        self.opening = options.opening
+        self.stored["examples"] = self.examples
         replay, fix = self.examples.replay, "lower lanes, simulations or buffer_size"
         size = self.lanes * self.search.bytes_a_tree + replay.capacity * row_bytes(replay.columns)
         require_room(size, f"{self.lanes:,} trees and their buffer", game.limits, fix)
-        self._search_anew()
+        self._refresh_search()
 
     @kernel
     def move(self, turn: Turn) -> int:
         self.search.run(turn)
         if turn.waiting:
+            self.is_due |= self.examples.added - self.learned >= self.examples_an_update
             return WAIT
         self.gumbel.summarise(self.search.tree(turn), self.found)
         epsilon = max(self.epsilon, _OPENING_EPSILON if turn.ply < self.opening else 0.0)
@@ -112,52 +122,52 @@ class AlphaZeroLearner(NeuralLearner):
     def finish(self, turn: Turn) -> None:
         self.examples.close(turn)
 
-    def _appraise(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        steps = int((self.examples.added - self.learned) * self.reuse / self.batch_size)
-        if steps >= _BATCHES_A_ROUND:
-            self.learned = self.examples.added
-            with self.training():
-                self._learn(steps)
-            self._search_anew()
-        return self.appraiser(view)
+    def take_trajectories(self) -> Examples:
+        """They stay in its buffer, where the end of each game refines their returns."""
+        self.read_figures()
+        return self.examples
 
-    def _search_anew(self) -> None:
-        """Call it whenever the network has changed."""
-        self.appraiser.refresh()
-        self.gumbel.value_scale = self.options.value_scale / float(self.network.scales.reward)
+    def learn(self, examples: Examples) -> None:
+        from selfplay.algorithms.neural.device import upload
 
-    def _losses(self, batch: "list[Tensor]", scale: float) -> "dict[str, Tensor]":
-        observation, mask, seat, policy, to_come = batch
-        log_policy, values = self.network.log_policy(observation, mask, seat)
-        policy_loss = -(policy * log_policy).sum() / len(seat)
-        value_loss = (values - to_come / scale).square().mean()
-        entropy = -(log_policy.detach().exp() * log_policy.detach()).sum() / len(seat)
-        loss = policy_loss + value_loss
+        options, size = self.options, self.options.batch_size
+        batches = int((examples.added - self.learned) * options.reuse / size)
+        self.learned = examples.added
+        arrays = examples.sample(max(1, batches) * size, options.symmetry, self.generator)
+        sample = Sample(*upload(arrays, self.device))
+        self.network.cover(sample.observation, sample.seat)
+        rate = options.learning_rate * self.annealed(1, _FINAL_RATE)
+        for batch in zip(*(column.split(size) for column in sample), strict=True):
+            self.descend(self.losses(Sample(*batch)), rate)
+        self.played.follow(self.network, max(_AVERAGE_RATE, 4 / (3 + self.updates)))
+        self._refresh_search()
+
+    def losses(self, batch: Sample) -> Losses:
+        network, seat = self.network, batch.seat
+        outputs = network(batch.observation, seat, batch.observation[:, :0])
+        policy = network.distribution(outputs, batch.mask, seat)
+        policy_loss = -(batch.policy * policy.log_probabilities).sum() / len(seat)
+        value_loss = (outputs.values - batch.returns_to_go / network.reward_scale).square().mean()
         return {
-            "loss": loss,
+            "loss": policy_loss + value_loss,
             "policy_loss": policy_loss,
             "value_loss": value_loss,
-            "entropy": entropy,
+            "entropy": policy.entropy().mean(),
         }
 
-    def _learn(self, steps: int) -> None:
-        options, size = self.options, self.batch_size
-        sample: Sample = self.examples.sample(steps * size, options.symmetry, self.generator)
-        scale = self.rescale(sample.observation)
-        rate = options.learning_rate * self.annealed(1, _LAST_PACE)
-        for batch in zip(*(self.network.tensor(each).split(size) for each in sample), strict=True):
-            self.descend(self._losses(list(batch), scale), rate, decay=options.weight_decay)
-        self.result.follow(self.network, max(_AVERAGE_RATE, 4 / (3 + self.rounds)))
+    def _refresh_search(self) -> None:
+        """Call it whenever the network has changed."""
+        self.search_network.refresh(self.network)
+        self.gumbel.value_scale = self.options.value_scale / self.network.reward_scale
 
     def export(self) -> Arrays:
         return super().export() | {"learned": np.array(self.learned)}
 
     def restore(self, arrays: Arrays) -> None:
         super().restore(arrays)
-        added = self.examples.added
-        self.learned = int(checked(arrays, "learned", np.int64, (), 0, added))
-        self._search_anew()
+        self.learned = int(checked(arrays, "learned", np.int64, (), 0, self.examples.added))
+        self._refresh_search()
 
     def inherit(self, arrays: Arrays) -> None:
         super().inherit(arrays)
-        self._search_anew()
+        self._refresh_search()

@@ -2,22 +2,54 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
+from selfplay.algorithms.neural.placement import JOB
 from selfplay.errors import SpecError
 
 _GLOBAL_RANDOM = threading.RLock()
+_ALIGNMENT = 16
 
 
 def find_device(name: str) -> torch.device:
-    if name == "cpu":
+    """`name` is "auto", or anything that `torch.device` takes."""
+    try:
+        device = torch.device("cuda" if name == "auto" else name)
+    except RuntimeError:
+        raise SpecError(
+            f'device: PyTorch knows no {name!r}; use "auto", or a name such as "cpu" or "cuda:1"'
+        ) from None
+    job = JOB.get()
+    if job is None or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
-    if name == "cuda" and not torch.cuda.is_available():
-        raise SpecError('device: PyTorch finds no CUDA GPU here; use "auto" or "cpu"')
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if device.type == "cuda" and device.index is None and torch.cuda.is_available():
+        device = torch.device("cuda", job % torch.cuda.device_count())
+    try:
+        torch.empty(0, device=device)
+    except (AssertionError, ImportError, RuntimeError):
+        raise SpecError(f'device: PyTorch finds no {name} here; use "auto" or "cpu"') from None
+    return device
+
+
+def upload(arrays: Sequence[np.ndarray], device: torch.device) -> list[torch.Tensor]:
+    """All in one transfer. On the CPU, the tensors share the arrays' memory."""
+    tensors = [torch.from_numpy(np.ascontiguousarray(array)) for array in arrays]
+    return tensors if device.type == "cpu" else _sent_together(tensors, device)
+
+
+def _sent_together(tensors: list[torch.Tensor], device: torch.device) -> list[torch.Tensor]:
+    parts = [tensor.numpy().reshape(-1).view(np.uint8) for tensor in tensors]
+    # Padding keeps each part aligned for its type.
+    padded = [np.pad(part, (0, -len(part) % _ALIGNMENT)) for part in parts]
+    sent = torch.from_numpy(np.concatenate(padded)).to(device).split(list(map(len, padded)))
+    return [
+        piece[: like.nbytes].view(like.dtype).reshape(like.shape)
+        for piece, like in zip(sent, tensors, strict=True)
+    ]
 
 
 @contextmanager
@@ -36,11 +68,11 @@ def using_threads(count: int) -> Iterator[None]:
 @contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """For new layers and dropout, which draw from global random state."""
-    on_gpu = device.type == "cuda"
-    with _GLOBAL_RANDOM, torch.random.fork_rng(devices=[device] if on_gpu else []):
+    gpus = [device] if device.type == "cuda" else []
+    with _GLOBAL_RANDOM, torch.random.fork_rng(gpus, device_type="cuda"):
         torch.default_generator.manual_seed(seed)
-        if on_gpu:
-            torch.cuda.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.default_generators[gpu.index].manual_seed(seed)
         yield
 
 

@@ -1,7 +1,7 @@
 """What searches found, kept for a network to learn: a policy and returns for each position."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from selfplay.arrays import Arrays, require
 from selfplay.games.flat import Flattener
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
+from selfplay.players.batch import Batch
 from selfplay_envs.native import (
     ByteGrid,
     Bytes,
@@ -19,7 +20,6 @@ from selfplay_envs.native import (
     SingleGrid,
     Singles,
     inline,
-    interpreted,
     kernel,
 )
 
@@ -31,11 +31,13 @@ _FRESH_SHARE = 0.3  # of all the examples so far; the others came from much weak
 
 
 class Sample(NamedTuple):
-    observation: np.ndarray
-    mask: np.ndarray
-    seat: np.ndarray
-    policy: np.ndarray
-    to_come: np.ndarray  # [row, place]: rewards, of the mover and then round the table
+    """Of arrays, or of tensors."""
+
+    observation: Any
+    mask: Any
+    seat: Any
+    policy: Any
+    returns_to_go: Any  # [row, place]: rewards, of the mover and then round the table
 
 
 def _columns(game: Game, observation_bytes: int) -> dict[str, Column]:
@@ -43,7 +45,7 @@ def _columns(game: Game, observation_bytes: int) -> dict[str, Column]:
         "observation": Column(np.int8, (observation_bytes,)),
         "seat": Column(np.int8, (), 0, game.seats - 1),
         "policy": Column(np.int8, (game.actions,), _ILLEGAL),
-        "to_come": Column(np.float32, (game.seats,)),
+        "returns_to_go": Column(np.float32, (game.seats,)),
     }
 
 
@@ -56,6 +58,7 @@ class Examples(Native):
     added: int  # example n is in row n % capacity
     trace: float  # lambda
     packs_bits: bool
+    batch: Batch  # of one row
     shown: Singles
     shown_bytes: Bytes
     latest: Ints  # [lane] -> the number of the last example of its game
@@ -63,17 +66,18 @@ class Examples(Native):
     observation: ByteGrid
     seat: Bytes
     policy: ByteGrid
-    to_come: SingleGrid
+    returns_to_go: SingleGrid
     # [row], needed only until its game ends:
     earlier: Ints  # the number of that game's example before it
     was_random: Bytes  # so that what followed says nothing about the search's own move
     paid: SingleGrid  # [row, seat]
 
     def __init__(self, game: Game, capacity: int | None, lanes: int, trace: float) -> None:
-        self.flattener, self.trace = Flattener(game), trace
+        self.batch, self.trace = Batch(Flattener(game), game.actions), trace
+        self.batch.add_row()
         self.entry_orders = game.model.entry_orders
         self.action_orders = game.model.action_maps.argsort()
-        self.shown = np.zeros(self.flattener.size, np.float32)
+        self.shown = self.batch.observations[0]
         self.shown_bytes = self.shown.view(np.int8)
         self.packs_bits = game.model.has_planes and game.model.observes_bits
         columns = _columns(game, -(-len(self.shown) // 8) if self.packs_bits else self.shown.nbytes)
@@ -83,18 +87,11 @@ class Examples(Native):
             setattr(self, name, array)
         self.latest = np.full(lanes, _NONE)
         self.earlier = np.zeros(len(self.seat), np.int64)
-        self.was_random, self.paid = np.zeros_like(self.seat), np.zeros_like(self.to_come)
-
-    @interpreted
-    def _flatten(self, turn: Turn) -> None:
-        self.shown[:] = self.flattener.flatten(turn.observation, turn.seat)
+        self.was_random, self.paid = np.zeros_like(self.seat), np.zeros_like(self.returns_to_go)
 
     @inline
     def _keep_observation(self, turn: Turn, kept: Bytes) -> None:
-        if turn.has_planes:
-            turn.model.observe(turn.position.state, turn.seat, self.shown)
-        else:
-            self._flatten(turn)
+        self.batch.write_observation(turn, 0)
         for index in range(len(kept)):
             kept[index] = 0 if self.packs_bits else self.shown_bytes[index]
         for entry in range(len(self.shown) if self.packs_bits else 0):
@@ -111,23 +108,30 @@ class Examples(Native):
             self.policy[row, position.legal[choice]] = round(_CERTAIN * math.sqrt(policy[choice]))
         for seat in range(seats):
             self.paid[row, seat] = position.score(seat)
-            self.to_come[row, (seat - turn.seat) % seats] = returns[seat] - position.score(seat)
+            self.returns_to_go[row, (seat - turn.seat) % seats] = returns[seat] - position.score(
+                seat
+            )
         self.seat[row], self.was_random[row] = turn.seat, is_random
         self.earlier[row], self.latest[turn.lane] = self.latest[turn.lane], self.added
         self.added += 1
 
     @kernel
     def close(self, turn: Turn) -> None:
-        """The game is over: give its examples their lambda-returns."""
+        """The game is over: give its examples their lambda-returns.
+
+        A truncated game has no outcome, so it is bootstrapped from its last search.
+        """
         seats, capacity = len(turn.position.scores), len(self.seat)
         for seat in range(seats):
             number, outcome = self.latest[turn.lane], turn.position.score(seat)
+            is_known = not turn.truncated
             while number >= max(0, self.added - capacity):
                 row = number % capacity
                 place, paid = (seat - self.seat[row]) % seats, self.paid[row, seat]
-                trace = 0.0 if self.was_random[row] else self.trace
-                outcome = trace * outcome + (1.0 - trace) * (paid + self.to_come[row, place])
-                self.to_come[row, place] = outcome - paid
+                trace = self.trace if is_known and not self.was_random[row] else 0.0
+                is_known = True
+                outcome = trace * outcome + (1.0 - trace) * (paid + self.returns_to_go[row, place])
+                self.returns_to_go[row, place] = outcome - paid
                 number = self.earlier[row]
         self.latest[turn.lane] = _NONE
 
@@ -151,7 +155,9 @@ class Examples(Native):
         policy = (np.square(codes, dtype=np.float32) + np.float32(1e-6)) * mask
         policy /= policy.sum(1, keepdims=True)
         seat = rows["seat"].astype(np.int64)
-        return Sample(seen.astype(np.float32, copy=False), mask, seat, policy, rows["to_come"])
+        return Sample(
+            seen.astype(np.float32, copy=False), mask, seat, policy, rows["returns_to_go"]
+        )
 
     def export(self) -> Arrays:
         self.replay.added = self.added

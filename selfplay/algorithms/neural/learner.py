@@ -1,17 +1,24 @@
-"""What neural learners share: the network, its optimiser, its schedules and its figures."""
+"""What neural learners share: the network, the update around their own `learn`, and saving."""
 
 import importlib
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from selfplay.algorithms.learner import FIGURES, Learner
-from selfplay.algorithms.neural.options import NeuralOptions, is_own
+from selfplay.algorithms.neural import defaults
+from selfplay.algorithms.neural.actions import ActionLayout
+from selfplay.algorithms.neural.inputs import NetworkBatch
+from selfplay.algorithms.neural.options import CNNOptions, NeuralOptions, is_own
+from selfplay.algorithms.neural.pictures import PictureFlattener
 from selfplay.algorithms.neural.policy import NetworkPolicy
 from selfplay.algorithms.neural.replay import require_room
 from selfplay.arrays import Arrays, checked, nested, within
 from selfplay.errors import GameError, SpecError
+from selfplay.games.actions import CONTINUOUS
 from selfplay.games.flat import Flattener
 from selfplay.games.game import Game
 from selfplay.games.random import Random
@@ -22,16 +29,19 @@ from selfplay.players.batch import input_size
 from selfplay_envs.native import Floats, inline, kernel
 
 if TYPE_CHECKING:
-    from contextlib import AbstractContextManager
-
     from torch import Tensor
+
+Losses = dict[str, "Tensor"]  # by their names in FIGURES
 
 _COPIES_OF_WEIGHTS = 6  # with the gradient, Adam's two moments and two that follow them
 _RETURNS_FOR_SCALE = 1000
-_MOST_LIVE_LANES = 128  # each needs an environment of its own
+_MEMORY = 8
+_SHAPING_OPTIONS = {"deterministic", "share_parameters", "memory", "gamma", "critic", "by_parts"}
+# Each live lane needs an environment of its own.
+_MOST_LIVE_LANES, _PLAYING_LANES, _LIVE_PLAYING_LANES, _PICTURE_LANES = 128, 512, 64, 8
 
 
-class Part(Protocol):
+class Stored(Protocol):
     def export(self) -> Arrays: ...
     def restore(self, arrays: Arrays) -> None: ...
 
@@ -45,23 +55,36 @@ def _require_pytorch() -> None:
         ) from None
 
 
-def _observation_shape(game: Game, size: int) -> tuple[int, ...]:
-    shape = game.description["observation"]
-    return (
-        tuple(shape) if shape and isinstance(shape, list) and math.prod(shape) == size else (size,)
+def require_finite(*arrays: np.ndarray) -> None:
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise GameError(
+            "a learner diverged: its network gives NaN or infinity; give it a smaller "
+            "learning_rate, and see that every observation is finite"
+        )
+
+
+def _flattener(game: Game, network: Spec) -> Flattener:
+    """Only our own convolutions get a picture shrunk."""
+    if not defaults.shows_pictures(game):
+        return Flattener(game)
+    if is_own(network) or network.name not in ("cnn", "gru"):
+        return PictureFlattener(game, None)
+    return PictureFlattener(
+        game, CNNOptions.check(network.options if network.name == "cnn" else {}).size
     )
 
 
 class NeuralLearner(Learner):
-    """Subclasses gather data in `move` and `finish`, and then `descend` inside `training`.
+    """Subclasses collect in `move` and `finish`, and write `take_trajectories` and `learn`.
 
-    `network` learns, and `result` is what plays. Whatever is put in `parts` is saved.
+    `network` learns, and `played` is what the agent plays by. Whatever is in `stored` is saved.
     """
 
     least_width = 128
+    needs_key = False
 
+    is_due: bool
     games: int
-    anneal_games: int  # 0 if nothing is annealed
     returns: Floats  # its first returns' count, sum and sum of squares, and their moves
 
     def __init__(
@@ -70,64 +93,139 @@ class NeuralLearner(Learner):
         options: NeuralOptions,
         random: Random,
         lanes: int,
+        *,
         values: int = 1,
-        network: Spec | None = None,
         by_seat: bool = False,
+        by_parts: bool = False,
     ) -> None:
         """`lanes` is the default for a game with a model. `values` is 1 or the number of seats."""
         _require_pytorch()
-        from selfplay.algorithms.neural.device import find_device, seeded, using_threads
-        from selfplay.algorithms.neural.network import Dimensions, Network
-        from selfplay.algorithms.neural.optimiser import Optimiser
-        from selfplay.algorithms.neural.trunks import make_trunk
-
-        self.game, self.flattener = game, Flattener(game)
-        self.seed, self.rounds = random.below(2**53), 0
-        self.anneal_games = getattr(options, "anneal_games", None) or 0
-        self.memory = options.memory if game.description.get("history") else 0
+        network, roles = defaults.with_known_planes(game, options), defaults.roles_of(game)
+        options = options.with_defaults(
+            deterministic=game.has_afterstates, share_parameters=max(roles) == 0, memory=_MEMORY
+        )
+        self.game, self.options, self._network_spec = game, options, network
+        self.seed, self.updates = random.below(2**53), 0
+        self.memory = (game.description.get("history") and options.memory) or 0
         self.needs_past = self.memory > 0
-        self.lanes = options.lanes or (lanes if game.has_model else min(lanes, _MOST_LIVE_LANES))
-        self.most_lanes = self.lanes
-        self.deterministic = options.deterministic
-        if self.deterministic is None:
-            self.deterministic = game.has_afterstates
+        self.lanes = self.most_lanes = options.lanes or self._affordable(lanes, _MOST_LIVE_LANES)
         self.returns = np.zeros(4)
         self._figures = np.zeros((2, len(FIGURES)))  # sums, then counts
+        self._unread: list[Losses] = []  # on the device, where reading them would wait for it
+        self.flattener, self.actions = _flattener(game, network), ActionLayout(game, by_parts)
+        roles = (0,) * game.seats if options.share_parameters else roles
+        self._build_network(roles, values, by_seat and game.seats == 2)
 
-        shape = _observation_shape(game, self.flattener.size)
-        self.inputs = input_size(self.flattener, game.actions, self.memory)
-        by_seat = by_seat and game.seats == 2
-        dimensions = Dimensions(shape, self.inputs, game.actions, game.seats, values, by_seat)
-        device, network = find_device(options.device), network or options.network
-        with located("network"), seeded(self.seed, device), using_threads(1):
-            trunk = make_trunk(network, shape, self._usual_width())
-            self.network = self.result = Network(dimensions, trunk, options.threads).to(device)
-        size = _COPIES_OF_WEIGHTS * sum(each.nbytes for each in self.network.parameters())
+    def _affordable(self, lanes: int, live_lanes: int) -> int:
+        if self.game.has_model:
+            return lanes
+        return min(lanes, _PICTURE_LANES if defaults.shows_pictures(self.game) else live_lanes)
+
+    def _build_network(self, roles: tuple[int, ...], values: int, by_seat: bool) -> None:
+        from selfplay.algorithms.neural.device import find_device
+        from selfplay.algorithms.neural.network import Dimensions, Network
+        from selfplay.algorithms.neural.trunks import make_trunk
+
+        game, actions, shape = self.game, self.actions, self.flattener.shape
+        inputs = input_size(self.flattener, game.actions, self.memory)
+        pictures, continuous = defaults.shows_pictures(game), actions.sizes == CONTINUOUS
+        dimensions = Dimensions(
+            shape, inputs, actions.width, continuous, roles, values, by_seat, pictures
+        )
+        self.device = find_device(self.options.device)
+        with located("network"), self.initialising():
+            width = self._usual_width()
+            trunks = [make_trunk(self._network_spec, shape, width, pictures) for _ in set(roles)]
+            network = Network(dimensions, trunks, self.options.threads)
+        size = _COPIES_OF_WEIGHTS * sum(each.nbytes for each in network.parameters())
         require_room(size, "the network in training", game.limits, "choose a smaller one")
-        self._layout = f"a network of {trunk.summary}, from {self.inputs} inputs to {values} values"
+        self.network = self.played = network.to(self.device)
+        self.stored: dict[str, Stored] = {"network": network}
+        self._layout = f"a network of {trunks[0].summary}, from {inputs} inputs to {values} values"
         self._layout += ", by seat" if by_seat else ""
-        self.optimiser = Optimiser(self.network, draws=is_own(network))
-        self.parts: dict[str, Part] = {"network": self.network, "optimiser": self.optimiser}
+        self._layout += "" if actions.is_whole else ", part by part"
+        self._layout += f", for each of {len(trunks)} roles" if len(trunks) > 1 else ""
 
     def _usual_width(self) -> int:
         """Saved agents rest on this rule."""
-        size = self.flattener.size + self.game.actions
+        size = self.flattener.size + self.actions.size
         return max(self.least_width, 64 if size <= 64 else 128 if size <= 128 else 256)
+
+    @contextmanager
+    def initialising(self) -> Iterator[None]:
+        """New layers draw their weights from the learner's seed, on the CPU."""
+        import torch
+
+        from selfplay.algorithms.neural.device import seeded, using_threads
+
+        with seeded(self.seed, torch.device("cpu")), using_threads(1):
+            yield
+
+    def optimise(self, weight_decay: float = 0.0, **modules: Any) -> None:
+        """Make the optimiser of the network and of these other modules, which are saved too."""
+        from selfplay.algorithms.neural.network import stored_name
+        from selfplay.algorithms.neural.optimiser import Optimiser
+
+        weights = {stored_name(name): each for name, each in self.network.named_parameters()}
+        for name, module in modules.items():
+            weights |= dict(module.named_parameters(name))
+        self.optimiser = Optimiser(weights, weight_decay)
+        self.stored |= modules | {"optimiser": self.optimiser}
 
     def follower(self, name: str) -> Any:
         """A copy of the network that is saved under this name, and inherits with it."""
-        self.parts[name] = copy = self.network.frozen()
+        self.stored[name] = copy = self.network.frozen()
         return copy
+
+    def new_batch(self) -> NetworkBatch:
+        flattener, actions, hidden = self.flattener, self.game.actions, self.network.memory
+        return NetworkBatch(flattener, actions, self.actions, self.memory, hidden)
 
     @property
     def layout(self) -> str:
         return self._layout
 
-    @kernel
+    @property
+    def worked_out(self) -> dict[str, Any]:
+        chosen = self.options.model_dump(include=_SHAPING_OPTIONS)
+        network = self._network_spec
+        return chosen if is_own(network) else chosen | {"network": network.plain()}
+
+    def update(self, trajectories: Any) -> None:
+        import torch
+
+        from selfplay.algorithms.neural.device import seeded, using_threads, without_denormals
+
+        self.is_due, self.updates = False, self.updates + 1
+        self.generator = np.random.default_rng([self.seed, self.updates])
+        if anneal_games := getattr(self.options, "anneal_games", None):
+            self.progress = min(1.0, self.games / anneal_games)
+        self._fit_reward_scale()
+        draws = is_own(self._network_spec)  # a user's module may have dropout
+        with (
+            using_threads(self.network.threads),
+            without_denormals(),
+            seeded(self.seed + self.updates, self.device) if draws else nullcontext(),
+            torch.enable_grad(),
+        ):
+            self.network.train()
+            try:
+                self.learn(trajectories)
+            finally:
+                self.network.eval()
+
+    def learn(self, trajectories: Any) -> None:
+        """Call `descend` for each minibatch. Random numbers come from `generator`."""
+        raise NotImplementedError
+
+    def descend(self, losses: Losses, learning_rate: float, max_grad_norm: float = 0) -> None:
+        """One gradient step on `losses["loss"]`."""
+        self.optimiser.step(losses["loss"], learning_rate, max_grad_norm)
+        self._unread.append({name: loss.detach() for name, loss in losses.items()})
+
     def annealed(self, first: float, last: float) -> float:
-        """In a line over `anneal_games`, and `last` from then on. Without them, `first`."""
-        progress = min(1.0, self.games / self.anneal_games) if self.anneal_games else 0.0
-        return first + progress * (last - first)
+        """A linear schedule over the budget, or over `anneal_games`."""
+        return first + self.progress * (last - first)
 
     @kernel
     def rest(self) -> None:
@@ -137,7 +235,7 @@ class NeuralLearner(Learner):
     def note_return(self, turn: Turn) -> None:
         """Call it in `finish`. A reward's scale is the spread of the first returns that differ."""
         count, total, squares = self.returns[0], self.returns[1], self.returns[2]
-        if count < _RETURNS_FOR_SCALE or squares == 0:
+        if not turn.interrupted and (count < _RETURNS_FOR_SCALE or squares == 0):
             self.returns[0], self.returns[1] = count + 1, total + turn.score
             self.returns[2] = squares + turn.score**2
             self.returns[3] += turn.moves
@@ -147,70 +245,63 @@ class NeuralLearner(Learner):
         """A seat's, in its first games."""
         return float(self.returns[3] / max(1, self.returns[0]))
 
-    def rescale(self, inputs: np.ndarray) -> float:
-        """Fit the network's scales to new rows and the returns noted, and give that of rewards."""
-        scales, (count, total, squares, _) = self.network.scales, self.returns
-        if scales.adapts:
-            scales.cover(self.network.tensor(inputs))
-            if squares:
-                # Returns that barely differ must not make the values enormous.
-                variance = max(squares / count - (total / count) ** 2, squares / count / 100)
-                scales.reward.fill_(math.sqrt(variance))
-        return float(scales.reward)
+    def _fit_reward_scale(self) -> None:
+        count, total, squares, _ = self.returns
+        if self.network.adapts and squares:
+            # Returns that barely differ must not make the values enormous.
+            variance = max(squares / count - (total / count) ** 2, squares / count / 100)
+            self.network.reward_scale = float(np.float32(math.sqrt(variance)))
 
-    def training(self) -> "AbstractContextManager[None]":
-        """Begin a round of steps, whose random numbers come from `generator`."""
-        self.rounds += 1
-        self.generator = np.random.default_rng([self.seed, self.rounds])
-        return self.optimiser.training(self.seed + self.rounds)
+    def read_figures(self) -> None:
+        """Add the losses of the steps so far to the figures. This waits for the device."""
+        import torch
 
-    def descend(self, figures: "dict[str, Tensor]", rate: float, **settings: float) -> None:
-        """One step down `figures["loss"]`. The settings are those of `Optimiser.step`."""
-        for name, figure in figures.items():
-            self._figures[:, FIGURES.index(name)] += figure.item(), 1
-        if not np.isfinite(self._figures).all():
-            raise GameError(
-                "a learner diverged: its loss is NaN or infinite; give it a smaller "
-                "learning_rate, and see that every observation is finite"
-            )
-        self.optimiser.step(figures["loss"], rate, **settings)
+        unread, self._unread = self._unread, []
+        for name in unread[0] if unread else ():
+            for loss in torch.stack([losses[name] for losses in unread]).tolist():
+                self._figures[:, FIGURES.index(name)] += loss, 1
+        require_finite(self._figures)
 
     def take_figures(self) -> dict[str, float]:
+        self.read_figures()
         (sums, counts), self._figures = self._figures.tolist(), np.zeros_like(self._figures)
         taken = zip(FIGURES, sums, counts, strict=True)
         return {name: total / count for name, total, count in taken if count}
 
     def _policy_of(self, network: Any) -> NetworkPolicy:
-        return NetworkPolicy(self.game, network, self.memory, bool(self.deterministic))
+        lanes = self._affordable(_PLAYING_LANES, _LIVE_PLAYING_LANES)
+        return NetworkPolicy(self.new_batch(), network, lanes, bool(self.options.deterministic))
 
     def policy(self) -> NetworkPolicy:
-        return self._policy_of(self.result)
+        return self._policy_of(self.played)
 
     def freeze(self) -> Arrays:
-        return self.result.export()
+        return self.played.export()
 
     def thaw(self, arrays: Arrays) -> NetworkPolicy:
-        network = self.result.frozen()
+        network = self.played.frozen()
         network.restore(arrays)
         return self._policy_of(network)
 
     def export(self) -> Arrays:
-        arrays = {"counts": np.array([self.games, self.rounds]), "returns": self.returns.copy()}
-        for name, part in self.parts.items():
+        self.read_figures()
+        arrays = {"counts": np.array([self.games, self.updates]), "returns": self.returns.copy()}
+        for name, part in self.stored.items():
             arrays |= nested(name, part.export())
         return arrays | {"figures": self._figures.copy()}
 
     def restore(self, arrays: Arrays) -> None:
-        self.games, self.rounds = checked(arrays, "counts", np.int64, (2,), 0).tolist()
+        self.games, self.updates = checked(arrays, "counts", np.int64, (2,), 0).tolist()
         self.returns = checked(arrays, "returns", np.float64, (4,))
         self._figures = checked(arrays, "figures", np.float64, self._figures.shape)
-        for name, part in self.parts.items():
+        for name, part in self.stored.items():
             part.restore(within(name, arrays))
 
     def inherit(self, arrays: Arrays) -> None:
         """The weights that the other played with, and the scales that they rest on."""
-        weights = within("result", arrays) or within("network", arrays)
-        self.returns = checked(arrays, "returns", np.float64, (4,))
-        for part in self.parts.values():
+        weights = within("result", arrays) or within("network", arrays) or arrays
+        if "returns" in arrays:  # a snapshot holds the weights alone
+            self.returns = checked(arrays, "returns", np.float64, (4,))
+        for part in self.stored.values():
             if isinstance(part, type(self.network)):
                 part.restore(weights)

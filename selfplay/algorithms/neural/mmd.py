@@ -1,40 +1,89 @@
-"""Magnetic mirror descent (Sokota et al. 2023), with a magnet that follows the policy."""
+"""Magnetic mirror descent (Sokota et al. 2023).
 
-from typing import TYPE_CHECKING
+The paper's deep version is PPO with two penalties: a divergence from a *magnet* policy, and one
+from the policy that collected the data. Here the clipped objective stands for the second, and the
+entropy bonus is the paper's uniform magnet, whose weight is annealed. We add three things:
+
+- a second magnet, which is a slow average of the policy, and damps cycles;
+- a log barrier, which keeps every legal move in play;
+- an average of the recent weights, which is the network that the agent plays by.
+"""
+
+import math
+from typing import Any
 
 import numpy as np
 
-from selfplay.algorithms.neural.options import AnnealedOptions, Positive, Weight
+from selfplay.algorithms.neural import defaults
+from selfplay.algorithms.neural.learner import Losses
+from selfplay.algorithms.neural.options import AnnealedOptions, Weight
 from selfplay.algorithms.neural.policy_gradient import (
     Minibatch,
     PolicyGradientLearner,
-    clipped_losses,
+    PolicyGradientOptions,
 )
+from selfplay.algorithms.neural.trajectories import Trajectories
+from selfplay.budget import Budget
 from selfplay.games.game import Game
 from selfplay.games.random import Random
+from selfplay.notation import Spec
 from selfplay.options import Count, Share
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 _VALUE_WEIGHT = 0.2
 _RATE_BY_WIDTH, _RATE_OF_DEEP_NETWORKS = 0.8, 0.002
-# What is left of each, once annealed.
-_LAST_PACE, _LAST_SOFTNESS = 0.02, 0.3
+# The shares of the learning rate, and of the entropy bonus and barrier, that annealing leaves.
+_FINAL_RATE, _FINAL_TEMPERATURE = 0.02, 0.3
 _SHORT_GAME = 2.5  # moves of a seat
-# How far each follows the network in a round. Both start faster, or a short run would end unmoved.
+# How far each average moves in an update. Both start faster, or a short run would end unmoved.
 _MAGNET_RATE, _AVERAGE_RATE = 0.05, 0.02
 
 
-class MMDOptions(AnnealedOptions):
+class MMDOptions(AnnealedOptions, PolicyGradientOptions):
     n_steps: Count | None = None
     n_epochs: Count | None = None
-    gamma: Share = 1.0
     gae_lambda: Share = 0.9
-    clip_range: Positive = 0.2
-    ent_coef: Weight = 0.04
-    barrier_coef: Weight = 0.06
-    magnet_coef: Weight = 0.5
+    ent_coef: Weight | None = None
+    barrier_coef: Weight | None = None
+    magnet_coef: Weight | None = None
+    normalize_advantage: bool | None = None
+
+
+def _turn_based_defaults(game: Game, options: MMDOptions, games: float) -> tuple[Any, int]:
+    """The options, and the lanes."""
+    # A long run can afford steps that are fewer and less noisy.
+    options = options.with_defaults(batch_size=int(np.clip(games**0.5, 64, 4096)))
+    options = options.with_defaults(
+        n_steps=8 * (options.batch_size or 0),
+        n_epochs=1 if game.has_model else 3,  # without a model, moves cost more than steps do
+        ent_coef=0.04,
+        barrier_coef=0.06,
+        magnet_coef=0.5,
+        normalize_advantage=False,
+    )
+    return options, int(np.clip((options.n_steps or 0) // 8, 1, 512))
+
+
+def _real_time_defaults(game: Game, options: MMDOptions, games: float) -> tuple[Any, int]:
+    """One move changes the return so little that the turn-based penalties would drown it."""
+    is_fast, pictures = defaults.is_fast(game), defaults.shows_pictures(game)
+    moves = games * max(game.findings.moves, game.seats)
+    n_steps = options.n_steps or int(
+        np.clip(5 * math.sqrt(moves), 256, 2048 if pictures else 2**15)
+    )
+    towers = Spec("mlp", {"activation": "tanh", "shared": False})
+    options = options.with_defaults(
+        network=defaults.usual_network(game, towers),
+        n_steps=n_steps,
+        batch_size=max(1, n_steps // (8 if is_fast or pictures else 4)),
+        n_epochs=1 if is_fast else 3 if pictures else 8,
+        learning_rate=0.001 if pictures else 0.002,
+        ent_coef=0.01,
+        barrier_coef=0.0,
+        magnet_coef=0.0 if game.sides.is_cooperative else 0.1,
+        normalize_advantage=True,
+        deterministic=game.sides.is_cooperative,  # where there is nobody to exploit it
+    )
+    return options, int(np.clip(n_steps // (25 * game.seats), 1, 512))
 
 
 class MMDLearner(PolicyGradientLearner):
@@ -42,45 +91,38 @@ class MMDLearner(PolicyGradientLearner):
 
     Options = MMDOptions
 
-    def __init__(self, game: Game, options: MMDOptions, random: Random) -> None:
-        # A long run can afford steps that are fewer and less noisy.
-        usual = int(np.clip((options.anneal_games or 100_000) ** 0.5, 64, 4096))
-        self.batch_size = options.batch_size or usual
-        n_steps = options.n_steps or 8 * self.batch_size
-        super().__init__(game, options, random, lanes=int(np.clip(n_steps // 8, 1, 512)))
-        self.options = options
-        usual_rate = _RATE_BY_WIDTH / max(64, self.network.width)
-        if options.network.name != "mlp":
-            usual_rate = _RATE_OF_DEEP_NETWORKS
-        self.learning_rate = options.learning_rate or usual_rate
-        # Without a model, moves cost more than steps do.
-        self.n_epochs = options.n_epochs or (1 if game.has_model else 3)
-        self.magnet, self.result = self.follower("magnet"), self.follower("result")
-        self.gather(n_steps)
+    def __init__(
+        self, game: Game, options: MMDOptions, random: Random, budget: Budget | None = None
+    ) -> None:
+        games = options.anneal_games or defaults.expected_games(game, budget)
+        usual = _real_time_defaults if defaults.is_real_time(game) else _turn_based_defaults
+        options, lanes = usual(game, options, games)
+        super().__init__(game, options, random, lanes)
+        is_dense = self.options.network is None or self.options.network.name == "mlp"
+        rate = _RATE_BY_WIDTH / max(64, self.network.width) if is_dense else _RATE_OF_DEEP_NETWORKS
+        self.options = self.options.with_defaults(learning_rate=rate)
+        self.magnet, self.played = self.follower("magnet"), self.follower("result")
 
-    def _lightness(self) -> float:
-        """It falls from 1 in a long game, where each move matters less and blunders add up."""
-        return (_SHORT_GAME / max(_SHORT_GAME, self.usual_moves)) ** self.annealed(0, 1)
+    def learn(self, trajectories: Trajectories) -> None:
+        options, rate = self.options, self.annealed(1, _FINAL_RATE)
+        max_grad_norm = 1.0 if options.normalize_advantage else 0.0
+        for batch in self.minibatches(trajectories, options.normalize_advantage):
+            self.descend(self.losses(batch), rate * options.learning_rate, max_grad_norm)
+        self.magnet.follow(self.network, rate * max(_MAGNET_RATE, 20 / (20 + self.updates)))
+        self.played.follow(self.network, max(_AVERAGE_RATE, 4 / (3 + self.updates)))
 
-    def losses(self, batch: Minibatch) -> "dict[str, Tensor]":
-        options, seen = self.options, (batch.observation, batch.mask, batch.seat)
-        lightness = self._lightness()
-        softness = lightness * _LAST_SOFTNESS ** self.annealed(0, 1)
-        log_policy, values = self.network.log_policy(*seen)
-        losses = clipped_losses(batch, log_policy, values, options.clip_range)
-        # The barrier keeps every legal move in play, and the magnet damps cycles.
-        barrier = batch.mask * (options.barrier_coef * softness / batch.mask.sum(1, keepdim=True))
-        from_magnet = log_policy.exp() * (log_policy - self.magnet.log_policy(*seen)[0])
-        penalties = options.magnet_coef * lightness * from_magnet - barrier * log_policy
+    def losses(self, batch: Minibatch) -> Losses:
+        options = self.options
+        # In a long game each move matters less and blunders add up, so all penalties fade further.
+        length_factor = (_SHORT_GAME / max(_SHORT_GAME, self.usual_moves)) ** self.progress
+        temperature = length_factor * _FINAL_TEMPERATURE**self.progress
+
+        policy, losses = self.ppo_losses(batch)
         loss = losses["policy_loss"] + _VALUE_WEIGHT * losses["value_loss"]
-        loss = loss - options.ent_coef * softness * losses["entropy"]
-        return losses | {"loss": loss + (batch.share @ penalties).sum()}
-
-    def learn(self, rows: np.ndarray, scale: float) -> None:
-        options, pace = self.options, self.annealed(1, _LAST_PACE)
-        returns = self.rollout.returns(options.gamma, options.gae_lambda)
-        for _ in range(self.n_epochs):
-            for batch in self.minibatches(rows, returns, scale, self.batch_size):
-                self.descend(self.losses(batch), pace * self.learning_rate)
-        self.magnet.follow(self.network, pace * max(_MAGNET_RATE, 20 / (20 + self.rounds)))
-        self.result.follow(self.network, max(_AVERAGE_RATE, 4 / (3 + self.rounds)))
+        loss = loss - options.ent_coef * temperature * losses["entropy"]
+        if options.magnet_coef:
+            divergence = policy.divergence(batch.evaluate(self.magnet)[0])
+            loss = loss + options.magnet_coef * length_factor * (batch.share @ divergence)
+        if options.barrier_coef:
+            loss = loss + options.barrier_coef * temperature * (batch.share @ policy.log_barrier())
+        return losses | {"loss": loss}

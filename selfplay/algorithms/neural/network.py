@@ -1,4 +1,4 @@
-"""One module with a policy head and a value head, and its weights as plain arrays."""
+"""The network that every neural learner trains, and its weights as plain arrays."""
 
 import copy
 from contextlib import nullcontext
@@ -7,166 +7,263 @@ from typing import NamedTuple, Self
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
 
-from selfplay.algorithms.neural.device import using_threads
+from selfplay.algorithms.neural.device import upload, using_threads
+from selfplay.algorithms.neural.distributions import ActionDistribution
 from selfplay.algorithms.neural.trunks import Trunk, dense
 from selfplay.arrays import Arrays, checked, require
 
-ILLEGAL = -1e9  # a logit; unlike minus infinity, it can be multiplied by its probability of 0
-_WIDE = 192
-_VECTOR = 16  # PyTorch's softmax is several times slower along rows that are shorter
+_WIDE = 192  # narrower layers gain nothing by bfloat16
+_FIRST_ROLE = "roles.0."
 
 
 class Dimensions(NamedTuple):
     observation: tuple[int, ...]
     inputs: int  # the flat observation, then any history
-    actions: int
-    seats: int
+    width: int  # the outputs for each part of an action
+    continuous: np.ndarray  # bool [seat, part]
+    roles: tuple[int, ...]  # [seat]
     values: int  # 1, or one for each seat
     by_seat: bool = False  # the first dense layer also gets the features, negated for seat 1
+    pictures: bool = False
 
 
-class _Scales(nn.Module):
-    """Brings inputs and rewards to about 1, by what has been seen in play."""
+class Outputs(NamedTuple):
+    policy: Tensor  # [row, part * width]: logits, with no regard to what is legal
+    values: Tensor  # [row, k]: what the k-th seat after the mover has yet to be paid, scaled
+    hidden: Tensor  # [row, unit]: the next recurrent state
+
+
+class Scales(nn.Module):
+    """Brings inputs to about 1, by the range that has been seen in play."""
 
     low: Tensor
     high: Tensor
 
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, inputs: int, factor: float = 1.0) -> None:
         super().__init__()
-        self.register_buffer("factor", torch.ones(inputs))
+        self.register_buffer("factor", torch.full((inputs,), factor))
         self.register_buffer("shift", torch.zeros(inputs))
         self.register_buffer("low", torch.ones(inputs))  # above `high` until something is seen
         self.register_buffer("high", torch.zeros(inputs))
-        self.register_buffer("reward", torch.ones(()))
-        self.register_buffer("adapts", torch.ones((), dtype=torch.bool))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return torch.addcmul(self.shift, inputs, self.factor)
+        return torch.addcmul(self.shift, inputs.float(), self.factor)
 
     def cover(self, inputs: Tensor) -> None:
         """An input that is about 1 already is left alone. Any other's range becomes -1 to 1."""
-        low, high = inputs.amin(0), inputs.amax(0)
-        if self.low[0] <= self.high[0]:
-            low, high = low.minimum(self.low), high.maximum(self.high)
-        if low.equal(self.low) and high.equal(self.high):
-            return
-        self.low, self.high = low, high
+        low, high, is_new = inputs.amin(0), inputs.amax(0), self.low > self.high
+        self.low = low = low.where(is_new, low.minimum(self.low))
+        self.high = high = high.where(is_new, high.maximum(self.high))
         span, size = high - low, high.maximum(-low)
         kept = (span == 0) | ((span >= 0.5) & (size <= 1))
         self.factor = torch.where(kept, 1 / size.clamp(min=1), 2 / span)
         self.shift = torch.where(kept, 0, -(low + high) / span)
 
 
-class Network(nn.Module):
-    """Value k is what the k-th seat after the mover has yet to be paid, in `scales.reward`s.
+class _Memory(nn.Module):
+    """A GRU behind one dense layer."""
 
-    Both heads start at zero, so it first plays at random however its inputs are scaled.
-    """
-
-    trains_roughly = False  # its dense layers and heads compute in bfloat16, from float32 weights
-
-    def __init__(self, dimensions: Dimensions, trunk: Trunk, threads: int) -> None:
+    def __init__(self, inputs: int, units: int) -> None:
         super().__init__()
-        self.dimensions, self.threads = dimensions, threads
-        self._observed = int(np.prod(dimensions.observation))
-        self.scales, self.body = _Scales(dimensions.inputs), trunk.body
-        self.register_buffer("seat_codes", torch.eye(dimensions.seats), persistent=False)
+        self.encoder, self.gru = nn.Linear(inputs, units), nn.GRU(units, units)
+        with torch.no_grad():  # units start by keeping their state for 1 to about 50 steps
+            self.gru.bias_hh_l0[units : 2 * units] = torch.linspace(0, 4, units)
+
+    def forward(self, inputs: Tensor, hidden: Tensor, lengths: Tensor | None) -> Tensor:
+        encoded = self.encoder(inputs).relu()
+        if lengths is None:
+            return torch.gru_cell(encoded, hidden, *self.gru.all_weights[0])
+        first = hidden[: int(lengths[0])]
+        return self.gru(PackedSequence(encoded, lengths), first[None])[0].data
+
+
+class ActorCritic(nn.Module):
+    """One role's policy and value. Both heads start at zero, so it first plays at random."""
+
+    def __init__(self, dimensions: Dimensions, trunk: Trunk) -> None:
+        super().__init__()
+        self.dimensions, self._observed = dimensions, int(np.prod(dimensions.observation))
+        seats, parts = dimensions.continuous.shape
+        self.scales = Scales(dimensions.inputs, 1 / 255 if dimensions.pictures else 1.0)
+        self.body = trunk.body
+        self.register_buffer("seat_codes", torch.eye(seats), persistent=False)
         inputs = trunk.features * (1 + dimensions.by_seat)
-        inputs += dimensions.inputs - self._observed + dimensions.seats
+        inputs += dimensions.inputs - self._observed + seats
+        self.memory = _Memory(inputs, trunk.memory) if trunk.memory else None
+        inputs += trunk.memory
         self.layers = dense(inputs, trunk)
         self.value_layers = None if trunk.shared else dense(inputs, trunk)
         self.width = (inputs, *trunk.hidden)[-1]
-        self.policy_head = nn.Linear(self.width, dimensions.actions)
+        self.policy_head = nn.Linear(self.width, parts * dimensions.width)
         self.value_head = nn.Linear(self.width, dimensions.values)
         for weights in (*self.policy_head.parameters(), *self.value_head.parameters()):
             nn.init.zeros_(weights)
-        self.eval()
 
-    def forward(self, inputs: Tensor, seat: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits [row, action], with no regard to what is legal, and values [row, k]."""
+    def forward(
+        self, inputs: Tensor, seat: Tensor, hidden: Tensor, lengths: Tensor | None
+    ) -> Outputs:
         inputs, observed = self.scales(inputs), self._observed
         features = self.body(inputs[:, :observed].reshape(-1, *self.dimensions.observation))
         signed = [features * (1.0 - 2.0 * seat[:, None])] if self.dimensions.by_seat else []
         joined = torch.cat([features, *signed, inputs[:, observed:], self.seat_codes[seat]], 1)
+        if self.memory is not None:
+            hidden = self.memory(joined, hidden, lengths)
+            joined = torch.cat([joined, hidden], 1)
         joined = joined.to(self.policy_head.weight.dtype)
-        with torch.autocast("cpu", torch.bfloat16) if self.trains_roughly else nullcontext():
-            hidden = self.layers(joined)
-            for_value = hidden if self.value_layers is None else self.value_layers(joined)
-            return self.policy_head(hidden).float(), self.value_head(for_value).float()
+        for_policy = self.layers(joined)
+        for_value = for_policy if self.value_layers is None else self.value_layers(joined)
+        policy, values = self.policy_head(for_policy), self.value_head(for_value)
+        return Outputs(policy.float(), values.float(), hidden)
+
+
+class Network(nn.Module):
+    """An actor-critic for each role. Its values are in units of `reward_scale`."""
+
+    mixed_precision = False  # whether it computes in bfloat16, from float32 weights
+
+    def __init__(self, dimensions: Dimensions, trunks: list[Trunk], threads: int) -> None:
+        super().__init__()
+        self.dimensions, self.threads = dimensions, threads
+        self.reward_scale, self.adapts = 1.0, True  # whether the scales follow what is seen
+        self.roles = nn.ModuleList(ActorCritic(dimensions, trunk) for trunk in trunks)
+        self.width, self.memory = self.roles[0].width, trunks[0].memory
+        self.is_continuous = bool(dimensions.continuous.any())
+        self.register_buffer("role_of", torch.tensor(dimensions.roles), persistent=False)
+        self.register_buffer("continuous", torch.tensor(dimensions.continuous), persistent=False)
+        self.eval()
+
+    @property
+    def device(self) -> torch.device:
+        return self.role_of.device
+
+    def forward(
+        self, inputs: Tensor, seat: Tensor, hidden: Tensor, lengths: Tensor | None = None
+    ) -> Outputs:
+        """With `lengths`, the rows are sequences, packed as in PyTorch's `batch_sizes`."""
+        with torch.autocast("cpu", torch.bfloat16) if self.mixed_precision else nullcontext():
+            outputs, *others = (role(inputs, seat, hidden, lengths) for role in self.roles)
+        # Every role reads every row. Sorting the rows by role would stall a GPU.
+        for role, other in enumerate(others, 1):
+            is_own = (self.role_of[seat] == role)[:, None]
+            outputs = Outputs(
+                *(new.where(is_own, old) for new, old in zip(other, outputs, strict=True))
+            )
+        return outputs
+
+    def distribution(self, outputs: Outputs, mask: Tensor, seat: Tensor) -> ActionDistribution:
+        continuous = self.continuous[seat] if self.is_continuous else None
+        return ActionDistribution(outputs.policy, mask, self.dimensions.width, continuous)
+
+    def cover(self, inputs: Tensor, seat: Tensor) -> None:
+        """Fit each role's scales to these rows."""
+        if not self.adapts or self.dimensions.pictures:
+            return
+        for role, module in enumerate(self.roles):
+            if len(self.roles) > 1:  # other roles' rows count as zeros
+                module.scales.cover(inputs * (self.role_of[seat] == role)[:, None])
+            else:
+                module.scales.cover(inputs)
 
     @property
     def gains_by_bfloat16(self) -> bool:
-        """Whether its layers are wide and the processor is made for it."""
+        """Whether it is wide dense layers, on a processor that is made for that type."""
         can_tell = hasattr(torch.cpu, "get_capabilities")  # from PyTorch 2.11
         is_able = can_tell and torch.cpu.get_capabilities().get("avx512_bf16", False)
-        return is_able and self.width >= _WIDE and self.seat_codes.is_cpu
-
-    def roughen(self) -> None:
-        """Round the dense layers and the heads to bfloat16, for a copy that is never saved."""
-        self.trains_roughly = False
-        for part in (self.layers, self.value_layers, self.policy_head, self.value_head):
-            if part is not None:
-                part.bfloat16()
-
-    def log_policy(self, inputs: Tensor, mask: Tensor, seat: Tensor) -> tuple[Tensor, Tensor]:
-        """As `forward`, with the log probability of each action in place of its logit."""
-        logits, values = self(inputs, seat)
-        logits = logits.where(mask, ILLEGAL)
-        if self.dimensions.actions < _VECTOR:
-            return logits.T.log_softmax(0).T, values
-        return logits.log_softmax(1), values
-
-    def tensor(self, array: np.ndarray) -> Tensor:
-        """On its device. On a CPU it shares the array's memory."""
-        return torch.as_tensor(array, device=self.seat_codes.device)
-
-    def infer(self, inputs: np.ndarray, seat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`forward` from arrays to arrays, with the values in the game's own rewards."""
-        with using_threads(self.threads), torch.inference_mode():
-            logits, values = self(self.tensor(inputs), self.tensor(seat))
-            return logits.cpu().numpy(), (values * self.scales.reward).cpu().numpy()
+        is_dense = isinstance(self.roles[0].body, nn.Flatten)
+        return is_able and is_dense and self.width >= _WIDE and self.device.type == "cpu"
 
     def frozen(self) -> Self:
         """A copy that takes no gradients."""
         return copy.deepcopy(self).requires_grad_(False).eval()
 
     def follow(self, leader: "Network", rate: float) -> None:
-        """Move each weight that share of the way to the leader's."""
+        """Polyak averaging: move each weight that share of the way to the leader's."""
         with torch.no_grad():
             for own, other in zip(self.parameters(), leader.parameters(), strict=True):
                 own.lerp_(other, rate)
             for own, other in zip(self.buffers(), leader.buffers(), strict=True):
                 own.copy_(other)
+        self.reward_scale = leader.reward_scale
 
     def export(self) -> Arrays:
-        return {name: each.cpu().numpy().copy() for name, each in self.state_dict().items()}
+        scales = {"scales.reward": np.float32(self.reward_scale), "scales.adapts": self.adapts}
+        return export_weights(self) | {name: np.array(each) for name, each in scales.items()}
 
     def restore(self, arrays: Arrays) -> None:
-        own = self.export()
-        require(arrays.keys() <= own.keys(), "it has weights that its network lacks")
-        sound = {name: checked(arrays, name, each.dtype, each.shape) for name, each in own.items()}
-        require(sound["scales.reward"] > 0, "its scale of rewards is not above zero")
-        self.load_state_dict({name: torch.from_numpy(each) for name, each in sound.items()})
+        reward_scale = float(checked(arrays, "scales.reward", np.float32, ()))
+        require(reward_scale > 0, "its scale of rewards is not above zero")
+        adapts = bool(checked(arrays, "scales.adapts", bool, ()))
+        scales = "scales.reward", "scales.adapts"
+        restore_weights(self, {name: each for name, each in arrays.items() if name not in scales})
+        self.reward_scale, self.adapts = reward_scale, adapts
+
+
+def stored_name(name: str) -> str:
+    """Most networks have one role, whose weights are stored with no prefix."""
+    return name.removeprefix(_FIRST_ROLE)
+
+
+def export_weights(module: nn.Module) -> Arrays:
+    weights = module.state_dict().items()
+    return {stored_name(name): each.cpu().numpy().copy() for name, each in weights}
+
+
+def restore_weights(module: nn.Module, arrays: Arrays) -> None:
+    own, names = export_weights(module), module.state_dict()
+    require(arrays.keys() <= own.keys(), "it has weights that its network lacks")
+    sound = [checked(arrays, name, each.dtype, each.shape) for name, each in own.items()]
+    module.load_state_dict(dict(zip(names, map(torch.from_numpy, sound), strict=True)))
 
 
 class Playing(nn.Module):
-    """A network as it plays: probabilities [row, action], and values [row, k] as rewards."""
+    """A network as it plays. It gives the policy, values in rewards, and the recurrent state."""
 
     def __init__(self, network: Network, deterministic: bool) -> None:
         super().__init__()
         self.network, self.deterministic = network, deterministic
 
-    def forward(self, inputs: Tensor, mask: Tensor, seat: Tensor) -> tuple[Tensor, Tensor]:
-        network = self.network
-        logits, values = network(inputs, seat)
-        logits = logits.where(mask, -torch.inf)
-        top = logits.amax(1, keepdim=True)
-        odds = (logits == top).float() if self.deterministic else (logits - top).exp()
-        return odds / odds.sum(1, keepdim=True), values * network.scales.reward
+    def forward(self, inputs: Tensor, mask: Tensor, seat: Tensor, hidden: Tensor) -> Outputs:
+        outputs = self.network(inputs, seat, hidden)
+        policy = self.network.distribution(outputs, mask, seat).policy(self.deterministic)
+        return Outputs(policy, outputs.values * self.network.reward_scale, outputs.hidden)
 
     def infer(self, *arrays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`forward` from arrays to arrays."""
+        """`forward` from arrays to arrays, with the recurrent state joined to the policy."""
         with using_threads(self.network.threads), torch.inference_mode():
-            probabilities, values = self(*map(self.network.tensor, arrays))
-            return probabilities.cpu().numpy(), values.cpu().numpy()
+            policy, values, hidden = self(*upload(arrays, self.network.device))
+            answers = torch.cat([policy, hidden], 1) if self.network.memory else policy
+            return answers.cpu().numpy(), values.cpu().numpy()
+
+
+class CentralCritic(nn.Module):
+    """A value of the mover's observation together with a `CentralView`. It is used in training."""
+
+    def __init__(self, inputs: int, seats: int, width: int) -> None:
+        super().__init__()
+        self.scales = Scales(inputs)
+        self.register_buffer("seat_codes", torch.eye(seats), persistent=False)
+        self.layers = dense(
+            inputs + seats, Trunk("", nn.Identity(), inputs, (width, width), "tanh")
+        )
+        self.head = nn.Linear(width, 1)
+        nn.init.zeros_(self.head.weight)
+
+    @staticmethod
+    def joined(observation: Tensor, central: Tensor) -> Tensor:
+        return torch.cat([observation.float(), central], 1)
+
+    def forward(self, observation: Tensor, central: Tensor, seat: Tensor) -> Tensor:
+        inputs = self.scales(self.joined(observation, central))
+        return self.head(self.layers(torch.cat([inputs, self.seat_codes[seat]], 1)))[:, 0]
+
+    def infer(self, *arrays: np.ndarray) -> np.ndarray:
+        with torch.inference_mode():
+            return self(*upload(arrays, self.seat_codes.device)).cpu().numpy()
+
+    def export(self) -> Arrays:
+        return export_weights(self)
+
+    def restore(self, arrays: Arrays) -> None:
+        restore_weights(self, arrays)

@@ -1,77 +1,63 @@
-"""Adam, with its state as plain arrays."""
+"""PyTorch's AdamW, with its state as plain arrays."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
-from selfplay.algorithms.neural.device import seeded, using_threads, without_denormals
-from selfplay.algorithms.neural.network import Network
 from selfplay.arrays import Arrays, checked
+
+_STORED_NAMES = {"exp_avg": "mean", "exp_avg_sq": "square", "step": "step"}
 
 
 class Optimiser:
-    """It calls PyTorch's fused step itself: making a `torch.optim.Adam` takes over a second."""
+    def __init__(self, weights: dict[str, Tensor], weight_decay: float = 0.0) -> None:
+        self._weights = {name: each for name, each in weights.items() if each.requires_grad}
+        self._weight_decay = weight_decay
+        self._state = {
+            name: {
+                "step": each.new_zeros((), dtype=torch.float32),
+                "exp_avg": torch.zeros_like(each),
+                "exp_avg_sq": torch.zeros_like(each),
+            }
+            for name, each in self._weights.items()
+        }
 
-    def __init__(self, network: Network, draws: bool) -> None:
-        """`draws` if the network may draw random numbers as it trains."""
-        self.network, self.draws = network, draws
-        self.weights = {n: each for n, each in network.named_parameters() if each.requires_grad}
-        self.means = [torch.zeros_like(each) for each in self.weights.values()]
-        self.squares = [torch.zeros_like(each) for each in self.weights.values()]
-        self.steps = [each.new_zeros(()) for each in self.weights.values()]
+    @cached_property
+    def _adam(self) -> torch.optim.AdamW:
+        """Made at the first step: that takes a second, which an agent that only plays can save."""
+        weights = list(self._weights.values())
+        is_fused = weights[0].device.type in ("cpu", "cuda")
+        adam = torch.optim.AdamW(weights, weight_decay=self._weight_decay, fused=is_fused)
+        for each, state in zip(weights, self._state.values(), strict=True):
+            adam.state[each] = state
+            if not is_fused:  # the plain step counts on the CPU
+                state["step"] = torch.zeros(()) if each.is_meta else state["step"].cpu()
+        return adam
 
-    @contextmanager
-    def training(self, seed: int) -> Iterator[None]:
-        """Losses are computed, and steps taken, inside this."""
-        network = self.network
-        drawing = seeded(seed, network.seat_codes.device) if self.draws else nullcontext()
-        with using_threads(network.threads), without_denormals(), drawing, torch.enable_grad():
-            network.body.train()
-            try:
-                yield
-            finally:
-                network.body.eval()
+    def step(self, loss: Tensor, learning_rate: float, max_grad_norm: float | None = None) -> None:
+        adam = self._adam
+        adam.param_groups[0]["lr"] = learning_rate
+        loss.backward()
+        if max_grad_norm:
+            torch.nn.utils.clip_grad_norm_(self._weights.values(), max_grad_norm, foreach=True)
+        adam.step()
+        for each in self._weights.values():
+            each.grad = None
 
-    def step(self, loss: Tensor, rate: float, decay: float = 0, longest: float = 0) -> None:
-        """`decay` is AdamW's. A gradient is shortened to `longest`, unless that is 0."""
-        weights = list(self.weights.values())
-        found = torch.autograd.grad(loss, weights, materialize_grads=True)
-        gradients = [each.contiguous() for each in found]  # the fused step ignores strides
-        with torch.no_grad():
-            excess = None
-            if longest:
-                excess = (torch.nn.utils.get_total_norm(gradients) / longest).clamp(min=1)
-            adam(
-                *(weights, gradients, self.means, self.squares, [], self.steps),
-                fused=True,
-                grad_scale=excess,
-                decoupled_weight_decay=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                lr=rate,
-                weight_decay=decay,
-                eps=1e-8,
-                maximize=False,
-            )
-
-    def _state(self) -> dict[str, Tensor]:
-        parts = {"mean": self.means, "square": self.squares, "step": self.steps}
+    def _tensors(self) -> dict[str, Tensor]:
         return {
-            f"{name}/{part}": tensor
-            for part, tensors in parts.items()
-            for name, tensor in zip(self.weights, tensors, strict=True)
+            f"{name}/{stored}": state[part]
+            for name, state in self._state.items()
+            for part, stored in _STORED_NAMES.items()
         }
 
     def export(self) -> Arrays:
-        return {name: tensor.cpu().numpy().copy() for name, tensor in self._state().items()}
+        return {name: tensor.cpu().numpy().copy() for name, tensor in self._tensors().items()}
 
     def restore(self, arrays: Arrays) -> None:
-        for name, tensor in self._state().items():
+        for name, tensor in self._tensors().items():
             low = -np.inf if name.endswith("/mean") else 0
             array = checked(arrays, name, np.float32, tuple(tensor.shape), low)
             tensor.copy_(torch.from_numpy(array))

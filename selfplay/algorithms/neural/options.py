@@ -1,6 +1,6 @@
 """The options that neural learners share, and those of each kind of network."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field
 
@@ -12,6 +12,7 @@ from selfplay.players.batched import Lanes
 Positive = Annotated[Number, Field(gt=0)]
 Weight = Annotated[Number, Field(ge=0)]
 Width = Annotated[Count, Field(le=4096)]
+Channels = Annotated[Count, Field(le=512)]
 Layers = Annotated[tuple[Width, ...], Field(max_length=16)]
 
 
@@ -22,12 +23,27 @@ class MLPOptions(Options):
 
 
 class ResNetOptions(Options):
-    channels: Annotated[Count, Field(le=512)] = 32
+    channels: Channels = 32
     blocks: Annotated[Whole, Field(le=40)] = 2
     planes: Literal["first", "last"] | None = None
 
 
-TRUNKS: dict[str, type[Options]] = {"mlp": MLPOptions, "resnet": ResNetOptions}
+class CNNOptions(Options):
+    channels: Annotated[tuple[Channels, ...], Field(min_length=1, max_length=8)] = (16, 32, 32)
+    size: Count = 64  # a picture is shrunk until no side has more pixels
+    planes: Literal["first", "last"] | None = None
+
+
+class GRUOptions(Options):
+    hidden: Width = 128
+
+
+TRUNKS: dict[str, type[Options]] = {
+    "mlp": MLPOptions,
+    "resnet": ResNetOptions,
+    "cnn": CNNOptions,
+    "gru": GRUOptions,
+}
 
 
 def is_own(network: Spec) -> bool:
@@ -47,17 +63,23 @@ NetworkOption = Annotated[SpecOption, AfterValidator(_known)]
 
 
 class NeuralOptions(Options):
-    """What is None is worked out from the game, and from `anneal_games` if there is one."""
+    """An option that is None is worked out from the game and the budget."""
 
-    network: NetworkOption = Spec("mlp")
+    network: NetworkOption | None = None
     learning_rate: Positive | None = None
     batch_size: Count | None = None
     lanes: Lanes | None = None
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: str = "auto"
     threads: Annotated[Count, Field(le=1024)] = 1
-    memory: Annotated[Count, Field(le=1024)] = 8  # with history = true, the earlier turns it sees
+    memory: Annotated[Whole, Field(le=1024)] | None = None  # the earlier turns that history shows
     deterministic: bool | None = None
+    share_parameters: bool | None = None  # whether unlike roles use one set of weights
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        """A copy in which these values replace any that are None."""
+        unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return self.model_copy(update=unset)
 
 
 class AnnealedOptions(NeuralOptions):
-    anneal_games: Count | None = None  # a league writes the learner's own games here
+    anneal_games: Count | None = None  # left out, schedules follow the learner's budget

@@ -1,44 +1,76 @@
 """A network as a frozen policy."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from selfplay.games.flat import Flattener, View
-from selfplay.games.game import Game
+from selfplay.algorithms.neural.inputs import NetworkBatch
+from selfplay.games.flat import View
+from selfplay.games.turn import Turn
 from selfplay.players.batch import AppraisingPolicy
+from selfplay_envs.native import SingleGrid, kernel
 
 if TYPE_CHECKING:
-    from selfplay.algorithms.neural.appraiser import Appraiser
     from selfplay.algorithms.neural.network import Network
-
-_LANES = 512
-_LIVE_LANES = 64  # each needs an environment of its own
+    from selfplay.algorithms.neural.search_network import SearchNetwork
 
 
 class NetworkPolicy(AppraisingPolicy):
     """`playing` is the whole of it as one PyTorch module."""
 
-    def __init__(self, game: Game, network: "Network", memory: int, deterministic: bool) -> None:
+    needs_key = False
+
+    batch: NetworkBatch
+    policies: SingleGrid  # [row]: the policy, then the next recurrent state
+
+    def __init__(
+        self, batch: NetworkBatch, network: "Network", lanes: int, deterministic: bool
+    ) -> None:
         from selfplay.algorithms.neural.network import Playing
 
-        lanes = _LANES if game.has_model else _LIVE_LANES
-        super().__init__(Flattener(game), game.actions, lanes, memory)
-        self.network = network
-        self.playing = Playing(network, deterministic)
-        self._unsharpened = Playing(network, False)
+        self.batch, self.lanes, self.playing = batch, lanes, Playing(network, deterministic)
+        batch.answer, self.needs_past = self._answer, batch.memory > 0
+        self.is_recurrent = network.memory > 0
+        self.is_exact = not (self.needs_past or self.is_recurrent)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds CPU tensors, so that it opens on any machine."""
+        from selfplay.algorithms.neural.network import Playing
+
+        on_cpu = Playing(self.network.frozen().cpu(), self.playing.deterministic)
+        return super().__getstate__() | {"playing": on_cpu}
+
+    @property
+    def network(self) -> "Network":
+        return self.playing.network
 
     @property
     def reward_scale(self) -> float:
-        return float(self.network.scales.reward)
+        return self.network.reward_scale
+
+    def _infer(self, playing: Any, view: View) -> tuple[np.ndarray, np.ndarray]:
+        rows = len(view.seat)
+        hidden = self.batch.hidden[:rows] if self.is_recurrent else np.zeros((rows, 0), np.float32)
+        return playing.infer(view.observation, view.mask, view.seat, hidden)
 
     def appraise(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        return self._unsharpened.infer(view.observation, view.mask, view.seat)
+        return self._infer(type(self.playing)(self.network, False), view)
 
-    def for_search(self) -> "Appraiser":
-        from selfplay.algorithms.neural.appraiser import Appraiser
+    def for_search(self) -> "SearchNetwork":
+        from selfplay.algorithms.neural.search_network import SearchNetwork
 
-        return Appraiser(self.network)
+        return SearchNetwork(self.network)
 
     def decide(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        return self.playing.infer(view.observation, view.mask, view.seat)
+        return self._infer(self.playing, view)
+
+    def _answer(self, view: View) -> None:
+        self.policies = np.ascontiguousarray(self.probabilities(view))
+
+    @kernel
+    def weigh(self, turn: Turn) -> None:
+        if turn.waiting:
+            turn.waiting = False
+            self.batch.weigh(turn, self.policies[turn.ticket])
+        else:
+            self.batch.ask(turn)

@@ -18,6 +18,9 @@ class Column(NamedTuple):
     low: float = -np.inf
     high: float = np.inf
 
+    def checked(self, arrays: Arrays, name: str, rows: int) -> np.ndarray:
+        return checked(arrays, name, self.dtype, (rows, *self.shape), self.low, self.high)
+
 
 def row_bytes(columns: Mapping[str, Column]) -> int:
     return sum(np.dtype(each.dtype).itemsize * math.prod(each.shape) for each in columns.values())
@@ -70,6 +73,5 @@ class Replay:
     def restore(self, arrays: Arrays) -> None:
         require(arrays.keys() == {*self.columns, "added"}, "its buffer has other columns")
         self.added = int(checked(arrays, "added", np.int64, (), 0))
-        for name, (dtype, shape, low, high) in self.columns.items():
-            stored = checked(arrays, name, dtype, (len(self), *shape), low, high)
-            self.arrays[name][: len(self)] = stored
+        for name, column in self.columns.items():
+            self.arrays[name][: len(self)] = column.checked(arrays, name, len(self))

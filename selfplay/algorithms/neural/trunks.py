@@ -8,7 +8,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from selfplay.algorithms.neural.options import MLPOptions, ResNetOptions, is_own
+from selfplay.algorithms.neural.options import (
+    CNNOptions,
+    GRUOptions,
+    MLPOptions,
+    ResNetOptions,
+    is_own,
+)
+from selfplay.algorithms.neural.pictures import has_planes_last
 from selfplay.errors import SpecError
 from selfplay.notation import Spec
 
@@ -23,6 +30,7 @@ class Trunk(NamedTuple):
     hidden: tuple[int, ...]  # the dense layers, which also see the seat and any history
     activation: str = "relu"
     shared: bool = True
+    memory: int = 0  # the units of a GRU, whose state the dense layers also see
 
 
 def dense(inputs: int, trunk: Trunk) -> nn.Sequential:
@@ -56,44 +64,63 @@ class _Block(nn.Module):
         return (planes + self.second(self.first(planes).relu())).relu()
 
 
-class _ResNet(nn.Module):
-    def __init__(self, board: tuple[int, ...], planes_last: bool, options: ResNetOptions) -> None:
+class _Convolutions(nn.Module):
+    """Gives its layers the planes first, wherever the observation has them."""
+
+    def __init__(self, board: tuple[int, ...], planes_last: bool, layers: list[nn.Module]) -> None:
         super().__init__()
         self.board, self.planes_last = board, planes_last
-        self.layers = nn.Sequential(
-            nn.Conv2d(board[-1 if planes_last else 0], options.channels, 3, padding=1),
-            nn.ReLU(),
-            *(_Block(options.channels) for _ in range(options.blocks)),
-            nn.Conv2d(options.channels, _HEAD_CHANNELS, 1),
-            nn.Flatten(),
-        )
+        self.layers = nn.Sequential(*layers, nn.Flatten())
 
     def forward(self, observation: Tensor) -> Tensor:
         planes = observation.reshape(-1, *self.board)
         return self.layers(planes.permute(0, 3, 1, 2) if self.planes_last else planes)
 
 
-def has_planes_last(shape: tuple[int, ...]) -> bool:
-    """Two equal sides are the board's. Failing that, the planes are at the shorter end."""
-    first, middle, last = shape
-    return first == middle or (middle != last and last <= first)
+def _board(name: str, shape: tuple[int, ...], planes: str | None) -> tuple[tuple[int, ...], bool]:
+    """Its shape with an axis of planes, and whether that axis is the last."""
+    if len(shape) not in (2, 3):
+        raise SpecError(
+            f"{name} needs observations of 2 or 3 dimensions, and these have the shape {shape}; "
+            "use mlp"
+        )
+    if len(shape) == 2:
+        return (*shape, 1), True
+    return shape, planes == "last" if planes else has_planes_last(shape)
 
 
 def _resnet(options: ResNetOptions, shape: tuple[int, ...], width: int) -> Trunk:
-    if len(shape) not in (2, 3):
-        raise SpecError(
-            f"resnet needs a board of 2 or 3 dimensions, and observations have the shape {shape}; "
-            "use mlp"
-        )
-    board, planes_last = (*shape, 1), True
-    if len(shape) == 3:
-        board = shape
-        planes_last = options.planes == "last" if options.planes else has_planes_last(shape)
+    board, planes_last = _board("resnet", shape, options.planes)
     cells = math.prod(board[:2] if planes_last else board[1:])
     summary = f"{options.blocks} residual blocks of {options.channels} channels, planes "
     summary += "last" if planes_last else "first"
-    body = _ResNet(board, planes_last, options)
+    layers = [
+        nn.Conv2d(board[-1 if planes_last else 0], options.channels, 3, padding=1),
+        nn.ReLU(),
+        *(_Block(options.channels) for _ in range(options.blocks)),
+        nn.Conv2d(options.channels, _HEAD_CHANNELS, 1),
+    ]
+    body = _Convolutions(board, planes_last, layers)
     return Trunk(summary, body, _HEAD_CHANNELS * cells, (width,))
+
+
+def _cnn(options: CNNOptions, shape: tuple[int, ...], width: int) -> Trunk:
+    """Each layer halves the picture's sides."""
+    board, planes_last = _board("cnn", shape, options.planes)
+    layers: list[nn.Module] = []
+    for before, after in pairwise((board[-1 if planes_last else 0], *options.channels)):
+        layer = nn.Conv2d(before, after, 3, stride=2, padding=1)
+        nn.init.orthogonal_(layer.weight, math.sqrt(2))
+        nn.init.zeros_(layer.bias)
+        layers += [layer, nn.ReLU()]
+    body = _Convolutions(board, planes_last, layers)
+    features = body(torch.zeros(1, *shape)).shape[1]
+    return Trunk(f"convolutions {list(options.channels)} of {shape}", body, features, (width,))
+
+
+def _gru(options: GRUOptions, under: Trunk) -> Trunk:
+    summary = f"a GRU of {options.hidden} units and {under.summary}"
+    return under._replace(summary=summary, memory=options.hidden)
 
 
 def _own(network: Spec, shape: tuple[int, ...], width: int) -> Trunk:
@@ -121,10 +148,17 @@ def _own(network: Spec, shape: tuple[int, ...], width: int) -> Trunk:
     return Trunk(summary, body, features.shape[1], (width,))
 
 
-def make_trunk(network: Spec, shape: tuple[int, ...], width: int) -> Trunk:
+def make_trunk(network: Spec, shape: tuple[int, ...], width: int, pictures: bool = False) -> Trunk:
     """`width` is that of the dense layers, unless the spec says."""
     if is_own(network):
         return _own(network, shape, width)
-    if network.name == "mlp":
-        return _mlp(MLPOptions.check(network.options), shape, width)
-    return _resnet(ResNetOptions.check(network.options), shape, width)
+    match network.name:
+        case "mlp":
+            return _mlp(MLPOptions.check(network.options), shape, width)
+        case "resnet":
+            return _resnet(ResNetOptions.check(network.options), shape, width)
+        case "cnn":
+            return _cnn(CNNOptions.check(network.options), shape, width)
+    towers = MLPOptions(hidden=(width,), activation="tanh", shared=False)
+    under = _cnn(CNNOptions(), shape, width) if pictures else _mlp(towers, shape, width)
+    return _gru(GRUOptions.check(network.options), under)

@@ -3,9 +3,11 @@
 import copy
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from functools import cache
 from typing import Any, Self
 
+import numpy as np
 from pettingzoo import AECEnv
 from pettingzoo.utils import wrappers
 
@@ -156,6 +158,20 @@ class Episode:
             return self._advance() or self._close()
         except Exception as error:
             raise self._failure(error) from error
+
+    def observe(self, seat: int) -> Any:
+        """What any seat sees now, or last saw."""
+        if self.playing and seat != self.mover and not self.finished[seat]:
+            return self.env.observe(self._agents[seat])
+        return self.views[seat][0]
+
+    def state(self) -> Any:
+        """The environment's `state()`. Once over, many have none, and the last one stands in."""
+        with nullcontext() if self.playing else suppress(Exception):
+            self._latest_state = np.reshape(
+                self.env.unwrapped.state(), self.env.unwrapped.state_space.shape
+            )
+        return self._latest_state
 
     def _action(self, move: Any, seat: int) -> Any:
         return move if isinstance(move, tuple) else move - self._first_actions[seat]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from selfplay.arrays import Arrays
-from selfplay.runtime.storage.migrations import format_1, format_2
+from selfplay.runtime.storage.migrations import format_1, format_2, networks
 
 ArchiveStep = Callable[[dict[str, Any], Arrays], None]
 ManifestStep = Callable[[dict[str, Any]], None]
@@ -17,12 +17,12 @@ ManifestStep = Callable[[dict[str, Any]], None]
 _ARCHIVE_STEPS: dict[tuple[int, str], list[ArchiveStep]] = {
     (1, "agent"): [format_1.agent_from_1],
     (1, "checkpoint"): [format_1.checkpoint_from_1],
-    (2, "agent"): [format_2.agent_from_2],
-    (2, "checkpoint"): [format_2.checkpoint_from_2],
+    (2, "agent"): [format_2.agent_from_2, networks.agent_networks],
+    (2, "checkpoint"): [format_2.checkpoint_from_2, networks.checkpoint_networks],
 }
 _MANIFEST_STEPS: dict[int, list[ManifestStep]] = {
     1: [format_1.manifest_from_1],
-    2: [format_2.manifest_from_2],
+    2: [format_2.manifest_from_2, networks.manifest_networks],
 }
 
 

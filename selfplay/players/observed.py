@@ -10,13 +10,15 @@ from selfplay.players.python import write_weights
 from selfplay_envs.native import interpreted, kernel
 
 
-class Onlooker:
+class ObservedGame:
     """Makes the turns of one game under way from what its seats are shown."""
 
     def __init__(self, game: Game, random: Random, queue: InferenceQueue, keeps_past: bool) -> None:
         self._reader, self._keeps_past = game.reader(), keeps_past
         model, position = game.model if game.has_model else None, self._reader.position
         self._turns = [Turn(seat, model, position, random, queue) for seat in game.every_seat]
+        for turn, numbering in zip(self._turns, game.numberings, strict=True):
+            turn.act_in(numbering)
 
     @property
     def turn(self) -> Turn:
@@ -27,6 +29,7 @@ class Onlooker:
         self._reader.reset()
         for turn in self._turns:
             turn.moves, turn.past = 0, []
+            turn.clear_hidden()
 
     def read(self, observation: Any, info: Any, seat: int | None, env: Any = None) -> Turn:
         reader = self._reader
@@ -49,7 +52,7 @@ class Onlooker:
         turn.moves += 1
 
 
-class _Guest(Onlooker):
+class _HostedGame(ObservedGame):
     """Follows one seat of a host's lane."""
 
     _past: list[Step] | None = None  # a lane makes a new list for each game
@@ -62,7 +65,8 @@ class _Guest(Onlooker):
             turn = self.read(step.observation, {"action_mask": step.mask}, host.seat)
             self.played(turn.legal.tolist().index(step.action))
         info = host.live[1] if host.live else {}
-        self.read(host.observation, {**info, "action_mask": host.mask}, host.seat)
+        masks = {} if len(host.parts) else {"action_mask": host.mask}
+        self.read(host.observation, {**info, **masks}, host.seat)
 
 
 class Visitor(Wrapper):
@@ -78,15 +82,21 @@ class Visitor(Wrapper):
     def _weigh_in_python(self, turn: Turn) -> None:
         if self.home not in turn.memory:
             # The host's random state decides, so that results do not depend on earlier games.
-            turn.memory[self.home] = _Guest(self.home, turn.random, turn.queue, self.needs_past)
+            turn.memory[self.home] = _HostedGame(
+                self.home, turn.random, turn.queue, self.needs_past
+            )
         guest = turn.memory[self.home]
         if not turn.waiting:
             guest.follow(turn)
         own = guest.turn
         own.unseen, own.lane = 0, turn.lane
+        if self.is_recurrent:  # the host's turn is the one that is cleared for each game
+            own.hidden, own.moves = turn.hidden, turn.moves
         self.policy.weigh(own)
+        turn.hidden = own.hidden
         turn.unseen, turn.waiting = turn.unseen + own.unseen, own.waiting
         if not own.waiting:
+            turn.parts[:] = own.parts
             write_weights(own.probabilities(), turn, f"the player {self.name}")
 
     @kernel
