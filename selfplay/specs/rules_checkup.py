@@ -2,6 +2,7 @@
 
 import copy
 
+from selfplay.algorithms.search.information_sets import guesser_of
 from selfplay.games.game import Game
 from selfplay_envs.plain.loading import DIFFERS_COMPILED, require_honest_guess
 from selfplay_envs.plain.model import RulesModel
@@ -30,7 +31,9 @@ def _search(game: Game, model: RulesModel) -> str:
     if model.can_guess:
         require_honest_guess(model, _SLOW_MOVES if model.is_slow else _MOVES // 2)
         return "yes: its guess keeps what a seat sees, and gives nothing hidden away"
-    return "yes: by its graph" if game.graph else "no: add guess(state, seat, random) for uct"
+    if guesser_of(game):
+        return "yes: it is small enough to need no guess"
+    return "no: add guess(state, seat, random) for uct"
 
 
 def check_rules(game: Game, model: RulesModel) -> tuple[dict[str, str], list[str]]:

@@ -83,6 +83,7 @@ def searcher(name, game, **options):
 
 @pytest.mark.parametrize(("kind", "keys"), [(GuessedCoins, BIG), (Coins, {})])
 def test_a_searcher_gains_nothing_at_pure_guessing_but_knows_the_odds(kind, keys):
+    """The seats forget their calls, so the small game has no exact figures but is searched."""
     # A peek would earn 4. A game's return has a deviation of 2.8, so the mean's is 0.12.
     assert abs(mean_return("uct(simulations=50)", kind(), **keys)) < 0.4
     # With odds of 3 to 1, each of its four calls is worth 0.5.

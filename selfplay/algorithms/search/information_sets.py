@@ -1,12 +1,15 @@
 """Tree search in games that hide something (Cowling, Powley and Whitehouse 2012).
 
-A search of the true state would cheat. So every simulation starts from a *guess*: a state drawn
-from those that the searching seat cannot tell from the true one.
+A search of the true state would cheat. So every simulation starts from a *guess*, the paper's
+determinization: a state drawn from those that the searching seat cannot tell from the true one.
 
 Searching each guess by itself would still go wrong, because every seat would then act as if it saw
 all the guessed cards. So one tree serves all the guesses, and a node stands for what its mover
 knows. A seat must then make one choice in all the states that look alike to it.
 """
+
+import copy
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,14 +19,17 @@ from selfplay.algorithms.search.tree_search import Evaluator, Selection, TreeSea
 from selfplay.algorithms.solvers.outcomes import spread_reach
 from selfplay.errors import GameError
 from selfplay.games.game import Game
-from selfplay.games.graph import Graph
+from selfplay.games.graph import Graph, NoGraph
 from selfplay.games.graphs.enumerated import EnumeratedGraph
+from selfplay.games.graphs.enumeration import enumerate_game
 from selfplay.games.index import ABSENT, Index
 from selfplay.games.random import unit_interval
 from selfplay.games.turn import Turn
 from selfplay_envs.bits import copy_words, scramble
 from selfplay_envs.model import CHANCE, OVER
 from selfplay_envs.native import Floats, IntGrid, Ints, Native, inline, interpreted, kernel, virtual
+
+_INSIDE = 1 - 2.0**-20  # so that adding a row's number cannot round a point into the next row
 
 
 class Guesser(Native):
@@ -48,45 +54,59 @@ class Guesser(Native):
 class GraphGuesser(Guesser):
     """Draws among the nodes with the mover's key, by how often random play reaches each."""
 
-    graph: Graph
-    index: Index
-    examples: Ints  # [row of the index]: a node with that key
-    reach: Floats  # [node]
+    index: Index  # of the movers' keys
+    nodes: Ints  # those in which a seat moves, sorted by their row of the index
+    cumulative: Floats  # beside `nodes`: the row, plus the chance of this node or an earlier one
     states: IntGrid  # [node]: its state under the rules that the graph was made from
 
     def __init__(self, graph: Graph) -> None:
-        self.graph, (self.index, self.examples) = graph, graph.decisions
-        self.reach = np.zeros(len(graph.movers))
-        spread_reach(graph, 0, graph.uniform, graph.uniform, self.reach)
+        reach, deciding = np.zeros(len(graph.movers)), np.flatnonzero(graph.movers >= 0)
+        spread_reach(graph, 0, graph.uniform, graph.uniform, reach)
+        keys, rows = np.unique(graph.keys[deciding, graph.movers[deciding]], return_inverse=True)
+        chances = reach[deciding] / np.bincount(rows, reach[deciding])[rows]
+        order = np.argsort(rows, kind="stable")
+        self.index, self.nodes = Index(keys), deciding[order]
+        self.cumulative = np.cumsum(chances[order])
+        self.cumulative[np.cumsum(np.bincount(rows)) - 1] = np.arange(len(keys)) + 1  # no rounding
         self.states = graph.states if isinstance(graph, EnumeratedGraph) else np.zeros((0, 0), int)
 
     @kernel
     def guess(self, turn: Turn, seed: int, guessed: Ints) -> None:
-        graph, row = self.graph, self.index.find(turn.position.key)
+        row = self.index.find(turn.position.key)
         if row == ABSENT:
             raise GameError("this observation never occurs in the player's game")
-        group, total = graph.groups[self.examples[row]], 0.0
-        node, end = graph.first_node[group], graph.first_node[group + 1]
-        for alike in range(node, end):
-            total += self.reach[alike]
-        remaining = total * unit_interval(seed)
-        while node + 1 < end and remaining >= self.reach[node]:
-            remaining -= self.reach[node]
-            node += 1
+        point = row + 0.5 + (unit_interval(seed) - 0.5) * _INSIDE
+        node = self.nodes[np.searchsorted(self.cumulative, point)]
         if turn.model.numbered_moves:  # the game is being played on its graph
             guessed[0] = node
         else:
             copy_words(self.states[node], guessed, turn.model.words)
 
 
-def can_guess(game: Game) -> bool:
-    return game.model.can_guess or game.graph is not None
+@lru_cache(maxsize=4)
+def guesser_of(game: Game) -> Guesser | None:
+    """None if the game has no `guess`, and is too large to list."""
+    if game.graph:
+        return GraphGuesser(game.graph)
+    if game.model.can_guess:
+        return Guesser()
+    if not game.why_no_graph:
+        return None
+    # The game is small, but a seat forgets what it saw. That rules out only exact best responses,
+    # so its states are listed again without being grouped by what a seat knows.
+    ungrouped = copy.copy(game.model)
+    ungrouped.perfect_information = True
+    try:
+        graph = enumerate_game(ungrouped, game.limits.states)
+    except NoGraph:
+        return None
+    return GraphGuesser(graph) if graph else None
 
 
 def require_fair_search(game: Game, user: str) -> None:
     """Refuse a game in which a tree search would have to look at what is hidden."""
     game.require_model(user)
-    if not (game.has_afterstates or can_guess(game)):
+    if not (game.has_afterstates or guesser_of(game)):
         raise GameError(
             f"{user} would have to see what {game.name} hides. Give its Rules a method "
             "guess(state, seat, random) that deals the hidden part again, or choose another "
@@ -109,7 +129,9 @@ class InformationSetSearch(TreeSearch):
         self, game: Game, simulations: int, selection: Selection, evaluator: Evaluator
     ) -> None:
         super().__init__(game, simulations, selection, evaluator)
-        self.guesser = GraphGuesser(game.graph) if game.graph else Guesser()
+        guesser = guesser_of(game)
+        assert guesser, "require_fair_search comes first"
+        self.guesser = guesser
         self.names = np.zeros(game.seats, np.int64)
 
     @kernel
