@@ -57,7 +57,7 @@ class MaxN(Search):
                 own = below[self.scoring.side_of[mover]]
                 if own > best:
                     best, total = own, 0.0
-                weight = float(own == best)
+                weight = 1.0 if own == best else 0.0
             if weight:  # a running mean, which keeps equal values exactly equal
                 total += weight
                 for side in range(len(values)):
