@@ -1,6 +1,8 @@
 """Two Q-learners at tic-tac-toe in a numba loop that does nothing else: the ceiling for ours.
 
-It has our default step size and exploration, ties broken at random, and a plain array for a table.
+It has our default step size and exploration, and takes every short cut that we know of. The game
+is listed beforehand, the learners keep to their seats, a tie goes to the first move, and nothing
+is counted or evaluated.
 """
 
 import numba
@@ -9,52 +11,55 @@ import numpy as np
 from selfplay_envs.board import winning_lines
 
 ALPHA, EPSILON = 0.2, 0.2
-POWERS = 3 ** np.arange(9)
-ENTRIES = 9 * 3**9  # of one learner
-LINES = (1 << winning_lines(3, 3, 3)).sum(axis=1)
-BITS = np.arange(512)[:, None] >> np.arange(9) & 1
-COUNTS = BITS.sum(axis=1).astype(np.int8)
-CELLS = np.argsort(-BITS, kind="stable").astype(np.int8)  # [set of cells]: its members first
-HAS_LINE = np.array([((stones & LINES) == LINES).any() for stones in range(512)])
+CELLS = 9
+LINES = (1 << winning_lines(3, 3, 3)).sum(axis=1).tolist()
+MULTIPLIER, INCREMENT = np.uint64([6364136223846793005, 1442695040888963407])  # Knuth's
+WON, DRAWN = -1, -2  # in place of the position that a move leads to
 
 
-@numba.njit
-def _uniform(state: int) -> tuple[int, float]:
-    state = state * 6364136223846793005 + 1442695040888963407
-    return state, (state >> 11 & (1 << 53) - 1) * 2.0**-53
+def list_moves() -> np.ndarray:
+    """[move] -> the first move of the position that it leads to. A position's moves are in a row."""
+    first_moves, positions, leads_to = {(0, 0): 0}, [(0, 0)], []
+    moves = CELLS
+    for mover, other in positions:
+        for stones in (mover | 1 << cell for cell in range(CELLS) if ~(mover | other) >> cell & 1):
+            free = CELLS - (stones | other).bit_count()
+            if any(stones & line == line for line in LINES):
+                leads_to.append(WON)
+            elif not free:
+                leads_to.append(DRAWN)
+            else:
+                if (other, stones) not in first_moves:
+                    first_moves[other, stones] = moves
+                    positions.append((other, stones))
+                    moves += free
+                leads_to.append(first_moves[other, stones])
+    return np.array(leads_to, np.int16)
 
 
 @numba.njit(error_model="numpy")
-def play(values: np.ndarray, games: int, random: int) -> int:
-    """`values` is [learner, board, cell], flattened. Returns the moves made."""
-    moves = 0
+def play(leads_to: np.ndarray, games: int) -> np.ndarray:
+    """Returns each move's value."""
+    values, random = np.zeros(len(leads_to)), np.uint64(1)
     for _ in range(games):
-        random, point = _uniform(random)
-        table, board = int(point * 2) * ENTRIES, 0
-        own = other = last = others_last = 0  # the mover's stones and last entry, and the other's
-        for ply in range(9):
-            row, free, best, tied = table + 9 * board, 511 ^ (own | other), -np.inf, 0
-            for index in range(9 - ply):
-                best = max(best, values[np.uint64(row + CELLS[free, index])])
-            for index in range(9 - ply):
-                cell = CELLS[free, index]
-                tied |= (values[np.uint64(row + cell)] == best) << cell
-            random, exploring = _uniform(random)
-            random, point = _uniform(random)
-            choices = free if exploring < EPSILON else tied
-            cell = CELLS[choices, int(point * COUNTS[choices])]
+        first = last = before_last = np.uint64(0)  # unsigned, so that no index is tested for a sign
+        for ply in range(CELLS):
+            move, best = first, values[first]
+            for choice in range(1, CELLS - ply):
+                other = first + np.uint64(choice)
+                move = other if values[other] > best else move
+                best = max(best, values[other])
+            random = random * MULTIPLIER + INCREMENT
+            bits = np.int64(random >> np.uint64(32))
+            any_move = first + np.uint64((bits & 0xFFFF) * (CELLS - ply) >> 16)
+            move = any_move if bits < int(EPSILON * 2**32) else move
             if ply > 1:
-                values[last] += ALPHA * (best - values[last])
-            board += POWERS[cell] * (1 + (ply & 1))
-            own, other, last, others_last = other, own | 1 << cell, others_last, row + cell
-            table = ENTRIES - table
-            moves += 1
-            if HAS_LINE[other]:
+                values[before_last] += ALPHA * (best - values[before_last])
+            before_last, last = last, move
+            if leads_to[move] < 0:
                 break
-        values[others_last] += ALPHA * (HAS_LINE[other] - values[others_last])
-        values[last] += ALPHA * (-1.0 * HAS_LINE[other] - values[last])
-    return moves
-
-
-def new_values() -> np.ndarray:
-    return np.zeros(2 * ENTRIES)
+            first = np.uint64(leads_to[move])
+        reward = 1.0 if leads_to[last] == WON else 0.0
+        values[last] += ALPHA * (reward - values[last])
+        values[before_last] += ALPHA * (-reward - values[before_last])
+    return values

@@ -40,9 +40,14 @@ def peer() -> float:
     return PEER_GAMES
 
 
-def bare() -> float:
-    bare_loop.play(bare_loop.new_values(), GAMES, 0)
-    return GAMES
+def bare() -> Callable[[], float]:
+    moves = bare_loop.list_moves()
+
+    def run() -> float:
+        bare_loop.play(moves, GAMES)
+        return GAMES
+
+    return run
 
 
 def pool_of(members: int) -> Callable[[], float]:
@@ -68,7 +73,7 @@ def evaluations() -> Callable[[], float]:
 
 
 def measure() -> list[Figure]:
-    ours, theirs, ceiling, evaluated = rates(league("q", "rival"), peer, bare, evaluations())
+    ours, theirs, ceiling, evaluated = rates(league("q", "rival"), peer, bare(), evaluations())
     small, large = rates(pool_of(200), pool_of(2000), rounds=3)
     pools = [f"past(keep={SNAPSHOTS}, sampler={sampler})" for sampler in SAMPLERS]
     rival, *pooled = rates(*(league("afterstate", each) for each in ("rival", *pools)), rounds=3)
@@ -77,7 +82,7 @@ def measure() -> list[Figure]:
         Figure("OpenSpiel's tabular_qlearner", theirs, "games/s"),
         Figure("ours over OpenSpiel's", ours / theirs, "times", "500; aim 1,500"),
         Figure("a numba loop that does nothing else", ceiling, "games/s"),
-        Figure("ours as a share of it", ours / ceiling, "", "0.3; aim 0.5"),
+        Figure("ours as a share of it", ours / ceiling, "", "0.3"),
         Figure("a pool of 2,000 over one of 200", small / large, "times as long", "10"),
         Figure("selfplay.evaluate of a tabular agent", 1000 / evaluated, "ms", "0.38; aim 0.1"),
         Figure("afterstate against rival", rival, "games/s"),
