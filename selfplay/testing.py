@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from selfplay.algorithms.learner import Learner
+from selfplay.arena.arena import Arena
 from selfplay.arena.selection import arena_for
 from selfplay.arrays import Arrays
+from selfplay.budget import Budget
 from selfplay.errors import GameError
 from selfplay.evaluation.judge import Judge
 from selfplay.evaluation.scorecard import average
@@ -16,11 +18,12 @@ from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import Count, Options
-from selfplay.players.policy import Policy
+from selfplay.players.policy import Actor, Policy
 from selfplay.players.python import PythonPolicy
 from selfplay.players.uniform import Uniform
 from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec, make_game
 from selfplay.specs.learners import annealing_over, make_learner
+from selfplay.training.collector import train
 
 __all__ = ["check_learner"]
 
@@ -66,15 +69,16 @@ class _Trial:
     def train(self, learner: Learner, games: int, *purpose: object) -> None:
         """Half of the games in every seat, and half against the random player."""
         for opponent, share in ((learner, games // 2), (Uniform(), games - games // 2)):
-            self._play(learner, opponent, share, *purpose)
+            arena = self._arena(learner, opponent, share, *purpose)
+            train(arena, [learner], Budget(share))
 
-    def _play(self, own: Any, other: Any, games: int, *purpose: object) -> None:
-        arena_for(self.game, own, [other], "alternate", Random(0, *purpose), games).play(games)
+    def _arena(self, own: Actor, other: Actor, games: int, *purpose: object) -> Arena:
+        return arena_for(self.game, own, [other], "alternate", Random(0, *purpose), games)
 
     def answers(self, policy: Policy) -> np.ndarray:
         """Its probabilities in the same situations each time."""
         probe = _Probe(policy)
-        self._play(probe, probe, _PROBE_GAMES, "probe")
+        self._arena(probe, probe, _PROBE_GAMES, "probe").play(_PROBE_GAMES)
         return np.array(probe.answers)
 
     def plays_as(self, policy: Policy, answers: np.ndarray) -> bool:

@@ -52,7 +52,7 @@ class StrategyPolicy(Policy):
             )
 
 
-class _Questioner(Native):
+class _Tabulator(Native):
     """Has a turn for each lane of the policy, so that one that waits is asked in batches."""
 
     graph: Graph
@@ -133,8 +133,8 @@ class _Questioner(Native):
 
 
 @lru_cache(maxsize=4)
-def _idle_questioners(graph: Graph, lanes: int) -> list[_Questioner]:
-    """Making one costs as much as a small game's questions."""
+def _idle_tabulators(graph: Graph, lanes: int) -> list[_Tabulator]:
+    """Making one takes as long as tabulating a small game."""
     return []
 
 
@@ -146,11 +146,11 @@ def tabulate(
     If `pruned`, so may a seat in the states that its own moves never lead to.
     """
     lanes = min(policy.lanes, len(graph.first_node))
-    idle = _idle_questioners(graph, lanes)
+    idle = _idle_tabulators(graph, lanes)
     try:
-        questioner = idle.pop()
+        tabulator = idle.pop()
     except IndexError:
-        questioner = _Questioner(graph, lanes)
-    strategy = questioner.ask(policy, seats or range(graph.seats), pruned)
-    idle.append(questioner)
+        tabulator = _Tabulator(graph, lanes)
+    strategy = tabulator.ask(policy, seats or range(graph.seats), pruned)
+    idle.append(tabulator)
     return strategy

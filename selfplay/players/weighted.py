@@ -17,7 +17,7 @@ from selfplay_envs.model import OVER, Model
 from selfplay_envs.native import Bytes, Floats, IntGrid, Ints, Native, kernel
 
 
-class _Census(Native):
+class _WinnersCells(Native):
     """Counts how often the winner of random games holds each cell.
 
     A game is played in all its symmetric images at once, so that like cells tie exactly.
@@ -56,10 +56,10 @@ class _Census(Native):
 
 def learn_weights(model: Model, games: int) -> Floats:
     """Each cell's share of the winners' stones. The games are the same on every call."""
-    census = _Census(model)
+    cells_held = _WinnersCells(model)
     for _ in range(games):
-        census.add_game()
-    return census.counts / max(census.counts.sum(), 1)
+        cells_held.add_game()
+    return cells_held.counts / max(cells_held.counts.sum(), 1)
 
 
 class WeightedOptions(Options):

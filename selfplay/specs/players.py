@@ -16,7 +16,7 @@ from selfplay.players.batched import BatchFunctionPolicy
 from selfplay.players.player import Player
 from selfplay.players.policy import Policy
 from selfplay.players.python import FunctionPolicy
-from selfplay.players.random_moves import Blunder
+from selfplay.players.random_moves import EpsilonRandom
 from selfplay.players.registry import PLAYERS
 from selfplay.runtime.storage.agents import SavedAgent
 from selfplay.runtime.storage.checkpoints import Checkpoint
@@ -112,7 +112,9 @@ class Cast:
             name = str(Spec(source.name, shared))
         else:
             policy = self._function(own) if names_code(own) else self._built_in(own)
-        return Player(name, Blunder(policy, epsilon) if epsilon else policy, self.game, seed, seats)
+        return Player(
+            name, EpsilonRandom(policy, epsilon) if epsilon else policy, self.game, seed, seats
+        )
 
     def _ready_made(self, spec: Spec, seed: int) -> Player | None:
         if isinstance(spec.target, Player):

@@ -15,7 +15,7 @@ from selfplay.league.matchmaking.samplers import SAMPLERS
 from selfplay.notation import Spec, SpecOption
 from selfplay.options import Count, Options, Share, located
 from selfplay.players.policy import Actor, Policy
-from selfplay.players.random_moves import Blunder
+from selfplay.players.random_moves import EpsilonRandom
 
 _FEWEST_GAMES = 8  # a score is a half until this many games back it
 _HALF_LIFE_PER_MEMBER = 50
@@ -108,7 +108,7 @@ class Pool(Opponent):
 
     def _playing(self, member: Member) -> Policy:
         """Only its games against the agent have random moves: not its payoffs, nor a mixture."""
-        return Blunder(member.policy, self.epsilon) if self.epsilon else member.policy
+        return EpsilonRandom(member.policy, self.epsilon) if self.epsilon else member.policy
 
     def see_off(self) -> None:
         if self.leaving:
