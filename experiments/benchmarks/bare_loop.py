@@ -18,7 +18,7 @@ WON, DRAWN = -1, -2  # in place of the position that a move leads to
 
 
 def list_moves() -> np.ndarray:
-    """[move] -> the first move of the position that it leads to. A position's moves are in a row."""
+    """[move] -> the first move of the position that it leads to, whose other moves follow."""
     first_moves, positions, leads_to = {(0, 0): 0}, [(0, 0)], []
     moves = CELLS
     for mover, other in positions:
