@@ -93,7 +93,7 @@ def observation_as_text(observation: Any, name: str = "observation") -> str:
         planes = enumerate(observation)
         return "\n".join(observation_as_text(plane, f"{name}[{at}]") for at, plane in planes)
     rows = [
-        [f"{round(value, 3):g}" for value in row] for row in np.atleast_2d(observation).tolist()
+        [f"{round(value, 3):zg}" for value in row] for row in np.atleast_2d(observation).tolist()
     ]
     if len(rows) == 1:
         return f"{name}: {' '.join(rows[0])}"

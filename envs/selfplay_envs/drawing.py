@@ -137,6 +137,12 @@ def as_frame(rendered: object) -> Frame:
     return rendered if isinstance(rendered, Drawing) else str(rendered)
 
 
+def actions_on(frame: Frame | None) -> set[int]:
+    """Those that a click on one of its cells plays."""
+    cells = frame.cells if isinstance(frame, Drawing) else []
+    return {cell.action for cell in cells if cell.action is not None}
+
+
 def letters(count: int) -> list[str]:
     """Names for the columns of a board."""
     return [chr(ord("a") + column) for column in range(count)]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
 from selfplay.api.players import Seeded, choose_game
@@ -10,8 +11,7 @@ from selfplay.games.checks.first_look import vetted
 from selfplay.games.game import Game
 from selfplay.league.file.schema import as_list
 from selfplay.notation import parse_spec
-from selfplay.play.recording import Recording, record
-from selfplay.play.renderer import seat_names_of
+from selfplay.play.recording import Bounds, Recorder, Recording
 from selfplay.play.seating import line_up, seats_named
 from selfplay.players.player import Player
 from selfplay.runtime.storage.files import as_path
@@ -34,6 +34,7 @@ def watch(
     out: str | os.PathLike[str] | None = None,
     seed: int = 0,
     seat: int | str | None = None,
+    reveal: bool = False,
     **game_options: Any,
 ) -> Recording:
     """Record one game, and save it as the GIF `out` if that is given.
@@ -41,6 +42,7 @@ def watch(
     The recording shows itself in a notebook, and its `show()` plays it in a window.
     One player takes every seat. Of several, the first takes the side of `seat`, and the rest are
     one for all the other sides, one for each other side, or one for each other seat.
+    The game is seen from the first player's seat, and only `reveal` shows what that cannot know.
     `game_options` are as for `match`.
     """
     seed, given = Seeded.check({"seed": seed}).seed, [p for each in players for p in as_list(each)]
@@ -49,9 +51,11 @@ def watch(
     if out is not None and (as_path(out).suffix.lower() != ".gif" or as_path(out).is_dir()):
         raise SpecError(f"a recording is a GIF, so give a file whose name ends in .gif, not {out}")
     game, gathered = gather_to_show(given, env, game_options)
-    seats = gathered[0].seats if seat is None else seats_named(str(seat), game, seat_names_of(game))
+    seats = gathered[0].seats if seat is None else seats_named(str(seat), game)
     first = seats[seed % len(seats)] if seat in ("random", "alternate") else seats[0]
-    recording = record(game, line_up(first, gathered, game), first, seed)
+    seated = line_up(first, gathered, game)
+    with closing(Recorder(game, reveal)) as recorder:
+        recording = recorder.record(seated, first, seed, Bounds())
     if out is not None:
         recording.save(out)
     return recording

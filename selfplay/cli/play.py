@@ -26,6 +26,11 @@ from selfplay.errors import SpecError
 if TYPE_CHECKING:
     from selfplay.play.session import Session
 
+Reveal = Annotated[
+    bool,
+    typer.Option("--reveal", help="Show the game's own drawing and every move, secret or not."),
+]
+
 
 def _serve(new_session: Callable[[], "Session"], port: int) -> None:
     from selfplay.play.web import LOOPBACK, listen
@@ -64,10 +69,7 @@ def command(
     port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="For --web. By default any free one.")
     ] = None,
-    reveal: Annotated[
-        bool,
-        typer.Option("--reveal", help="Show the game's own drawing and every move, secret or not."),
-    ] = False,
+    reveal: Reveal = False,
     learner: Learner = None,
     mapped: Mapped = False,
     model: Model = None,
@@ -90,6 +92,11 @@ def command(
     os.environ.update(SDL_VIDEODRIVER="dummy", MPLBACKEND="agg")
     options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     game, (*others, spare) = gather_to_show([*players, partner or "random"], env, options)
+    if not game.numbers_actions:
+        raise SpecError(
+            f"{game.name} has continuous actions, or too many to choose from, so a person cannot "
+            "play it; record its players with selfplay watch"
+        )
     if partner and not game.sides.has_teams:
         raise SpecError(f"--partner is for a game of teams, and {game.name} has none")
     if partner and len(players) == game.seats - 1:

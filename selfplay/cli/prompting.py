@@ -14,7 +14,7 @@ from selfplay.cli.output import print_table, print_text
 from selfplay.errors import GameError
 from selfplay.play.session import Session
 from selfplay.terminal import printable
-from selfplay_envs.drawing import Drawing
+from selfplay_envs.drawing import Drawing, actions_on
 from selfplay_envs.model import CHANCE
 
 _MOST_LISTED, _MOST_RATED, _LONGEST_TYPED_NAME = 12, 20, 16
@@ -31,16 +31,12 @@ def play_in_terminal(session: Session) -> None:
         while session.can_start:
             _play_game(session)
     except (EOFError, KeyboardInterrupt):
-        print(f"\nFinal score: {_score(session)}")
+        print(f"\nFinal score: {session.score}")
 
 
 def _help(session: Session) -> str:
     undo = "u to undo, " if session.offers_undo else ""
     return f"Enter a move, ? for the agent's view of your moves, {undo}or q to quit."
-
-
-def _score(session: Session) -> str:
-    return ", ".join(map(" ".join, session.score)) + "."
 
 
 def _play_game(session: Session) -> None:
@@ -53,10 +49,10 @@ def _play_game(session: Session) -> None:
         for seat, _, name in session.moves[told:]:
             if seat == CHANCE:
                 print_text(f"Chance: {name}.")
+            elif seat == session.seat:
+                print_text(f"You play {name}.")
             else:
-                print_text(
-                    f"{'You play' if seat == session.seat else names[seat] + ' plays'} {name}."
-                )
+                print_text(f"{names[seat]} plays {name}.")
         told = len(session.moves)
         frame, choices = session.frame(), _distinct(session.choices)
         text = frame.as_text(names, choices) if isinstance(frame, Drawing) else str(frame)
@@ -64,11 +60,10 @@ def _play_game(session: Session) -> None:
         board.highlight_regex(r"\bX\b", "bold blue")
         board.highlight_regex(r"\bO\b", "bold red")
         Console(soft_wrap=True).print(board)
-        if session.outcome:
+        if session.verdict:
             break
-        on_board = {cell.action for cell in frame.cells} if isinstance(frame, Drawing) else set()
-        _take_turn(session, choices, on_board)
-    print(f"{session.verdict} Score: {_score(session)}")
+        _take_turn(session, choices, printable(_prompt(choices, actions_on(frame))))
+    print(f"{session.verdict} Score: {session.score}")
 
 
 def _distinct(names: dict[int, str]) -> dict[int, str]:
@@ -112,7 +107,7 @@ def _meant(typed: str, choices: dict[int, str]) -> int | None:
     return next((found.pop() for found in ways if len(found) == 1), None)
 
 
-def _prompt(choices: dict[int, str], on_board: set[int | None]) -> str:
+def _prompt(choices: dict[int, str], on_board: set[int]) -> str:
     if _is_menu(choices):
         menu = "".join(f"{action:>5}  {name}\n" for action, name in choices.items())
         return f"{menu}Your move (one of these numbers): "
@@ -123,10 +118,8 @@ def _prompt(choices: dict[int, str], on_board: set[int | None]) -> str:
     return f"Your move ({', or '.join([f'a cell such as {example}', *names])}): "
 
 
-def _take_turn(session: Session, choices: dict[int, str], on_board: set[int | None]) -> None:
-    while (
-        action := _meant(typed := input(printable(_prompt(choices, on_board))), choices)
-    ) is None:
+def _take_turn(session: Session, choices: dict[int, str], prompt: str) -> None:
+    while (action := _meant(typed := input(prompt), choices)) is None:
         command = typed.strip().lower()
         if command in ("q", "quit", "exit"):
             raise EOFError

@@ -19,6 +19,7 @@ from selfplay.cli.arguments import (
     game_options,
 )
 from selfplay.cli.output import print_text
+from selfplay.cli.play import Reveal
 
 
 def command(
@@ -35,6 +36,7 @@ def command(
         typer.Option(help="The first player's seat or side. By default the first it trained in."),
     ] = None,
     seed: Annotated[int, typer.Option(help="Another seed gives another game.")] = 0,
+    reveal: Reveal = False,
     learner: Learner = None,
     mapped: Mapped = False,
     model: Model = None,
@@ -51,7 +53,7 @@ def command(
     if out is None:
         require_window()
     options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
-    recording = watch(*players, env=env, out=out, seed=seed, seat=seat, **options)
+    recording = watch(*players, env=env, out=out, seed=seed, seat=seat, reveal=reveal, **options)
     print_text(str(recording))
     if out is None:
         recording.show()

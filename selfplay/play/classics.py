@@ -1,26 +1,13 @@
 """What we know of PettingZoo's own games: what they hide, their moves' names and their boards."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-from selfplay.games.game import Game
-from selfplay.specs.environments import EnvFactory
 from selfplay_envs.board_display import GO_COLUMNS, chess_board, go_board
-from selfplay_envs.drawing import Drawing, Frame
+from selfplay_envs.drawing import Drawing
 from selfplay_envs.poker_display import Hand, poker_table
 
 _SUITS = dict(zip("SHDC", "♠♥♦♣", strict=True))
-
-
-class Classic(NamedTuple):
-    """Its functions take the unwrapped environment, in the middle of a game, and a seat."""
-
-    hides_nothing: bool = False
-    moves_are_public: bool = False
-    draws_no_secret: bool = False  # its own `render` shows none
-    seat_names: tuple[str, ...] = ()
-    action_name: Callable[[Any, int, int], str] | None = None
-    render_for: Callable[[Any, int], Frame] | None = None  # shows only what the seat knows
 
 
 def _listed(*names: str) -> Callable[[Any, int, int], str]:
@@ -87,28 +74,32 @@ def _rps(env: Any, seat: int) -> str:
     return f"Round {env.num_moves} of {env.max_cycles}: your {own} met {other}."
 
 
-def _poker(*moves: str) -> Classic:
-    return Classic(moves_are_public=True, action_name=_listed(*moves), render_for=_holdem)
+def _cards(action_name: Callable[..., str], render_for: Callable[..., Any]) -> dict[str, Any]:
+    return {"moves_are_public": True, "action_name": action_name, "render_for": render_for}
 
 
-_CLASSICS = {
-    "classic/chess": Classic(True, True, True, ("white", "black"), _chess_move, _chess),
-    "classic/go": Classic(True, True, True, ("black", "white"), _go_move, _go),
-    "classic/connect_four": Classic(True, True, True),
-    "classic/tictactoe": Classic(True, True, True),
-    "classic/rps": Classic(action_name=_rps_move, render_for=_rps),
-    "classic/hanabi": Classic(moves_are_public=True, action_name=_hanabi_move, render_for=_hanabi),
-    "classic/leduc_holdem": _poker("call", "raise", "fold", "check"),
-    "classic/texas_holdem": _poker("call", "raise", "fold", "check"),
-    "classic/texas_holdem_no_limit": _poker("fold", "call", "half pot", "full pot", "all in"),
+_BOARD = {"hides_nothing": True}
+_LIMIT_POKER = _cards(_listed("call", "raise", "fold", "check"), _holdem)
+_PARTICLES = {
+    "draws_no_secret": True,
+    "action_name": _listed("stay", "left", "right", "down", "up"),
 }
-_PARTICLES = Classic(
-    draws_no_secret=True, action_name=_listed("stay", "left", "right", "down", "up")
-)
-_CLASSICS |= {"mpe/simple_spread": _PARTICLES, "mpe/simple_tag": _PARTICLES}
 
-
-def classic(game: Game) -> Classic:
-    """Of any other game, nothing is known."""
-    is_registered = isinstance(game.make_env, EnvFactory) and ":" not in game.name
-    return _CLASSICS.get(game.name.partition("-")[0], Classic()) if is_registered else Classic()
+# [a game, less its version] -> some of its `Traits`
+CLASSICS: dict[str, dict[str, Any]] = {
+    "classic/chess": _BOARD
+    | {"seat_names": ("white", "black"), "action_name": _chess_move, "render_for": _chess},
+    "classic/go": _BOARD
+    | {"seat_names": ("black", "white"), "action_name": _go_move, "render_for": _go},
+    "classic/connect_four": _BOARD,
+    "classic/tictactoe": _BOARD,
+    "classic/rps": {"action_name": _rps_move, "render_for": _rps},
+    "classic/hanabi": _cards(_hanabi_move, _hanabi),
+    "classic/leduc_holdem": _LIMIT_POKER,
+    "classic/texas_holdem": _LIMIT_POKER,
+    "classic/texas_holdem_no_limit": _cards(
+        _listed("fold", "call", "half pot", "full pot", "all in"), _holdem
+    ),
+    "mpe/simple_spread": _PARTICLES,
+    "mpe/simple_tag": _PARTICLES,
+}

@@ -14,15 +14,17 @@ from selfplay.games.game import Game
 from selfplay.games.live.following import new_episode
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
-from selfplay.play.classics import classic
+from selfplay.play.traits import traits_of
 from selfplay.players.policy import WAIT, Actor, Policy
 from selfplay_envs.model import CHANCE
 from selfplay_envs.native import kernel
 
+Action = Any  # its number or, where actions have none, a tuple of its parts
+
 
 class Move(NamedTuple):
     seat: int  # or CHANCE
-    action: int
+    action: Action
     name: str
 
 
@@ -47,7 +49,7 @@ class Playthrough:
     def __init__(self, game: Game, env: AECEnv, policies: Sequence[Policy] = ()) -> None:
         self.game = game
         self.moves: list[Move] = []  # with those of chance that have a name
-        self._classic, self._relay = classic(game), _Relay()
+        self._traits, self._relay = traits_of(game), _Relay()
         self._arena = arena = Arena(game, self._relay, 0, Random(0), Random(0))
         arena.line_up([Roster(game.seats, self._relay)], [1])
         self._episode = new_episode(game, env, copies=True)
@@ -55,6 +57,7 @@ class Playthrough:
         arena.lay_out(1, [self._episode], by_graph=False)
         arena.expect(policies)
         (self._lane,) = arena.lanes
+        self._names_chance = bool(game.display and game.has_afterstates and game.model.has_chance)
 
     @property
     def is_over(self) -> bool:
@@ -74,7 +77,7 @@ class Playthrough:
         return [] if self.is_over else self.turn.legal.tolist()
 
     @property
-    def actions(self) -> list[int]:
+    def actions(self) -> list[Action]:
         """The seats' so far."""
         return [move.action for move in self.moves if move.seat != CHANCE]
 
@@ -88,53 +91,50 @@ class Playthrough:
         return self._episode.cut_short and not self.game.findings.ends_by_time_limit
 
     def observation(self, seat: int) -> Any:
-        if self.is_over or seat == self.mover or self._episode.finished[seat]:
-            return self._episode.views[seat][0]
-        return self.env.observe(self.env.possible_agents[seat])
+        return self._episode.observe(seat)
 
-    def action_name(self, action: int) -> str:
+    def action_name(self, action: Action) -> str:
         """What a person reads, and may type, for one of the legal actions."""
-        env, seat = self.env.unwrapped, self.turn.seat
-        if self.game.display:
-            return self.game.display.move_name(env.position, action)
-        if self._classic.action_name:
-            return self._classic.action_name(env, seat, action)
-        form = self.game.numberings[seat].form(action)
-        if callable(getattr(env, "action_name", None)):
-            return str(env.action_name(form))
-        return _plainly(form)
+        return self._traits.action_name(self.env.unwrapped, self.turn.seat, action)
 
-    def start(self, seed: int, number: int, actions: Sequence[int] = ()) -> None:
-        """Begin game `number` of those that the seed deals, and make these moves while legal."""
+    def start(self, seed: int, number: int) -> None:
+        """Begin game `number` of those that the seed deals."""
         self._arena.random.words = Random(seed, "play", number).words
         self._arena.chance.words = Random(seed, "chance", number).words
         self.moves = []
+        self._followed = self.game.model.position() if self._names_chance else None
         self._advance(WAIT, is_opening=True)
-        if self.game.display:
-            self._dealt, self._followed = 0, self.game.model.position()
-            self._note_chance()
-        for action in actions:
-            if action not in self.legal:
-                break
-            self.play(action)
 
-    def choose(self, policy: Policy) -> int:
+    def choose(self, policy: Policy) -> Action:
         """The action that the policy takes in the mover's place."""
         turn = self.turn
         turn.waiting = False
         while (choice := policy.move(turn)) == WAIT:
             turn.queue.serve()
-        return turn.legal.item(choice)
+        return turn.action(choice)
 
-    def play(self, action: int) -> None:
-        """One of those that are `legal`."""
+    def random_action(self, random: Random) -> Action:
+        return self.turn.action(self.turn.random_choice(random))
+
+    def play(self, action: Action) -> None:
+        """A legal one."""
         self.moves.append(Move(self.turn.seat, action, self.action_name(action)))
-        self._advance(self.legal.index(action))
-        if self.game.display:
-            self._note_chance()
+        if self.game.numbers_actions:
+            self._advance(self.legal.index(action))
+        else:
+            self.turn.parts[:] = action
+            self._advance(0)
+
+    def replay(self, actions: Sequence[Action]) -> None:
+        """Make these moves for as long as they are legal."""
+        for action in actions:
+            if self.is_over or (self.game.numbers_actions and action not in self.legal):
+                break
+            self.play(action)
 
     def _advance(self, choice: int, is_opening: bool = False) -> None:
         self._relay.choice = choice
+        made = len(self.env.unwrapped.moves) if self._names_chance and not is_opening else 0
         try:
             # An environment that prints at every step would show the other seats' turns.
             with redirect_stdout(io.StringIO()):
@@ -144,23 +144,14 @@ class Playthrough:
         except BaseException:
             self._lane.playing = False
             raise
+        if self._names_chance:
+            self._note_chance(made)
 
-    def _note_chance(self) -> None:
-        """An outcome's name depends on the state before it, so the moves are made again."""
-        display, model, position = self.game.display, self.game.model, self._followed
-        if not (display and model.has_chance and model.perfect_information):
-            return
-        for mover, action in self.env.unwrapped.moves[self._dealt :]:
+    def _note_chance(self, made: int) -> None:
+        """An outcome's name depends on the state before it, so the latest moves are made again."""
+        display, position = self.game.display, self._followed
+        assert display and position
+        for mover, action in self.env.unwrapped.moves[made:]:
             if mover == CHANCE and (name := display.move_name(position, action)):
                 self.moves.append(Move(CHANCE, action, name))
-            model.play(position, position.legal.tolist().index(action))
-            self._dealt += 1
-
-
-def _plainly(action: Any) -> str:
-    """An action in the environment's own form, without NumPy's words."""
-    if isinstance(action, dict):
-        return "{" + ", ".join(f"{name}: {_plainly(part)}" for name, part in action.items()) + "}"
-    if isinstance(action, tuple | list) or np.ndim(action):
-        return "[" + ", ".join(map(_plainly, action)) + "]"
-    return str(action)
+            self.game.model.play(position, position.legal.tolist().index(action))

@@ -7,7 +7,6 @@ import math
 import os
 import time
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -18,15 +17,16 @@ from PIL import Image, ImageDraw, ImageOps
 from selfplay.errors import SpecError
 from selfplay.games.checks.playouts import global_luck_restored
 from selfplay.games.game import Game
-from selfplay.games.live.rounds import Rounds
-from selfplay.games.turn import WIN, result_among
+from selfplay.games.live.rounds import moves_at_once
 from selfplay.play.playthrough import Move, Playthrough
 from selfplay.play.renderer import PICTURES, Renderer
-from selfplay.play.seating import in_words
+from selfplay.play.score import result_in_words
+from selfplay.play.seating import seats_by_player
+from selfplay.play.secrecy import Secrecy
 from selfplay.players.player import Player
 from selfplay.runtime.storage.files import as_path, write_atomically
+from selfplay_envs.drawing import Frame
 from selfplay_envs.layout import INK, PAPER
-from selfplay_envs.model import CHANCE
 from selfplay_envs.painting import SIDE, font, paint
 
 _TURNS_A_SECOND = 1.25
@@ -50,9 +50,10 @@ class Recording:
     milliseconds: int  # for each frame
     players: str  # who sat where
     result: str
+    note: str  # why the game's own drawing is withheld, if it is
 
     def __str__(self) -> str:
-        return f"{self.players}. {self.result}"
+        return f"{self.players}. {self.result} {self.note}".strip()
 
     __repr__ = __str__
 
@@ -93,78 +94,84 @@ class Recording:
 
 def require_window() -> None:
     from matplotlib import pyplot
+    from matplotlib.backends import backend_registry
 
-    figure = pyplot.figure()
-    pyplot.close(figure)
-    if not figure.canvas.required_interactive_framework:
+    if backend_registry.resolve_backend(pyplot.get_backend())[1] is None:  # it has no toolkit
         raise SpecError("no window can be opened here; save the game instead, with --out FILE.gif")
 
 
-def record(
-    game: Game,
-    players: Sequence[Player],
-    seat: int,
-    seed: int,
-    bounds: Bounds = Bounds(),  # noqa: B008
-    modes: tuple[str, ...] = PICTURES,
-) -> Recording:
-    """`players` has one for each seat. A game that draws for a seat is seen from `seat`."""
-    renderer, deadline = Renderer(game, modes), time.monotonic() + bounds.seconds
-    names, fps = renderer.seat_names, _real_time_fps(renderer)
-    film = _Film(bounds, _line_up_in_words(players, names))
+class Recorder:
+    """Records games from one seat, with no more than a person who played there would be shown.
 
-    def shoot(caption: str) -> None:
-        frame = renderer.own(playthrough, seat)
-        frame = renderer.for_seat(playthrough, seat) if frame is None else frame
-        frame = renderer.observed(playthrough, seat) if frame is None else frame
-        film.add(paint(frame, names, bounds.side), caption)
+    A real-time game is shown as it draws itself, and so is any game with `reveal`.
+    """
 
-    with global_luck_restored(), closing(renderer.make_env()) as env:
-        playthrough = Playthrough(game, env, [player.policy for player in players])
+    def __init__(self, game: Game, reveal: bool = False, modes: tuple[str, ...] = PICTURES) -> None:
+        self.game, renderer = game, Renderer(game, modes)
+        self._names, self._fps = renderer.traits.seat_names, 0
+        if moves_at_once(game.env):
+            self._fps = renderer.metadata.get("render_fps") or _USUAL_FPS
+        reveal = reveal or self._fps > 0 or renderer.traits.hides_nothing
+        with global_luck_restored():
+            self._secrecy = Secrecy(renderer, reveal)
+            self._env = renderer.make_env()
+
+    def close(self) -> None:
+        self._secrecy.close()
+        self._env.close()
+
+    @global_luck_restored()
+    def record(self, players: Sequence[Player], seat: int, seed: int, bounds: Bounds) -> Recording:
+        """`players` has one for each seat."""
+        film = _Film(bounds, self._names, _line_up_in_words(players, self._names))
+        playthrough = Playthrough(self.game, self._env, [player.policy for player in players])
         playthrough.start(seed, 1)
-        steps, caption = 0, "The game begins."
+        steps, caption, deadline = 0, "The game begins.", time.monotonic() + bounds.seconds
         while not playthrough.is_over and steps < bounds.steps and time.monotonic() < deadline:
-            if steps % film.stride == 0:
-                shoot(caption)
-            moves = _step(playthrough, players, is_round=fps is not None)
+            frame = None if steps % film.stride else self._secrecy.frame(playthrough, seat)
+            if frame is not None:
+                film.add(frame, caption)
+            told = self._step(playthrough, players, seat)
             steps += 1
-            caption = f"Step {steps}." if fps else _moves_in_words(moves, names)
-        result = _result_in_words(playthrough, names, steps)
-        shoot(result if fps else f"{caption} {result}")
-    seconds = film.stride / fps if fps else 1 / _TURNS_A_SECOND
-    milliseconds = max(_SHORTEST_FRAME_MS, round(1000 * seconds))
-    return Recording(film.frames, milliseconds, film.title, result)
+            caption = self._in_words(told) if told and not self._fps else f"Step {steps}."
+        result = f"The recording stops here, after {steps:,} steps."
+        if playthrough.is_over:
+            result = result_in_words(playthrough, self._names)
+        last = self._secrecy.frame(playthrough, seat)
+        film.add(result if last is None else last, f"{caption} {result}")
+        seconds = film.stride / self._fps if self._fps else 1 / _TURNS_A_SECOND
+        milliseconds = max(_SHORTEST_FRAME_MS, round(1000 * seconds))
+        return Recording(film.frames, milliseconds, film.title, result, self._secrecy.note)
 
+    def _step(self, playthrough: Playthrough, players: Sequence[Player], seat: int) -> list[Move]:
+        """One move or, in real time, one of each seat. Returns what `seat` is told of the last."""
+        movers = set()
+        while (mover := playthrough.mover) is not None and mover not in movers:
+            told = self._secrecy.play(playthrough, playthrough.choose(players[mover].policy), seat)
+            movers.add(mover)
+            if not self._fps:
+                break
+        return told
 
-def _real_time_fps(renderer: Renderer) -> float | None:
-    """None for a game of turns, whose frames must stay long enough to be read."""
-    metadata = renderer.metadata
-    has_rounds = metadata.get("is_parallelizable") or isinstance(renderer.game.env, Rounds)
-    return (metadata.get("render_fps") or _USUAL_FPS) if has_rounds else None
-
-
-def _step(playthrough: Playthrough, players: Sequence[Player], is_round: bool) -> list[Move]:
-    """One move, or one move of each seat that is in the round."""
-    made, movers = len(playthrough.moves), set()
-    while (mover := playthrough.mover) is not None and mover not in movers:
-        playthrough.play(playthrough.choose(players[mover].policy))
-        movers.add(mover)
-        if not is_round:
-            break
-    return playthrough.moves[made:]
+    def _in_words(self, moves: Sequence[Move]) -> str:
+        """A seat's move, and then those of chance."""
+        (seat, _, name), *rest = moves
+        luck = ", ".join(move.name for move in rest)
+        return f"{self._names[seat]} plays {name}{f': {luck}' if luck else ''}."
 
 
 class _Film:
     """Frames of one size, each with two lines of caption."""
 
-    def __init__(self, bounds: Bounds, title: str) -> None:
-        self._bounds, self.title = bounds, title
+    def __init__(self, bounds: Bounds, seat_names: Sequence[str], title: str) -> None:
+        self._bounds, self._seat_names, self.title = bounds, seat_names, title
         self.frames: list[Image.Image] = []
         self.stride = 1  # the steps from one frame to the next
         self._size: tuple[int, int] | None = None
 
-    def add(self, picture: np.ndarray, caption: str) -> None:
-        image, side = Image.fromarray(picture), self._bounds.side
+    def add(self, drawn: Frame, caption: str) -> None:
+        side = self._bounds.side
+        image = Image.fromarray(paint(drawn, self._seat_names, side))
         # A small picture is enlarged without blurring, since each of its pixels may be a cell.
         method = Image.Resampling.BOX if max(image.size) > side else Image.Resampling.NEAREST
         if self._size is None:
@@ -184,38 +191,7 @@ class _Film:
 
 
 def _line_up_in_words(players: Sequence[Player], seat_names: Sequence[str]) -> str:
-    seats: dict[str, list[str]] = {}
-    for player, seat_name in zip(players, seat_names, strict=True):
-        seats.setdefault(player.name, []).append(seat_name)
-    if len(seats) == 1:
+    held = seats_by_player(dict(enumerate(players)), seat_names)
+    if len(held) == 1:
         return f"{players[0].name} in every seat"
-    return "; ".join(f"{name} as {in_words(held)}" for name, held in seats.items())
-
-
-def _moves_in_words(moves: Sequence[Move], seat_names: Sequence[str]) -> str:
-    (seat, _, name), *rest = moves
-    luck = ", ".join(move.name for move in rest if move.seat == CHANCE)
-    return f"{seat_names[seat]} plays {name}{f': {luck}' if luck else ''}."
-
-
-def _result_in_words(playthrough: Playthrough, seat_names: Sequence[str], steps: int) -> str:
-    if not playthrough.is_over:
-        return f"The recording stops here, after {steps:,} steps."
-    sides, returns = playthrough.game.sides, playthrough.returns
-    if playthrough.was_cut_short:
-        return "The game was cut short."
-    if sides.is_cooperative:
-        return f"The return is {returns[0]:z.4g}."
-    if not sides.are_alike:  # so the higher return need not be the better play
-        leaders = [
-            f"{seat_names[first]}'s side" if rest else seat_names[first]
-            for first, *rest in sides.seats
-        ]
-        each = (f"{paid:z.4g} for {name}" for name, paid in zip(leaders, returns, strict=True))
-        return f"Returns: {', '.join(each)}."
-    best = int(returns.argmax())
-    if result_among(returns, best) != WIN:
-        return "A draw."
-    winners = [seat_names[seat] for seat in sides.seats[best]]
-    paid = "" if returns[best] == 1 else f", with a return of {returns[best]:z.4g}"
-    return f"{in_words(winners)} win{'' if len(winners) > 1 else 's'}{paid}."
+    return "; ".join(f"{name} as {seats}" for name, seats in held.items())

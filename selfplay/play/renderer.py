@@ -12,8 +12,8 @@ from rich.text import Text
 from selfplay.errors import GameError, SpecError
 from selfplay.games.game import Game
 from selfplay.games.live.advice import traceback_of
-from selfplay.play.classics import classic
 from selfplay.play.playthrough import Playthrough
+from selfplay.play.traits import traits_of
 from selfplay_envs.display import observation_as_text
 from selfplay_envs.drawing import Drawing, Frame, as_frame
 from selfplay_envs.layout import colour_of
@@ -22,15 +22,9 @@ from selfplay_envs.layout import colour_of
 PICTURES, TEXT = ("rgb_array", "ansi", "human"), ("ansi", "human")
 
 
-def seat_names_of(game: Game) -> tuple[str, ...]:
-    if game.display:
-        return game.display.seat_names
-    return classic(game).seat_names or tuple(map(str, game.env.possible_agents))
-
-
 class Renderer:
     def __init__(self, game: Game, modes: tuple[str, ...]) -> None:
-        self.game, self._classic = game, classic(game)
+        self.game, self.traits = game, traits_of(game)
         self._takes_pictures = "rgb_array" in modes
         self.metadata: dict[str, Any] = getattr(game.env, "metadata", {})
         offered = () if game.display else self.metadata.get("render_modes") or ()
@@ -39,7 +33,6 @@ class Renderer:
         self._mode = next((mode for mode in usable if mode in offered), None)
         self._can_render = bool(self._mode or not offered)
         self.has_pictures = bool(game.display) or "rgb_array" in offered
-        self.seat_names = seat_names_of(game)
 
     def make_env(self) -> AECEnv:
         with redirect_stdout(io.StringIO()):
@@ -48,20 +41,10 @@ class Renderer:
                     return self.game.make_env(render_mode=self._mode)
             return self.game.make_env()
 
-    @property
-    def draws_for_seats(self) -> bool:
-        """Whether `for_seat` has a drawing that the game has promised to keep secrets in."""
-        if self.game.display:
-            return self.game.display.keeps_secrets
-        return bool(self._classic.render_for) or hasattr(self.game.env.unwrapped, "render_for")
-
     def for_seat(self, playthrough: Playthrough, seat: int) -> Frame | None:
         """The game's drawing for this seat if it has one, and else `own`."""
-        env = playthrough.env.unwrapped
-        if self._classic.render_for:
-            return self._classic.render_for(env, seat)
-        if hasattr(env, "render_for"):
-            return self._checked(env.render_for, playthrough.env.possible_agents[seat])
+        if self.traits.render_for:
+            return self._checked(self.traits.render_for, playthrough.env.unwrapped, seat)
         return self.own(playthrough, seat)
 
     def own(self, playthrough: Playthrough, seat: int) -> Frame | None:
@@ -90,7 +73,9 @@ class Renderer:
             frame = as_frame(printed.getvalue() if given is None else given)
             for cell in frame.cells if isinstance(frame, Drawing) else ():
                 if cell.colour is not None:
-                    colour_of(cell.colour, self.seat_names)  # so that a mistake shows at once
+                    colour_of(
+                        cell.colour, self.traits.seat_names
+                    )  # so that a mistake shows at once
         except NotImplementedError:
             return None
         except Exception as error:

@@ -1,18 +1,19 @@
 """Who takes each seat, around a person or the player that is being watched."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from selfplay.errors import SpecError, unknown
 from selfplay.games.game import Game
+from selfplay.play.traits import traits_of
 from selfplay.players.player import Player
 
 
-def seats_named(name: str, game: Game, seat_names: Sequence[str]) -> tuple[int, ...]:
+def seats_named(name: str, game: Game) -> tuple[int, ...]:
     """A seat by its number or name, the seats of a side by its name, or all of them."""
     named = dict(zip(game.sides.names, game.sides.seats, strict=True))
     named |= dict.fromkeys(("alternate", "random"), game.every_seat)
-    for names in (map(str, game.env.possible_agents), seat_names, map(str, game.every_seat)):
-        named |= {each: (seat,) for seat, each in enumerate(names)}
+    for names in (game.env.possible_agents, traits_of(game).seat_names, game.every_seat):
+        named |= {str(each): (seat,) for seat, each in enumerate(names)}
     found = {each.lower(): seats for each, seats in named.items()}.get(name.lower())
     if found is None:
         raise SpecError(unknown("seat", name, named))
@@ -46,6 +47,14 @@ def line_up(seat: int, players: Sequence[Player], game: Game) -> list[Player]:
         return [first if each == seat else rest[0] for each in game.every_seat]
     others = around(seat, rest, game) if rest else {}
     return [others.get(each, first) for each in game.every_seat]
+
+
+def seats_by_player(players: Mapping[int, Player], seat_names: Sequence[str]) -> dict[str, str]:
+    """[a player's name] -> its seats, in words."""
+    held: dict[str, list[str]] = {}
+    for seat, player in sorted(players.items()):
+        held.setdefault(player.name, []).append(seat_names[seat])
+    return {name: in_words(seats) for name, seats in held.items()}
 
 
 def in_words(names: Sequence[str]) -> str:

@@ -1,24 +1,18 @@
 """A person's games against the same players. The terminal and the browser both show one."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from selfplay.errors import GameError, SpecError
 from selfplay.games.random import Random
-from selfplay.games.turn import DRAW, LOSS, WIN, result_among
 from selfplay.play.advice import Advice, rate
 from selfplay.play.playthrough import Move, Playthrough
 from selfplay.play.renderer import Renderer
-from selfplay.play.seating import around, in_words, seats_named
+from selfplay.play.score import Score
+from selfplay.play.seating import around, in_words, seats_by_player, seats_named
 from selfplay.play.secrecy import Secrecy
 from selfplay.players.player import Player
 from selfplay_envs.drawing import Frame
-
-_CUT_SHORT = -1
-_VERDICTS = {WIN: "You win.", DRAW: "A draw.", LOSS: "You lose."}
-_TEAM_VERDICTS = {WIN: "Your team wins.", DRAW: "A draw.", LOSS: "Your team loses."}
 
 
 @dataclass(frozen=True)
@@ -33,17 +27,13 @@ class Setup:
     games: int | None  # after which a session ends
 
 
-class Outcome(NamedTuple):
-    result: int  # WIN, DRAW, LOSS or _CUT_SHORT
-    paid: float  # to the person's side
-
-
 class Session:
     """Both the person and the players are shown only what their own seats may know."""
 
     def __init__(self, setup: Setup, seed: int) -> None:
         self._setup, self._seed, self._secrecy = setup, seed, setup.secrecy
-        self.game, self.seat_names = setup.renderer.game, setup.renderer.seat_names
+        self.game, self._traits = setup.renderer.game, setup.renderer.traits
+        self.seat_names = self._traits.seat_names
         self.note = setup.secrecy.note
         self._seats = self._allowed_seats()
         self.number, self.seat = 0, self._seats[0]
@@ -53,13 +43,13 @@ class Session:
         self.moves: list[Move] = []  # those of this game that the person may know of
         self.version = 0  # rises when the person moves, or the game is replaced
         self._names_seen: dict[int, str] = {}  # [action]
-        self._outcomes: dict[int, Outcome] = {}  # by the game's number
+        self.score = Score(self.game)
         self._advice_on_last_turn: Advice | None = None
 
     def _allowed_seats(self) -> tuple[int, ...]:
         """By default, those that the first player never trained in, or else all."""
         if self._setup.seating is not None:
-            return seats_named(self._setup.seating, self.game, self.seat_names)
+            return seats_named(self._setup.seating, self.game)
         trained = self._setup.players[0].seats
         return tuple(seat for seat in self.game.every_seat if seat not in trained) or trained
 
@@ -70,7 +60,7 @@ class Session:
             if (partner := next(able, None)) is None:
                 raise SpecError(f"the partner never trained as {self.seat_names[seat]}")
             seated[seat] = partner
-        return dict(sorted(seated.items()))
+        return seated
 
     @property
     def _own_side(self) -> tuple[int, ...]:
@@ -79,24 +69,19 @@ class Session:
     @property
     def company(self) -> str:
         """Who plays with the person, and who against."""
-        partners = [seat for seat in self.players if seat in self._own_side]
-        opponents = [seat for seat in self.players if seat not in partners]
-        sentences = [
-            f"Your {role}{'s are' if len(seats) > 1 else ' is'} {self._described(seats)}."
-            for role, seats in (("partner", partners), ("opponent", opponents))
-            if seats
-        ]
+        partners = {seat: each for seat, each in self.players.items() if seat in self._own_side}
+        opponents = {seat: each for seat, each in self.players.items() if seat not in partners}
+        sentences = []
+        for role, players in (("partner", partners), ("opponent", opponents)):
+            held = seats_by_player(players, self.seat_names).items()
+            who = "; ".join(f"{seats}, played by {name}" for name, seats in held)
+            if who:
+                sentences.append(f"Your {role}{'s are' if len(players) > 1 else ' is'} {who}.")
         return " ".join(sentences)
-
-    def _described(self, seats: list[int]) -> str:
-        by_player: dict[str, list[str]] = {}
-        for seat in seats:
-            by_player.setdefault(self.players[seat].name, []).append(self.seat_names[seat])
-        return "; ".join(f"{in_words(held)}, played by {name}" for name, held in by_player.items())
 
     @property
     def can_start(self) -> bool:
-        return len(self._outcomes) != self._setup.games
+        return len(self.score.games) != self._setup.games
 
     def new_game(self) -> None:
         """A game that is under way is dropped, and does not count."""
@@ -112,10 +97,12 @@ class Session:
     def _start(self, actions: Sequence[int]) -> None:
         self.version += 1
         self._advice_on_last_turn = None
-        self._outcomes.pop(self.number, None)
-        self._playthrough.start(self._seed, self.number, actions)
+        self.score.games.pop(self.number, None)
+        self._playthrough.start(self._seed, self.number)
         self.moves = [*self._playthrough.moves]
-        self._note_outcome()
+        self._note_result()
+        for action in actions:
+            self._make(action)
 
     @property
     def choices(self) -> dict[int, str]:
@@ -155,7 +142,7 @@ class Session:
         while self.is_waiting:
             player = self.players[playthrough.turn.seat]
             # Where something is hidden, a player's view of its own turn would give it away.
-            if self._secrecy.hides_nothing and self._adviser is None:
+            if self._traits.hides_nothing and self._adviser is None:
                 remark = "{player} never trained in your seat. This is its view of its last turn."
                 self._advice_on_last_turn = self._advice_of(player, remark)
             self._make(playthrough.choose(player.policy))
@@ -163,21 +150,23 @@ class Session:
                 break
 
     def _make(self, action: int) -> None:
+        # A network with a memory must see each turn, though the person moves or a move is replayed.
+        turn = self._playthrough.turn
+        player = self.players.get(turn.seat, self._adviser)
+        if player and player.policy.is_recurrent:
+            player.policy.weigh_now(turn)
         self.moves += self._secrecy.play(self._playthrough, action, self.seat)
-        self._note_outcome()
+        self._note_result()
 
-    def _note_outcome(self) -> None:
-        playthrough, side = self._playthrough, self.game.sides.of_seat[self.seat]
-        if playthrough.is_over:
-            returns = playthrough.returns
-            result = _CUT_SHORT if playthrough.was_cut_short else result_among(returns, side)
-            self._outcomes[self.number] = Outcome(result, returns.item(side))
+    def _note_result(self) -> None:
+        if self._playthrough.is_over:
+            self.score.add(self.number, self._playthrough, self.seat)
 
     @property
     def offers_undo(self) -> bool:
         """Taking a move back would tell what its answer revealed, be it a card or a die."""
         has_chance = self.game.has_model and self.game.model.has_chance
-        return self._secrecy.hides_nothing and not has_chance
+        return self._traits.hides_nothing and not has_chance
 
     @property
     def can_undo(self) -> bool:
@@ -218,48 +207,10 @@ class Session:
         return Advice(remark, ratings, value, seat == self.seat)
 
     @property
-    def outcome(self) -> Outcome | None:
-        return self._outcomes.get(self.number)
-
-    @property
-    def _unit(self) -> str:
-        """What returns are counted in, if they say more than the results do."""
-        if "poker" in self.game.name or "holdem" in self.game.name:
-            return "chips"
-        are_plain = all(outcome.paid in (-1, 0, 1) for outcome in self._outcomes.values())
-        return "" if are_plain and not self.game.sides.is_cooperative else "points"
-
-    @property
     def verdict(self) -> str:
-        if self.outcome is None:
-            return ""
-        if self.outcome.result == _CUT_SHORT:
-            said = "The game was cut short."
-        elif self.game.sides.is_cooperative:
-            said = "The game is over."
-        else:
-            said = (_TEAM_VERDICTS if len(self._own_side) > 1 else _VERDICTS)[self.outcome.result]
-        return (
-            f"{said} {self._unit.title()}: {round(self.outcome.paid, 2):+zg}."
-            if self._unit
-            else said
-        )
-
-    @property
-    def score(self) -> list[tuple[str, str]]:
-        """Figures, and the words that follow them."""
-        outcomes = self._outcomes.values()
-        counts = Counter(outcome.result for outcome in outcomes)
-        tally = {"won": counts[WIN], "drawn": counts[DRAW], "lost": counts[LOSS]}
-        if self.game.sides.is_cooperative:
-            tally = {"played": len(outcomes)}
-        elif counts[_CUT_SHORT]:
-            tally["cut short"] = counts[_CUT_SHORT]
-        score = [(str(count), word) for word, count in tally.items()]
-        if self._unit:
-            total = round(sum(outcome.paid for outcome in outcomes), 2)
-            score.append((f"{total:+zg}", f"{self._unit} in all"))
-        return score
+        """Empty until the game is over."""
+        is_over = self.number in self.score.games
+        return self.score.verdict(self.number, len(self._own_side) > 1) if is_over else ""
 
     def close(self) -> None:
         self._playthrough.env.close()

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from selfplay.play.session import Session
-from selfplay_envs.drawing import Drawing, Frame
+from selfplay_envs.drawing import Drawing, Frame, actions_on
 from selfplay_envs.layout import Layout, colour_of
 
 _MOST_FIXED_BUTTONS = 12
@@ -33,7 +33,7 @@ def view_of(session: Session, with_advice: bool) -> dict[str, Any]:
         "waits_for": session.waits_for if session.is_waiting else None,
         "moves": [move._asdict() for move in session.moves],
         "verdict": session.verdict,
-        "score": session.score,
+        "score": session.score.figures,
         "offers_undo": session.offers_undo,
         "can_undo": session.can_undo,
         "can_start": session.can_start,
@@ -81,9 +81,9 @@ def _buttons(frame: Frame | None, session: Session) -> list[tuple[int, str]]:
     Where they are few, each has its place whether it is legal or not, so that none slides under
     the pointer.
     """
-    on_board = {cell.action for cell in frame.cells} if isinstance(frame, Drawing) else set()
+    on_board = actions_on(frame)
     count, choices = session.game.numberings[session.seat].count, session.choices
-    if count - len(on_board - {None}) > _MOST_FIXED_BUTTONS:
+    if count - len(on_board) > _MOST_FIXED_BUTTONS:
         return [(action, name) for action, name in choices.items() if action not in on_board]
     return [
         (action, choices.get(action) or session.usual_name(action))

@@ -3,16 +3,16 @@
 import base64
 import dataclasses
 from collections.abc import Sequence
+from contextlib import closing
 from typing import NamedTuple
 
 from selfplay.games.game import Game
 from selfplay.notation import Spec
-from selfplay.play.recording import Bounds, record
+from selfplay.play.recording import Bounds, Recorder
 from selfplay.players.player import Player
 from selfplay.runtime.runs.run import Run
 from selfplay.specs.players import Cast
 
-MOST_AGENTS = 24
 _ALL_BYTES, _ALL_SECONDS = 1_000_000, 20.0
 _BOUNDS = Bounds(side=300, frames=100, steps=400)
 # "human" is left out, as it may open a window and wait for it to be closed.
@@ -27,8 +27,6 @@ class RecordedGame(NamedTuple):
 
 def recorded_games(run: Run, agents: Sequence[str], game: Game | None) -> list[RecordedGame]:
     """Each agent's first seed plays itself. Other agents, or random, fill seats it never held."""
-    agents = agents[:MOST_AGENTS]
-    bounds = _BOUNDS._replace(seconds=_ALL_SECONDS / max(1, len(agents)))
     players: dict[str, Player] = {}
     games: dict[str, RecordedGame] = {}
     # Loading, playing and drawing all run the user's code, and no fault in it may stop the report.
@@ -39,21 +37,23 @@ def recorded_games(run: Run, agents: Sequence[str], game: Game | None) -> list[R
             players[agent] = Cast(game).player(Spec(agent, target=loaded))
         except Exception as error:
             games[agent] = _failure(agent, error)
-    for agent, player in players.items():
+    if game and players:
         try:
-            games[agent] = _recorded(agent, [player, *players.values()], bounds, len(agents))
+            with closing(Recorder(game, modes=_MODES)) as recorder:
+                for agent in players:
+                    games[agent] = _recorded(recorder, agent, players)
         except Exception as error:
-            games[agent] = _failure(agent, error)
+            games = {agent: _failure(agent, error) for agent in agents} | games
     return [games[agent] for agent in agents]
 
 
-def _recorded(agent: str, players: list[Player], bounds: Bounds, among: int) -> RecordedGame:
-    """Each seat goes to the first of the players that trained in it."""
-    game = players[0].game
-    players = [*players, Cast(game).player(Spec("random"))]
-    seated = [next(each for each in players if seat in each.seats) for seat in game.every_seat]
-    recording = record(game, seated, players[0].seats[0], 0, bounds, _MODES)
-    while len(recording.gif) > _ALL_BYTES / among and len(recording.frames) > 1:
+def _recorded(recorder: Recorder, agent: str, players: dict[str, Player]) -> RecordedGame:
+    game, player = recorder.game, players[agent]
+    offered = [player, *players.values(), Cast(game).player(Spec("random"))]
+    seated = [next(each for each in offered if seat in each.seats) for seat in game.every_seat]
+    bounds = _BOUNDS._replace(seconds=_ALL_SECONDS / len(players))
+    recording = recorder.record(seated, player.seats[0], 0, bounds)
+    while len(recording.gif) > _ALL_BYTES / len(players) and len(recording.frames) > 1:
         recording = dataclasses.replace(
             recording,
             frames=recording.frames[::-2][::-1],
@@ -63,5 +63,5 @@ def _recorded(agent: str, players: list[Player], bounds: Bounds, among: int) -> 
 
 
 def _failure(agent: str, error: Exception) -> RecordedGame:
-    cause = (str(error).strip() or type(error).__name__).splitlines()
-    return RecordedGame(agent, f"No game could be recorded: {' '.join(cause[:1] + cause[1:][-1:])}")
+    first, *rest = (str(error).strip() or type(error).__name__).splitlines()
+    return RecordedGame(agent, " ".join(["No game could be recorded:", first, *rest[-1:]]))

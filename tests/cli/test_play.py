@@ -1,4 +1,5 @@
 import io
+import itertools
 import re
 
 import pytest
@@ -132,7 +133,7 @@ def test_the_other_card_is_shown_only_at_a_showdown_and_chips_add_up(play, seat)
         showdowns += last != "?"
     assert 0 < showdowns < 20
     total = sum(map(int, re.findall(r"Chips: (\S+)\.", screen)))
-    assert screen.endswith(f"{total:+} chips in all.\n")
+    assert screen.endswith(f"{total:+} chips in all.\n".replace("+0 ", "0 "))
 
 
 def test_undo_takes_back_a_move_and_its_reply_only_where_nothing_is_hidden(play):
@@ -190,6 +191,12 @@ def test_cards_are_announced_unless_they_are_played_face_down(play, face_down):
     env = f"tests.play.games:Tricks(face_down={str(face_down).lower()})"
     screen = play("a b c d e f g h " * 2, "random", "--env", env, "--games", 1, "--seed", 0)
     assert len(re.findall(r"player_\d plays [A-H]", screen)) == (0 if face_down else 6)
+
+
+def test_a_slow_computer_announces_the_same_cards(play, monkeypatch):
+    monkeypatch.setattr("time.monotonic", itertools.count(step=60).__next__)
+    screen = play("", "random", "--env", "tests.play.games:Tricks", "--seat", 3)
+    assert len(re.findall(r"player_\d plays [A-H]", screen)) == 3
 
 
 def test_partners_are_named_and_seated_and_the_result_is_the_teams(play):
@@ -260,6 +267,7 @@ def test_a_stone_of_go_lands_on_the_point_that_was_typed(play, env):
         (["random", "--seat", "2", "--web"], "unknown seat '2'"),
         (["random", "random"], "has 2 seats; give one player"),
         (["random", "--partner", "random"], "is for a game of teams"),
+        (["random", "--env", "mpe/simple_spread-v4(continuous_actions=true)"], "selfplay watch"),
         (["random", "--port", "8000"], "add --web"),
     ],
 )

@@ -94,6 +94,13 @@ class Dealt(Toy):
         return f"the secret is {self.cards}"
 
 
+class Hidden(Dealt):
+    """No seat sees a card."""
+
+    def observe(self, agent):
+        return super().observe(agent) * [0, 1, 1, 1, 1]
+
+
 class LateDeal(Nim):
     """A secret is drawn only after twelve single stones in a row, which is rare in samples."""
 

@@ -1,4 +1,6 @@
 import io
+import re
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ from PIL import Image, ImageSequence
 
 import selfplay
 from selfplay.api.watching import gather_to_show
-from selfplay.play.recording import Bounds, record
+from selfplay.play.recording import Bounds, Recorder
 
 LOWEST, ZERO, ONE = (f"tests.play.games:{name}" for name in ("lowest", "always_zero", "always_one"))
 
@@ -36,13 +38,45 @@ def test_players_are_seated_by_side_or_by_seat():
     assert selfplay.watch([ZERO, ZERO, ONE, ONE], env=env).result == "A draw."
 
 
-@pytest.mark.parametrize("game", ["Painted", "Drawn", "Chatty", "Printing", "Dealt"])
+@pytest.mark.parametrize("game", ["Painted", "Drawn", "Chatty", "Printing"])
 def test_an_environment_is_recorded_by_its_pictures_or_else_its_text(game, capsys):
     recording = selfplay.watch(ZERO, env=f"tests.play.games:{game}")
     frames = frames_of(io.BytesIO(recording.gif))
-    assert len(frames) == (5 if game == "Dealt" else 8)
+    assert len(frames) == 8
     assert np.allclose(frames[0][50, 240], 200, atol=4) == (game == "Painted")
     assert recording._repr_html_().count("<") == 1
+
+
+@pytest.mark.parametrize("game", ["FaceDownDeck", "Hidden"])
+def test_only_reveal_shows_what_the_first_player_cannot_know(game):
+    def openings(**options):
+        env = f"tests.play.games:{game}"
+        recordings = [selfplay.watch(ZERO, env=env, seed=seed, **options) for seed in range(5)]
+        return len({each.frames[0].tobytes() for each in recordings}), "--reveal" in str(recordings)
+
+    assert openings() == (1, True)
+    pictures, has_note = openings(reveal=True)
+    assert pictures > 1 and not has_note
+
+
+def test_a_card_that_is_played_face_down_is_in_no_caption():
+    with patch("selfplay.play.recording._Film.add", autospec=True) as add:
+        selfplay.watch("random", env="tests.play.games:Tricks(face_down=true)", seat=3)
+    captions = " ".join(call.args[2] for call in add.call_args_list)
+    assert re.findall(r"(\w+) plays", captions) == ["player_3"]
+
+
+def test_continuous_actions_are_recorded():
+    env = "mpe2.simple_spread_v4:parallel_env(max_cycles=3, continuous_actions=true)"
+    still = selfplay.watch(lambda observation: np.zeros(5, np.float32), env=env, sides="together")
+    moving = selfplay.watch("random", env=env, sides="together")
+    assert len(still.frames) == len(moving.frames) == 4 and still.result != moving.result
+
+
+def test_real_time_rules_are_recorded_by_their_pictures():
+    recording = selfplay.watch("random", env="selfplay/volleyball-v0(frames=15)")
+    first, *_, last = frames = frames_of(io.BytesIO(recording.gif))
+    assert len(frames) == 6 and (first[:200] != last[:200]).any()
 
 
 @pytest.mark.parametrize("form", ["env", "parallel_env"])
@@ -56,9 +90,10 @@ def test_a_real_time_game_has_a_frame_for_each_round_at_its_own_speed(form):
 
 def test_a_long_game_is_thinned_or_stopped():
     game, (player,) = gather_to_show([ZERO], "tests.play.games:LateDeal", {})
-    thinned = record(game, [player] * 2, 0, 0, Bounds(side=100, frames=10))
+    record = Recorder(game).record
+    thinned = record([player] * 2, 0, 0, Bounds(side=100, frames=10))
     assert 5 < len(thinned.frames) <= 10 and thinned.result == "south wins."
-    stopped = record(game, [player] * 2, 0, 0, Bounds(side=100, steps=3))
+    stopped = record([player] * 2, 0, 0, Bounds(side=100, steps=3))
     assert len(stopped.frames) == 4 and "after 3 steps" in stopped.result
 
 

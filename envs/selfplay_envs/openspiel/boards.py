@@ -66,10 +66,8 @@ def _moved_pieces(marks: str, text: str, seat: int | None) -> Grid:
     files = footer.strip()
     rows = [line[-len(files) :] for line in lines]
     ranks = [line[: -len(files)].strip() for line in lines]
-    cells = [
-        Cell(kind % 2, text="♔", name="BW"[kind == 2] + "K") if kind in (2, 3) else Cell(kind)
-        for kind in _owners(rows, marks)
-    ]
+    kings = {2: Cell(0, text="♔", name="WK"), 3: Cell(1, text="♔", name="BK")}
+    cells = [kings[kind] if kind in kings else Cell(kind) for kind in _owners(rows, marks)]
     return Grid(cells, len(files), style="checkered", row_names=ranks, column_names=files)
 
 

@@ -1,7 +1,7 @@
 // Draws what the server says of this tab's session. Every text goes in as textContent.
 
 const MOST_RATED = 7;
-const MOST_RATED_CELLS = 16;
+const MOST_VALUED_CELLS = 16;
 const MOST_LATEST = 8;
 const MOST_FIXED_BUTTONS = 12;
 const LOCK_WAIT_MS = 500;
@@ -73,7 +73,7 @@ function ratingLines({ share, visits, value }) {
 function drawBoard(board, before, rated) {
   const played = state.moves.filter(({ seat }) => seat !== CHANCE).map(({ action, name }) => [action, name]);
   const [legal, names] = [new Map(state.choices), new Map([...played, ...state.choices])];
-  const best = [...rated.values()].slice(0, MOST_RATED_CELLS);
+  const best = [...rated.values()].slice(0, MOST_VALUED_CELLS);
   const cells = board.cells.map((cell, at) => {
     const button = moveButton("cell", `cell ${at}`, cell.action);
     const [left, top, width, height] = cell.box.map(
@@ -87,7 +87,7 @@ function drawBoard(board, before, rated) {
     button.classList.toggle("open", legal.has(cell.action) && cell.holds === "empty");
     if (cell.is_named && /^.{1,4}$/.test(button.title)) button.append(element("span", "name", button.title));
     const rating = rated.get(cell.action);
-    if (best.includes(rating) && (rating.share >= 0.005 || rating.value !== null)) {
+    if (rating?.share >= 0.005 || (best.includes(rating) && rating.value !== null)) {
       button.append(element("span", "rating", ...ratingLines(rating)));
       button.style.setProperty("--share", rating.share / best[0].share);
     }
@@ -109,6 +109,8 @@ function drawFrame(rated) {
   $("#picture").hidden = !picture;
   if (picture) $("#picture").src = picture;
   setText("#text", text);
+  // Text of several lines may be a board, which wrapping would make false.
+  $("#text").classList.toggle("wraps", text?.split("\n").length < 3);
   setText("#caption", caption);
   if (!board) return;
   const held = board.cells.map(({ holds }) => holds);
