@@ -2,8 +2,10 @@ import socket
 
 import pytest
 
+import selfplay
 from selfplay import SelfplayError
 from selfplay.play import web
+from selfplay_envs.catalog import make_env
 from tests.play.serving import Tab, sessions
 
 
@@ -78,3 +80,27 @@ def test_it_listens_on_loopback_and_names_a_busy_port():
             web.listen(sessions("random"), port)
     with web.listen(sessions("random"), port) as server:
         assert server.socket.getsockname() == ("127.0.0.1", port)
+
+
+def test_a_network_with_a_memory_follows_the_persons_game_through_an_undo(train, tmp_path):
+    train(
+        {"a": {"learner": "ppo(network=gru(hidden=8))", "games": 1, "opponents": "self"}},
+        tmp_path / "run",
+    )
+    path = str(tmp_path / "run/agents/a/seed-0.npz")
+    session = sessions(path, "--seat", "0", "--seed", "0")()
+    session.new_game()
+    for _ in range(3):
+        session.play(min(session.choices))
+        session.reply()
+    session.undo()
+
+    agent, env = selfplay.player(path), make_env("selfplay/tictactoe-v0")
+    for move in session.moves:
+        agent.act(env.last()[0], seat=move.seat)
+        env.step(move.action)
+    expected = agent.probabilities(env.last()[0], seat=0)
+    assert len(session.moves) == 4
+    for rating in session.advice().ratings:
+        assert rating.share == pytest.approx(expected[rating.action], abs=1e-6)
+    assert selfplay.watch(path).result
