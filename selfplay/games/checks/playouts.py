@@ -3,6 +3,7 @@
 They are seeded and counted, never timed, so that they are the same on any machine.
 """
 
+import math
 import random
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -27,15 +28,19 @@ class ModelEpisode:
         self._model, self.position = model, model.position()
 
     def start(self, seed: int) -> bool:
-        self.seed, self.steps, self._chance = seed, 0, random.Random(seed)
+        self.seed, self._moves, self._chance = seed, 0, random.Random(seed)
         self._model.begin(self.position)
         return self._deal()
 
     def step(self, action: int) -> bool:
         position = self.position
         self._model.play(position, int(position.legal[: position.count].searchsorted(action)))
-        self.steps += 1
+        self._moves += 1
         return self._deal()
+
+    @property
+    def steps(self) -> int:
+        return math.ceil(self._moves / self._model.moves_per_step)
 
     def _deal(self) -> bool:
         model, position = self._model, self.position
