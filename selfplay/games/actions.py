@@ -18,11 +18,18 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from selfplay.errors import GameError
-from selfplay.games.readers import action_mask
 
 MOST_ACTIONS = 100_000
 MOST_PARTS = 4096
 CONTINUOUS = 0  # in place of the count of a part's choices
+
+
+def action_mask(observation: Any, info: Any, name: str = "action_mask") -> Any:
+    """The mask, wherever the environment keeps it, or None if every action is always legal."""
+    for holder in (observation, info):
+        if isinstance(holder, Mapping) and name in holder:
+            return holder[name]
+    return None
 
 
 class Numbering:

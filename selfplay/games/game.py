@@ -17,15 +17,11 @@ from selfplay.games.graph import Graph, NoGraph
 from selfplay.games.graphs.enumerated import EnumeratedGraph
 from selfplay.games.graphs.enumeration import enumerate_game, size_limit_for
 from selfplay.games.graphs.knowledge import find_flaw
-from selfplay.games.hashing import GraphReader, HashingReader
-from selfplay.games.masks import Masks
-from selfplay.games.readers import ModelReader, Reader
 from selfplay.games.sides import Sides
-from selfplay.games.stateless import StateFinder
 from selfplay.notation import parse_spec
 from selfplay.options import Limits
 from selfplay_envs.display import Display
-from selfplay_envs.model import Model, Position
+from selfplay_envs.model import Model
 
 # JSON that says which game a saved agent plays: kind, env, seats, actions, observation and more.
 Description = dict[str, Any]
@@ -57,7 +53,6 @@ class Game:
         *,
         max_moves: int | None = None,
         display: Display | None = None,
-        make_reader: Callable[["Game"], Reader] | None = None,
     ) -> None:
         self.description = description
         self.make_env = make_env
@@ -65,7 +60,6 @@ class Game:
         self._model = model
         self.max_moves = max_moves  # the user's cap on a live game; no part of its description
         self.display = display
-        self._make_reader = make_reader
         self.seats: int = description["seats"]
         self.actions: int = description["actions"]
         self.every_seat = tuple(range(self.seats))
@@ -152,14 +146,10 @@ class Game:
             self.why_no_graph = str(error)
             return None
 
-    def _enumerated(self) -> EnumeratedGraph | None:
-        return self.graph if isinstance(self.graph, EnumeratedGraph) else None
-
     @cached_property
     def flaw(self) -> str | None:
         """Why the graph gives no exact best response. A map is checked as it is made."""
-        graph = self._enumerated()
-        return find_flaw(graph) if graph else None
+        return find_flaw(self.graph) if isinstance(self.graph, EnumeratedGraph) else None
 
     @property
     def has_afterstates(self) -> bool:
@@ -201,21 +191,6 @@ class Game:
     @cached_property
     def findings(self) -> Findings:
         return Findings.check(self.description.get("findings", {}))
-
-    def reader(self) -> Reader:
-        if self._make_reader:
-            return self._make_reader(self)
-        if self._model is not None and self._model.recalls:
-            return ModelReader(self._model)
-        masks = Masks(self.description)
-        if isinstance(self._model, Graph):
-            return GraphReader(self._model, masks)
-        if self._model is not None:
-            return StateFinder(self._model, masks, self._enumerated)
-        position = Position(0, self.actions, self.seats)
-        return HashingReader(
-            position, masks, self.description["history"], self.description.get("twin")
-        )
 
     def export(self) -> dict[str, np.ndarray]:
         """What a saved agent or a worker needs, besides the description, to have this game."""

@@ -11,8 +11,7 @@ import numpy as np
 from pettingzoo import AECEnv
 
 from selfplay.errors import GameError
-from selfplay.games.actions import Composite, Unnumbered, is_flat, numberings
-from selfplay.games.readers import action_mask
+from selfplay.games.actions import Composite, Unnumbered, action_mask, is_flat, numberings
 
 _LIKELY = re.compile(r"mask|(?<!il)(?<!in)(legal|valid|avail\w*)_?(move|action)s", re.IGNORECASE)
 

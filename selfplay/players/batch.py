@@ -137,6 +137,8 @@ class Batch(Native):
 class BatchPolicy(Policy):
     """Subclasses write `probabilities`."""
 
+    looks_ahead = False
+
     batch: Batch
     answers: FloatGrid  # [row, action]
 

@@ -50,7 +50,7 @@ class Greedy(Policy):
     store: Store
 
     def __init__(self, store: Store) -> None:
-        self.store = store
+        self.store, self.looks_ahead = store, store.looks_ahead
 
     @kernel
     def weigh(self, turn: Turn) -> None:

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from selfplay.errors import GameError
 from selfplay.games.game import Game
 from selfplay.games.random import Random
+from selfplay.games.readers import reader_of_any_input
 from selfplay.games.turn import InferenceQueue, Step, Turn
 from selfplay.players.policy import Policy, Wrapper
 from selfplay.players.python import write_weights
@@ -13,8 +15,8 @@ from selfplay_envs.native import interpreted, kernel
 class ObservedGame:
     """Makes the turns of one game under way from what its seats are shown."""
 
-    def __init__(self, game: Game, random: Random, queue: InferenceQueue, keeps_past: bool) -> None:
-        self._reader, self._keeps_past = game.reader(), keeps_past
+    def __init__(self, game: Game, random: Random, queue: InferenceQueue, policy: Policy) -> None:
+        self._reader, self._policy = reader_of_any_input(game), policy
         model, position = game.model if game.has_model else None, self._reader.position
         self._turns = [Turn(seat, model, position, random, queue) for seat in game.every_seat]
         for turn, numbering in zip(self._turns, game.numberings, strict=True):
@@ -39,14 +41,19 @@ class ObservedGame:
         finally:
             reader.env = None  # a copy of the player must not take the environment along
         turn = self.turn
-        if reader.model is not None:
-            turn.model = reader.model
+        if self._policy.looks_ahead and reader.game.has_model and not reader.knows_state:
+            raise GameError(
+                "this player looks ahead, so it needs the state of the game, which this "
+                "observation does not give; pass the environment too, as in "
+                "act(observation, env=env)"
+            )
+        turn.has_planes = reader.knows_state and turn.model.has_planes
         turn.live, turn.waiting = (observation, info or {}), False
         return turn
 
     def played(self, choice: int) -> None:
         turn = self.turn
-        if self._keeps_past:
+        if self._policy.needs_past:
             turn.remember(choice)
         self._reader.acted(turn.position.legal.item(choice))
         turn.moves += 1
@@ -77,14 +84,13 @@ class Visitor(Wrapper):
         self.name, self.home = name, home
         self.needs_past |= bool(home.description.get("history"))
         self.is_exact &= not self.needs_past
+        self.looks_ahead = False  # in the host's game
 
     @interpreted
     def _weigh_in_python(self, turn: Turn) -> None:
         if self.home not in turn.memory:
             # The host's random state decides, so that results do not depend on earlier games.
-            turn.memory[self.home] = _HostedGame(
-                self.home, turn.random, turn.queue, self.needs_past
-            )
+            turn.memory[self.home] = _HostedGame(self.home, turn.random, turn.queue, self.policy)
         guest = turn.memory[self.home]
         if not turn.waiting:
             guest.follow(turn)

@@ -38,9 +38,7 @@ class Player:
     # Made on first use, since leagues and evaluations take only the policy.
     @cached_property
     def _observed(self) -> ObservedGame:
-        return ObservedGame(
-            self.game, Random(self.seed, "player"), InferenceQueue(), self.policy.needs_past
-        )
+        return ObservedGame(self.game, Random(self.seed, "player"), InferenceQueue(), self.policy)
 
     @cached_property
     def _seatless(self) -> bool:

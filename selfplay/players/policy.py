@@ -50,6 +50,7 @@ class Policy(Actor):
     # False if `weigh` gives one random draw of the policy, or depends on earlier turns.
     # Such a policy is evaluated by playing games.
     is_exact = True
+    looks_ahead = True  # it reads `turn.position.state`, which an observation may not give
 
     @virtual
     def weigh(self, turn: Turn) -> None:
@@ -79,6 +80,7 @@ class Wrapper(Policy):
         self.policy = policy
         for trait in (
             "is_exact",
+            "looks_ahead",
             "is_python",
             "needs_past",
             "needs_key",

@@ -68,7 +68,7 @@ def write_answer(answer: Any, turn: Turn, author: str) -> None:
 class PythonPolicy(Policy):
     """Subclasses write `answer`. They are not trusted to give the same answer twice."""
 
-    is_python = True
+    is_python, looks_ahead = True, False
 
     def __init__(self, name: str) -> None:
         self.name = name

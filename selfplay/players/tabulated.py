@@ -18,6 +18,8 @@ from selfplay_envs.native import Floats, Ints, Native, inline, kernel
 class StrategyPolicy(Policy):
     """Plays a strategy by the mover's key, so it knows only what its seat may know."""
 
+    looks_ahead = False
+
     index: Index
     first_edge: Ints  # [row of the index]
     strategy: Floats

@@ -11,7 +11,7 @@ class Uniform(Policy):
     """Any legal move, each as likely."""
 
     Options = Options
-    needs_key = False
+    needs_key = looks_ahead = False
 
     def __init__(self, game: Game | None = None, options: object = None) -> None:
         pass

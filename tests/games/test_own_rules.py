@@ -8,6 +8,7 @@ import pytest
 
 import selfplay
 from selfplay.errors import GameError, LimitError, SpecError
+from selfplay.games.checks.first_look import vetted
 from selfplay.games.graphs import enumeration
 from selfplay.games.graphs.size import Size, estimate_graph
 from selfplay.notation import parse_spec
@@ -182,6 +183,22 @@ def test_a_table_acts_on_a_bare_observation_and_a_search_asks_for_the_environmen
         searcher.act(seen, env=env)
     with pytest.raises(GameError, match="of this player's game"):
         searcher.act(seen, env=Kuhn().env())
+
+
+def test_a_round_of_real_time_rules_is_one_step_of_the_first_look():
+    findings = vetted(game_of("selfplay/volleyball-v0(lives=1)")).findings
+    assert findings.moves == 2 * findings.steps
+
+
+@pytest.mark.trainers
+def test_a_network_acts_on_a_bare_observation_of_a_game_that_hides_its_state(tmp_path):
+    game = "selfplay/volleyball-v0(lives=1)"
+    run = selfplay.run_league(league(game, "ppo(deterministic=false)", 60), tmp_path, jobs=1)
+    agent, env = run.agent("a"), make_env("selfplay/volleyball-v0", lives=1)
+    env.step(1)
+    bare = agent.probabilities(dict(env.last()[0]), seat=1)
+    np.testing.assert_equal(bare, agent.probabilities(env.last()[0], env=env))
+    assert np.ptp(bare) > 0
 
 
 def test_a_saved_game_is_found_among_defined_classes_and_never_imported():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from selfplay.errors import GameError
+from selfplay.games.readers import reader_of_any_input
 from selfplay.notation import parse_spec
 from selfplay.specs.games import GameOptions, make_game
 
@@ -28,7 +29,7 @@ def legal(reader):
 @pytest.mark.parametrize("copied", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])
 def test_a_copy_of_a_reader_reads_its_own_board(copied):
     game = tictactoe()
-    reader = game.reader()
+    reader = reader_of_any_input(game)
     reader.read(seen_after(game, [0]), {}, None)
     other = copied(reader)
     other.read(seen_after(game, [4, 5, 6]), {}, None)
@@ -49,12 +50,12 @@ def test_a_copy_of_a_reader_reads_its_own_board(copied):
 def test_what_the_rules_would_not_show_is_refused(change, message):
     game = tictactoe()
     with pytest.raises(GameError, match=message):
-        game.reader().read(seen_after(game, []) | change, {}, None)
+        reader_of_any_input(game).read(seen_after(game, []) | change, {}, None)
 
 
 def test_floats_and_lists_are_read_as_the_board_that_they_hold():
     game = tictactoe()
-    seen, reader = seen_after(game, [4]), game.reader()
+    seen, reader = seen_after(game, [4]), reader_of_any_input(game)
     board, mask = seen["observation"].astype(np.float32), seen["action_mask"].astype(bool).tolist()
     reader.read({"observation": board}, {"action_mask": mask}, None)
     assert legal(reader) == [0, 1, 2, 3, 5, 6, 7, 8]

@@ -89,6 +89,8 @@ def _as_shares(turn: Turn, visits: float) -> None:
 class VisitShares(Policy):
     """Plays each move as often as the search has."""
 
+    looks_ahead = False
+
     table: Table
 
     def __init__(self, table: Table) -> None:

@@ -18,7 +18,7 @@ class ActionTable(Store):
 
     def __init__(self, table: Table, symmetric: bool) -> None:
         self.table = table
-        self.symmetric = symmetric
+        self.symmetric = self.looks_ahead = symmetric
 
     @property
     def layout(self) -> str:

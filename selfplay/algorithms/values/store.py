@@ -29,6 +29,7 @@ class Store(Native):
     """
 
     marks_name_states = True  # a state always has the same mark, so games can be played at once
+    looks_ahead = True  # it reads the state, and not the key alone
 
     @property
     def layout(self) -> str:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from selfplay.games.actions import action_mask
 from selfplay.games.checks.playouts import Playout, limited, playouts
 from selfplay.games.checks.watched import trial
 from selfplay.games.game import Game
 from selfplay.games.live.episode import Episode
 from selfplay.games.masks import attribute_of
-from selfplay.games.readers import action_mask
 
 UNNAMED = "none"  # as a value of `mask`: use no mask but an `action_mask`
 

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from selfplay.errors import GameError
-from selfplay.games.copies.reader import CopyReader
 from selfplay.games.copies.simulation import Copier
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.options import Count, Number, Options
@@ -63,14 +62,7 @@ def with_copies(live: Game, facts: CopyFacts) -> Game:
     description = live.description | {"kind": "copied", "copies": facts.model_dump()}
     cap = None if facts.longest == DEFAULT_MAX_MOVES else facts.longest
     live = Game(live.description, live.make_env, live.limits, max_moves=cap)
-    game = Game(
-        description,
-        live.make_env,
-        live.limits,
-        CopiedModel(live, facts),
-        max_moves=cap,
-        make_reader=CopyReader,
-    )
+    game = Game(description, live.make_env, live.limits, CopiedModel(live, facts), max_moves=cap)
     game.why_no_graph = 'model = "copy" lists no states; for a small game, mapped = true does'
     return game
 

@@ -12,6 +12,7 @@ from pettingzoo import AECEnv
 from pettingzoo.utils import wrappers
 
 from selfplay.errors import GameError
+from selfplay.games.actions import action_mask
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.games.live.accounts import Accounts
 from selfplay.games.live.advice import (
@@ -23,8 +24,8 @@ from selfplay.games.live.advice import (
 )
 from selfplay.games.live.copying import can_pickle, copied_view, copies_whole
 from selfplay.games.live.rounds import Rounds, moves_at_once
-from selfplay.games.masks import Masks, suggest_mask, with_named_mask
-from selfplay.games.readers import action_mask
+from selfplay.games.masks import suggest_mask, with_named_mask
+from selfplay.games.readers import reader_of_own_env
 from selfplay.terminal import note
 
 SEEDS = 2**31  # every game is seeded, with a Python int below this
@@ -77,10 +78,9 @@ class Episode:
     def __init__(self, game: Game, env: AECEnv, copies: bool = True) -> None:
         """Without `copies`, a view may be a buffer that the environment's next step reuses."""
         self.game, self.env, self.copies = game, env, copies
-        self.reader = game.reader()
-        self.reader.doubts = False
+        self.reader = reader_of_own_env(game)
         self.position = self.reader.position
-        self.masks = Masks(game.description)
+        self.masks = self.reader.masks
         self._agents = tuple(env.possible_agents)
         self._seats = {agent: seat for seat, agent in enumerate(self._agents)}
         self._first_actions = tuple(actions.start for actions in game.action_ranges)
