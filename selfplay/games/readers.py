@@ -33,6 +33,7 @@ class Reader:
     """
 
     env: Any = None  # the environment that it is shown, if it may ask that for the state
+    makes_keys = True  # hashing is slow, so it is left out where no actor reads a key
     knows_state = False  # whether `position.state` is that of the observation last read
 
     def __init__(self, game: Game) -> None:
@@ -50,7 +51,7 @@ class Reader:
         if seat is None:
             seat = self._find_seat(observation)
         position, legal = self.position, self.masks.legal(observation, info, seat)
-        position.key = self.key(observation, legal, seat)
+        position.key = self.key(observation, legal, seat) if self.makes_keys else 0
         position.mover = seat
         position.count = count = len(legal)
         position.legal[:count] = legal

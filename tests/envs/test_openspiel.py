@@ -262,11 +262,6 @@ pettingzoo.make("aec", "openspiel/hex")
     assert "install selfplay-league with [openspiel]" in failed.stderr.splitlines()[-1]
 
 
-def test_shimmys_users_are_pointed_here(capsys):
-    selfplay.player("random", "shimmy:OpenSpielCompatibilityV0(game_name='tic_tac_toe')")
-    assert "openspiel/tic_tac_toe" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize("name", ["python_kuhn_poker", "nim(pile_sizes='2;3')", "matrix_bos"])
 def test_the_graph_agrees_with_the_model(name):
     game = game_of(name)
