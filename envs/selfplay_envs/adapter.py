@@ -1,6 +1,7 @@
 """Makes a PettingZoo AEC environment of any rules."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -24,6 +25,8 @@ def _floats(*shape: int) -> spaces.Box:
 
 class ModelEnv(AECEnv):
     """An illegal move forfeits the game. A returned frame shows what the selected agent knows."""
+
+    on_chance: Callable[[int], None] | None = None  # is told each outcome, before it is played
 
     def __init__(self, name: str, model: Model, display: Display, render_mode: str | None) -> None:
         super().__init__()
@@ -86,6 +89,8 @@ class ModelEnv(AECEnv):
             else:
                 choice = int(self._dealer.integers(len(outcomes)))
             self.moves.append((CHANCE, outcomes.item(choice)))
+            if self.on_chance:
+                self.on_chance(outcomes.item(choice))
             model.play(position, choice)
 
     def step(self, action: int | None) -> None:

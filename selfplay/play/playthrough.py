@@ -57,7 +57,8 @@ class Playthrough:
         arena.lay_out(1, [self._episode], by_graph=False)
         arena.expect(policies)
         (self._lane,) = arena.lanes
-        self._names_chance = bool(game.display and game.has_afterstates and game.model.has_chance)
+        if game.display and game.has_afterstates:
+            self.env.unwrapped.on_chance = self._note_chance
 
     @property
     def is_over(self) -> bool:
@@ -102,7 +103,6 @@ class Playthrough:
         self._arena.random.words = Random(seed, "play", number).words
         self._arena.chance.words = Random(seed, "chance", number).words
         self.moves = []
-        self._followed = self.game.model.position() if self._names_chance else None
         self._advance(WAIT, is_opening=True)
 
     def choose(self, policy: Policy) -> Action:
@@ -134,7 +134,6 @@ class Playthrough:
 
     def _advance(self, choice: int, is_opening: bool = False) -> None:
         self._relay.choice = choice
-        made = len(self.env.unwrapped.moves) if self._names_chance and not is_opening else 0
         try:
             # An environment that prints at every step would show the other seats' turns.
             with redirect_stdout(io.StringIO()):
@@ -144,14 +143,7 @@ class Playthrough:
         except BaseException:
             self._lane.playing = False
             raise
-        if self._names_chance:
-            self._note_chance(made)
 
-    def _note_chance(self, made: int) -> None:
-        """An outcome's name depends on the state before it, so the latest moves are made again."""
-        display, position = self.game.display, self._followed
-        assert display and position
-        for mover, action in self.env.unwrapped.moves[made:]:
-            if mover == CHANCE and (name := display.move_name(position, action)):
-                self.moves.append(Move(CHANCE, action, name))
-            self.game.model.play(position, position.legal.tolist().index(action))
+    def _note_chance(self, outcome: int) -> None:
+        if name := self._traits.action_name(self.env.unwrapped, CHANCE, outcome):
+            self.moves.append(Move(CHANCE, outcome, name))

@@ -32,7 +32,8 @@ class Renderer:
         usable = (mode for mode in modes if mode != "human" or "rgb_array" not in offered)
         self._mode = next((mode for mode in usable if mode in offered), None)
         self._can_render = bool(self._mode or not offered)
-        self.has_pictures = bool(game.display) or "rgb_array" in offered
+        has_pictures = bool(game.display) or "rgb_array" in offered
+        self.omits_pictures = has_pictures and not self._takes_pictures
 
     def make_env(self) -> AECEnv:
         with redirect_stdout(io.StringIO()):

@@ -68,16 +68,17 @@ def _signed(paid: float) -> str:
 
 def result_in_words(playthrough: Playthrough, seat_names: Sequence[str]) -> str:
     sides, returns = playthrough.game.sides, playthrough.returns
-    if playthrough.was_cut_short:
-        return "The game was cut short."
+    cut = "The game was cut short. " if playthrough.was_cut_short else ""
     if sides.is_cooperative:
-        return f"The return is {returns[0]:z.4g}."
+        return f"{cut}The return is {returns[0]:z.4g}."
     if not sides.are_alike:  # so the higher return need not be the better play
         each = (
             f"{paid:z.4g} for {seat_names[first]}" + ("'s side" if partners else "")
             for (first, *partners), paid in zip(sides.seats, returns, strict=True)
         )
-        return f"Returns: {', '.join(each)}."
+        return f"{cut}Returns: {', '.join(each)}."
+    if cut:
+        return cut.strip()
     best = int(returns.argmax())
     if result_among(returns, best) != WIN:
         return "A draw."

@@ -42,7 +42,7 @@ class Secrecy:
         if has_frames and not (self._trusts_frames or self._ignores_luck or self._frames):
             remedy = "render(state, seat)" if game.display else "render_for(agent)"
             self.note = _WITHHELD.format(remedy)
-        elif not has_frames and renderer.has_pictures:
+        elif not has_frames and renderer.omits_pictures:
             self.note = _ONLY_PICTURES
 
     def frame(self, playthrough: Playthrough, seat: int) -> Frame | None:

@@ -1,11 +1,15 @@
 """The board that the page is sent, against the true state, through whole random games."""
 
+import base64
+import io
 import random
 
 import numpy as np
 import pyspiel
 import pytest
+from PIL import Image
 
+from selfplay_envs import volleyball
 from selfplay_envs.openspiel.boards import BOARDS
 from tests.play.serving import Tab, sessions
 
@@ -123,6 +127,20 @@ def test_pig_shows_the_banks_the_stake_and_the_last_die():
             ones += die == 1
         assert view["buttons"] == [[0, "roll"], [1, "hold"]]
     assert ones
+
+
+def test_volleyballs_ball_is_where_the_seat_observes_it():
+    for view, env, seat in positions("selfplay/volleyball-v0", games=1, most=8):
+        if view["waits_for"]:
+            assert view["frame"] is None
+            continue
+        png = base64.b64decode(view["frame"]["picture"].partition(",")[2])
+        picture = np.asarray(Image.open(io.BytesIO(png)))
+        rows, columns = np.nonzero((picture == volleyball._BALL).all(axis=2))
+        x, y = 10 * env.observe(f"player_{seat}")["observation"][4:6]
+        scale = picture.shape[0] / volleyball.HALF_COURT
+        assert columns.mean() / scale - volleyball.HALF_COURT == pytest.approx(x, abs=0.2)
+        assert volleyball.HALF_COURT - rows.mean() / scale == pytest.approx(y, abs=0.2)
 
 
 @pytest.mark.parametrize("name", ["kuhn_poker", "leduc_poker"])

@@ -109,6 +109,13 @@ def test_text_stays_text_and_each_legal_action_is_a_button(visit):
     assert not tab.page.is_visible("#undo") and tab.fits
 
 
+def test_a_wide_board_of_text_scrolls_and_does_not_wrap(visit):
+    tab = visit("random", "--env", "openspiel/havannah(board_size=12)")
+    lines = "text => text.scrollHeight / parseFloat(getComputedStyle(text).lineHeight)"
+    assert tab.page.eval_on_selector("#text", lines) < tab.texts("#text")[0].count("\n") + 3
+    assert tab.fits
+
+
 def test_a_picture_is_shown(visit):
     tab = visit("tests.play.games:always_one", "--env", "tests.play.games:Painted")
     tab.click("#choices button >> nth=0")
