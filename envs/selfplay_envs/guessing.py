@@ -1,50 +1,72 @@
 """Finds out by sample games whether a model's `guess` would let a search see what is hidden.
 
-An honest guess keeps all that the seat sees, and depends on nothing else. Three tests follow:
+An honest guess keeps all that the seat sees, and depends on nothing else. Four tests follow:
 
 1. The seat is to move in the guess, and observes what it did.
 2. The true state is no closer to a guess than another guess is. That catches a guess which leans
    toward the truth.
-3. Guesses from two states that look alike cannot be told apart. That catches a guess which leaves
+3. The true state is no further from a guess than from a guess of that guess. That catches a shuffle
+   which never leaves a card where it was.
+4. Guesses from two states that look alike cannot be told apart. That catches a guess which leaves
    some hidden part where it was, since two such guesses are as close as the truth is.
 """
 
-from itertools import islice
 from random import Random
 
 import numpy as np
 
+from selfplay_envs.errors import GameError
 from selfplay_envs.model import CHANCE, OVER, Model, Position
 from selfplay_envs.sampling import follow, legal_moves, sample_games
 
 _PLIES_A_GAME = 8
 _CLOSER = 0.9  # the truth's distance from a guess, over another guess's, that counts as a fault
 _DEVIATIONS = 5.0  # and by how many standard deviations it must be the smaller
-_PAIRS, _ATTEMPTS = 30, 300
+_MOVES_A_TRY = 8  # of the sample games, for each try at a pair of states that look alike
+_PAIRS = 30  # of those, for the slower test
 _GUESSES = 20  # by luck, so many from each of two states differ in one way with odds of 4**-20
+_PLAYED_ON = 3
 _EARLY_PLIES = _PLIES_AHEAD = 60
 
 
 def find_fault(model: Model, moves: int) -> str | None:
     """What is wrong with the model's guess, by random games of about so many moves in all."""
     trial, games = _Trial(model), sample_games(model, moves, seed=3).games
-    return trial.compare_with_truth(games) or trial.compare_lookalikes(games)
+    return trial.compare_with_truth(games) or trial.compare_lookalikes(games, moves // _MOVES_A_TRY)
+
+
+def _where_less(smaller: np.ndarray, larger: np.ndarray, ratio: float) -> str | None:
+    """Of distances by [game, word]: a word, or all together, in which the first is clearly less."""
+    words = smaller.shape[1]
+    smaller, larger = (np.column_stack([each, each.sum(axis=1)]) for each in (smaller, larger))
+    # The turns of one game share their truth, so each game counts as one measurement.
+    gaps = larger - smaller
+    is_clear = gaps.sum(axis=0) > _DEVIATIONS * np.sqrt(np.square(gaps).sum(axis=0))
+    found = np.flatnonzero(is_clear & (smaller.sum(axis=0) < ratio * larger.sum(axis=0)))
+    if not len(found):
+        return None
+    return f"as in state[{found[0]}]" if found[0] < words else "over all of the state"
 
 
 class _Trial:
     def __init__(self, model: Model) -> None:
         self.model, self.random = model, Random(0)
 
+    def _position(self, state: np.ndarray) -> Position:
+        position = Position(self.model.words, self.model.width, self.model.seats)
+        position.state[:] = state
+        self.model.enter(position)
+        return position
+
     def _guess(self, true: Position) -> Position:
-        model = self.model
-        guessed = Position(model.words, model.width, model.seats)
-        model.guess(true.state, true.mover, self.random.getrandbits(63), guessed.state)
-        model.enter(guessed)
-        return guessed
+        guessed = np.zeros_like(true.state)
+        self.model.guess(true.state, true.mover, self.random.getrandbits(63), guessed)
+        return self._position(guessed)
 
     def compare_with_truth(self, games: list[list[int]]) -> str | None:
-        # [game, word]: how often the word differs. The last column is the sum over the words.
-        from_truth, between = np.zeros((2, len(games), self.model.words + 1))
+        # [game, word]: how often the word differs between the truth and a guess, between two
+        # guesses, and between the truth and a guess of a guess.
+        from_truth, between, at_second_hand = np.zeros((3, len(games), self.model.words))
         for number, moves in enumerate(games):
             plies = self.random.sample(range(len(moves)), min(len(moves), _PLIES_A_GAME))
             for ply, true in enumerate(follow(self.model, moves)):
@@ -54,24 +76,23 @@ class _Trial:
                 if (one.mover, one.key) != (true.mover, true.key):
                     what = "whose turn it is" if one.mover != true.mover else "what the seat sees"
                     return f"changes {what}, for seat {true.mover} after the moves {moves[:ply]}"
-                from_truth[number, :-1] += (one.state != true.state) / 2
-                from_truth[number, :-1] += (other.state != true.state) / 2
-                between[number, :-1] += one.state != other.state
-        for distances in (from_truth, between):
-            distances[:, -1] = distances.sum(axis=1)
-        # The turns of one game share their truth, so each game counts as one measurement.
-        gaps = between - from_truth
-        is_clear = gaps.sum(axis=0) > _DEVIATIONS * np.sqrt(np.square(gaps).sum(axis=0))
-        closer = np.flatnonzero(is_clear & (from_truth.sum(axis=0) < _CLOSER * between.sum(axis=0)))
-        if not len(closer):
-            return None
-        where = f", as in state[{closer[0]}]" if closer[0] < self.model.words else ""
-        return f"lies closer to the true state than two guesses lie to each other{where}"
+                from_truth[number] += (one.state != true.state) / 2
+                from_truth[number] += (other.state != true.state) / 2
+                between[number] += one.state != other.state
+                at_second_hand[number] += self._guess(one).state != true.state
+        if where := _where_less(from_truth, between, _CLOSER):
+            return f"lies closer to the true state than two guesses lie to each other, {where}"
+        if where := _where_less(at_second_hand, from_truth, 1.0):
+            return f"avoids the true state, {where}; a fair shuffle may leave a card where it was"
+        return None
 
-    def compare_lookalikes(self, games: list[list[int]]) -> str | None:
-        pairs = (self._lookalike(self.random.choice(games)) for _ in range(_ATTEMPTS))
-        for one, other, seat in islice(filter(None, pairs), _PAIRS):
-            if self._are_told_apart(one, other):
+    def compare_lookalikes(self, games: list[list[int]], tries: int) -> str | None:
+        pairs = (self._lookalike(self.random.choice(games)) for _ in range(tries))
+        for number, (one, other, seat) in enumerate(filter(None, pairs)):
+            truths = [[*follow(self.model, moves)][-1] for moves in (one, other)]
+            if self._keeps_a_difference(truths) or (
+                number < _PAIRS and self._are_told_apart(truths)
+            ):
                 return (
                     f"depends on what is hidden: seat {seat} observes the same after the moves "
                     f"{one} as after {other}, but the guesses of the two always differ"
@@ -100,9 +121,8 @@ class _Trial:
         )
         return (moves, changed, seat) if is_unnoticed and changed != moves else None
 
-    def _are_told_apart(self, *histories: list[int]) -> bool:
+    def _are_told_apart(self, truths: list[Position]) -> bool:
         """Whether some feature has one value in all the guesses of one, and never in the other."""
-        truths = [[*follow(self.model, moves)][-1] for moves in histories]
         features: list[list[np.ndarray]] = []  # [guess][which of the two]
         for _ in range(_GUESSES):
             features.append([self._features(self._guess(true)) for true in truths])
@@ -113,11 +133,31 @@ class _Trial:
                 return False
         return True
 
-    def _features(self, position: Position) -> np.ndarray:
-        """What every seat observes and has been paid, now and after a fixed way of playing on.
+    def _keeps_a_difference(self, truths: list[Position]) -> bool:
+        """Whether guesses never touch the words in which two states differ, although they matter.
 
-        The words of the state would not do: some may be left over from the deal, and never read.
+        Some words are left over from the deal and never read. To tell, the words of one state are
+        copied into guesses of the other, and the game is played on with and without them.
         """
+        one, other = (true.state for true in truths)
+        kept = one != other
+        for true in truths * _GUESSES:
+            kept &= self._guess(true).state == true.state
+            if not kept.any():
+                return False
+        for _ in range(_PLAYED_ON):
+            state = self._guess(truths[0]).state
+            before = self._features(self._position(state))
+            try:
+                after = self._features(self._position(np.where(kept, other, state)))
+            except GameError:  # the rules have read them, and found the state impossible
+                return True
+            if not np.array_equal(before, after):
+                return True
+        return False
+
+    def _features(self, position: Position) -> np.ndarray:
+        """What every seat observes and has been paid, now and after a fixed way of playing on."""
         features = self._shown(position)
         for _ in range(_PLIES_AHEAD):
             if position.mover != OVER:

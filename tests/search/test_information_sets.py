@@ -16,7 +16,7 @@ from tests.search.games import Flat
 
 COINS = 8
 TOSSED, CALLED, RIGHT = COINS, COINS + 1, COINS + 2
-HONEST, SHOWS, KEEPS_ALL, KEEPS_ONE, LEANS, MIRRORS = range(6)
+HONEST, SHOWS, KEEPS_ALL, KEEPS_ONE, LEANS, MIRRORS, SHUNS = range(7)
 BIG = {"limits": {"states": 100}}  # so that there is no graph
 
 
@@ -67,7 +67,7 @@ class GuessedCoins(Coins):
     def guess(self, state, seat, random):
         state[RIGHT] += self.fault == SHOWS
         for coin in range(state[CALLED], COINS - (self.fault == KEEPS_ONE)):
-            if self.fault == MIRRORS:
+            if self.fault == MIRRORS or (self.fault == SHUNS and random.uniform() < 0.5):
                 state[coin] = 1 - state[coin]
             elif self.fault != KEEPS_ALL and (self.fault != LEANS or random.uniform() < 0.5):
                 state[coin] = random.below(1 + self.heads) > 0
@@ -145,7 +145,8 @@ def test_a_big_game_without_a_guess_is_refused_with_the_remedy():
         (SHOWS, "changes what the seat sees"),
         (KEEPS_ALL, "depends on what is hidden"),
         (KEEPS_ONE, "depends on what is hidden"),
-        (MIRRORS, "depends on what is hidden"),
+        (MIRRORS, "avoids the true state"),
+        (SHUNS, "avoids the true state"),
         (LEANS, "lies closer to the true state than two guesses lie to each other"),
     ],
 )
@@ -164,7 +165,8 @@ def test_check_reports_on_the_guess(shell):
 
 def test_openspiel_resamples_a_game_that_is_too_big_to_list():
     env = "openspiel/euchre"
-    assert mean_return("uct(simulations=8)", env, games=4) != 0
+    games = selfplay.match("uct(simulations=8)", "random", env=env, games=4)
+    assert games["reward"].abs().isin([1, 2, 4]).all()  # what a hand of euchre can pay
     with pytest.raises(GameError, match="would have to see"):
         selfplay.player("uct", "openspiel/gin_rummy")
 
@@ -177,3 +179,10 @@ def test_every_resampling_of_openspiel_s_that_we_use_is_honest():
     for name in RESAMPLED:
         assert find_fault(load_model(name, {}), 3000) is None, name
     assert "depends on what is hidden" in find_fault(load_model("colored_trails", {}), 500)
+
+
+def test_a_forced_move_is_made_without_a_search():
+    game = choose_game("selfplay/tictactoe-v0", [], {})
+    player = make("uct", game)
+    assert player.move(turn_after(game.model, [0, 1, 2, 4, 3, 5, 7, 6])) == 0
+    assert not player.search.trees

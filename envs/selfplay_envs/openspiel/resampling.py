@@ -13,6 +13,7 @@ RESAMPLED = (
     *("bargaining", "euchre", "hearts", "kuhn_poker"),
     *("leduc_poker", "oh_hell", "universal_poker"),
 )
+_DEALS = 30
 _HEARTS_DEAL, _HEARTS_PASSES = 53, 12  # moves; the deal's first is the direction of the passes
 
 
@@ -47,10 +48,17 @@ def _with_stock_shuffled(
     if state.legal_actions()[0] < cards:
         seen.update(takewhile(lambda move: move < cards, reversed(moves)))
     unseen = [card for card in range(cards) if card not in seen]
-    renamed = dict(zip(unseen, random.sample(unseen, len(unseen)), strict=True))
-    guessed = state.get_game().new_initial_state()
-    for ply, move in enumerate(moves):
-        guessed.apply_action(move if ply < deal.start else renamed.get(move, move))
+    # Deal again until everyone has followed suit where they could. If that is too rare, give up.
+    for attempt in range(_DEALS, -1, -1):
+        renamed = dict(zip(unseen, random.sample(unseen, len(unseen)), strict=True))
+        guessed = state.get_game().new_initial_state()
+        for ply, move in enumerate(moves):
+            action = move if ply < deal.start else renamed.get(move, move)
+            if attempt and ply > deal.stop and action not in guessed.legal_actions():
+                break
+            guessed.apply_action(action)
+        else:
+            break
     return guessed
 
 
