@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from selfplay.algorithms.search.guides import AfterstateGuide, Guide
+from selfplay.algorithms.search.evaluators import AfterstateEvaluator, LearnedEvaluator
 from selfplay.algorithms.search.gumbel import Gumbel
 from selfplay.algorithms.search.information_sets import InformationSetSearch, require_fair_search
 from selfplay.algorithms.search.tree import CHILD, CHOICE, MEANS, ROOT, SIBLING, VISITS
@@ -15,9 +15,9 @@ from selfplay.algorithms.values.store import StateStore
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
 from selfplay.options import Count, Number, Options, PlayerOption
-from selfplay.players.batch_guide import BatchGuide, network_of, unfit_evaluator
 from selfplay.players.greedy import weigh_greatest
-from selfplay.players.policy import MOST_LANES, Policy
+from selfplay.players.network_evaluator import NetworkEvaluator, network_of, unfit_evaluator
+from selfplay.players.policy import MOST_LANES, WAIT, Policy, sample
 from selfplay_envs.native import kernel
 
 
@@ -37,6 +37,13 @@ class TreePlayer(Policy):
         self.search.run(turn)
         if not turn.waiting:
             weigh_greatest(turn)
+
+    @kernel
+    def move(self, turn: Turn) -> int:
+        if turn.position.count == 1:
+            return 0
+        self.weigh(turn)
+        return WAIT if turn.waiting else sample(turn.weights, turn.position.count, turn.random)
 
     def root_statistics(self, turn: Turn) -> tuple[np.ndarray, np.ndarray]:
         """For each choice in the turn just weighed: its visits, and its mean return or NaN."""
@@ -77,25 +84,25 @@ class GumbelOptions(Options):
     considered: Count | None = None
     value_scale: Annotated[Number, Field(gt=0, le=10)] = 0.3
 
-    def search(self, game: Game, guide: Guide, noise: float) -> TreeSearch:
+    def search(self, game: Game, evaluator: LearnedEvaluator, noise: float) -> TreeSearch:
         # With one visit for each of many moves, the one that is most overrated would win.
         considered = self.considered or max(4, self.simulations // 4)
-        scale = self.value_scale / guide.unit
+        scale = self.value_scale / evaluator.return_scale
         selection = Gumbel(game.model, self.simulations, considered, scale, noise)
-        return _search(game, self.simulations, selection, guide)
+        return _search(game, self.simulations, selection, evaluator)
 
 
 class MCTSOptions(GumbelOptions):
     evaluator: PlayerOption = None
 
 
-def _guide(game: Game, evaluator: Policy | None) -> Guide:
-    if network := network_of(evaluator):
-        return BatchGuide(game, network.for_search(), network.reward_scale, network.lanes)
-    store = getattr(evaluator, "store", None)
+def _evaluator_of(game: Game, agent: Policy | None) -> LearnedEvaluator:
+    if network := network_of(agent):
+        return NetworkEvaluator(game, network.for_search(), network.reward_scale, network.lanes)
+    store = getattr(agent, "store", None)
     if isinstance(store, StateStore):
-        return AfterstateGuide(game, store)
-    raise unfit_evaluator(evaluator)
+        return AfterstateEvaluator(game, store)
+    raise unfit_evaluator(agent)
 
 
 class MCTS(TreePlayer):
@@ -105,5 +112,5 @@ class MCTS(TreePlayer):
 
     def __init__(self, game: Game, options: MCTSOptions) -> None:
         require_fair_search(game, "mcts")
-        super().__init__(options.search(game, _guide(game, options.evaluator), noise=0.0))
+        super().__init__(options.search(game, _evaluator_of(game, options.evaluator), noise=0.0))
         self.is_exact = game.has_afterstates and not game.model.has_chance

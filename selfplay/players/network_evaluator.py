@@ -1,8 +1,8 @@
-"""Leaves of a tree search that wait, so that one call of a network values them all."""
+"""A network at the leaves of a tree search, which wait so that one call can value them all."""
 
 import numpy as np
 
-from selfplay.algorithms.search.guides import Guide
+from selfplay.algorithms.search.evaluators import LearnedEvaluator
 from selfplay.algorithms.search.tree import MOVER, Tree
 from selfplay.errors import SpecError
 from selfplay.games.flat import Flattener, View
@@ -12,7 +12,7 @@ from selfplay.players.batch import Appraise, AppraisingPolicy, Batch
 from selfplay.players.observed import Visitor
 from selfplay.players.policy import Policy
 from selfplay_envs.model import Model
-from selfplay_envs.native import SingleGrid, SmallInts, inline, interpreted, kernel
+from selfplay_envs.native import SingleGrid, interpreted, kernel
 
 _FEW_MOVES = 32  # trying so many takes less time than a small network does
 
@@ -34,18 +34,18 @@ def unfit_evaluator(policy: Policy | None) -> SpecError:
     )
 
 
-class BatchGuide(Guide):
+class NetworkEvaluator(LearnedEvaluator):
     waits = True
 
     batch: Batch
-    probabilities: SingleGrid
-    values: SingleGrid
+    probabilities: SingleGrid  # [row, action]
+    values: SingleGrid  # [row, place]: the mover's return-to-go, then any others round the table
 
-    def __init__(self, game: Game, appraise: Appraise, unit: float, lanes: int) -> None:
-        super().__init__(game, unit)
+    def __init__(self, game: Game, appraise: Appraise, return_scale: float, lanes: int) -> None:
+        super().__init__(game, return_scale)
         model = game.model
         is_cheap = model.has_lines or (model.width <= _FEW_MOVES and not model.is_slow)
-        self.takes_wins = is_cheap and game.has_afterstates and not model.has_stakes
+        self.finds_wins = is_cheap and game.has_afterstates and not model.has_stakes
         self.appraise, self.lanes = appraise, lanes
         self.batch = Batch(Flattener(game), game.actions, self._answer)
 
@@ -62,29 +62,25 @@ class BatchGuide(Guide):
         observation = model.observation(position, position.mover)
         self.batch.observations[row] = self.batch.flattener.flatten(observation, position.mover)
 
-    @inline
-    def _ask(self, tree: Tree, turn: Turn, actions: SmallInts) -> None:
+    @kernel
+    def request(self, tree: Tree, turn: Turn) -> None:
         batch, seat = self.batch, tree.links[tree.leaf, MOVER]
         row = batch.reserve(turn)
         if turn.has_planes:
             turn.model.observe(tree.states[tree.leaf], seat, batch.observations[row])
         else:
             self._flatten(turn.model, tree, row)
-        mask = batch.masks[row]
+        mask, (first, end) = batch.masks[row], tree.moves_of(tree.leaf)
         for action in range(len(mask)):
             mask[action] = 0
-        for choice in range(len(actions)):
-            mask[actions[choice]] = 1
+        for move in range(first, end):
+            mask[tree.actions[move]] = 1
         batch.seats[row] = seat
 
     @kernel
     def predict(self, tree: Tree, turn: Turn) -> None:
         first, end = tree.moves_of(tree.leaf)
         actions = tree.actions[first:end]
-        if not turn.waiting:
-            self._ask(tree, turn, actions)
-            return
-        turn.waiting = False
         state, seat = tree.states[tree.leaf], tree.links[tree.leaf, MOVER]
         values = self.values[turn.ticket]
         for choice in range(len(actions)):

@@ -9,8 +9,8 @@ from selfplay.errors import GameError, SpecError
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
 from selfplay.options import Count, Options, PlayerOption
-from selfplay.players.batch_guide import network_of, unfit_evaluator
 from selfplay.players.greedy import weigh_greatest
+from selfplay.players.network_evaluator import network_of, unfit_evaluator
 from selfplay.players.network_values import NetworkValues
 from selfplay.players.policy import Policy
 from selfplay_envs.native import kernel

@@ -7,8 +7,8 @@ from selfplay.games.game import Game
 from selfplay.games.graph import Graph, Nodes
 from selfplay.options import Limits
 from selfplay.players.batch import AppraisingPolicy
-from selfplay.players.batch_guide import BatchGuide
 from selfplay.players.mcts import GumbelOptions, TreePlayer
+from selfplay.players.network_evaluator import NetworkEvaluator
 from selfplay_envs.model import CHANCE, OVER
 from selfplay_envs.native import Ints, Singles, kernel
 
@@ -90,11 +90,11 @@ class Table(AppraisingPolicy):
         return self.priors[nodes] * view.mask, self.returns_to_go[nodes[:, None], seats]
 
 
-def table_player(game, priors, returns, places=None, noise=0.0, takes_wins=False, **options):
+def table_player(game, priors, returns, places=None, noise=0.0, finds_wins=False, **options):
     table = Table(game, priors, returns, places)
-    guide = BatchGuide(game, table.appraise, 1.0, table.lanes)
-    guide.takes_wins = takes_wins
-    player = TreePlayer(GumbelOptions(**options).search(game, guide, noise))
+    evaluator = NetworkEvaluator(game, table.appraise, 1.0, table.lanes)
+    evaluator.finds_wins = finds_wins
+    player = TreePlayer(GumbelOptions(**options).search(game, evaluator, noise))
     player.batches = table.batches
     return player
 

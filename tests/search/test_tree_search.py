@@ -135,7 +135,7 @@ def test_a_leaf_with_a_win_in_one_needs_no_value():
     trap, safe = graph.children[edges(graph, 0)]
     graph.movers[[0, trap, safe]], graph.greatest_return = (0, 1, 1), 1.0
     graph.scores[graph.children[graph.first_edge[trap]]] = -1, 1
-    player = table_player(game, *blank_tables(game), takes_wins=True, simulations=2)
+    player = table_player(game, *blank_tables(game), finds_wins=True, simulations=2)
     assert regret(player, game) == 0
     assert player.batches == [1, 1]  # the root, and the safe move
 

@@ -20,9 +20,9 @@ from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay.options import Count, Share, Whole
-from selfplay.players.batch_guide import BatchGuide
 from selfplay.players.greedy import pick_greatest
 from selfplay.players.mcts import GumbelOptions
+from selfplay.players.network_evaluator import NetworkEvaluator
 from selfplay.players.policy import WAIT
 from selfplay_envs.native import Floats, kernel
 
@@ -93,8 +93,8 @@ class AlphaZeroLearner(NeuralLearner):
         self.optimise(options.weight_decay)
         self.network.mixed_precision = self.network.gains_by_bfloat16
         self.search_network = self._policy_of(self.network).for_search()
-        guide = BatchGuide(game, self.search_network, 1.0, self.lanes)
-        self.search = options.search(game, guide, 1.0)
+        evaluator = NetworkEvaluator(game, self.search_network, 1.0, self.lanes)
+        self.search = options.search(game, evaluator, 1.0)
         assert isinstance(self.search.selection, Gumbel)
         self.gumbel, self.found = self.search.selection, np.zeros(game.seats)
         self.examples = Examples(game, options.buffer_size, self.lanes, options.td_lambda)

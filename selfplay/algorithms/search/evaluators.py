@@ -1,4 +1,8 @@
-"""Evaluators that give a tree search what an agent has learned: a leaf's value and its priors."""
+"""Evaluators that give a tree search what an agent has learned, in place of random playouts.
+
+A new leaf needs two things: a prior probability for each of its moves, and an expected return for
+each seat. `LearnedEvaluator.evaluate` goes through those steps, and a subclass predicts.
+"""
 
 import math
 
@@ -15,61 +19,70 @@ from selfplay_envs.bits import copy_words
 from selfplay_envs.model import CHANCE, OVER, Model
 from selfplay_envs.native import FloatGrid, Floats, Ints, inline, interpreted, kernel, virtual
 
-# An afterstate that is worse by this share of the greatest return has 1/e of the prior.
+# Of the softmax over afterstate values, as a share of the greatest return.
 _TEMPERATURE = 0.25
 # No prior is below this share of a uniform one, so that a search can overrule any prior.
 _PRIOR_FLOOR = 0.01
 
 
-class Guide(Evaluator):
-    """Lists a leaf's moves, has a subclass `predict` their priors, and normalises those."""
+@inline
+def _decision_before(tree: Tree, node: int) -> int:
+    parent = tree.links[node, PARENT]
+    return tree.links[parent, PARENT] if tree.links[parent, MOVER] == CHANCE else parent
 
-    takes_wins: bool  # a leaf whose mover can win at once counts as won, with no prediction
-    greatest_return: float
+
+class LearnedEvaluator(Evaluator):
+    finds_wins: bool  # a leaf whose mover can win at once counts as won, with no prediction
     prior_floor: float
-    # See `Returns.regression`. They are empty until they are needed.
+    weights: Floats  # [choice]: the priors before they are normalised
+    legal: Ints  # room for the leaf's actions
+    after: Ints  # room for the state after one of them
+    # From `Returns.regression`. They stay empty until needed, since it may play sample games.
     mean_returns: Floats
     slopes: FloatGrid
-    legal: Ints
-    after: Ints
-    weights: Floats  # [choice]: the priors before they are normalised
 
-    def __init__(self, game: Game, unit: float) -> None:
+    def __init__(self, game: Game, return_scale: float) -> None:
         model = game.model
-        self.game, self.has_priors, self.unit = game, True, unit
-        self.greatest_return, self.prior_floor = model.greatest_return, _PRIOR_FLOOR
+        self.game, self.has_priors, self.return_scale = game, True, return_scale
+        self.prior_floor = _PRIOR_FLOOR
+        self.weights = np.zeros(model.width)
+        self.legal, self.after = np.zeros(model.width, np.int64), np.zeros(model.words, np.int64)
         self.mean_returns, self.slopes = np.zeros(0), np.zeros((0, 0))
-        self.legal, self.weights = np.zeros(model.width, np.int64), np.zeros(model.width)
-        self.after = np.zeros(model.words, np.int64)
+
+    @virtual
+    def request(self, tree: Tree, turn: Turn) -> None:
+        """An evaluator that predicts in batches queues the leaf here, so that the turn waits."""
 
     @virtual
     def predict(self, tree: Tree, turn: Turn) -> None:
-        """Write `tree.returns` and `weights` for the leaf, or leave the turn `waiting`."""
+        """Write `tree.returns` and `weights` for the leaf."""
         raise NotImplementedError
 
     @kernel
     def evaluate(self, tree: Tree, turn: Turn) -> None:
         if not turn.waiting:
             legal = self.legal[: turn.model.legal(tree.states[tree.leaf], self.legal)]
-            if self.takes_wins and tree.leaf != ROOT and self._take_win(turn.model, tree, legal):
+            if self.finds_wins and tree.leaf != ROOT and self._end_if_won(turn.model, tree, legal):
                 return
             tree.list_moves(legal)
+            self.request(tree, turn)
+            if turn.waiting:
+                return
+        turn.waiting = False
         self.predict(tree, turn)
-        if turn.waiting:
-            return
         for seat in range(len(tree.returns)):
             tree.estimates[tree.leaf, seat] = tree.returns[seat]
-        self._write_priors(tree)
+        self._normalise_priors(tree)
 
     @inline
-    def _take_win(self, model: Model, tree: Tree, legal: Ints) -> bool:
+    def _end_if_won(self, model: Model, tree: Tree, legal: Ints) -> bool:
         """If a move ends the game with the greatest return, turn the leaf into that ending."""
         state, mover, after = tree.states[tree.leaf], tree.links[tree.leaf, MOVER], self.after
         for choice in range(len(legal)):
             model.advance(state, legal[choice], after)
             if model.mover(after) != OVER:
                 continue
-            if tree.scoring.score(model, after, mover) > self.greatest_return - TOLERANCE:
+            if tree.scoring.score(model, after, mover) > model.greatest_return - TOLERANCE:
                 copy_words(after, state, model.words)
                 tree.links[tree.leaf, MOVER] = OVER
                 tree.take_scores(model, state)
@@ -77,7 +90,7 @@ class Guide(Evaluator):
         return False
 
     @inline
-    def _write_priors(self, tree: Tree) -> None:
+    def _normalise_priors(self, tree: Tree) -> None:
         first, end = tree.moves_of(tree.leaf)
         priors, total = tree.priors[first:end], 0.0
         for choice in range(len(priors)):
@@ -93,23 +106,22 @@ class Guide(Evaluator):
     def infer_returns(self, tree: Tree, movers_return: float) -> None:
         """Write `tree.returns` for every seat, when only the mover's has been predicted.
 
-        Start from the returns that were expected one decision earlier. The mover's has changed by
-        some amount since, and each other seat's changes by that amount times its slope: 1 for a
-        partner, and -1 for the opponent in a zero-sum game.
+        Suppose that the mover expects 0.2 more than it did one decision earlier. Then its partner
+        expects 0.2 more too, and its opponent in a zero-sum game 0.2 less. In general each seat's
+        return changes by the mover's change times a slope, which is fitted on random games.
         """
         if not len(self.slopes):
             self._fit_regression()
-        earlier, mover = tree.links[tree.leaf, PARENT], tree.links[tree.leaf, MOVER]
-        if tree.links[earlier, MOVER] == CHANCE:
-            earlier = tree.links[earlier, PARENT]
-        expected = self.mean_returns if tree.leaf == ROOT else tree.estimates[earlier]
-        change = movers_return - expected[mover]
+        mover, earlier = tree.links[tree.leaf, MOVER], self.mean_returns
+        if tree.leaf != ROOT:
+            earlier = tree.estimates[_decision_before(tree, tree.leaf)]
+        change = movers_return - earlier[mover]
         for seat in range(len(tree.returns)):
-            tree.returns[seat] = expected[seat] + self.slopes[mover, seat] * change
+            tree.returns[seat] = earlier[seat] + self.slopes[mover, seat] * change
         tree.returns[mover] = movers_return
 
 
-class AfterstateGuide(Guide):
+class AfterstateEvaluator(LearnedEvaluator):
     """A leaf is worth its best afterstate. The priors are a softmax of the afterstates' values."""
 
     leaves: Leaves
@@ -118,18 +130,22 @@ class AfterstateGuide(Guide):
         super().__init__(game, game.greatest_return)
         self.leaves = Leaves(game, store)
 
+    @inline
+    def _action_value(self, model: Model, tree: Tree, action: int) -> float:
+        seat, after = tree.links[tree.leaf, MOVER], self.after
+        model.advance(tree.states[tree.leaf], action, after)
+        if model.mover(after) == OVER:
+            return tree.scoring.score(model, after, seat)
+        return self.leaves.even + self.leaves.estimate(model, after, seat)
+
     @kernel
     def predict(self, tree: Tree, turn: Turn) -> None:
         first, end = tree.moves_of(tree.leaf)
-        model, seat, after = turn.model, tree.links[tree.leaf, MOVER], self.after
-        actions, values, best = tree.actions[first:end], self.weights, -math.inf
-        for choice in range(len(actions)):
-            model.advance(tree.states[tree.leaf], actions[choice], after)
-            if model.mover(after) == OVER:
-                values[choice] = tree.scoring.score(model, after, seat)
-            else:
-                values[choice] = self.leaves.even + self.leaves.estimate(model, after, seat)
-            best = max(best, values[choice])
-        for choice in range(len(actions)):
-            self.weights[choice] = math.exp((values[choice] - best) / (_TEMPERATURE * self.unit))
+        weights, best = self.weights[: end - first], -math.inf
+        for choice in range(len(weights)):
+            weights[choice] = self._action_value(turn.model, tree, tree.actions[first + choice])
+            best = max(best, weights[choice])
+        temperature = _TEMPERATURE * self.return_scale
+        for choice in range(len(weights)):
+            weights[choice] = math.exp((weights[choice] - best) / temperature)
         self.infer_returns(tree, best)

@@ -30,7 +30,7 @@ class Selection(Native):
 
 class Evaluator(Native):
     has_priors: bool
-    unit: float  # the size of a decisive difference in returns
+    return_scale: float  # the size of a decisive difference in returns
 
     lanes = 1  # the leaves at once with which it is fastest
     waits = False
