@@ -3,6 +3,7 @@
 import numpy as np
 
 from selfplay.algorithms.neural.central import CentralView
+from selfplay.algorithms.neural.defaults import is_real_time
 from selfplay.algorithms.neural.learner import NeuralLearner, require_finite
 from selfplay.algorithms.neural.replay import require_room
 from selfplay.algorithms.neural.rollout import Rollout
@@ -26,7 +27,8 @@ class RolloutLearner(NeuralLearner):
         from selfplay.algorithms.neural.network import Playing
 
         game, self._behaviour = self.game, Playing(self.network, greedy)
-        self.needs_key = game.has_model and not (self.network.memory or central)
+        states_repeat = game.has_model and not is_real_time(game)
+        self.needs_key = states_repeat and not (self.network.memory or central)
         self.needs_state = central is not None
         self.rollout = Rollout(
             self.new_batch(), self.infer, steps, self.lanes, self.needs_key, central

@@ -33,13 +33,20 @@ class Trunk(NamedTuple):
     memory: int = 0  # the units of a GRU, whose state the dense layers also see
 
 
+class _Tanh(nn.Module):
+    """By way of the sigmoid, since PyTorch's own is four times as slow on some processors."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return inputs.mul_(2).sigmoid_().mul(2).sub_(1)
+
+
 def dense(inputs: int, trunk: Trunk) -> nn.Sequential:
     layers: list[nn.Module] = []
     for before, after in pairwise((inputs, *trunk.hidden)):
         layer = nn.Linear(before, after)
         nn.init.orthogonal_(layer.weight, math.sqrt(2))
         nn.init.zeros_(layer.bias)
-        layers += [layer, nn.Tanh() if trunk.activation == "tanh" else nn.ReLU(inplace=True)]
+        layers += [layer, _Tanh() if trunk.activation == "tanh" else nn.ReLU(inplace=True)]
     return nn.Sequential(*layers)
 
 
