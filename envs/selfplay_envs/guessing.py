@@ -12,6 +12,7 @@ An honest guess keeps all that the seat sees, and depends on nothing else. Four 
 """
 
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,6 +47,15 @@ def _where_less(smaller: np.ndarray, larger: np.ndarray, ratio: float) -> str | 
     if not len(found):
         return None
     return f"as in state[{found[0]}]" if found[0] < words else "over all of the state"
+
+
+class _Lookalikes(NamedTuple):
+    """A game up to a seat's turn, and the same with one change that the seat never sees."""
+
+    moves: list[int]
+    changed: list[int]
+    seat: int
+    by_chance: bool  # the changed move was chance's
 
 
 class _Trial:
@@ -88,19 +98,18 @@ class _Trial:
 
     def compare_lookalikes(self, games: list[list[int]], tries: int) -> str | None:
         pairs = (self._lookalike(self.random.choice(games)) for _ in range(tries))
-        for number, (one, other, seat) in enumerate(filter(None, pairs)):
+        for number, (one, other, seat, by_chance) in enumerate(filter(None, pairs)):
             truths = [[*follow(self.model, moves)][-1] for moves in (one, other)]
-            if self._keeps_a_difference(truths) or (
-                number < _PAIRS and self._are_told_apart(truths)
-            ):
+            # A seat's move may be public although no observation shows it, and may then be kept.
+            keeps_a_card = by_chance and self._keeps_a_difference(truths)
+            if keeps_a_card or (number < _PAIRS and self._are_told_apart(truths)):
                 return (
                     f"depends on what is hidden: seat {seat} observes the same after the moves "
                     f"{one} as after {other}, but the guesses of the two always differ"
                 )
         return None
 
-    def _lookalike(self, moves: list[int]) -> tuple[list[int], list[int], int] | None:
-        """The game up to a seat's turn, and the same with one change that the seat never sees."""
+    def _lookalike(self, moves: list[int]) -> _Lookalikes | None:
         # Every other turn is an early one, since a change is noticed if play goes on for long.
         last = min(len(moves), _EARLY_PLIES) if self.random.random() < 0.5 else len(moves)
         moves = moves[: 1 + int(last * self.random.random())]
@@ -119,7 +128,9 @@ class _Trial:
             mover == now[0] and (mover != seat or key == now[1])
             for (mover, key, _), now in zip(seen, varied, strict=True)
         )
-        return (moves, changed, seat) if is_unnoticed and changed != moves else None
+        if not is_unnoticed or changed == moves:
+            return None
+        return _Lookalikes(moves, changed, seat, seen[ply][0] == CHANCE)
 
     def _are_told_apart(self, truths: list[Position]) -> bool:
         """Whether some feature has one value in all the guesses of one, and never in the other."""
