@@ -4,10 +4,11 @@ import copy
 import math
 import time
 from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
-from selfplay.arena.lane import NOTHING, Lane
+from selfplay.arena.lane import NOTHING, RESET, Lane
 from selfplay.arena.recorder import Recorder
 from selfplay.arena.roster import RETURNS, Roster, draw, running_shares
 from selfplay.arena.seating import Seating, seated_sides, seats_of
@@ -35,6 +36,9 @@ class Arena(Native):
     """
 
     shares_environment = False  # its one lane plays in an environment that others use too
+    workers: ClassVar[Any] = (
+        None  # the `EnvWorkers` that step its environments, unless this process does
+    )
 
     seats: int
     sides: int
@@ -134,8 +138,10 @@ class Arena(Native):
         """Keep what these actors will need. Call it after `lay_out`, and between games."""
         self.keeps_past |= any(actor.needs_past for actor in actors)
         for lane in self.lanes:
-            if lane.is_live:  # only a user's code can hold on to an observation
+            if lane.is_live:
+                # Only a user's code can hold on to an observation.
                 lane.episode.copies |= any(actor.is_python for actor in actors)
+                lane.episode.needs_state |= any(actor.needs_state for actor in actors)
 
     @property
     def is_drained(self) -> bool:
@@ -176,11 +182,30 @@ class Arena(Native):
     def advance(self) -> None:
         """Step the environments that are due, or else answer the questions; then sweep."""
         if stepping := [lane for lane in self._deferring if lane.deferred]:
-            for lane in stepping:
-                lane.step_environment()
+            self._step_environments(stepping)
         else:
             self.queue.serve()
         self._sweep()
+
+    def _step_environments(self, lanes: Sequence[Lane]) -> None:
+        for lane in lanes:
+            if lane.deferred == RESET:  # hashing a picture takes longer than most games' steps
+                seated = zip(lane.rosters.tolist(), lane.members.tolist(), strict=True)
+                lane.episode.needs_key = any(
+                    self.rosters[r].members[m].needs_key for r, m in seated
+                )
+        if self.workers:
+            self.workers.play([lane.request() for lane in lanes])
+            for lane in lanes:
+                lane.catch_up()
+        else:
+            for lane in lanes:
+                lane.step_environment()
+
+    def close(self) -> None:
+        """End its workers, if it has any."""
+        if self.workers:
+            self.workers.close()
 
     def settle(self) -> None:
         """Play until every lane is idle, is held at `last_step`, or waits for someone outside."""
@@ -357,6 +382,9 @@ class Arena(Native):
                 tally = self.rosters[roster].tally[self.seats * member + lane.seat]
                 tally[own.result] += 1
                 tally[RETURNS] += own.score
+        if self.seats == 1:  # it meets nobody, so the game goes to the first roster's tally
+            self.rosters[0].tally[0, own.result] += 1
+            self.rosters[0].tally[0, RETURNS] += own.score
         self.games += 1
         self.agent_moves += own.moves
         self.agent_unseen += own.unseen

@@ -1,10 +1,9 @@
 """One game under way, played by its rules or in a live environment."""
 
-from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
-from selfplay.errors import GameError
 from selfplay.games.index import enlarged
 from selfplay.games.live.episode import SEEDS, Episode
 from selfplay.games.random import Random
@@ -79,6 +78,7 @@ class Lane(Native):
             turn.moves, turn.score, turn.over, turn.waiting = 0, 0.0, False, False
             turn.clear_hidden()
         if self.is_live:
+            self.position.is_paid = False
             self._request(RESET, self.chance.below(SEEDS))
         else:
             self.model.begin(self.position)
@@ -163,25 +163,32 @@ class Lane(Native):
         if not self.defers:
             self.step_environment()
 
+    def request(self) -> tuple[Any, Any, bool]:
+        """Its episode, and the arguments of the `play` that is `deferred`."""
+        episode = self.episode
+        if self.deferred == RESET:
+            return episode, self.argument, True
+        return episode, self.turns[episode.mover].action(self.argument), False
+
     @interpreted
     def step_environment(self) -> None:
-        """Do the reset or the step that is `deferred`."""
-        episode, request, self.deferred = self.episode, self.deferred, NOTHING
-        if request == RESET:
-            self.position.is_paid = False
-            playing = episode.start(self.argument)
-        else:
-            steps = episode.steps
-            playing = episode.step(self.turns[episode.mover].action(self.argument))
-            self.in_round = episode.steps == steps
-        if not playing:
+        episode, argument, is_start = self.request()
+        self.deferred = NOTHING
+        episode.play(argument, is_start)
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """With its episode, which has done what was `deferred`."""
+        episode, position = self.episode, self.position
+        self.deferred, self.in_round = NOTHING, episode.in_round
+        if not episode.playing:
             self.end(episode.scores)
             return
         self.turns[episode.mover].live = episode.views[episode.mover]
         # A side's reward includes what its waiting seats have not yet been told of.
         scores = episode.totals() if self.has_teams else episode.scores
-        if any(scores) or self.position.is_paid:
-            self.position.scores[:], self.position.is_paid = scores, True
+        if any(scores) or position.is_paid:
+            position.scores[:], position.is_paid = scores, True
 
     def end(self, returns: list[float]) -> None:
         """The live game is over, with these returns."""
@@ -196,9 +203,7 @@ class Lane(Native):
     def show_last_view(self, seat: int) -> None:
         """If the live game was truncated for this seat, say so, and read what it last saw."""
         turn, position = self.turns[seat], self.position
-        observation, info = self.episode.views[seat]
-        turn.truncated, position.count = self.episode.truncated[seat] and observation is not None, 0
-        if turn.truncated and not self.episode.game.has_model:
-            with suppress(GameError):  # a finished seat's mask may allow nothing
-                self.episode.reader.read(observation, info, seat)
+        has_view = self.episode.views[seat][0] is not None
+        turn.truncated, position.count = self.episode.truncated[seat] and has_view, 0
+        if self.episode.read_last_view(seat):
             position.mover = OVER

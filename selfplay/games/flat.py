@@ -13,6 +13,7 @@ from selfplay.games.plain import plain_values
 from selfplay.games.turn import Turn
 
 _LEAST_PICTURE_SIDE = 24
+_LARGEST_STATE = 4096  # a larger one is a picture, which a few dense layers cannot read
 
 
 class View(NamedTuple):
@@ -84,6 +85,13 @@ def shows_pictures(env: AECEnv) -> bool:
         and first.high.max() > 1
         and all((each.shape, each.dtype) == (first.shape, first.dtype) for each in seen)
     )
+
+
+def state_space(game: Game) -> spaces.Box | None:
+    """The space of the environment's `state()`, if it has one that suits a central critic."""
+    space = None if game.has_model else getattr(game.env.unwrapped, "state_space", None)
+    suits = isinstance(space, spaces.Box) and 0 < math.prod(space.shape) <= _LARGEST_STATE
+    return space if suits else None
 
 
 def _lone_part(space: Space) -> tuple[tuple[str, ...], Space]:

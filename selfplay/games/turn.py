@@ -164,7 +164,7 @@ class Turn(Native):
     def observation_of(self, seat: int) -> Any:
         """What another seat sees now. Only a central critic may ask."""
         if self.episode:
-            return self.episode.observe(seat)
+            return self.episode.central[seat]
         return self.model.observation(self.position, seat)
 
     def act_in(self, numbering: Numbering) -> None:

@@ -1,20 +1,11 @@
 """What a central critic sees in training, besides the mover's own observation."""
 
 import numpy as np
-from gymnasium.spaces import Box
+from gymnasium.spaces import flatdim
 
-from selfplay.games.flat import Flattener
+from selfplay.games.flat import Flattener, state_space
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
-
-_LARGEST_STATE = 4096  # a larger one is a picture, which a few dense layers cannot read
-
-
-def _state_size(game: Game) -> int:
-    """0 unless the environment has a `state` that suits a critic."""
-    space = None if game.has_model else getattr(game.env.unwrapped, "state_space", None)
-    size = int(np.prod(space.shape)) if isinstance(space, Box) else 0
-    return size if size <= _LARGEST_STATE else 0
 
 
 class CentralView:
@@ -24,12 +15,13 @@ class CentralView:
         sides, self._flattener = game.sides, flattener
         allies = [sides.seats[side] for side in sides.of_seat]
         self._seen = [seats if len(seats) > 1 else game.every_seat for seats in allies]
-        self._state_size = _state_size(game)
+        state = state_space(game)
+        self._state_size = 0 if state is None else flatdim(state)
         self.size = self._state_size or flattener.size * max(map(len, self._seen))
 
     def write(self, turn: Turn, row: np.ndarray) -> None:
         if self._state_size:
-            row[:] = np.ravel(turn.episode.state())
+            row[:] = np.ravel(turn.episode.central[0])
             return
         row[:] = 0
         parts = row.reshape(-1, self._flattener.size)

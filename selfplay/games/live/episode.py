@@ -3,8 +3,8 @@
 import copy
 import math
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
-from functools import cache
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from pettingzoo.utils import wrappers
 
 from selfplay.errors import GameError
 from selfplay.games.actions import action_mask
+from selfplay.games.flat import state_space
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.games.live.accounts import Accounts
 from selfplay.games.live.advice import (
@@ -74,6 +75,10 @@ class Episode:
     truncated: list[bool]  # [seat]: its game was cut short, by the environment or by us
     capped: bool  # it was we who cut it short
     cut_short = False  # once over: some seat's game was cut short
+    needs_key, needs_state = True, False  # as its actors do
+    central: list[
+        Any
+    ]  # if it `needs_state`: as the step began, `state()` or each seat's observation
 
     def __init__(self, game: Game, env: AECEnv, copies: bool = True) -> None:
         """Without `copies`, a view may be a buffer that the environment's next step reuses."""
@@ -133,6 +138,11 @@ class Episode:
         return self._turns is not None
 
     @property
+    def in_round(self) -> bool:
+        """Whether the next move belongs to a step that has begun."""
+        return bool(self._round)
+
+    @property
     def has_vanished(self) -> bool:
         """Once over: whether an agent left the game without taking its last turn."""
         return not (self.capped or all(self.finished))
@@ -159,19 +169,41 @@ class Episode:
         except Exception as error:
             raise self._failure(error) from error
 
-    def observe(self, seat: int) -> Any:
-        """What any seat sees now, or last saw."""
-        if self.playing and seat != self.mover and not self.finished[seat]:
-            return self.env.observe(self._agents[seat])
-        return self.views[seat][0]
+    def play(self, argument: Any, is_start: bool) -> bool:
+        """`start` or `step`, for a lane. It also does as `needs_key` and `needs_state` say."""
+        if is_start:
+            self.reader.makes_keys = self.needs_key
+        playing = self.start(argument) if is_start else self.step(argument)
+        if self.needs_state and not self._round:
+            try:
+                self.central, _ = copied_view(self._central_view(), None)
+            except Exception as error:
+                if playing:  # once over, many games have no state, and the last one stands in
+                    raise self._failure(error) from error
+        return playing
 
-    def state(self) -> Any:
-        """The environment's `state()`. Once over, many have none, and the last one stands in."""
-        with nullcontext() if self.playing else suppress(Exception):
-            self._latest_state = np.reshape(
-                self.env.unwrapped.state(), self.env.unwrapped.state_space.shape
-            )
-        return self._latest_state
+    def _central_view(self) -> list[Any]:
+        env = self.env
+        if self._has_state:
+            return [np.reshape(env.unwrapped.state(), env.unwrapped.state_space.shape)]
+        waiting = self._waiting() if self.playing else ()
+        return [
+            env.observe(agent) if seat in waiting else self.views[seat][0]
+            for seat, agent in enumerate(self._agents)
+        ]
+
+    @cached_property
+    def _has_state(self) -> bool:
+        return state_space(self.game) is not None
+
+    def read_last_view(self, seat: int) -> bool:
+        """Once over: put a truncated seat's last key and legal actions in `position`, if it can."""
+        observation, info = self.views[seat]
+        if self.truncated[seat] and observation is not None and not self.game.has_model:
+            with suppress(GameError):  # a finished seat's mask may allow nothing
+                self.reader.read(observation, info, seat)
+                return True
+        return False
 
     def _action(self, move: Any, seat: int) -> Any:
         return move if isinstance(move, tuple) else move - self._first_actions[seat]
@@ -223,6 +255,7 @@ class Episode:
             cut or not done for cut, done in zip(self.truncated, self.finished, strict=True)
         ]
         self.capped = True
+        self._round.clear()
         return self._close()
 
     def totals(self) -> tuple[float, ...]:
