@@ -19,7 +19,6 @@ from selfplay.evaluation.notebook import as_html
 from selfplay.evaluation.sampling import DEFAULT_GAMES, SampledGames
 from selfplay.evaluation.scorecard import (
     MEASURES,
-    SHARES,
     Scorecard,
     average,
     figures_of,
@@ -79,10 +78,7 @@ class Evaluation:
         """A row for each opponent, over every side. Its intervals are over the deals."""
         rows = [{"opponent": label, **total_of(own)} for label, own in self._cards.items() if own]
         figures = [name + end for name in MEASURES for end in ("", "_low", "_high")]
-        table = pd.DataFrame(rows, columns=["opponent", *figures, "cut_short", "exact"])
-        if self.game.sides.is_cooperative:
-            table[[name for name in figures if name.startswith(SHARES)]] = math.nan
-        return table
+        return pd.DataFrame(rows, columns=["opponent", *figures, "cut_short", "exact"])
 
     @cached_property
     def shortest_loss(self) -> tuple[int, list[int]] | None:

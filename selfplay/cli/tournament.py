@@ -41,10 +41,11 @@ def _for_reading(ratings: "pd.DataFrame") -> "pd.DataFrame":
 
 
 def _print_tables(result: "Tournament") -> None:
-    print_table(_for_reading(result.ratings), TableFormat.table)
     if len(result.by_side) and "side" not in result.ratings:
-        print_text("\nOn each side, against all the players:")
+        print_text("On each side, against all the players:")
         print_table(_for_reading(result.by_side), TableFormat.table)
+        print_text("\nOver every side:")
+    print_table(_for_reading(result.ratings), TableFormat.table)
     names = result.ratings["player"].unique().tolist()
     if len(names) <= _WIDEST_MATRIX:
         matrix = result.payoffs.loc[names, names].set_axis(range(1, len(names) + 1), axis=1)

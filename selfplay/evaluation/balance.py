@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
 from selfplay.evaluation.scorecard import SHARES, over_deals, variance_of_mean
 from selfplay.evaluation.statistics.permutation import LEVEL
@@ -41,9 +41,10 @@ def advantage(games: pd.DataFrame) -> list[str]:
     )
     deviations = (weights * (rows["reward"] - rows["side"].map(means))).to_numpy(float)
     # The two were picked from all the pairs of sides, so the interval allows for every pair.
-    errors = -ndtri(LEVEL / 2 / math.comb(len(means), 2))
+    deals = rows["deal"].nunique()
+    errors = -stdtrit(max(deals - 1, 1), LEVEL / 2 / math.comb(len(means), 2))
     gap = means[best] - means[worst]
-    stake = gap / max(rows["deal"].nunique(), 1)  # as if one deal had gone the other way
+    stake = gap / deals  # as if one deal had gone the other way
     margin = errors * math.sqrt(
         max(variance_of_mean(deviations, rows["deal"].to_numpy()), stake**2)
     )

@@ -102,7 +102,8 @@ class Judge:
         """A scorecard for `own` on each side that has one of `seats`.
 
         One of `others` takes all the other sides, or several take them in turn. The results are
-        computed if everyone has a strategy. Otherwise the sides share the `games`.
+        computed if everyone has a strategy. Otherwise the sides share the `games`, and each gets
+        the same deals. The seats of a cooperative game get different ones.
         """
         sides = self._sides_with(seats)
         strategies = [each.strategy for each in others if each.strategy is not None]
@@ -110,7 +111,13 @@ class Judge:
             return [self._compute(self.graph, own.strategy, strategies, side) for side in sides]
         policies, deals = [each.policy for each in others], math.ceil(games / len(sides))
         play = partial(play_games, self.game, own.policy, policies, opening=self.opening)
-        played = (play(self._seated[side][0], deals, random()) for side in sides)
+        if self.game.sides.is_cooperative:
+            stream = random()
+            played = [play(self._seated[side][0], deals, stream) for side in sides]
+            for place, records in enumerate(played):
+                records["deal"] += place * deals
+        else:
+            played = [play(self._seated[side][0], deals, random()) for side in sides]
         return [self._for_this_game(scorecard_of(self.game, records)) for records in played]
 
     def lead(self, own: Tabulated, other: Tabulated, games: int, random: MakeRandom) -> float:

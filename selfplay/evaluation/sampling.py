@@ -43,13 +43,15 @@ def play_games(
     """Every game's record, from the side of `own`, and the share of its moves that were `unseen`.
 
     Calls with equal `random` get the same cards and the same `opening` of random moves, game for
-    game. A seating of "alternate" plays each such deal from every side.
+    game. A seating of "alternate" plays each such deal from every side. Partners share their luck,
+    so in a cooperative game there is none to cancel, and every game gets a deal of its own.
     """
-    deals = int(random.words[0]) | 1
+    repeats_deals = seating == "alternate" and not game.sides.is_cooperative
+    deals = 0 if seating == "alternate" and not repeats_deals else int(random.words[0]) | 1
     arena = arena_for(game, own, others, seating, random, games, True, deals, opening)
     arena.play(games)
     records = arena.recorder.take()
-    records["deal"] = np.arange(games) // (len(arena.agent_seats) if arena.alternates else 1)
+    records["deal"] = np.arange(games) // (len(arena.agent_seats) if repeats_deals else 1)
     records["cut_short"] &= not game.findings.ends_by_time_limit
     is_undecided = records["cut_short"] & (records["result"] == DRAW)
     records["result"][is_undecided] = RESULTS.index("cut short")
@@ -78,8 +80,9 @@ def scorecard_of(game: Game, records: Columns) -> Scorecard:
     leads = (returns - records["other_reward"]) * (sides - 1) / sides
     scores = (1.0 + (results == WIN) - (results == LOSS)) / 2
     by_game = {"deal": records["deal"], "mean_return": returns, "lead": leads, "score": scores}
-    by_game |= {name: results == RESULTS.index(name) for name in SHARES}
-    win, draw, loss = (float(by_game[name].mean()) for name in SHARES)
+    if not game.sides.is_cooperative:
+        by_game |= {name: results == RESULTS.index(name) for name in SHARES}
+    win, draw, loss = (float(np.mean(results == RESULTS.index(name))) for name in SHARES)
     return Scorecard(
         int(records["seat"][0]),
         game.sides.names[records["side"][0]],

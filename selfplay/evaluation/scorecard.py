@@ -115,6 +115,13 @@ def variance_of_mean(values: Floats, deals: Ints) -> float:
     return float(max(variance, (2 * stake / count) ** 2))
 
 
+def standard_errors(samples: Any) -> Any:
+    """How many of them reach from a mean of so many samples to its 95% limits, by Student's t."""
+    from scipy.special import stdtrit  # slow to import, and training has no use for it
+
+    return stdtrit(np.maximum(samples - 1, 1), 0.975)
+
+
 def wilson_interval(share: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     pull = Z_95**2 / samples
     half = Z_95 * np.sqrt(share * (1 - share) / samples + pull / (4 * samples))
@@ -124,10 +131,10 @@ def wilson_interval(share: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray,
 
 def over_deals(games: Columns) -> dict[str, float]:
     """Those of the `MEASURES` that the games have, with 95% limits."""
-    deals, figures = games["deal"], {}
+    deals, count, figures = games["deal"], len(np.unique(games["deal"])), {}
     for name in (name for name in SHARES if name in games):
         happened = games[name].astype(float)
-        share, samples = happened.mean(), float(len(np.unique(deals)))
+        share, samples = happened.mean(), float(count)
         if 0 < share < 1:  # the number of independent games that would tell as much
             samples = max(1, share * (1 - share) / variance_of_mean(happened, deals))
         low, high = wilson_interval(np.array(share), np.array(samples))
@@ -135,7 +142,7 @@ def over_deals(games: Columns) -> dict[str, float]:
     returns = games["mean_return"]
     # Summing each deal first lets equal and opposite returns cancel exactly.
     mean = np.bincount(deals, returns).sum() / len(returns)
-    margin = Z_95 * math.sqrt(variance_of_mean(returns, deals))
+    margin = standard_errors(count) * math.sqrt(variance_of_mean(returns, deals))
     limits = {"mean_return_low": mean - margin, "mean_return_high": mean + margin}
     return figures | {"mean_return": mean} | limits
 
@@ -158,7 +165,7 @@ def with_intervals(cards: "pd.DataFrame") -> "pd.DataFrame":
     for name in SHARES:
         share = cards[name].to_numpy(float)
         limits[f"{name}_low"], limits[f"{name}_high"] = wilson_interval(share, samples)
-    margin = Z_95 * cards["return_sd"].to_numpy(float) / np.sqrt(samples)
+    margin = standard_errors(samples) * cards["return_sd"].to_numpy(float) / np.sqrt(samples)
     means = cards["mean_return"].to_numpy(float)
     limits["mean_return_low"], limits["mean_return_high"] = means - margin, means + margin
     return cards.drop(columns="return_sd").assign(**limits)

@@ -93,7 +93,7 @@ def play_tournament(
         sides = sided.groupby("side", sort=False)
         table = pd.concat(_pair_table(own, own).assign(side=side) for side, own in sides)
         table = table.reset_index()
-    verdict += side_verdict + _remarks(rows, players)
+    verdict = side_verdict + verdict + _remarks(rows, players)
     return Tournament(
         _payoffs(paid, players), ratings, table, by_side, tuple(verdict), _method(round_robin, rows)
     )
@@ -179,7 +179,11 @@ def _ranking(rows: pd.DataFrame, players: Players, setting: str) -> tuple[pd.Dat
     returns = estimate(rows, ["a"], "mean_return")
     table = _player_table(rows, players, returns)
     table = table.sort_values("mean_return", ascending=False, kind="stable")
-    verdict = [f"{table.index[0]} earns the most {setting}: {table['mean_return'].iloc[0]:z.3f}."]
+    most = table["mean_return"].iloc[0]
+    best = table.index[table["mean_return"] > most - TIE]
+    verdict = [
+        f"{listed(best)} earn{'' if len(best) > 1 else 's'} the most {setting}: {most:z.3f}."
+    ]
     if len(table) > 1:
         gaps = returns.differences(pd.MultiIndex.from_tuples(permutations(table.index, 2)))
         pairs = _tested(gaps, players).assign(lead=gaps.mean, **gaps.limits("lead_"))
@@ -242,18 +246,17 @@ def _findings(pairs: pd.DataFrame, finding: str, neither: str, setting: str = ""
 
 def _method(round_robin: RoundRobin, rows: pd.DataFrame) -> str:
     game, opening = round_robin.judge.game, round_robin.judge.opening
-    exact = (
-        rows["exact"]
-        .groupby([*map(frozenset, zip(rows["a"], rows["b"], strict=True))], sort=False)
-        .all()
-    )
-    opened = f", which open with {counted(opening, 'random move')}" if opening else ""
+    pairs = [frozenset(pair) for pair in zip(rows["a"], rows["b"], strict=True)]
+    sampled = {pair for pair, exact in zip(pairs, rows["exact"], strict=True) if not exact}
     method = "Every pair is computed exactly."
-    if not exact.all():
-        method = (
-            f"{(~exact).sum()} of {len(exact)} pairs are sampled, with "
-            f"{games_of_a_pair(game, round_robin.games):,} games each{opened}."
-        )
+    if sampled:
+        opened = f", which open with {counted(opening, 'random move')}" if opening else ""
+        games = f"{games_of_a_pair(game, round_robin.games):,} games each{opened}"
+        method = f"The pairs played {games}."
+        if len(sampled) < len(set(pairs)):
+            method = (
+                f"Of {len(set(pairs))} pairs, {len(sampled)} played {games}; the rest are exact."
+            )
     if len(game.sides) > 2:
         method += (
             " Each of a pair holds one side in turn, with the other on all the rest, where the"
