@@ -41,7 +41,7 @@ class Optimiser:
         adam.param_groups[0]["lr"] = learning_rate
         loss.backward()
         if max_grad_norm:
-            torch.nn.utils.clip_grad_norm_(self._weights.values(), max_grad_norm, foreach=True)
+            torch.nn.utils.clip_grad_norm_(self._weights.values(), max_grad_norm)
         adam.step()
         for each in self._weights.values():
             each.grad = None
