@@ -24,8 +24,8 @@ BOUNDS_TESTS = tests/native/test_objects.py tests/envs/test_models.py tests/game
 test-bounds: .venv-test/ready
 	NUMBA_BOUNDSCHECK=1 .venv-test/bin/pytest $(BOUNDS_TESTS) $(ARGS)
 
-test-trainers: .venv-trainers/ready
-	.venv-trainers/bin/pytest -m trainers $(ARGS)
+test-trainers: .venv-test/trainers
+	.venv-test/bin/pytest -m trainers $(ARGS)
 
 lint: .venv-test/ready
 	.venv-test/bin/ruff check .
@@ -33,14 +33,23 @@ lint: .venv-test/ready
 	.venv-test/bin/mypy
 	.venv-test/bin/lint-imports
 
-benchmark: .venv-trainers/ready
-	.venv-trainers/bin/python -m experiments.benchmarks $(ARGS)
+benchmark: .venv-test/trainers
+	.venv-test/bin/python -m experiments.benchmarks $(ARGS)
 
-.venv/ready: PACKAGES = -e .
-.venv-test/ready: PACKAGES = -e '.[test,lint]'
-.venv-trainers/ready: PACKAGES = torch==2.13.0 -e '.[test,neural,onnx,sb3]' tianshou torchrl dm-tree mctx
+INSTALL = $(@D)/bin/pip install --quiet --disable-pip-version-check
 
-%/ready: pyproject.toml
-	$(PYTHON) -m venv $*
-	$*/bin/pip install --quiet --disable-pip-version-check $(PACKAGES)
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(INSTALL) -e .
+	touch $@
+
+# The published volleyball game is an oracle. What it depends on no longer installs.
+.venv-test/ready: pyproject.toml
+	$(PYTHON) -m venv .venv-test
+	$(INSTALL) torch==2.13.0 -e '.[test,lint,neural]'
+	$(INSTALL) --no-deps slimevolleygym==0.1.0
+	touch $@
+
+.venv-test/trainers: .venv-test/ready
+	$(INSTALL) -e '.[onnx,sb3]' supersuit tianshou torchrl dm-tree mctx
 	touch $@

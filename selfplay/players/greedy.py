@@ -1,9 +1,9 @@
-"""Play by a store's values, with no exploration."""
+"""Play by the greatest value or probability, with no exploration."""
 
 from selfplay.algorithms.values.store import Store
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
-from selfplay.players.policy import Policy
+from selfplay.players.policy import Policy, Wrapper
 from selfplay_envs.native import Floats, inline, kernel
 
 
@@ -61,3 +61,15 @@ class Greedy(Policy):
     def move(self, turn: Turn) -> int:
         turn.unseen += not self.store.appraise(turn)
         return pick_greatest(turn.values, turn.position.count, turn.random)
+
+
+class Likeliest(Wrapper):
+    """Another policy's most probable move."""
+
+    @kernel
+    def weigh(self, turn: Turn) -> None:
+        self.policy.weigh(turn)
+        if not turn.waiting:
+            for choice in range(turn.position.count):
+                turn.values[choice] = turn.weights[choice]
+            weigh_greatest(turn)

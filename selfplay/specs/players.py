@@ -8,11 +8,13 @@ from functools import partial, update_wrapper
 from pathlib import Path
 from typing import Any
 
+from selfplay.algorithms.neural.policy import NetworkPolicy
 from selfplay.errors import LimitError, SpecError, unknown
 from selfplay.games.game import Game
 from selfplay.notation import Spec, parse_spec
 from selfplay.options import NESTED_PLAYER, Limits, Options, Share, located
 from selfplay.players.batched import BatchFunctionPolicy
+from selfplay.players.greedy import Likeliest
 from selfplay.players.player import Player
 from selfplay.players.policy import Policy
 from selfplay.players.python import FunctionPolicy
@@ -23,13 +25,32 @@ from selfplay.runtime.storage.checkpoints import Checkpoint
 from selfplay.runtime.storage.files import as_path, read_bytes
 from selfplay.runtime.storage.run_folder import CHECKPOINT_SUFFIX, checkpoint_for
 from selfplay.specs.agents import home_game, saved_player
-from selfplay.specs.imports import load_code, names_code, names_file, names_saved
+from selfplay.specs.imports import load_code, names_code, names_file
 from selfplay.specs.learners import code_name
 from selfplay.specs.vouching import load_named
 
 
 class _AnyPlayerOptions(Options):
     epsilon: Share = 0.0
+
+
+class _AgentOptions(Options):
+    learner: Any = None
+    deterministic: bool | None = None
+    device: str | None = None
+
+
+def _as_asked(agent: Player, options: _AgentOptions) -> Player:
+    policy = agent.policy
+    if options.deterministic is None and options.device is None:
+        return agent
+    if isinstance(policy, NetworkPolicy):
+        policy = policy.changed(options.deterministic, options.device)
+    elif options.device:
+        raise SpecError(f"device: only a network has one, and {agent.name} is not one")
+    elif options.deterministic:
+        policy = Likeliest(policy)
+    return Player(agent.name, policy, agent.game, agent.seed, agent.seats)
 
 
 def _nested_options(spec: Spec, shadowed: Collection[str]) -> dict[str, Spec]:
@@ -84,7 +105,7 @@ class Cast:
         return read_agent(name, self.game.limits)
 
     def learner_class(self, saved: SavedAgent, spec: Spec) -> type | None:
-        """`spec` is the saved agent's, whose one option of its own is `learner`."""
+        """`spec` is the saved agent's, which may name its `learner`."""
         if "learner" in spec.options:
             with located("learner"):
                 return load_named(spec.options["learner"])
@@ -106,10 +127,9 @@ class Cast:
         name = str(spec)
         seats = self.game.every_seat
         if source := self._ready_made(own, seed):
-            if own.options:
-                Options.check((own.without("learner") if names_saved(own) else own).options)
+            source = _as_asked(source, _AgentOptions.check(own.options))
             policy, seats = source.policy_in(self.game), source.seats
-            name = str(Spec(source.name, shared))
+            name = str(Spec(source.name, spec.without("learner", "device").options))
         else:
             policy = self._function(own) if names_code(own) else self._built_in(own)
         return Player(

@@ -52,7 +52,7 @@ class Aim(Rounds):
 
 
 class Switches(Rounds):
-    """5**20 actions, and a continuous part. It pays the share of the switches that match the cue."""
+    """5**20 actions, and a continuous part. It pays the share of switches that match the cue."""
 
     actions = Tuple([MultiDiscrete([5] * 20), Box(0, 1, (1,))])
 

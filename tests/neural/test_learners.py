@@ -145,3 +145,14 @@ def test_it_can_be_the_rival_of_an_outside_trainer():
             pass
         returns.append(step[1])
     assert np.mean(returns[-100:]) < -0.75
+
+
+@pytest.mark.parametrize("learner", ["mmd", "smooth_uct"])
+def test_a_saved_agent_can_be_made_deterministic(learner, train):
+    path = train(alone(learner, 2000), **KUHN).path / "agents/a/seed-0.npz"
+    mixed, pure = (selfplay.player(f"{path}(deterministic={each})") for each in ("false", "true"))
+    env = mixed.game.env
+    env.reset(seed=0)
+    chances = mixed.probabilities(env.last()[0])
+    assert chances.min() > 0 and pure.name == "a(deterministic=true)"
+    assert pure.probabilities(env.last()[0]).tolist() == (chances == chances.max()).tolist()

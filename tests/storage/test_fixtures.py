@@ -13,12 +13,7 @@ from tests.fixtures.make import behaviour, open_agent
 
 FORMATS = sorted(Path(__file__).parents[1].glob("fixtures/format-?"))
 AGENTS = [
-    pytest.param(
-        folder / f"agents/{name}.npz",
-        answers,
-        id=f"{folder.name}-{name}",
-        marks=[pytest.mark.trainers] * (name == "ppo"),
-    )
+    pytest.param(folder / f"agents/{name}.npz", answers, id=f"{folder.name}-{name}")
     for folder in FORMATS
     for name, answers in json.loads((folder / "agents.json").read_text()).items()
 ]

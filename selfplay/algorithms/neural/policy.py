@@ -1,5 +1,6 @@
 """A network as a frozen policy."""
 
+import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,6 +40,16 @@ class NetworkPolicy(AppraisingPolicy):
 
         on_cpu = Playing(self.network.frozen().cpu(), self.playing.deterministic)
         return super().__getstate__() | {"playing": on_cpu}
+
+    def changed(self, deterministic: bool | None, device: str | None) -> "NetworkPolicy":
+        """A copy. None leaves a setting as it is."""
+        from selfplay.algorithms.neural.device import find_device
+
+        policy = copy.deepcopy(self)
+        policy.playing.to(find_device(device) if device else self.network.device)
+        if deterministic is not None:
+            policy.playing.deterministic = deterministic
+        return policy
 
     @property
     def network(self) -> "Network":

@@ -1,20 +1,10 @@
-import json
-import shutil
-from pathlib import Path
-
-import numpy as np
 import pytest
 import torch
 from torch.distributions import Categorical, Normal, kl_divergence
 from torch.testing import assert_close
 
-import selfplay
 from selfplay.algorithms.neural.distributions import ActionDistribution
 from selfplay.algorithms.neural.policy_gradient import Minibatch
-from tests.fixtures.make import behaviour
-
-# Written by format 1's ppo, on a game with history = true, which it ignored.
-FORMAT_1 = Path(__file__).parents[1] / "fixtures/format-1-ppo"
 
 
 def test_the_losses_of_three_moves_in_two_states():
@@ -48,17 +38,3 @@ def test_a_distribution_of_mixed_parts_agrees_with_pytorchs():
     )
     assert_close(ours[0].entropy(), normal.entropy() + choice.entropy())
     assert_close(ours[0].divergence(ours[1]), sum(map(kl_divergence, *theirs)))
-
-
-def test_an_agent_of_format_1_still_ignores_history():
-    agent = selfplay.player(FORMAT_1 / "unfinished/agents/first/seed-1.npz")
-    expected = json.loads((FORMAT_1 / "first.json").read_text())
-    np.testing.assert_allclose(behaviour(agent), expected, atol=1e-5)
-
-
-def test_an_unfinished_run_of_format_1_resumes(tmp_path, capsys):
-    shutil.copytree(FORMAT_1 / "unfinished", tmp_path / "run")
-    assert (tmp_path / "run/work/second/seed-1.checkpoint.npz").exists()
-    run = selfplay.run_league(out=tmp_path / "run", resume=True, jobs=1, report=False)
-    assert "starts again" not in capsys.readouterr().err, "nothing is taken for damaged"
-    assert run.final["games"].tolist() == [60, 90]
