@@ -10,7 +10,7 @@ const PAUSE_MS = 450;
 const CHANCE = -1;
 
 const $ = (selector) => document.querySelector(selector);
-const percent = (share) => `${Math.round(100 * share)}%`;
+const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 0.01 ? 1 : 0)}%`;
 const signed = (value) =>
   value.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2, signDisplay: "exceptZero" });
 const isBusy = () => $("main").ariaBusy === "true";
