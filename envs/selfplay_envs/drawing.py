@@ -7,7 +7,7 @@ One drawing serves the terminal, the browser and recordings. This module writes 
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat, zip_longest
+from itertools import zip_longest
 from typing import Literal, get_args
 
 import numpy as np
@@ -170,22 +170,20 @@ def _grid_as_text(grid: Grid, legal: Mapping[int, str]) -> str:
         if action in legal and marks[index] == "." and not grid.has_coordinates:
             marks[index] = legal[action]
     if grid.rows == 1 and not grid.has_coordinates:
-        row = " ".join(" ".join(mark.split()) for mark in marks)
-        return f"{grid.title}: {row}" if grid.title else row
+        line = " ".join(" ".join(marks).split())
+        return f"{grid.title}: {line}" if grid.title else line
 
     header = [[*grid.column_names]] if grid.has_coordinates else []
     rows = [marks[start : start + grid.columns] for start in range(0, len(marks), grid.columns)]
-    width = max(len(line) for mark in [*marks, *grid.column_names] for line in mark.split("\n"))
+    width = max(len(part) for mark in [*marks, *grid.column_names] for part in mark.split("\n"))
     height = max(mark.count("\n") + 1 for mark in marks)
     width += 2 * (height > 1)
     is_slanted = grid.style == "hexagons"
     width |= is_slanted  # an odd width lets each row shift by half a cell
-    names = [""] * len(header) + [*grid.row_names]
+    names = [""] * len(header) + [*grid.row_names] + [""] * len(rows)
     margin = max(map(len, names), default=0)
     lines = [f"{grid.title}:"] if grid.title else []
-    for number, (row, name) in enumerate(
-        zip(header + rows, chain(names, repeat("")), strict=False)
-    ):
+    for number, (row, name) in enumerate(zip(header + rows, names, strict=False)):
         indent = " " * (number * (width + 1) // 2 if is_slanted else 0)
         start = indent + (name.rjust(margin) + " " if margin else "")
         for words in zip_longest(*(mark.split("\n") for mark in row), fillvalue=""):
