@@ -55,7 +55,7 @@ class Playthrough:
         self._episode = new_episode(game, env, copies=True)
         self.env = self._episode.env  # without the wrappers that the episode skips
         arena.lay_out(1, [self._episode], by_graph=False)
-        arena.expect(policies)
+        arena.expect([self._relay, *policies])  # the relay asks for keys, which `Secrecy` compares
         (self._lane,) = arena.lanes
         if game.display and game.has_afterstates:
             self.env.unwrapped.on_chance = self._note_chance
@@ -92,7 +92,9 @@ class Playthrough:
         return self._episode.cut_short and not self.game.findings.ends_by_time_limit
 
     def observation(self, seat: int) -> Any:
-        return self._episode.observe(seat)
+        if self.is_over or seat == self.mover or self._episode.finished[seat]:
+            return self._episode.views[seat][0]
+        return self.env.observe(self.env.possible_agents[seat])
 
     def action_name(self, action: Action) -> str:
         """What a person reads, and may type, for one of the legal actions."""
