@@ -55,7 +55,7 @@ class Playthrough:
         self._episode = new_episode(game, env, copies=True)
         self.env = self._episode.env  # without the wrappers that the episode skips
         arena.lay_out(1, [self._episode], by_graph=False)
-        arena.expect([self._relay, *policies])  # the relay asks for keys, which `Secrecy` compares
+        arena.expect(policies)
         (self._lane,) = arena.lanes
         if game.display and game.has_afterstates:
             self.env.unwrapped.on_chance = self._note_chance
