@@ -1,6 +1,6 @@
 """Each reproduction on a few seeds, against figures from independent implementations.
 
-A tolerance is about four standard errors for that number of seeds.
+A tolerance is three or four standard errors for that number of seeds.
 """
 
 import re
@@ -54,8 +54,12 @@ def test_td_modes(reproduce):
 
 
 def test_curricula(reproduce):
-    output = reproduce("curricula", "--seeds", 2, "--jobs", 1)
-    assert figures(output, "rl_base", 2)[0] == pytest.approx(92.5, abs=3.1)
-    assert figures(output, "rl_base", 4)[0] == pytest.approx(1.41, abs=1.3)
-    assert figures(output, "rl_RL_trained", 4)[0] == pytest.approx(0.2, abs=0.65)
-    assert figures(output, "the_ROCK", 4)[0] == pytest.approx(0.56, abs=0.8)
+    output = reproduce("curricula", "--seeds", 6, "--jobs", 1)
+    assert figures(output, "rl_base", 2)[0] == pytest.approx(92.5, abs=1.4)
+    rival, mixed, base = (
+        figures(output, name, 4)[0] for name in ("rl_RL_trained", "the_ROCK", "rl_base")
+    )
+    assert rival < mixed < base
+    assert rival == pytest.approx(0.2, abs=0.2)
+    assert mixed == pytest.approx(0.56, abs=0.34)
+    assert base == pytest.approx(1.41, abs=0.56)

@@ -24,7 +24,7 @@ def print_summary(run: "Run") -> None:
     print_text(caption_of(results) + "\n")
     print_text("\n".join(comparison_of(results).verdict))
     for own in results.only(results.best(_MOST_FOLLOWED)).by_side:
-        for agent in own.agents:
+        for agent in own.main_agents:
             for sentence in progress_of(own.cross_play, agent):
                 print_text(sentence)
 

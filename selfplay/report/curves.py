@@ -3,12 +3,15 @@
 `unit` is the column that measures how far training has gone: games, steps or minutes.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from selfplay.errors import SpecError
 from selfplay.evaluation.metrics import METRICS, Metric
 
+OLDER = ", older half"
 _MIX_POINTS = 80
 
 Curves = dict[str, pd.DataFrame]  # for each agent, [point, seed]
@@ -60,16 +63,21 @@ def areas(
     return [found.get(job, np.nan) for job in zip(final["agent"], final["seed"], strict=True)]
 
 
-def opponent_shares(training: pd.DataFrame, unit: str = "games") -> pd.DataFrame:
+def opponent_shares(
+    training: pd.DataFrame, unit: str = "games", agents: Sequence[str] = ()
+) -> pd.DataFrame:
     """[point, opponent] for one agent's log: the share of its games from each point to the next.
 
     A pool is split in two: members from the first half of the training so far, and the rest.
+    The `agents` of the league are no pools.
     """
     rows = training.assign(end=training[unit].astype(float))
-    ends = rows.groupby(["seed", "end"], as_index=False)["games"].max()
-    ends[["start", "games_before"]] = ends.groupby("seed")[["end", "games"]].shift(fill_value=0)
-    rows = rows.merge(ends.drop(columns="games"), on=["seed", "end"])
-    rows["old"] = (rows["snapshot"].astype(float) < rows["games_before"] / 2).astype(bool)
+    ends = rows[["seed", "end"]].drop_duplicates().sort_values("end")
+    rows = rows.merge(ends.assign(start=ends.groupby("seed")["end"].shift(fill_value=0)))
+    # A snapshot is known by its owner's games, which need not keep pace with this agent's.
+    rows["snapshot"] = rows["snapshot"].astype(float)
+    newest = rows.groupby(["seed", "opponent", "end"], observed=True)["snapshot"].transform("max")
+    rows["old"] = (rows["snapshot"] < newest / 2) & ~rows["opponent"].isin(agents)
     rows["rate"] = (rows["wins"] + rows["draws"] + rows["losses"]) / (rows["end"] - rows["start"])
     keys = ["opponent", "old", "start", "end"]
     spans = rows.groupby(keys, sort=False, observed=True)["rate"].sum().reset_index()
@@ -80,6 +88,6 @@ def opponent_shares(training: pd.DataFrame, unit: str = "games") -> pd.DataFrame
     rates = {}
     for (opponent, old), own in spans.groupby(["opponent", "old"], sort=False, observed=True):
         covers = (own["start"].to_numpy() < middles) & (middles <= own["end"].to_numpy())
-        rates[f"{opponent}, older half" if old else opponent] = covers @ own["rate"].to_numpy()
+        rates[f"{opponent}{OLDER}" if old else opponent] = covers @ own["rate"].to_numpy()
     table = pd.DataFrame(rates, index=edges)
     return table.div(table.sum(axis=1), axis=0)

@@ -23,7 +23,7 @@ from selfplay.evaluation.statistics.bootstrap import mean_band
 from selfplay.evaluation.statistics.comparison import agent_table, samples_of
 from selfplay.evaluation.tournament import Tournament
 from selfplay.report import style
-from selfplay.report.curves import Curves, curves, opponent_shares, seed_curves
+from selfplay.report.curves import OLDER, Curves, curves, opponent_shares, seed_curves
 from selfplay.report.results import Results, with_minutes
 from selfplay.runtime.runs.run import Run
 
@@ -38,6 +38,7 @@ __all__ = [
 ]
 
 MOST_AGENTS = 20
+FEWEST_FOR_A_BAND = 4  # seeds; the interval of fewer would fill the whole plot
 _CURVES_A_PANEL = 5
 _MOST_POINTS = 200
 _MOST_DOTS = 100
@@ -63,7 +64,7 @@ def learning_curves(
     agents: Sequence[str] | None = None,
     opponent: object = None,
 ) -> Figure:
-    """Each agent's mean over seeds through training, with a 95% band."""
+    """Each agent's mean over seeds through training, with a 95% band or a few seeds' range."""
     results = _results(run, agents)
     shown = results.metric(metric, opponent)
     return _curve_panels(
@@ -77,11 +78,11 @@ def exploitability(run: Run, agents: Sequence[str] | None = None) -> Figure:
 
 
 def ratings(run: Run, agents: Sequence[str] | None = None) -> Figure:
-    """Each agent's Elo through training, from games among the run's own earlier agents."""
+    """Each agent's Elo through training, from games among the run's own snapshots."""
     results = _results(run, agents)
     if not results.cross_play.curves["agent"].isin(results.agents).any():
         raise SpecError("none of these agents was rated; set cross_play and evaluation.snapshots")
-    # Earlier agents are known by their games, and were kept when they were evaluated.
+    # Snapshots are known by their games, and were kept when they were evaluated.
     points = results.evaluation.groupby(["agent", "seed", "games"])[["steps", "minutes"]].last()
 
     def elo(own: Results) -> Curves:
@@ -134,13 +135,15 @@ def _curve_panels(
 
 def _draw_curve(axes: Axes, curve: pd.DataFrame, colour: str, metric: Metric) -> None:
     curve = curve.iloc[np.unique(np.linspace(0, len(curve) - 1, _MOST_POINTS).astype(int))]
-    low, high = np.clip(mean_band(curve.to_numpy().T), *metric.bounds)
+    if len(curve.columns) < FEWEST_FOR_A_BAND:
+        low, high = curve.min(axis=1), curve.max(axis=1)
+    else:
+        low, high = np.clip(mean_band(curve.to_numpy().T), *metric.bounds)
     axes.fill_between(curve.index, low, high, color=colour, alpha=0.18, linewidth=0)
     axes.plot(curve.index, curve.mean(axis=1), color=colour, linewidth=1.4)
 
 
 def _set_scale(axes: Axes, drawn: list[pd.DataFrame], metric: Metric, label: str) -> None:
-    """The scale holds every seed, and not the bands, which are very wide at two or three seeds."""
     least, most = min(c.min(axis=None) for c in drawn), max(c.max(axis=None) for c in drawn)
     spare = 0.05 * (most - least) or 0.05
     axes.set_ylim(least - spare, most + spare)
@@ -198,10 +201,10 @@ def cross_play(tournament: Tournament) -> Figure:
     return heat_map(payoffs, f"mean return of row {'with' if is_cooperative else 'against'} column")
 
 
-def heat_map(table: pd.DataFrame, title: str) -> Figure:
-    """NaN is left blank. White is the mean. Columns that are also rows are shown by number."""
+def heat_map(table: pd.DataFrame, title: str, level: float | None = None) -> Figure:
+    """White is `level`, or the mean, and NaN is blank. Columns that are also rows get numbers."""
     values, names = table.to_numpy(float), table.columns.tolist()
-    middle = float(np.nanmean(values))
+    middle = float(np.nanmean(values)) if level is None else level
     reach = max(np.nanmax(np.abs(values - middle)), 1e-3)
     rows, columns = table.index.tolist(), [style.literal(name) for name in names]
     if rows == names:
@@ -237,16 +240,18 @@ def _write_cells(axes: Axes, payoffs: np.ndarray, is_dark: np.ndarray) -> None:
 
 def opponent_mix(run: Run, agents: Sequence[str] | None = None) -> Figure:
     """A strip for each agent, divided by the share of its games that each opponent had."""
-    results, logs = (
-        _results(run, agents),
-        with_minutes(run.training).groupby("agent", observed=True),
-    )
+    results = _results(run, agents)
+    logs = with_minutes(run.training).groupby("agent", observed=True)
     names = [name for name in results.agents if name in logs.groups]
     if not names:
         raise SpecError("no games have been logged yet; wait for the run's next evaluation")
-    mixes = [opponent_shares(logs.get_group(name), results.unit) for name in names]
+    league = [*run.manifest["jobs"]]
+    mixes = [opponent_shares(logs.get_group(name), results.unit, league) for name in names]
     opponents = dict.fromkeys(opponent for mix in mixes for opponent in mix.columns)
-    own = _whole(run)[1]
+    own = {}
+    for name, colour in _whole(run)[1].items():  # an agent's snapshots get tints of its colour
+        pool = f"past(of={name})"
+        own |= {name: colour, pool: style.tint(colour, 0.4), pool + OLDER: style.tint(colour, 0.7)}
     colours = {name: own[name] for name in opponents if name in own}
     others = [name for name in opponents if name not in own]
     if len(others) > len(style.PALE_COLOURS):
@@ -262,7 +267,8 @@ def opponent_mix(run: Run, agents: Sequence[str] | None = None) -> Figure:
     style.count_training(axes, results.unit)
     axes.margins(x=0)
     style.legend_above(axes, [Patch(color=colour) for colour in colours.values()], [*colours])
-    style.set_title(figure, "share of games by opponent")
+    whom = "partner" if results.scoring.is_cooperative else "opponent"
+    style.set_title(figure, f"share of games by {whom}")
     return figure
 
 

@@ -1,4 +1,4 @@
-"""Whether an agent is still gaining, forgets or goes round, from its earlier selves' games."""
+"""Whether an agent is still gaining, forgets or goes round, from its snapshots' games."""
 
 import numpy as np
 import pandas as pd
@@ -19,13 +19,14 @@ _CLEAR_ERRORS = 2.5  # each of a circle's three links must be so many standard e
 _ADVICE = 'See "When an agent stalls" in docs/learners.md.'
 
 
-def snapshot_meetings(cross_play: CrossPlay, agent: str) -> list[pd.DataFrame]:
-    """For each seed, the agent's snapshots against its own or, on one side, the other side's."""
+def snapshot_meetings(cross_play: CrossPlay, agent: str) -> dict[str, list[pd.DataFrame]]:
+    """By opponent and then for each seed, the agent's snapshots against that opponent's."""
     rows = cross_play.meetings
-    rows = rows[rows["own_past"] & (rows["a"] == agent) & (rows["b"] != RANDOM.name)]
+    rows = rows[rows["own_past"] & (rows["a"] != RANDOM.name) & (rows["b"] != RANDOM.name)]
     if not rows["side"].any():
         rows = pd.concat([rows, reversed_meetings(rows)])
-    return [own for _, own in rows.groupby("a_seed")]
+    by_opponent = rows[rows["a"] == agent].groupby("b", sort=False)
+    return {str(name): [own for _, own in met.groupby("a_seed")] for name, met in by_opponent}
 
 
 def _grid(meetings: pd.DataFrame, column: str) -> np.ndarray:
@@ -33,36 +34,39 @@ def _grid(meetings: pd.DataFrame, column: str) -> np.ndarray:
     return meetings.pivot_table(column, "a_games", "b_games").fillna(0.0).to_numpy()
 
 
-def progress_of(cross_play: CrossPlay, agent: str) -> list[str]:
-    """Sentences about an agent, if it was rated. `cross_play` is of one side, or of every side."""
-    seeds = snapshot_meetings(cross_play, agent)
-    if not seeds:
+def progress_of(cross_play: CrossPlay, agent: str, in_full: bool = False) -> list[str]:
+    """Sentences about an agent, if it was rated. `cross_play` is of one side, or of every side.
+
+    `in_full` also says what was looked for and not found.
+    """
+    by_opponent = snapshot_meetings(cross_play, agent)
+    if not by_opponent:
         return []
+    seeds = by_opponent.get(agent) or next(iter(by_opponent.values()))
     side = seeds[0]["side"].iloc[0]
+    can_circle = agent in by_opponent and not side
     name = f"{agent} {on_side(side)}" if side else agent
-    circling = 0 if side else sum(map(_goes_round, seeds))
+    circling = sum(map(_goes_round, seeds)) if can_circle else 0
     if 2 * circling >= len(seeds):
         return [
-            f"{name} is going round: in {circling} of {len(seeds)} seeds its earlier agents beat "
+            f"{name} is going round: in {circling} of {len(seeds)} seeds its snapshots beat "
             "each other in a circle. Try a pool of past selves, or mmd."
         ]
     if side:
         gains = [_late_gain_in_return(own) for own in seeds]
         small = _SMALL_SHARE * np.ptp(cross_play.meetings["mean_return"])
     else:
-        ratings = cross_play.curves[cross_play.curves["agent"] == agent].groupby("seed")
-        pairs = zip(ratings, seeds, strict=True)
-        gains, small = (
-            [_late_gain_in_elo(own, met["games"].min()) for (_, own), met in pairs],
-            _SMALL_GAIN,
-        )
-    sentences = [_course(name, gains, small, in_elo=not side)]
-    if 2 * (forgetting := sum(_forgets(own, bool(side)) for own in seeds)) >= len(seeds):
-        sentences.append(
-            f"{name} forgets: in {forgetting} of {len(seeds)} seeds it ends clearly worse against "
-            "an earlier opponent than it was at the time. Try a pool of past opponents."
-        )
-    return sentences
+        gains, small = [_late_gain_in_elo(own, cross_play.ratings) for own in seeds], _SMALL_GAIN
+    lapses = [
+        f"{name} forgets: in {count} of {len(met)} seeds it ends clearly worse against an earlier "
+        f"snapshot of {opponent} than it was at the time. Try a pool of those snapshots."
+        for opponent, met in by_opponent.items()
+        if 2 * (count := sum(_forgets(own, bool(side)) for own in met)) >= len(met)
+    ]
+    if in_full and not lapses:
+        circles = ", or that it goes round in circles" if can_circle else ""
+        lapses = [f"There is no clear sign that {name} forgets earlier opponents{circles}."]
+    return [_course(name, gains, small, in_elo=not side), *lapses]
 
 
 def _course(name: str, gains: list[tuple[float, float]], small: float, in_elo: bool) -> str:
@@ -90,9 +94,11 @@ def _late(games: np.ndarray) -> int:
     return int(np.abs(games[:-1] - _LATE * games[-1]).argmin())
 
 
-def _late_gain_in_elo(ratings: pd.DataFrame, games: int) -> tuple[float, float]:
-    """The variance is that of so many `games` a pair, were there no gain."""
-    elo = ratings.set_index("games")["elo"].sort_index()
+def _late_gain_in_elo(meetings: pd.DataFrame, ratings: pd.DataFrame) -> tuple[float, float]:
+    """For one job's meetings. The variance is that of their games, were there no gain."""
+    agent, seed, games = meetings["a"].iloc[0], meetings["a_seed"].iloc[0], meetings["games"].min()
+    own = ratings[(ratings["agent"] == agent) & (ratings["seed"] == seed)]
+    elo = own.set_index("games")["elo"][np.unique(meetings["a_games"])]
     since = _late(elo.index.to_numpy())
     earlier, last = elo.iloc[[since, -1]]
     # Games with a third player tell half as much as the two's own, and less if it is far from them.
@@ -105,9 +111,8 @@ def _late_gain_in_elo(ratings: pd.DataFrame, games: int) -> tuple[float, float]:
 def _late_gain_in_return(meetings: pd.DataFrame) -> tuple[float, float]:
     returns, variances = _grid(meetings, "mean_return"), _grid(meetings, "mean_return_variance")
     since = _late(np.unique(meetings["a_games"]))
-    return (returns[-1] - returns[since]).mean(), variances[[since, -1]].mean(axis=1).sum() / len(
-        returns.T
-    )
+    variance = variances[[since, -1]].sum() / len(returns.T) ** 2
+    return (returns[-1] - returns[since]).mean(), variance
 
 
 def _goes_round(meetings: pd.DataFrame) -> bool:

@@ -23,7 +23,7 @@ from selfplay.evaluation.statistics.verdict import counted, listed
 from selfplay.league.file.names import RESERVED
 from selfplay.notation import Spec, parse_spec
 from selfplay.report.curves import areas, curves, starting_late
-from selfplay.runtime.runs.cross_play import CrossPlay
+from selfplay.runtime.runs.cross_play import CrossPlay, restarting
 from selfplay.runtime.runs.run import Run
 
 _JOB = ["agent", "seed"]
@@ -133,6 +133,7 @@ class Results:
     scoring: Scoring
     unit: str  # the column along which curves run
     groups: Groups
+    exploiters: set[str]  # the agents that restart
     remarks: list[str]  # about the runs as wholes
     is_one_run: bool
     sides: tuple[str, ...]  # those that are judged apart, if any
@@ -152,6 +153,11 @@ class Results:
             for run, own in zip(runs, labels, strict=True)
             for group in run.manifest.get("groups", ())
         ]
+        exploiters = {
+            own[name]
+            for run, own in zip(runs, labels, strict=True)
+            for name in restarting(run.manifest) & own.keys()
+        }
         sides = _sides_apart(runs, evaluation)
         return cls(
             final if is_one_run else final.assign(cross_play=np.nan),
@@ -160,6 +166,7 @@ class Results:
             scoring,
             _unit(runs, evaluation),
             groups,
+            exploiters,
             _remarks(runs),
             is_one_run,
             () if scoring.is_cooperative else sides,
@@ -168,6 +175,11 @@ class Results:
     @property
     def agents(self) -> list[str]:
         return self.final["agent"].unique().tolist()
+
+    @property
+    def main_agents(self) -> list[str]:
+        """Those that are meant to improve as they train."""
+        return [agent for agent in self.agents if agent not in self.exploiters]
 
     @property
     def opponents(self) -> list[str]:

@@ -24,6 +24,7 @@ from selfplay.runtime.runs.run import Run
 _LOSSES = ("policy_loss", "value_loss", "entropy")
 _MOST_OPPONENTS = 4
 _MOST_SNAPSHOT_PLOTS = 6
+_DOTS = "Dots are seeds. The black mark is their mean, with its 95% interval."
 
 
 class Picture(NamedTuple):
@@ -61,10 +62,10 @@ def sections_of(run: Run, results: Results, game: Game | None) -> Iterator[Secti
     lead = results.by_side[0].metric().name
     if lead in ("cross_play", "mean_return"):
         yield from (*field, *curves, *weakness)
-    elif not scoring.is_cooperative and (scoring.has_stakes or lead == "nash_conv"):
-        yield from (*weakness, *curves, *field)
+    elif lead == "self_play":
+        yield from (*curves, *field, *weakness)
     else:
-        yield from (*curves, *weakness, *field)
+        yield from (*weakness, *curves, *field)
     if len(results.agents) > 1 and not scoring.is_cooperative and results.cross_play.across.empty:
         yield _tournament(run, results, game)
     if not run.training["agent"].isin(drawn.agents).any():
@@ -79,11 +80,18 @@ def sections_of(run: Run, results: Results, game: Game | None) -> Iterator[Secti
         )
     together = [f" {listed(sorted(group))} trained together." for group in results.groups]
     yield Section(
-        "Opponents",
-        "Whom each agent played as training went on, over all its seeds. A pool's older half is "
-        f"its members from the first half of the training so far.{''.join(together)}",
+        "Partners" if scoring.is_cooperative else "Opponents",
+        f"Whom each agent played {scoring.against} as training went on, over all its seeds. "
+        "A pool's older half is its members from the first half of the training so far."
+        + "".join(together),
         _pictures(plots.opponent_mix(run, drawn.agents)),
     )
+
+
+def _lines_and_bands(results: Results) -> str:
+    is_few = results.final["seed"].nunique() < plots.FEWEST_FOR_A_BAND
+    bands = "reach from the worst seed to the best" if is_few else "are their 95% intervals"
+    return f"Lines are means over seeds, and bands {bands}."
 
 
 def _curves(run: Run, results: Results) -> Iterator[Section]:
@@ -95,8 +103,7 @@ def _curves(run: Run, results: Results) -> Iterator[Section]:
     others = results.opponents[:_MOST_OPPONENTS]
     yield Section(
         "Learning curves",
-        "Lines are means over seeds, and bands are their 95% intervals. "
-        "A seed that stopped early keeps its last result.",
+        f"{_lines_and_bands(results)} A seed that stopped early keeps its last result.",
         _pictures(
             *(plots.learning_curves(run, metric, shown) for metric in metrics),
             *(plots.learning_curves(run, "mean_return", shown, other) for other in others),
@@ -104,7 +111,7 @@ def _curves(run: Run, results: Results) -> Iterator[Section]:
     )
     yield Section(
         "Final results",
-        "Dots are seeds. The black mark is their mean, with its 95% interval.",
+        _DOTS,
         _pictures(*(plots.final_results(run, metric, shown) for metric in metrics)),
     )
 
@@ -117,7 +124,8 @@ def _exploitability(run: Run, results: Results) -> Iterator[Section]:
                 [plots.learning_curves(run, metric.name, results.agents)] if metric.opponent else []
             )
             pictures = _pictures(*curve, plots.final_results(run, metric.name, results.agents))
-            yield Section(title, results.scoring.definition(metric), pictures)
+            marks = f" {_lines_and_bands(results)}" if curve else ""
+            yield Section(title, f"{results.scoring.definition(metric)}{marks} {_DOTS}", pictures)
             return
     if run.manifest["seats"] == 2 and not results.scoring.is_cooperative:
         metric = METRICS["exploitability"]
@@ -149,40 +157,51 @@ def _cross_play(run: Run, results: Results) -> Iterator[Section]:
         row = f"row {on_side(own.side)}" if own.side else "row"
         figures.append(plots.heat_map(returns, f"mean return of {row} {against} column"))
     whom = "other seeds of every agent" if results.final["seed"].nunique() > 1 else "every agent"
-    text = f"Each seed played {against} {whom}, on every side that it has learned. {how}"
+    where = "" if results.scoring.is_cooperative else ", on every side that it has learned"
+    text = f"Each seed played {against} {whom}{where}. {how} {_DOTS}"
     yield Section("Cross-play", text, _pictures(*figures))
 
 
 def _strength(run: Run, results: Results) -> Iterator[Section]:
-    agents = [(own, agent) for own in results.by_side for agent in own.agents]
-    rated = [(own, agent) for own, agent in agents if snapshot_meetings(own.cross_play, agent)]
-    if not rated:
+    agents = [(own, agent) for own in results.by_side for agent in own.main_agents]
+    squares = [
+        (own, seeds)
+        for own, agent in agents
+        for seeds in snapshot_meetings(own.cross_play, agent).values()
+    ]
+    if not squares:
         return
-    snapshots = (_snapshot_plot(own, agent) for own, agent in rated[:_MOST_SNAPSHOT_PLOTS])
     yield Section(
         "Strength through training",
         "A snapshot is an agent as it stood at some point of its training. The snapshots played "
         "each other and random, which gives them Elo ratings: a lead of 200 points means a score "
-        "of about 76%. In the squares, steady progress is blue at the lower left and red at the "
-        "upper right, and stripes mean that the agent goes round in circles.",
-        _pictures(plots.ratings(run, results.agents), *snapshots),
-        findings=[each for own, agent in rated for each in progress_of(own.cross_play, agent)],
+        "of about 76%. In each square the snapshots go from oldest to newest, and blue is better "
+        "for the row. An agent that improves and forgets nothing gets bluer down every column; "
+        "stripes mean that it goes round in circles.",
+        _pictures(
+            plots.ratings(run, results.agents),
+            *(_snapshot_plot(*square) for square in squares[:_MOST_SNAPSHOT_PLOTS]),
+        ),
+        findings=[
+            sentence
+            for own, agent in agents
+            for sentence in progress_of(own.cross_play, agent, in_full=True)
+        ],
     )
 
 
-def _snapshot_plot(results: Results, agent: str) -> Figure:
+def _snapshot_plot(results: Results, seeds: list[pd.DataFrame]) -> Figure:
     """Seeds take their snapshots at different games, so they are matched by their order."""
-    seeds = snapshot_meetings(results.cross_play, agent)
-    by_return = results.side or results.scoring.has_stakes or seeds[0]["score"].isna().any()
-    column, figure = (
-        ("mean_return", "mean return") if by_return else ("score", "win rate (a draw is half)")
-    )
+    column, figure, level = "score", "win rate (a draw is half)", 0.5
+    if results.side or results.scoring.has_stakes or seeds[0]["score"].isna().any():
+        column, figure, level = "mean_return", "mean return", None
     grids = [own.pivot_table(column, "a_games", "b_games").to_numpy() for own in seeds]
     table = pd.DataFrame(np.mean([grid for grid in grids if grid.shape == grids[0].shape], axis=0))
     table = table.rename(index=lambda n: f"snapshot {n + 1}", columns=lambda n: str(n + 1))
+    agent, opponent = seeds[0][["a", "b"]].iloc[0]
     who = f"{agent} {on_side(results.side)}" if results.side else agent
-    title = f"{figure} of the snapshots of {who} (rows) against those of {seeds[0]['b'].iloc[0]}"
-    return plots.heat_map(table, title)
+    title = f"{figure} of the snapshots of {who} (rows) against those of {opponent}"
+    return plots.heat_map(table, title, level)
 
 
 def _tournament(run: Run, results: Results, game: Game | None) -> Section:
@@ -213,6 +232,7 @@ def _tournament(run: Run, results: Results, game: Game | None) -> Section:
         "nash": "Nash",
         "nash_weight": "Nash weight",
     }
-    text = " ".join([method, *(meaning for term, meaning in terms.items() if term in table)])
+    meanings = (meaning for term, meaning in terms.items() if term in table)
+    text = " ".join(["Who beats whom, which does not decide the verdict.", method, *meanings])
     pictures = _pictures(plots.cross_play(tournament))
     return Section("Cross-play", text, pictures, table.rename(columns=headings), tournament.verdict)

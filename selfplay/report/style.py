@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
@@ -36,6 +37,11 @@ class _Figure(Figure):
         picture = io.BytesIO()
         self.savefig(picture, format="png", dpi=_NOTEBOOK_DPI)
         return picture.getvalue()
+
+
+def tint(colour: str, white: float) -> str:
+    red, green, blue = (part + white * (1 - part) for part in to_rgb(colour))
+    return to_hex((red, green, blue))
 
 
 def new_figure(height: float) -> Figure:

@@ -80,7 +80,7 @@ def _like_random(results: Results) -> Iterator[str]:
     # Partners who signal perfectly to each other may gain nothing with a random one.
     best = np.fmax(_means(results.final, "mean_return"), _means(results.final, "self_play"))
     gains = best - _means(results.final, "random_return")
-    if len(idle := gains.index[gains <= _margins(results)]):
+    if len(idle := gains.index[gains <= _margins(results)].intersection(results.main_agents)):
         yield (
             f"{_named(idle, results)} {'is' if len(idle) == 1 else 'are'} no better than random, "
             "as far as the evaluation can tell; try more games or another learner, and see whether "

@@ -64,7 +64,7 @@ def test_a_team_that_does_well_only_with_itself_is_better_than_random(train):
 
 def test_a_table_on_a_big_game_is_warned_of_before_and_after(shell, tmp_path):
     _, out, err = shell(
-        "run", "--env", CONNECT_FOUR, "--seeds=1", "--games=40", "--out=run", "--jobs=1"
+        "run", "--env", CONNECT_FOUR, "--seeds=1", "--games=5000", "--out=run", "--jobs=1"
     )
     assert "the_ROCK: a table will learn next to nothing" in err
     assert "unseen" in out

@@ -41,7 +41,7 @@ def test_the_page_in_a_browser(browser, league, request):
     assert path.stat().st_size < 600_000
     assert page.inner_text("h1") == run.path.name
     assert page.locator("h2").all_inner_texts() == [
-        *("Verdict", "Learning curves", "Final results", "Exploitability"),
+        *("Verdict", "Exploitability", "Learning curves", "Final results"),
         *("Cross-play", "Opponents", "Recorded games", "League file"),
     ]
     assert page.locator(".finding").count() == 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
+from itertools import islice, product
 
 import pandas as pd
 
@@ -27,7 +27,7 @@ from selfplay.runtime.jobs.pairings import Batch, Pairings
 from selfplay.runtime.jobs.plan import Plan
 from selfplay.runtime.jobs.task import PackedGame
 from selfplay.runtime.jobs.workers import Workers
-from selfplay.runtime.runs.cross_play import CrossPlay
+from selfplay.runtime.runs.cross_play import CrossPlay, restarting
 from selfplay.runtime.runs.run import Run
 from selfplay.runtime.storage.agents import SavedAgent
 from selfplay.runtime.storage.run_folder import Job
@@ -71,40 +71,39 @@ def _is_due(run: Run, league: League) -> bool:
 
 
 def _batches(run: Run, plan: Plan) -> Iterator[tuple[Batch, bool]]:
-    """Each batch of pairings, and whether it is among earlier agents."""
+    """Each batch of pairings, and whether it is among snapshots."""
     is_cooperative, seeds = plan.game.sides.is_cooperative, plan.league.settings.seeds
     for pairings in _pairings_by_side(run, plan.game, plan.league.settings.cross_play):
         # A return with itself is no cross-play, so it takes a second seed or a second agent.
-        if len(seeds) > 1 or not (
-            is_cooperative or len({*pairings.agents, *pairings.opponents}) == 1
-        ):
+        has_rivals = not is_cooperative and len({*pairings.agents, *pairings.opponents}) > 1
+        if len(seeds) > 1 or has_rivals:
             yield from ((batch, False) for batch in pairings.across())
         for agent in () if is_cooperative else pairings.agents:
-            # On a single side it faces itself if it can, or else an agent that it trained with.
-            partners = [
-                name for group in run.manifest.get("groups", ()) if agent in group for name in group
-            ]
-            other = next(
-                name
-                for name in [agent, *partners, *pairings.opponents]
-                if name in pairings.opponents
-            )
-            for seed in seeds:
+            for other, seed in product(_snapshot_opponents(run, pairings, agent), seeds):
                 own, facing = (_snapshots(run, Job(name, seed)) for name in (agent, other))
                 if batch := pairings.through_training(own, facing):
                     yield batch, True
 
 
+def _snapshot_opponents(run: Run, pairings: Pairings, agent: str) -> list[str]:
+    """The agents whose snapshots this one's meet: its own, and those of its group's main agent."""
+    exploiters = restarting(run.manifest)
+    group = next((group for group in run.manifest.get("groups", ()) if agent in group), [agent])
+    able = [name for name in group if name in pairings.opponents]
+    able.sort(key=lambda name: name in exploiters)
+    own = [agent] if agent in able and agent not in exploiters else []
+    if pairings.side != EVERY_SIDE:  # one opponent puts a side's snapshots on one scale
+        return [*own, *able, *pairings.opponents][:1]
+    return list(dict.fromkeys([*own, able[0]]))
+
+
 def _pairings_by_side(run: Run, game: Game, asked: int | None) -> Iterator[Pairings]:
     evaluated = run.evaluation[run.evaluation["agent"].isin(run.final["agent"])]
-    jobs = run.final.join(
-        evaluated.groupby(["agent", "seed"])["samples"].sum(), on=["agent", "seed"]
-    )
+    samples = evaluated.groupby(["agent", "seed"])["samples"].sum()
+    jobs = run.final.join(samples, on=["agent", "seed"])
     played = (jobs["games"] + jobs["samples"]).groupby(jobs["agent"], sort=False).mean().to_dict()
-    games, learned = (
-        None if isinstance(asked, bool) else asked,
-        evaluated.groupby("agent")["seat"].agg(set),
-    )
+    games = None if isinstance(asked, bool) else asked
+    learned = evaluated.groupby("agent")["seat"].agg(set)
     if not are_judged_apart(game, learned):
         yield Pairings(run.finished, played, games, [*played], [*played], EVERY_SIDE)
         return
@@ -118,9 +117,8 @@ def _pairings_by_side(run: Run, game: Game, asked: int | None) -> Iterator[Pairi
 
 def _snapshots(run: Run, job: Job) -> list[PlayerId]:
     last = run.finished[job]
-    return [PlayerId(*job, games) for games in run.kept(*job) if 0 < games < last] + [
-        PlayerId(*job, last)
-    ]
+    earlier = [games for games in run.kept(*job) if 0 < games < last]
+    return [PlayerId(*job, games) for games in (*earlier, last)]
 
 
 @dataclass(frozen=True)

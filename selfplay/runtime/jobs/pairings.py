@@ -66,18 +66,20 @@ class Pairings(NamedTuple):
         return [PlayerId(name, seed, self.finished[Job(name, seed)]) for name in agents]
 
     def through_training(self, own: Sequence[PlayerId], facing: Sequence[PlayerId]) -> Batch:
-        """A round robin among random and as many of a job's earlier agents as its games allow.
+        """A round robin among random and as many of a job's snapshots as its games allow.
 
-        On a single side, those meet the earlier agents that are `facing` them, and not each other.
+        On a single side, or `facing` another job, they meet those snapshots and not each other.
         """
         share = _RATING_SHARE * self.played[own[0].name]
         in_all = self.games or min(share, _MOST_RATING_GAMES)
         for count in range(min(len(own), _MOST_RATED), _FEWEST_RATED - 1, -1):
             players, opponents = ([RANDOM, *_spaced(each, count)] for each in (own, facing))
-            if self.side == EVERY_SIDE:
+            if self.side != EVERY_SIDE:
+                pairs = list(product(players, opponents))
+            elif own == facing:
                 pairs = [(a, b) for b, a in combinations(players, 2)]
             else:
-                pairs = list(product(players, opponents))
+                pairs = list(product(players[1:], opponents))
             if (games := int(in_all / len(pairs))) >= _FEWEST_GAMES_A_MEETING:
                 return [Pairing(a, b, games, self.side) for a, b in pairs]
         return []

@@ -14,7 +14,7 @@ from selfplay.runtime.storage.run_folder import RunFolder
 _OF_EVERY_FORMAT = {
     **{"a": "str", "a_seed": "int64", "a_games": "int64"},
     **{"b": "str", "b_seed": "int64", "b_games": "int64"},
-    "own_past": "bool",  # whether it is among earlier agents, and not across the finished ones
+    "own_past": "bool",  # whether it is among snapshots, and not across the finished ones
     "games": "int64",
     "exact": "bool",
     **dict.fromkeys(["mean_return", "lead", "lead_variance", "unseen"], "float64"),
@@ -69,7 +69,7 @@ class CrossPlay(NamedTuple):
 
     @property
     def curves(self) -> pd.DataFrame:
-        """The ratings of the jobs whose earlier agents played too."""
+        """The ratings of the jobs whose snapshots played too."""
         rated = self.meetings.loc[self.meetings["own_past"], ["a", "a_seed"]].drop_duplicates()
         return self.ratings.merge(rated.set_axis(["agent", "seed"], axis=1))
 
@@ -101,6 +101,11 @@ def _scores(meetings: pd.DataFrame, stake: float) -> pd.Series:
     returns = meetings["mean_return"]
     least, most = min(-stake, returns.min()), max(stake, returns.max())
     return (returns - least) / (most - least)
+
+
+def restarting(manifest: dict[str, Any]) -> set[str]:
+    """The exploiters of a league. They start afresh, so their snapshots need not improve."""
+    return {name for name, agent in manifest["league"]["agents"].items() if agent.get("restart")}
 
 
 def fingerprint(manifest: dict[str, Any], final: pd.DataFrame) -> str:
