@@ -13,10 +13,8 @@ class Findings(Options):
     steps: Number = 0.0  # the same in steps, where a round of simultaneous moves counts once
     spread: Number = 1.0  # the standard deviation of a side's return, or 1 if it never varied
     stake: Number = 1.0  # a side's usual lead or deficit when not level: 1 where a win pays 1
-    truncated: Number = 0.0  # the share of the games that were cut short
     # A time limit is the game's normal end, so a truncated game is complete and is no stall.
     ends_by_time_limit: bool = False
-    pays_midgame: bool = False
     has_joint_masks: bool = False  # which choices of one part are legal depends on the others
     # Pairs of seats that no game paid differently, though too little showed them to be partners.
     undecided: list[tuple[Whole, Whole]] = Field(default=[])

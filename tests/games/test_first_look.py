@@ -322,15 +322,15 @@ def counted(method, calls):
 @pytest.mark.parametrize(
     ("env", "options", "expected"),
     [
-        ("classic/rps-v2", {}, (30, 15, 1, True)),
-        (toys.Gifts, {}, (4, 4, 0, False)),
-        (partial(toys.Gifts, truncates=True), {}, (4, 4, 1, True)),
-        (toys.Endless, {"max_moves": 6}, (6, 6, 1, False)),
+        ("classic/rps-v2", {}, (30, 15, True)),
+        (toys.Gifts, {}, (4, 4, False)),
+        (partial(toys.Gifts, truncates=True), {}, (4, 4, True)),
+        (toys.Endless, {"max_moves": 6}, (6, 6, False)),
     ],
 )
 def test_the_findings_tell_a_time_limit_from_a_stall(env, options, expected):
     found = first_look.vetted(choose_game(env, [], options)).findings
-    assert (found.moves, found.steps, found.truncated, found.ends_by_time_limit) == expected
+    assert (found.moves, found.steps, found.ends_by_time_limit) == expected
 
 
 def test_a_game_that_outlasts_the_default_cap_unpaid_is_refused():

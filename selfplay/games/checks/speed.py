@@ -3,6 +3,7 @@
 import pickle
 import random
 import time
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ def _global_luck() -> bytes:
     return pickle.dumps((random.getstate(), np.random.get_state()))
 
 
+@lru_cache(maxsize=1)
 def time_moves(game: Game) -> Timing:
     """In the live environment."""
     choices, infos = random.Random(0), []

@@ -24,7 +24,7 @@ def suits_a_table(game: Game, most_games: int = _GAMES) -> bool:
     On a board the openings repeat, and in a game of cards the endings. Too few games to tell
     give a table the benefit of the doubt.
     """
-    if not game.numbers_actions:
+    if not game.numbers_actions or game.description.get("pictures"):
         return False
     if most_games < _FEWEST_GAMES or game.graph:
         return True
