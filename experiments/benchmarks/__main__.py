@@ -8,19 +8,19 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+from experiments.benchmarks.figures import print_figure
+
 NAMES = [
     module.name
     for module in pkgutil.iter_modules([str(Path(__file__).parent)])
-    if module.name not in ("__main__", "bare_loop", "figures")
+    if module.name not in ("__main__", "bare_loop", "figures", "logged_spread", "mappo")
 ]
 
 
 def print_figures(name: str) -> None:
     print(f"\n{name}")
     for figure in import_module(f"experiments.benchmarks.{name}").measure():
-        value = f"{figure.value:,.0f}" if figure.value >= 1000 else f"{figure.value:.3g}"
-        target = f"  (target: {figure.target})" if figure.target else ""
-        print(f"  {figure.name}: {value} {figure.unit}{target}", flush=True)
+        print_figure(figure)
 
 
 def main() -> None:

@@ -13,6 +13,12 @@ class Figure(NamedTuple):
     target: str = ""
 
 
+def print_figure(figure: Figure) -> None:
+    value = f"{figure.value:,.0f}" if figure.value >= 1000 else f"{figure.value:.3g}"
+    target = f"  (target: {figure.target})" if figure.target else ""
+    print(f"  {figure.name}: {value} {figure.unit}{target}", flush=True)
+
+
 def rates(*contenders: Callable[[], float], rounds: int = 5) -> list[float]:
     """Each contender's median work per processor second. A call does some work and says how much.
 
