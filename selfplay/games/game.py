@@ -39,7 +39,6 @@ _MADE_ON_DEMAND = ("_per_thread", "graph", "sides", "findings", "_keying")
 class Game:
     """Ours, a user's, a map or a live environment: they differ only in what is known of them."""
 
-    is_vetted = False  # its sample games have been looked at
     why_no_graph: str | None = None  # once `graph` has failed for another reason than its size
     why_hidden = ""  # for `Rules` that were found to hide something
     _original: "Game | None" = None  # the one that `read_as` made it from, whose graph it shares

@@ -76,9 +76,8 @@ class Episode:
     capped: bool  # it was we who cut it short
     cut_short = False  # once over: some seat's game was cut short
     needs_key, needs_state = True, False  # as its actors do
-    central: list[
-        Any
-    ]  # if it `needs_state`: as the step began, `state()` or each seat's observation
+    # If it `needs_state`: as the step began, `state()` alone or else each seat's observation.
+    central: list[Any]
 
     def __init__(self, game: Game, env: AECEnv, copies: bool = True) -> None:
         """Without `copies`, a view may be a buffer that the environment's next step reuses."""
@@ -111,6 +110,7 @@ class Episode:
     def _replay(self) -> None:
         """Bring an environment that lost its position in a copy back to it."""
         again = Episode(self.game, self.env)
+        again.reader.makes_keys = self.reader.makes_keys
         playing = again.start(self.seed)
         for move in self.moves:
             playing = again.allows(move) and again.repeat(move)
