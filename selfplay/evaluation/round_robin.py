@@ -57,7 +57,7 @@ class RoundRobin(NamedTuple):
         counts = {name: len(player.policies) for name, player in players.items()}
         tables = []
 
-        @lru_cache(maxsize=2 * len(players))
+        @lru_cache(maxsize=3 * len(players))  # the seeds of this round, and of the last
         def load(who: PlayerId) -> Tabulated:
             return self.judge.tabulate(players[who.name].policies[who.seed](), pruned=True)
 

@@ -8,7 +8,6 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from selfplay.errors import GameError
 from selfplay.games.checks.playouts import Playout
@@ -70,13 +69,13 @@ def _found(seats: Sequence[Sequence[int]], tolerance: float) -> Sides:
 
 def _teams(alike: np.ndarray, returns: np.ndarray, rounding: float) -> list[list[int]]:
     """The groups of seats that are `alike` [seat, seat], each split up unless it is a team."""
-    count, labels = connected_components(alike, directed=False)
     sides: list[list[int]] = []
-    for group in (labels == label for label in range(count)):
+    for row in np.unique(alike, axis=0):
+        group = (alike == row).all(axis=1)
         own, seats = returns[:, group], np.flatnonzero(group).tolist()
         is_team = (
             not group.all()
-            and alike[np.ix_(group, group)].all()
+            and np.array_equal(group, row)  # they are like each other, and like nobody else
             and np.ptp(own, axis=0).min() > rounding
             and (own.min(axis=1) > returns[:, ~group].max(axis=1) + rounding).any()
         )
