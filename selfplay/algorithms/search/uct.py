@@ -25,22 +25,30 @@ from selfplay_envs.bits import copy_words
 from selfplay_envs.model import Model, Position
 from selfplay_envs.native import Ints, inline, kernel
 
+# Where cards are hidden, a seat's visits below the root are spread over all the hands that it may
+# hold. With full exploration it would reply almost at random, and every bluff would seem to pay.
+_HIDDEN_EXPLORATION = 0.1
+
 
 class UpperBounds(Selection):
     """Tries every move once, then the greatest `mean + exploration * sqrt(ln N / n)`."""
 
-    exploration: float
+    at_root: float  # `exploration`, on the scale of the game's returns
+    below_root: float
     legal: Ints
 
     def __init__(self, model: Model, exploration: float) -> None:
-        self.exploration = exploration * model.greatest_return
+        self.at_root = self.below_root = exploration * model.greatest_return
+        if not model.perfect_information:
+            self.below_root *= _HIDDEN_EXPLORATION
         self.legal = np.zeros(model.width, np.int64)
 
     @inline
     def _most_promising(self, tree: Tree, node: int) -> int:
         links, statistics = tree.links, tree.statistics
         mean = MEANS + links[node, MOVER]
-        optimism = self.exploration * math.sqrt(math.log(statistics[node, VISITS]))
+        exploration = self.at_root if node == ROOT else self.below_root
+        optimism = exploration * math.sqrt(math.log(statistics[node, VISITS]))
         best, child = -math.inf, links[node, CHILD]
         chosen = child
         while child != ROOT:
