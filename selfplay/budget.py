@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 Unit = Literal["games", "steps", "minutes"]
+UNITS: tuple[Unit, ...] = ("games", "steps", "minutes")
 
 
 class Budget(NamedTuple):

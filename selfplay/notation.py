@@ -133,6 +133,8 @@ def _literal(node: ast.expr) -> Any:
         return _WORDS.get(node.id, node.id)
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
         return Spec(node.func.id, _keywords(node))
+    if isinstance(node, ast.List):
+        return list(map(_literal, node.elts))
     return ast.literal_eval(node)
 
 

@@ -22,7 +22,7 @@ from selfplay.players.policy import Actor, Policy
 from selfplay.players.python import PythonPolicy
 from selfplay.players.uniform import Uniform
 from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec, make_game
-from selfplay.specs.learners import annealing_over, make_learner
+from selfplay.specs.learners import make_learner
 from selfplay.training.collector import train
 
 __all__ = ["check_learner"]
@@ -64,7 +64,7 @@ class _Trial:
             raise GameError(f"the learner {self.spec.name} {fault}")
 
     def new(self) -> Learner:
-        return make_learner(self.spec, self.game, Random(0, "learner"))
+        return make_learner(self.spec, self.game, Random(0, "learner"), Budget(self.games))
 
     def train(self, learner: Learner, games: int, *purpose: object) -> None:
         """Half of the games in every seat, and half against the random player."""
@@ -153,7 +153,7 @@ def check_learner(
     """
     game = make_game(env_spec(env), GameOptions())
     games = _Arguments.check({"games": games}).games
-    trial = _Trial(annealing_over(parse_spec(learner), games), game, games)
+    trial = _Trial(parse_spec(learner), game, games)
     trained = trial.new()
     first = trained.export()
     untrained = _check_policy(trial, trained)

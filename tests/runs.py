@@ -10,7 +10,8 @@ def agent_files(run):
 
 def assert_same_run(first, second):
     for log in ("final", "evaluation", "training", "learning"):
-        pd.testing.assert_frame_equal(getattr(first, log), getattr(second, log), check_exact=True)
+        tables = (getattr(run, log).drop(columns="seconds") for run in (first, second))
+        pd.testing.assert_frame_equal(*tables, check_exact=True)
     assert agent_files(first)
     assert agent_files(first) == agent_files(second)
 

@@ -32,7 +32,7 @@ from selfplay.notation import Spec, parse_spec, unused_name
 from selfplay.options import located
 from selfplay.specs.learners import make_learner
 from selfplay.specs.suiting import exploiter_for, exploiter_games
-from selfplay.training.assessor import ExploiterTrial
+from selfplay.training.evaluator import ProbeOptions
 from selfplay_envs.native import Floats
 
 _ALWAYS_MET = (Spec("random"), Spec("best_response"))
@@ -100,7 +100,7 @@ def _trial(spec: Spec, game: Game, seed: int) -> tuple[Learner, int, Random]:
     """An exploiter, its games and its luck. Making it shows any mistake before the work starts."""
     random = Random(seed, "exploiter")
     with located("exploiter"):
-        options = ExploiterTrial.check(spec.options)
+        options = ProbeOptions.check(spec.options)
         games = options.games or exploiter_games(game)
         learner = options.learner or exploiter_for(game)
         return make_learner(learner, game, random, Budget(games)), games, random

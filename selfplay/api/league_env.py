@@ -20,9 +20,8 @@ from selfplay.games.checks.first_look import vetted
 from selfplay.games.flat import View
 from selfplay.games.game import Game
 from selfplay.games.live.episode import SEEDS
-from selfplay.league.file.schema import Mix
+from selfplay.league.file.schema import Mix, Side
 from selfplay.league.matchmaking.opponents import OPPONENTS
-from selfplay.league.matchmaking.scheduler import TRAINING_COLUMNS
 from selfplay.notation import parse_spec
 from selfplay.options import Whole
 from selfplay.players.batched import BatchFunctionPolicy, Lanes
@@ -32,7 +31,9 @@ from selfplay.players.sb3 import FrozenModel, is_model
 from selfplay.runtime.runs.logs import log_table
 from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec, make_game
 from selfplay.specs.players import Cast
+from selfplay.training.logs import as_table
 from selfplay.training.outside import AGENT, OutsideTraining
+from selfplay.training.preparation import seating_of
 
 _RENDER_MODES = ["ansi", "human", "rgb_array"]
 
@@ -40,6 +41,7 @@ _RENDER_MODES = ["ansi", "human", "rgb_array"]
 class _Arguments(Mix):
     num_envs: Lanes
     seat: Seating
+    side: Side | None
     seed: Whole | None
 
 
@@ -89,16 +91,19 @@ class _LeagueLanes:
     def __init__(
         self, env: Any, arguments: dict[str, Any], render_mode: str | None, options: dict[str, Any]
     ) -> None:
+        if arguments["opponents"] is None and arguments["partners"] is None:
+            arguments["opponents"] = "random"
         given = _Arguments.check(arguments)
         game = vetted(make_game(env_spec(env), GameOptions.check(options)))
+        if given.opponents is None and not game.sides.is_cooperative:
+            given = _Arguments.check(arguments | {"opponents": "random"})
         envs = _environments(game, given.num_envs, render_mode)
         if envs and getattr(envs[0], "render_mode", None) == render_mode:
             self.render_mode = render_mode
         self._cast = Cast(game, other_names=OPPONENTS)
         seed = secrets.randbelow(SEEDS) if given.seed is None else given.seed
-        self._training = OutsideTraining(
-            self._cast, given.num_envs, envs, given.opponents, given.seat, seed
-        )
+        seating = seating_of(given.seat, given.side, game)
+        self._training = OutsideTraining(self._cast, given.num_envs, envs, given, seating, seed)
         self._proxy, self._rows = self._training.proxy, np.arange(given.num_envs)
 
     def _spaces(self) -> tuple[gymnasium.Space, gymnasium.Space]:
@@ -158,19 +163,18 @@ class _LeagueLanes:
     @property
     def training(self) -> pd.DataFrame:
         """As `Run.training`. An interval ends every 1,000 games, and whenever this is read."""
-        scheduler = self._training.scheduler
-        scheduler.close_interval()
-        tables = {"training": {"columns": TRAINING_COLUMNS, "rows": scheduler.rows}}
-        part = {"agent": AGENT, "seed": self._training.seed, "tables": tables}
-        return log_table("training", [part] if scheduler.rows else [])
+        rows = self._training.rows()
+        part = {"agent": AGENT, "seed": self._training.seed, "tables": {"training": as_table(rows)}}
+        return log_table("training", [part])
 
 
 class LeagueEnv(_LeagueLanes, gymnasium.Env[np.ndarray, Any]):
     """Each episode is one game against an opponent that is drawn as in a league.
 
-    `opponents` and `seat` are an agent's keys in a league file, and `game_options` a league's
-    `model`, `mapped`, `history`, `max_moves`, `rewards`, `mask` and `limits`. An illegal action
-    forfeits the game. `render_mode` is passed on to the game.
+    `opponents` (by default "random"), `partners`, `seat` and `side` are an agent's keys in a league
+    file, and `game_options` a league's `model`, `mapped`, `history`, `max_moves`, `rewards`,
+    `mask`, `sides` and `limits`. Without `partners` the agent moves for each seat of its side in
+    turn. An illegal action forfeits the game. `render_mode` is passed on to the game.
 
     `rival` must name its learner. `info` has the `seat` and the `action_mask`. A game that ends
     before the agent's first turn is logged, and `reset` deals another; one that `reset` interrupts
@@ -182,14 +186,17 @@ class LeagueEnv(_LeagueLanes, gymnasium.Env[np.ndarray, Any]):
     def __init__(
         self,
         env: Any = DEFAULT_ENV,
-        opponents: Any = "random",
+        opponents: Any = None,
         *,
+        partners: Any = None,
         seat: Seating = "random",
+        side: str | int | None = None,
         seed: int | None = None,
         render_mode: str | None = None,
         **game_options: Any,
     ) -> None:
         arguments = {"num_envs": 1, "opponents": opponents, "seat": seat, "seed": seed}
+        arguments |= {"partners": partners, "side": side}
         super().__init__(env, arguments, render_mode, game_options)
         self.observation_space, self.action_space = self._spaces()
 
@@ -201,7 +208,7 @@ class LeagueEnv(_LeagueLanes, gymnasium.Env[np.ndarray, Any]):
         return self._proxy.observations[0].copy(), self._info()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        """The reward is the agent's own, up to its next turn."""
+        """The reward is that of the agent's side, up to its next turn."""
         reward, terminated, truncated = (each.item() for each in self._play(self._rows, action))
         return self._proxy.observations[0].copy(), reward, terminated, truncated, self._info()
 
@@ -241,9 +248,11 @@ class LeagueVectorEnv(_LeagueLanes, VectorEnv):
         self,
         num_envs: int,
         env: Any = DEFAULT_ENV,
-        opponents: Any = "random",
+        opponents: Any = None,
         *,
+        partners: Any = None,
         seat: Seating = "random",
+        side: str | int | None = None,
         seed: int | None = None,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -251,6 +260,7 @@ class LeagueVectorEnv(_LeagueLanes, VectorEnv):
     ) -> None:
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         arguments = {"num_envs": num_envs, "opponents": opponents, "seat": seat, "seed": seed}
+        arguments |= {"partners": partners, "side": side}
         super().__init__(env, arguments, render_mode, game_options)
         self.metadata = LeagueEnv.metadata | {"autoreset_mode": self.autoreset_mode}
         self.num_envs = len(self._rows)

@@ -14,6 +14,7 @@ from rich.text import Text
 
 from selfplay.games.checks.partners import state_sides
 from selfplay.games.checks.variety import suits_a_table
+from selfplay.league.clock import converted
 from selfplay.runtime.jobs.forecast import Forecast
 from selfplay.runtime.jobs.ledger import Ledger
 from selfplay.runtime.jobs.plan import Plan
@@ -39,8 +40,8 @@ _FIGURES = {
 def _hopeless_tables(plan: Plan) -> dict[str, list[str]]:
     tables = [name for name, agent in plan.league.agents.items() if is_table(agent.learner)]
     # Advice may take a thousandth of the games that it is about, since a game can be slow.
-    games = sum(plan.league.agents[name].games for name in tables) * len(plan.league.settings.seeds)
-    if suits_a_table(plan.game, games // 1000):
+    games = sum(converted(plan.game, plan.league.agents[name].budget, "games") for name in tables)
+    if not tables or suits_a_table(plan.game, int(games * len(plan.league.settings.seeds)) // 1000):
         return {}
     remark = (
         f"a table will learn next to nothing, since {plan.game.name} is so big that most positions "
@@ -52,6 +53,8 @@ def _hopeless_tables(plan: Plan) -> dict[str, list[str]]:
 def print_remarks(plan: Plan) -> None:
     if plan.game.seats > 2 or not plan.game.is_surely_zero_sum:
         note(f"Sides: {state_sides(plan.game)}.")
+    for group in plan.league.groups:
+        note(f"Training together, in rounds: {', '.join(group)}.")
     for remark, agents in (plan.remarks | _hopeless_tables(plan)).items():
         more = f" and {len(agents) - _MOST_NAMED} more" if len(agents) > _MOST_NAMED else ""
         note(f"{', '.join(agents[:_MOST_NAMED])}{more}: {remark}.")
@@ -66,11 +69,19 @@ def _span(seconds: float) -> timedelta:
     return timedelta(seconds=round(min(seconds, 1e12)))
 
 
+def _roughly(seconds: float) -> str:
+    for unit, length in ("days", 86_400), ("hours", 3600), ("minutes", 60):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{max(2, math.ceil(seconds))} seconds"
+
+
 class TrainingDisplay:
     """A bar, and each agent's latest figure. Where standard error is a file, a note a minute."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._forecast = Forecast(ledger)
+    def __init__(self, ledger: Ledger, processes: int) -> None:
+        self._forecast = Forecast(ledger, processes)
+        self._has_estimated = False
         self._console = Console(stderr=True)
         self._live: Live | None = None
         self._cell: Any = None
@@ -78,7 +89,13 @@ class TrainingDisplay:
         self._started = self._shown = time.monotonic()
         self._may_hint = not ledger.plan.game.has_model
 
+    def _estimate_once(self) -> None:
+        if not self._has_estimated and (left := self._forecast.first_estimate()) is not None:
+            self._has_estimated = True
+            note(f"Training will take about {_roughly(left + time.monotonic() - self._started)}.")
+
     def __enter__(self) -> Self:
+        self._estimate_once()  # a budget of minutes needs no timing
         if self._console.is_jupyter:  # where rich's own live display would need ipywidgets
             from IPython.display import display
 
@@ -97,6 +114,7 @@ class TrainingDisplay:
 
     def hear(self, job: Job, delivery: Delivery) -> None:
         self._forecast.hear(job, delivery)
+        self._estimate_once()
         if delivery.latest:
             self._latest.pop(job.agent, None)
             self._latest[job.agent] = job.seed, _figure(delivery.latest)
@@ -119,11 +137,20 @@ class TrainingDisplay:
         else:
             note("\n  ".join([self._status(), *self._figures()]))
 
+    def _amounts(self) -> tuple[float, float, str]:
+        """What is done and what is planned, in games or steps if all the budgets are."""
+        forecast, budgets = self._forecast, self._forecast.budgets
+        units = {budget.unit for budget in budgets.values()}
+        if units not in ({"games"}, {"steps"}):
+            return sum(forecast.done.values()), forecast.seeds * len(budgets), "jobs"
+        done = sum(forecast.done[name] * budget.amount for name, budget in budgets.items())
+        return done, forecast.seeds * sum(amount for amount, _ in budgets.values()), units.pop()
+
     def _status(self) -> str:
         forecast, left = self._forecast, self._forecast.seconds_left()
         spent = _span(time.monotonic() - self._started)
-        share = 100 * forecast.games // forecast.total
-        status = f"{share}%: {forecast.games:,} of {forecast.total:,} games in {spent}"
+        done, total, unit = self._amounts()
+        status = f"{int(100 * done / total + 1e-9)}%: {done:,.0f} of {total:,.0f} {unit} in {spent}"
         hedge = "about" if forecast.covers_all else "at least"
         return f"{status}; {hedge} {_span(left)} to go." if left else f"{status}."
 
@@ -133,7 +160,8 @@ class TrainingDisplay:
 
     def _picture(self) -> Table:
         table = Table.grid()
-        table.add_row(ProgressBar(self._forecast.total, self._forecast.games, width=60))
+        done, total, _ = self._amounts()
+        table.add_row(ProgressBar(total, done, width=60))
         for line in self._status(), *self._figures():
             table.add_row(Text(line))
         return table

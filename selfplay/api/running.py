@@ -22,7 +22,6 @@ from selfplay.runtime.jobs.plan import make_plan
 from selfplay.runtime.jobs.tracking import (
     EventFiles,
     NewRows,
-    Row,
     Tracker,
     each_row,
     require_tensorboard,
@@ -41,6 +40,7 @@ from selfplay.runtime.storage.files import as_path, storage_errors
 from selfplay.runtime.storage.project import find_project
 from selfplay.runtime.storage.run_folder import RunFolder
 from selfplay.terminal import note
+from selfplay.training.logs import Row
 
 
 class _Arguments(Options):
@@ -63,7 +63,8 @@ def run_league(
     """Train every agent of a league for every seed, and return the run.
 
     `league` is a path, a dict like the file, or None for the default league (or, when resuming,
-    the run's own). `overrides` replace its top-level keys; `games=` sets every agent's total.
+    the run's own). `overrides` replace its top-level keys; `games=`, `steps=` or `minutes=`
+    sets every agent's budget.
     `jobs` is the number of local processes, by default one a core; `executor`, a Dask client or
     a `concurrent.futures.Executor`, takes their place. `callback` is given each new row of the
     logs as a dict, in this process, with the log's name under "log". A resume is refused if your
@@ -99,8 +100,9 @@ def run_league(
             print_remarks(plan)
         try:
             with contextlib.closing(workers):
-                with _watchers(ledger, progress, callback) as watchers:
-                    trainings = Trainings(ledger, workers.keep_residents, watchers)
+                with _watchers(ledger, workers, progress, callback) as watchers:
+                    idle = cores() // workers.capacity if workers.keep_residents else 1
+                    trainings = Trainings(ledger, workers.keep_residents, watchers, max(1, idle))
                     Dispatcher(workers).run(trainings.first())
                 ledger.close()
                 run = Run(folder.path)
@@ -131,16 +133,19 @@ def run_league(
 
 @contextlib.contextmanager
 def _watchers(
-    ledger: Ledger, progress: bool, callback: Callable[[Row], object] | None
+    ledger: Ledger, workers: Workers, progress: bool, callback: Callable[[Row], object] | None
 ) -> Iterator[list[Watcher]]:
     with contextlib.ExitStack() as stack:
         watchers: list[Watcher] = []
         trackers: list[Tracker] = []
         if progress:
-            watchers.append(stack.enter_context(TrainingDisplay(ledger)).hear)
+            processes = workers.capacity if workers.keep_residents else 1
+            watchers.append(stack.enter_context(TrainingDisplay(ledger, processes)).hear)
         if ledger.plan.league.settings.tensorboard:
             trackers.append(
-                stack.enter_context(contextlib.closing(EventFiles(ledger.folder))).write
+                stack.enter_context(
+                    contextlib.closing(EventFiles(ledger.folder, ledger.plan))
+                ).write
             )
         if callback:
             trackers.append(each_row(callback))

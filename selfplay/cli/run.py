@@ -48,6 +48,12 @@ def command(
     games: Annotated[
         str | None, typer.Option(metavar="N", help="Each agent's training games.")
     ] = None,
+    steps: Annotated[
+        str | None, typer.Option(metavar="N", help="Or its steps: moves, or rounds of moves.")
+    ] = None,
+    minutes: Annotated[
+        str | None, typer.Option(metavar="M", help="Or its minutes of training, for each seed.")
+    ] = None,
     env: Annotated[str | None, typer.Option(help="A registry id or module:factory.")] = None,
     engine: Annotated[str | None, typer.Option(help="auto, aec or compiled.")] = None,
     mapped: Mapped = False,
@@ -57,6 +63,9 @@ def command(
     sides: Sides = None,
     limit: Limit = None,
     jobs: Annotated[int | None, typer.Option(help="Processes. By default one a core.")] = None,
+    workers: Annotated[
+        int | None, typer.Option(help="Processes for one job's games. By default the idle cores.")
+    ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the run in --out, or extend it.")
     ] = False,
@@ -81,7 +90,7 @@ def command(
     from selfplay.cli.compare import print_summary
 
     given: dict[str, Any] = {"seeds": seeds, "games": games, "env": env, "engine": engine}
-    given["cross_play"] = cross_play
+    given |= {"steps": steps, "minutes": minutes, "cross_play": cross_play, "workers": workers}
     given["tensorboard"] = tensorboard or None
     overrides: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
     overrides |= game_options(mapped, None, limit, rewards, mask, model, sides)

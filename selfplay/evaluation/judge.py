@@ -120,11 +120,11 @@ class Judge:
             played = [play(self._seated[side][0], deals, random()) for side in sides]
         return [self._for_this_game(scorecard_of(self.game, records)) for records in played]
 
-    def lead(self, own: Tabulated, other: Tabulated, games: int, random: MakeRandom) -> float:
-        """By how much `own` earns more than the mean of all the sides, over every side."""
-        return _rounded(
-            average(self.meet(own, [other], self.game.every_seat, games, random), "lead")
-        )
+    def lead(
+        self, own: Tabulated, other: Tabulated, games: int, random: MakeRandom, seats: Sequence[int]
+    ) -> float:
+        """By how much `own` earns more than the mean of all the sides, over those of `seats`."""
+        return _rounded(average(self.meet(own, [other], seats, games, random), "lead"))
 
     def _sides_with(self, seats: Sequence[int]) -> list[int]:
         return [side for side, held in enumerate(self._seated) if set(held) & set(seats)]

@@ -101,17 +101,6 @@ def code_name(saved: SavedAgent) -> str:
     return _network(spec).name if spec.name in LEARNERS else spec.name
 
 
-def annealing_over(spec: Spec, games: int) -> Spec:
-    """With `games` as its `anneal_games`, if it takes that option and does not state it.
-
-    An outside trainer's games are not known, and count as 0.
-    """
-    if not games or names_code(spec) or spec.options.get("anneal_games") is not None:
-        return spec
-    anneals = "anneal_games" in LEARNERS.find(spec.name).Options.model_fields
-    return _with(spec, anneal_games=games) if anneals else spec
-
-
 def unscheduled(spec: Spec) -> Spec:
     """For a learner that is like the agent, but anneals over games of its own."""
     return spec if names_code(spec) else spec.without("anneal_games")

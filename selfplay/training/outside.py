@@ -9,6 +9,7 @@ from selfplay.algorithms.learner import Learner
 from selfplay.arena.arena import Arena
 from selfplay.arena.lane import NOTHING, Lane
 from selfplay.arena.seating import Seating, seats_of
+from selfplay.budget import Budget
 from selfplay.errors import GameError, SpecError
 from selfplay.evaluation.judge import Judge
 from selfplay.games.flat import Flattener
@@ -16,18 +17,22 @@ from selfplay.games.game import Game
 from selfplay.games.live.following import new_episode
 from selfplay.games.random import Random
 from selfplay.games.turn import Turn
-from selfplay.league.file.schema import Entry
-from selfplay.league.matchmaking.opponents.opponent import Trainee
-from selfplay.league.matchmaking.opponents.outside import OUTSIDE_OPPONENTS, Snapshots
-from selfplay.league.matchmaking.scheduler import Scheduler, is_reserved
+from selfplay.league.clock import Clock
+from selfplay.league.file.schema import Mix
+from selfplay.league.matchmaking.context import Context, LearningAgent
+from selfplay.league.matchmaking.matchmaker import Matchmaker, is_reserved
+from selfplay.league.matchmaking.opponents.outside import OUTSIDE_OPPONENTS, AddedSnapshots
 from selfplay.notation import Spec
 from selfplay.players.policy import WAIT, Actor, Policy
 from selfplay.specs.players import Cast
+from selfplay.training.collector import Collector
+from selfplay.training.logs import Row
 from selfplay_envs.model import OVER
 from selfplay_envs.native import ByteGrid, Bytes, Floats, Ints, SingleGrid, interpreted, kernel
 
 AGENT = "agent"
 _LOG_EVERY = 1000
+_USUAL_BUDGET = Budget(100_000)  # the trainer's is unknown, and a rival sizes its batches by one
 _MOST_IDLE_GAMES = 1000
 
 
@@ -89,13 +94,22 @@ class Proxy(Learner):
         self._note(turn)
 
 
-def _refuse_unworkable(entries: Sequence[Entry]) -> None:
-    for place, entry in enumerate(entries):
-        if is_reserved(entry.spec) and entry.spec.name not in OUTSIDE_OPPONENTS:
-            raise SpecError(
-                f"opponents.{place}: {entry.spec.name} needs the agent's current policy, which "
-                "only your trainer has; use past and add_snapshot, or train inside a league"
-            )
+def _refuse_unworkable(mix: Mix, game: Game) -> None:
+    if not game.numbers_actions:
+        raise SpecError(
+            f"a LeagueEnv numbers its actions, and those of {game.name} are continuous or too many "
+            "to number; train mmd or ppo in a league"
+        )
+    for key, entries in ("opponents", mix.opponents), ("partners", mix.partners):
+        for place, spec in enumerate(entry.spec for entry in entries or ()):
+            holds_its_side = key == "partners" and spec.name == "self" and game.sides.has_teams
+            if holds_its_side and len(entries or ()) == 1 and not game.sides.is_cooperative:
+                continue
+            if is_reserved(spec) and spec.name not in OUTSIDE_OPPONENTS:
+                raise SpecError(
+                    f"{key}.{place}: {spec.name} needs the agent's current policy, which only your "
+                    "trainer has; use past and add_snapshot, or train inside a league"
+                )
 
 
 class OutsideTraining:
@@ -110,24 +124,28 @@ class OutsideTraining:
         cast: Cast,
         lanes: int,
         envs: Sequence[AECEnv],
-        entries: Sequence[Entry],
+        mix: Mix,
         seating: Seating,
         seed: int,
     ) -> None:
-        _refuse_unworkable(entries)
         self.game = game = cast.game
+        _refuse_unworkable(mix, game)
         self.proxy = proxy = Proxy(game, lanes, is_live=bool(envs))
         self._paid = np.zeros(lanes)
-        seats = seats_of(seating, game)
-        trainee = Trainee(AGENT, seed, proxy, Spec(AGENT), seats, 0, cast, Judge(game))
         self.arena = arena = Arena(game, proxy, seating, Random(seed), Random(seed))
-        self.scheduler = Scheduler(trainee, arena, [entries], OUTSIDE_OPPONENTS)
+        agent = LearningAgent(AGENT, proxy, Spec(AGENT), seats_of(seating, game))
+        self._clock = Clock(arena, [_USUAL_BUDGET])
+        context = Context(agent, seed, arena, self._clock, cast, Judge(game))
+        self.matchmaker = matchmaker = Matchmaker(context, [mix], OUTSIDE_OPPONENTS)
+        matchmaker.require_sides_learned()
         episodes = [new_episode(game, env, copies=True) for env in envs]
         arena.lay_out(lanes, episodes, by_graph=False)  # a graph would not repay its making
-        self._expect(self.scheduler.actors())
-        self.scheduler.begin(0)
-        self._pools = [each for each in self.scheduler.opponents if isinstance(each, Snapshots)]
-        self._updated_at = self._logged_at = 0
+        self._expect(matchmaker.actors())
+        self._collector = Collector(arena, matchmaker.actors())
+        matchmaker.begin_stage()
+        self._pools = [each for each in matchmaker.opponents if isinstance(each, AddedSnapshots)]
+        self._rows: list[Row] = []
+        self._logged_at = 0
         self.reseed(seed)
 
     def _expect(self, actors: Sequence[Actor]) -> None:
@@ -158,21 +176,12 @@ class OutsideTraining:
             raise SpecError("no opponent would play this snapshot; put 'past' among the opponents")
         self._expect([policy])
         for pool in self._pools:
-            pool.offer(self.arena.games, policy)
-        self._see_off()
+            pool.add(policy)
 
-    def _see_off(self) -> None:
-        """Members leave their rosters, oldest first, once no game under way is against them."""
-        for pool in self._pools:
-            if pool.members and pool.leaving:
-                roster = self.scheduler.opponents.index(pool)
-                seated = [(lane, lane.rosters == roster) for lane in self.lanes if lane.playing]
-                in_play = (member for lane, seats in seated for member in lane.members[seats])
-                if gone := min([len(pool.leaving), *in_play]):
-                    pool.dismiss(pool.leaving[:gone])
-                    del pool.leaving[:gone]
-                    for lane, seats in seated:
-                        lane.members[seats] -= gone
+    def rows(self) -> list[Row]:
+        """The training log so far. This ends an interval."""
+        self._rows += self.matchmaker.take_rows()
+        return self._rows
 
     def start(self, rows: np.ndarray) -> None:
         """A game under way is dropped. Games that end before the agent's first turn are logged."""
@@ -181,9 +190,8 @@ class OutsideTraining:
             lanes = [self.lanes[row] for row in rows.tolist()]
             for lane in lanes:
                 lane.playing = False
-            self._see_off()
-            self.scheduler.update(self._updated_at)
-            self._updated_at = self.arena.games
+            self.matchmaker.take_snapshots()  # here that only weighs the pools' members again
+            self._clock.last_stop = self._clock.now
             self._play_on(opening=lanes)
             if not len(rows := rows[~self.playing[rows]]):
                 return
@@ -213,11 +221,12 @@ class OutsideTraining:
         return rewards, ended ^ truncated, truncated
 
     def _forfeit(self, lane: Lane) -> None:
-        """The agent loses the most that a game can cost, and any lead that it had."""
-        position, stake = lane.position, self.game.greatest_return
+        """The agent's side loses the most that a game can cost, and any lead that it had."""
+        position, stake, sides = lane.position, self.game.greatest_return, self.game.sides
         totals = np.array(lane.episode.totals() if lane.is_live else position.returns())
-        returns = totals + (-stake if self.game.paid_alike else stake / (len(totals) - 1))
-        returns[lane.seat] = totals.min() - stake
+        own = [lane.seat] if sides.is_cooperative else list(sides.seats[sides.of_seat[lane.seat]])
+        returns = totals + (-stake if sides.is_cooperative else stake / (len(sides) - 1))
+        returns[own] = totals.min() - stake
         if lane.is_live:
             lane.end(returns.tolist())
         else:
@@ -229,7 +238,7 @@ class OutsideTraining:
         try:
             for lane in opening:
                 arena.open(lane)
-            arena.settle()
+            self._collector.settle()
         except BaseException:  # from an opponent or an environment: the games cannot go on
             self.proxy.actions[:] = WAIT
             self.proxy.masks[:] = self.proxy.waiting[:] = 0
@@ -240,4 +249,4 @@ class OutsideTraining:
             raise
         if arena.games // _LOG_EVERY > self._logged_at // _LOG_EVERY:
             self._logged_at = arena.games
-            self.scheduler.close_interval()
+            self.rows()

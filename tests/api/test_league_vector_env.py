@@ -120,7 +120,7 @@ def test_a_game_keeps_its_snapshot_while_others_join_and_leave(game):
                 free[row, actions[row]] = False
                 assert stones.argmax() == prefer(np.roll(range(9), -openings[row]), None, free[row])
         # Two members, and those whose games of up to four steps are still under way.
-        assert len(envs._training.scheduler.opponents[0].roster.members) <= 2 + 4
+        assert len(envs._training.matchmaker.opponents[0].roster.members) <= 2 + 4
     assert envs.training["losses"].sum() == losses
 
 

@@ -1,4 +1,4 @@
-"""A resume with more games, stages or agents ends as one run of the longer league does."""
+"""A resume with a greater budget or more stages goes on from where each job ended."""
 
 import errno
 import itertools
@@ -26,102 +26,96 @@ def staged(*stages):
 
 
 @pytest.fixture
-def extended(train, capsys):
-    """Checks that a run extended step by step equals `stated`, and gives the notes."""
+def extended(train):
+    """Runs each league in turn in one folder, and checks that it adds to what was there."""
 
-    def check(*steps, stated=None, stated_keys=None, **keys):
+    def run(*steps, **keys):
         keys, run = KEYS | keys, None
         for agents in steps:
+            before = run and [run.evaluation, run.training, run.games]
             run = train(agents, run and run.path, resume=bool(run), **keys)
-        notes, whole = (
-            capsys.readouterr().err,
-            train(stated or agents, **keys | (stated_keys or {})),
-        )
-        assert_same_run(run, whole)
-        pd.testing.assert_frame_equal(run.games, whole.games)
-        return notes
+            for old, new in zip(before or (), (run.evaluation, run.training, run.games)):  # noqa: B905
+                own = new[new["agent"] == "a"]
+                pd.testing.assert_frame_equal(
+                    own[: sum(old["agent"] == "a")], old[old["agent"] == "a"]
+                )
+        assert len(run.games) == run.final["games"].sum()
+        return run
 
-    return check
+    return run
+
+
+def played(run):
+    return run.training.query("agent == 'a'")[["wins", "draws", "losses"]].to_numpy().sum()
 
 
 @pytest.mark.parametrize("first", [100, 120])
-def test_more_games(extended, first):
-    mix = ["rival", "past(every=30, keep=2, sampler=hard)", "best_response(every=40)"]
+def test_more_games_add_to_the_logs_and_the_same_commands_repeat(extended, first):
+    mix = ["rival", "past(keep=2, sampler=hard)", "best_response(every=40)", "exploiter"]
     steps = [{"a": agent(games, mix, save_every=60)} for games in (first, 170, 260)]
-    assert not extended(*steps)
+    run = extended(*steps)
+    assert played(run) == run.final["games"].item() == 260
+    assert_same_run(run, extended(*steps))
 
 
-@pytest.mark.parametrize("first", [20, 128, 200, 330])
-def test_more_games_in_lanes_wherever_the_first_run_ended(extended, first):
-    steps = [{"a": agent(games, ["rival", IN_LANES])} for games in (first, 500)]
-    assert not extended(*steps, env=KUHN_3, evaluation={"every": 200})
+def test_a_table_that_plays_fixed_opponents_ends_as_in_one_run(extended, train):
+    run = extended(*({"a": agent(games, ["rival", "random"])} for games in (70, 300)))
+    assert agent_files(run) == agent_files(train({"a": agent(300, ["rival", "random"])}, **KEYS))
 
 
-def test_every_default_stays_as_first_resolved(extended):
-    def league(games, past="past", exploiter="exploiter", response="best_response"):
-        return {"a": agent(games, [past, exploiter, response])}
-
-    extended(
-        league(200),
-        league(330),
-        stated=league(330, "past(every=10)", "exploiter(every=20, games=20)"),
-        stated_keys={"evaluation": {"every": 5}},
-        evaluation={},
-    )
-    stated = {"a": agent(150_000, "best_response(every=120)")}
-    steps = [{"a": agent(games, "best_response")} for games in (120_000, 150_000)]
-    extended(*steps, stated=stated, evaluation={"every": 50_000})
+def test_more_games_in_lanes(extended):
+    steps = [{"a": agent(games, ["rival", IN_LANES])} for games in (130, 500)]
+    assert extended(*steps, env=KUHN_3, evaluation={"every": 200}).final["games"].item() == 500
 
 
-def test_samples_and_checks_of_until_stay_as_first_resolved(extended):
-    def league(games, **until):
-        return {"a": agent(games, "random", learner="afterstate", until={"win": 0.9, **until})}
+def test_more_steps(extended):
+    run = extended(*({"a": agent(None, "past", steps=steps)} for steps in (201, 700)))
+    assert run.final["steps"].item() == 700
 
-    keys = {"env": "selfplay/tictactoe-v0", "limits": {"states": 10}, "evaluation": {}}
-    extended(
-        league(4400),
-        league(40_000),
-        stated=league(40_000, every=220),
-        stated_keys={"evaluation": {"every": 110, "snapshots": 50}},  # one every 880 games
-        **keys,
-    )
+
+def test_default_intervals_stretch_to_the_new_total(extended):
+    run = extended(*({"a": agent(games, "past(keep=4)")} for games in (80, 800)), evaluation={})
+    assert sorted(set(run.evaluation["games"])) == [*range(0, 80, 2), *range(80, 801, 20)]
+    assert sorted(set(run.training["snapshot"])) == [0, 20, 40, 60, 80, 200, 400, 600]
 
 
 @pytest.mark.trainers
-def test_annealing_stays_as_first_resolved(extended):
-    def league(games, more=""):
-        return {"a": agent(games, ["rival", "self"], learner=f"mmd(lanes=8, batch_size=64{more})")}
+def test_a_networks_schedules_stretch(extended, monkeypatch):
+    from selfplay.algorithms.neural.mmd import MMDLearner
 
-    stated = league(700, ", anneal_games=330")
-    assert not extended(league(330), league(700), stated=stated, evaluation={"every": 200})
+    progress, learn = [], MMDLearner.learn
+    monkeypatch.setattr(
+        MMDLearner, "learn", lambda own, batch: progress.append(own.progress) or learn(own, batch)
+    )
+    learner = "mmd(lanes=8, n_steps=64)"
+    extended(*({"a": agent(games, "self", learner=learner)} for games in (200, 1000)))
+    (turn,) = (place for place in range(1, len(progress)) if progress[place] < progress[place - 1])
+    assert progress[turn - 1] > 0.8 and 0.2 <= progress[turn] < 0.25 and progress[-1] > 0.95
 
 
-@pytest.mark.parametrize("later", ["self", "rival", "exploiter(every=20)", "best_response"])
+@pytest.mark.parametrize("later", ["rival", "exploiter(every=20)", "past(every=20)", IN_LANES])
 def test_more_stages(extended, later):
-    assert not extended({"a": agent(70, "random")}, {"a": staged((70, "random"), (90, later))})
+    run = extended({"a": agent(70, "random")}, {"a": staged((70, "random"), (90, later))})
+    assert played(run) == 160 and run.training.query("stage == 1")["games"].min() > 70
 
 
-def test_a_stage_that_met_its_goal_is_followed_from_there(extended, train):
+def test_a_stage_that_met_its_goal_is_followed_from_there(extended):
     first = {"games": 9000, "opponents": "random", "until": {"mean_return": 0.1, "every": 7}}
     steps = [{"a": {"learner": "q", "stages": [first | {"games": n}]}} for n in (9000, 9900)]
     last = {"learner": "q", "stages": [first | {"games": 9900}, {"games": 60, "opponents": "self"}]}
-    assert not extended(*steps, {"a": last})
-    assert train(steps[0], **KEYS).final["games"][0] < 9000
+    met = extended(*steps).final["games"].item()
+    assert met < 9000 and extended(*steps, {"a": last}).final["games"].item() == met + 60
 
 
-@pytest.mark.parametrize("later", ["past(every=20)", IN_LANES])
-def test_a_stage_that_would_have_changed_the_earlier_ones_starts_again(extended, later):
-    notes = extended({"a": agent(70, "random")}, {"a": staged((70, "random"), (90, later))})
-    assert "a trains again from the start, since its new stage" in notes
-
-
-def test_more_agents_and_those_that_trained_against_an_extended_one(extended, tmp_path):
+def test_those_that_need_an_extended_agent_go_on_with_it_or_start_again(train, tmp_path, capsys):
     rest = {"b": agent(60, "a.rival"), "c": agent(60, "self", start_from="b"), "d": agent(60)}
-    notes = extended({"a": agent(70), **rest}, {"a": agent(90), **rest, "e": agent(50, "c")})
-    assert [line.split()[0] for line in notes.splitlines()] == ["b", "c"]
-    assert "against a, which now trains further" in notes
+    path = train({"a": agent(70), **rest, "e": agent(50, "a")}, **KEYS).path
+    longer = {"a": agent(90), **rest, "e": agent(80, "a"), "f": agent(50, "c")}
+    run = train(longer, path, resume=True, **KEYS)
+    assert [line.split()[0] for line in capsys.readouterr().err.splitlines()] == ["b", "c"]
+    assert run.final["total_games"].tolist() == [90, 150, 210, 60, 170, 260]
     kept = tmp_path / "run-0/superseded/1"
-    assert sorted(path.name for path in kept.iterdir()) == ["a", "a.rival", "b", "c"]
+    assert sorted(path.name for path in kept.iterdir()) == ["a", "a.rival", "b", "c", "e"]
 
 
 def test_stale_results_are_gone_while_the_extension_runs(train, tmp_path):
@@ -133,7 +127,8 @@ def test_stale_results_are_gone_while_the_extension_runs(train, tmp_path):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        selfplay.run_league(out=tmp_path, resume=True, games=90, jobs=1, callback=stop)
+        league["agents"]["a"] = agent(90)
+        selfplay.run_league(league, tmp_path, resume=True, jobs=1, callback=stop)
     run = selfplay.load_run(tmp_path)
     assert run.missing == [("b", 0)] and "b" not in {*run.latest["agent"], *run.training["agent"]}
     with pytest.raises(selfplay.SelfplayError, match="b has not begun"):
@@ -144,13 +139,13 @@ def test_stale_results_are_gone_while_the_extension_runs(train, tmp_path):
             stale()
 
 
-def test_games_go_to_the_last_stage_and_the_runs_own_file_repeats_it(train, shell):
+def test_games_go_to_the_last_stage(train, shell):
     path = train({"a": staged((40, "random"), (40, "past"))}, env=KUHN).path
     for _ in range(2):
         assert shell("run", "--out", path, "--resume", "--games", 130, "--jobs", 1)[0] == 0
     run = selfplay.load_run(path)
     assert [s["games"] for s in run.manifest["league"]["agents"]["a"]["stages"]] == [40, 90]
-    assert_same_run(run, selfplay.run_league(path / "league.toml", "again", report=False))
+    assert selfplay.run_league(path / "league.toml", "again", report=False).final["games"][0] == 130
 
 
 @pytest.mark.parametrize(
@@ -167,6 +162,15 @@ def test_games_that_were_played_cannot_change(train, after, message):
         train({"a": after}, run.path, resume=True, env=KUHN)
 
 
+def test_a_run_of_format_2_is_extended(tmp_path):
+    path = shutil.copytree(Path(__file__).parents[1] / "fixtures/format-2/finished", tmp_path / "r")
+    before = selfplay.load_run(path).training
+    run = selfplay.run_league(out=path, resume=True, games=90, jobs=1, report=False)
+    assert (run.final["games"] == 90).all() and len(run.games) == 360
+    assert run.training[["wins", "draws", "losses"]].to_numpy().sum() == 360
+    pd.testing.assert_frame_equal(run.training.query("games <= 60").reset_index(drop=True), before)
+
+
 def test_a_run_stored_without_its_state_says_so_and_is_left_alone(tmp_path):
     path = shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1/finished", tmp_path / "r")
     before = agent_files(selfplay.load_run(path))
@@ -178,7 +182,8 @@ def test_a_run_stored_without_its_state_says_so_and_is_left_alone(tmp_path):
 @pytest.mark.slow
 def test_a_full_disk_at_any_write_of_an_extension_loses_nothing(train, tmp_path, monkeypatch):
     short, long = ({"a": agent(games), "b": agent(20, "a")} for games in (70, 90))
-    first, whole = train(short, **KEYS), train(long, **KEYS)
+    first = train(short, **KEYS)
+    whole = train(long, shutil.copytree(first.path, tmp_path / "whole"), resume=True, **KEYS)
     for room in range(4, 20, 3):
         path, writes = shutil.copytree(first.path, tmp_path / str(room)), itertools.count()
 
@@ -221,6 +226,9 @@ def test_another_runs_agent_folder_is_taken_seed_by_seed(train):
     apart = train({"b": agent(80, folder, start_from=folder)}, env=KUHN, seeds=2)
     same = train({"a": agent(90), "b": agent(80, "a", start_from="a")}, env=KUHN, seeds=2)
     assert agent_files(apart).items() <= agent_files(same).items()
+    assert apart.final["total_games"].tolist() == [170, 170]
+    third = train({"c": agent(5, folder, start_from=str(apart.path / "agents/b"))}, env=KUHN)
+    assert third.final["total_games"].item() == 175, "b's training counts, and a's only once"
     assert len(train(follower(folder), env=KUHN, seeds=[1]).final) == 1
     with pytest.raises(selfplay.SelfplayError, match=r"no seed-N\.npz for seeds 2-3"):
         train(follower(folder), env=KUHN, seeds=4)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 import selfplay
+from selfplay.arena.arena import NEVER
 from selfplay.league.file.reading import read_league
 from selfplay.league.matchmaking.samplers import SAMPLERS
 from selfplay.specs.games import make_game
@@ -18,11 +19,16 @@ SCORES = [0.0, 0.5, 0.75, 1.0]
 PAYOFFS = [[0, -1, 2, 1], [1, 0, -1, 1], [-2, 1, 0, 1], [-1, -1, -1, 0]]
 
 
+def standings_of(scores, payoffs, owners=None):
+    owners = owners or ["a"] * len(scores)
+    return SimpleNamespace(scores=lambda: scores, payoffs=lambda: payoffs, owners=lambda: owners)
+
+
 def trained(opponents, games):
     league = read_league({"agents": {"a": {"games": games, "opponents": opponents}}}, {})
     training = Training(league, "a", 0, make_game(league.settings.env, league.settings), {})
     training.start()
-    return training, training.scheduler.opponents[0]
+    return training, training.matchmaker.opponents[0]
 
 
 @pytest.mark.parametrize(
@@ -40,7 +46,7 @@ def trained(opponents, games):
     ],
 )
 def test_hand_worked_probabilities(name, options, scores, expected):
-    standings = SimpleNamespace(scores=lambda: np.array(scores), payoffs=lambda: np.array(PAYOFFS))
+    standings = standings_of(np.array(scores), np.array(PAYOFFS))
     assert SAMPLERS[name].check(options).probabilities(standings) == pytest.approx(expected)
 
 
@@ -48,7 +54,7 @@ def test_hand_worked_probabilities(name, options, scores, expected):
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=6))
 def test_every_sampler_weighs_every_member(name, scores):
     own = np.array(scores)
-    standings = SimpleNamespace(scores=lambda: own, payoffs=lambda: np.sign(own - own[:, None]))
+    standings = standings_of(own, np.sign(own - own[:, None]))
     weights = SAMPLERS[name].check({}).weights(standings)
     assert weights.shape == own.shape and ((weights >= 0) & np.isfinite(weights)).all()
 
@@ -57,15 +63,21 @@ def test_every_sampler_weighs_every_member(name, scores):
 def test_every_sampler_trains_against_the_pool(name):
     training, pool = trained(f"past(sampler={name}, every=100)", 400)
     training.advance(math.inf)
-    assert pool.roster.results[:, :, :3].sum() == 400
+    assert pool.record.sum() == 400
+
+
+def test_latest_takes_the_newest_of_each_agent():
+    standings = standings_of(np.zeros(4), None, ["a", "b", "a", "a"])
+    assert SAMPLERS["latest"]().probabilities(standings).tolist() == [0, 0.5, 0, 0.5]
 
 
 def test_a_score_is_a_half_until_eight_games_and_fades_back_to_it():
-    _, pool = trained("past(sampler=hard, every=100000)", 100_000)
+    training, pool = trained("past(sampler=hard, every=100000)", 100_000)
 
     def score_after(games, wins, draws):
         pool.roster.tally[0, :2] += wins, draws
-        pool.update(games)
+        training.arena.games = games
+        pool.reweigh()
         return pool.scores().item()
 
     assert score_after(1, 6, 0) == 0.5
@@ -81,9 +93,9 @@ def test_snapshots_never_change_and_keep_bounds_them():
         training.advance(deadline=0)
         assert len(pool.members) <= 5
         for member in pool.members:
-            strategy = training.trainee.judge.tabulate(member.policy).strategy
-            assert np.array_equal(strategies.setdefault(member.joined, strategy), strategy)
-    assert pool.snapshots() == [1600, 1700, 1800, 1900, 2000]
+            strategy = training.context.judge.tabulate(member.policy).strategy
+            assert np.array_equal(strategies.setdefault(member.id, strategy), strategy)
+    assert [each.games for each in pool.seated()] == [1600, 1700, 1800, 1900, 2000]
     assert len({strategy.tobytes() for strategy in strategies.values()}) == 21
 
 
@@ -93,6 +105,7 @@ def test_members_are_drawn_by_the_samplers_probabilities():
     expected = np.diff(pool.roster.shares, prepend=0)
     assert np.ptp(expected) > 0.01
     before = pool.roster.results.copy()
+    training.arena.last_step = NEVER
     training.arena.play(20_000)
     counts = (pool.roster.results - before)[:, :, :3].sum(axis=(1, 2))
     assert chisquare(counts, expected * 20_000).pvalue > 0.001
@@ -149,7 +162,7 @@ def test_an_exploiter_is_trained_at_a_stages_end_only_if_it_will_be_played(
 def test_members_move_at_random_as_often_as_epsilon_says():
     training, pool = trained("past(epsilon=0.45, every=1000, keep=1)", 3000)
     training.advance(math.inf)
-    enter = training.trainee.judge.tabulate
+    enter = training.context.judge.tabulate
     frozen, playing = enter(pool.members[0].policy).strategy, enter(pool.roster.members[0]).strategy
-    assert playing == pytest.approx(0.55 * frozen + 0.45 * training.trainee.game.graph.uniform)
+    assert playing == pytest.approx(0.55 * frozen + 0.45 * training.context.game.graph.uniform)
     assert not np.allclose(frozen, playing)

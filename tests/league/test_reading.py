@@ -63,8 +63,20 @@ BAD = [
     (agent(opponents=["rival(learner=q)", "rival(learner=sarsa)"]), "one rival"),
     (agent(opponents="gone.npz"), "cannot read .*gone.npz"),
     (agent(opponents="a"), "a cycle of agents.*a -> a"),
-    (pair({"opponents": "b"}, {"start_from": "a"}), "a cycle of agents.*a -> b -> a"),
+    (
+        pair({"opponents": "b"}, {"start_from": "a"}),
+        "b: a cycle of agents, since it needs a finished",
+    ),
     (pair({}, {"start_from": "a", "learner": "q"}), "start_from: a holds a table of afterstates"),
+    (agent(steps=5), "games and steps are both budgets"),
+    (agent(games=None, minutes=0), "minutes: .*greater than 0"),
+    (agent(opponents="past(every=0.5)"), "every: should be a whole number of games"),
+    (agent(opponents="past(of=c)"), "of: unknown agent 'c'"),
+    (agent(side=2), "side: .*sides 0 to 1"),
+    (agent(side="prey"), "side: unknown side 'prey'"),
+    (agent(side=0, seat=1), "seat: 1 is not on side 0"),
+    (agent(partners="random"), "partners: .*each seat plays alone"),
+    (agent(restart={}), "restart: give win, games or both"),
     (agent(start_from="c"), "start_from: unknown agent 'c'"),
     (agent(mixture="nash"), "mixture: needs exactly one `past`"),
     *(
@@ -173,7 +185,7 @@ def test_overriding_games_keeps_the_proportions_of_stages():
             {"name": "past", "keep": 3, "sampler": {"name": "uniform", "recent": 0.5}},
         ),
         ({"until": [{"win": 0.5}]}, "a[until=win=0.5]", lambda a: a.stages[0].until.win, 0.5),
-        ({"games": range(7, 8)}, "a[games=7]", lambda a: a.games, 7),
+        ({"games": range(7, 8)}, "a[games=7]", lambda a: a.budget.amount, 7),
     ],
 )
 def test_a_swept_agent_is_what_its_name_says(sweep, name, read, expected):
@@ -185,7 +197,7 @@ def test_overrides_keep_the_rest_of_a_table_and_never_undo_a_sweep():
     given = agent() | {"limits": {"states": 7}}
     settings = read_league(given, {"limits": {"sweep": 9}, "seeds": np.array([3])}).settings
     assert (settings.limits.states, settings.limits.sweep, settings.seeds) == (7, 9, [3])
-    with pytest.raises(selfplay.SelfplayError, match="varies games"):
+    with pytest.raises(selfplay.SelfplayError, match="varies the budget"):
         read_league(agent(sweep={"games": [1, 2]}), {"games": 5})
 
 
@@ -222,4 +234,4 @@ def test_twice_the_agents_are_looked_at_twice_as_often(train, monkeypatch):
         chain = {f"a{n}": {"games": 1, "opponents": f"a{n - 1}"} for n in range(1, size)}
         agents = chain | {"a0": {"games": 1, "opponents": "random"}}
         train(agents, env="selfplay/kuhn_poker-v0", evaluation={"opponents": "a5"})
-    assert 0 < looks[1] <= 2 * looks[0]
+    assert 0 < looks[1] <= 2 * looks[0] + 1

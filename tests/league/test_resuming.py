@@ -101,7 +101,7 @@ def test_a_failing_seed_keeps_the_others_and_can_be_resumed(train, shell, monkey
     start = Training.start
 
     def fail_one(training):
-        if (training.trainee.name, training.trainee.seed) == ("a", 1):
+        if (training.agent.name, training.context.seed) == ("a", 1):
             raise RuntimeError("a fault in one seed")
         start(training)
 

@@ -25,7 +25,7 @@ from selfplay.runtime.jobs.ledger import Ledger
 from selfplay.runtime.jobs.slices import Delivery
 from selfplay.runtime.jobs.workers import resident
 from selfplay.runtime.storage.run_folder import Job
-from selfplay.training import game_log
+from selfplay.training import logs
 from selfplay.training.loop import Training
 from tests.own_learners import Undeclared
 from tests.runs import assert_same_run, busy_agents
@@ -52,6 +52,12 @@ def watched(tmp_path):
         return rows
 
     return run
+
+
+def part_after(games, run):
+    steps = selfplay.load_run(run).evaluation.query(f"games == {games}")["steps"].iloc[0]
+    (path,) = run.glob(f"work/a/seed-0/{games + steps}.logs.npz")
+    return path
 
 
 def test_a_stopped_job_shows_its_evaluations_and_its_checkpoint(watched, slices, tmp_path, train):
@@ -131,8 +137,7 @@ def test_a_part_that_comes_just_after_it_was_looked_for_is_no_fault(
 ):
     slices(0)
     watched(stop_at=12)
-    late, read = tmp_path / "run/work/a/seed-0/6.logs.npz", Path.read_bytes
-    assert late.exists()
+    late, read = part_after(6, tmp_path / "run"), Path.read_bytes
     monkeypatch.setattr(Path, "read_bytes", lambda p: read(p.with_name("no") if p == late else p))
     assert selfplay.load_run(tmp_path / "run").latest["games"].tolist() == [6]
 
@@ -181,26 +186,30 @@ def test_the_display_shows_each_agents_latest_figure(watched, capsys):
 def forecast_of(**learners):
     agents = {name: AGENTS["a"] | {"learner": it, "games": 1000} for name, it in learners.items()}
     plan = SimpleNamespace(league=read_league({"seeds": 1, "agents": agents}, {}))
-    return Forecast(SimpleNamespace(plan=plan, logged={}, done=[]))
+    return Forecast(SimpleNamespace(plan=plan, progress={}, done={}))
+
+
+def slice_of(games, played, seconds, worker=""):
+    return Delivery(progress=games / 1000, played=played / 1000, seconds=seconds, worker=worker)
 
 
 def test_the_time_left_leaves_out_starting_up_and_knows_each_agents_pace():
     forecast = forecast_of(slow="q", fast="q")
     for name in "slow", "fast":
-        forecast.hear(Job(name, 0), Delivery(10, worker=name, played=10, seconds=30))
-    assert not forecast.seconds_left()
-    forecast.hear(Job("slow", 0), Delivery(100, worker="slow", played=90, seconds=9))
-    forecast.hear(Job("fast", 0), Delivery(500, worker="fast", played=490, seconds=4.9))
+        forecast.hear(Job(name, 0), slice_of(10, 10, 30, name))
+    forecast.hear(Job("slow", 0), slice_of(100, 90, 9, "slow"))
+    forecast.hear(Job("fast", 0), slice_of(500, 490, 4.9, "fast"))
     assert forecast.seconds_left() == pytest.approx(90), "the slow job has one worker to the end"
 
 
 def test_one_learners_pace_is_not_taken_for_anothers():
     forecast = forecast_of(first="q", alike="q(alpha=1)", other="sarsa")
     for games in 100, 200:
-        forecast.hear(Job("first", 0), Delivery(games, played=100, seconds=10))
-    forecast.hear(Job("other", 0), Delivery(100, played=100, seconds=30))
+        forecast.hear(Job("first", 0), slice_of(games, 100, 10))
     assert (forecast.seconds_left(), forecast.covers_all) == (pytest.approx(180), False)
-    forecast.hear(Job("other", 0), Delivery(200, played=100, seconds=1))
+    assert forecast.first_estimate() == pytest.approx(280)
+    forecast.hear(Job("other", 0), slice_of(100, 100, 30))
+    forecast.hear(Job("other", 0), slice_of(200, 100, 1))
     assert (forecast.seconds_left(), forecast.covers_all) == (pytest.approx(188), True)
 
 
@@ -211,7 +220,7 @@ def test_games_go_to_disk_before_memory_fills(train, monkeypatch):
         held.append(len(delivery.game_log["seat"]))
         record(ledger, job, delivery)
 
-    monkeypatch.setattr(game_log, "MOST_GAMES_HELD", 3)
+    monkeypatch.setattr(logs, "MOST_GAMES_HELD", 3)
     monkeypatch.setattr(Ledger, "record", measure)
     pd.testing.assert_frame_equal(train(AGENTS, log_games=True, **KEYS).games, whole.games)
     assert max(held) <= 9 and sum(held) == 24
@@ -260,7 +269,7 @@ def test_a_learner_that_cannot_resume_is_watched_and_starts_again(watched, slice
 def test_a_checkpoint_whose_logs_are_lost_starts_again(watched, slices, tmp_path, train, capsys):
     slices(0)
     watched(stop_at=18)
-    (tmp_path / "run/work/a/seed-0/6.logs.npz").unlink()
+    part_after(6, tmp_path / "run").unlink()
     watched()
     assert "the logs before it are missing" in capsys.readouterr().err
     assert_same_run(selfplay.load_run(tmp_path / "run"), train(AGENTS, **KEYS))

@@ -39,9 +39,9 @@ def test_so_is_one_in_a_flag(shell, flag):
 @pytest.mark.parametrize("typed", ["50000", "50_000", "5e4", "5.000e4", "50000.0"])
 def test_plain_counts_are_taken(tmp_path, typed):
     (tmp_path / "league.toml").write_text(f"{AGENT}games = {typed}")
-    assert read_league(tmp_path / "league.toml", {}).agents["a"].games == 50_000
+    assert read_league(tmp_path / "league.toml", {}).agents["a"].budget.amount == 50_000
     for given in (typed, float(typed)):
-        assert read_league(None, {"games": given}).agents["rl_base"].games == 50_000
+        assert read_league(None, {"games": given}).agents["rl_base"].budget.amount == 50_000
 
 
 def test_a_rate_may_have_three_decimals(tmp_path):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import selfplay
 from selfplay.errors import JobError, SelfplayError, StorageError
 from selfplay.league.file.reading import read_league
-from selfplay.league.matchmaking.scheduler import TRAINING_COLUMNS
+from selfplay.league.matchmaking.matchmaker import TRAINING_COLUMNS
 from selfplay.runtime.runs.logs import log_table
 from selfplay.runtime.storage.archive import pack, unpack
 from selfplay.runtime.storage.checkpoints import CHECKPOINT
@@ -131,9 +131,9 @@ def halfway():
     game = make_game(league.settings.env, league.settings)
     training = Training(league, "a", 0, game, {})
     training.start()
-    while training.games < 30:
+    while training.arena.games < 30:
         training.advance(0)
-    return lambda seed=0: Training(league, "a", seed, game, {}), training.checkpoint()
+    return lambda seed=0: Training(league, "a", seed, game, {}), training.checkpoint().pack()
 
 
 @pytest.mark.slow
@@ -153,10 +153,12 @@ def test_a_changed_checkpoint_is_refused_or_trains_soundly(halfway, data):
 
 
 @pytest.mark.parametrize(
-    "change", [{"games": 61}, {"games": 1.5}, {"stage_start": 9}, {"evaluation": [[1]]}, {"job": 0}]
+    "change", [{"games": 61}, {"games": 1.5}, {"stage_start": 9}, {"rows": [[1]]}, {"job": 0}]
 )
 def test_a_checkpoint_that_does_not_fit_its_job_is_refused(halfway, change):
     meta, arrays = unpack(halfway[1], CHECKPOINT, "it")
+    if change.keys() < meta["clock"].keys():
+        change = {"clock": meta["clock"] | change}
     with pytest.raises(StorageError, match="checkpoint of a, seed 0: it is damaged"):
         halfway[0]().resume(pack(CHECKPOINT, meta | change, arrays))
 

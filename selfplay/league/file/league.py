@@ -3,21 +3,24 @@
 import graphlib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomli_w
 from pydantic import BaseModel
 
-from selfplay.errors import SpecError
+from selfplay.errors import SpecError, unknown
 from selfplay.games.game import MOST_SEATS
 from selfplay.league.file.names import RESERVED, rival_name
-from selfplay.league.file.schema import Agent, Entry, Settings, Stage
+from selfplay.league.file.schema import Agent, Entry, PastOptions, Settings, Stage
 from selfplay.notation import Spec, import_name, parse_spec
 from selfplay.specs.imports import names_code, names_saved
 from selfplay.specs.learners import own_code
 from selfplay.specs.players import specs_within
+
+_ROUNDS = 40  # as many as the evaluations, so that they seldom add a stop
 
 
 def _holds_none(value: Any) -> bool:
@@ -41,13 +44,22 @@ def stages_of(agent: Mapping[str, Any]) -> list[dict[str, Any]]:
     return agent.get("stages") or [{key: agent[key] for key in Stage.model_fields if key in agent}]
 
 
+class Ties(NamedTuple):
+    """What an agent's training needs to know of the league's other agents."""
+
+    group: tuple[str, ...] = ()  # those that train together, itself included; or none
+    rounds: Fraction = Fraction(1)  # into which each of those divides its budget
+    pools: tuple[PastOptions, ...] = ()  # that hold its snapshots once it has finished
+
+
 @dataclass(frozen=True)
 class League:
     settings: Settings
     agents: Mapping[str, Agent]
     folder: Path  # where its modules and saved agents are looked for
-    # In a league cut down to one job, the whole league's `own_learners`.
+    # In a league cut down to one job, these come from the whole league.
     vouched_for: tuple[Spec, ...] | None = None
+    given_ties: Ties | None = None
 
     def plain(self) -> dict[str, Any]:
         """With sweeps expanded and defaults written out. Reading it gives the same league."""
@@ -74,7 +86,7 @@ class League:
         return owners
 
     def training_specs(self, name: str) -> list[Spec]:
-        """The players that an agent starts from or trains against, at any depth of a spec."""
+        """The players that an agent starts from or trains with, at any depth of a spec."""
         agent = self.agents[name]
         specs = [entry.spec for entry in agent.entries]
         return self._flattened([*specs, agent.start_from] if agent.start_from else specs)
@@ -103,13 +115,72 @@ class League:
     def _agents_in(self, specs: list[Spec]) -> set[str]:
         return {self.owners[s.name] for s in specs if s.target is None and s.name in self.owners}
 
-    def needs(self, name: str) -> set[str]:
-        """The agents that must finish, for the same seed, before this one starts."""
-        return self._agents_in(self.player_specs(name))
+    def _pooled_by(self, name: str) -> Iterator[tuple[str, PastOptions]]:
+        """Each agent that its pools name with `of`, and that pool."""
+        for pool in (entry.past for entry in self.agents[name].entries if entry.past):
+            for other in pool.of:
+                if other not in self.agents:
+                    raise SpecError(
+                        f"agents.{name}: past: of: {unknown('agent', other, self.agents)}"
+                    )
+                yield other, pool
 
     @cached_property
     def _parents(self) -> dict[str, set[str]]:
-        return {name: self._agents_in(self.training_specs(name)) for name in self.agents}
+        return {
+            name: self._agents_in(self.training_specs(name))
+            | {other for other, _ in self._pooled_by(name) if other != name}
+            for name in self.agents
+        }
+
+    def needs(self, name: str) -> set[str]:
+        """The agents that must finish, for the same seed, before this one starts."""
+        group = self.ties(name).group
+        named = self._agents_in(self._flattened(self.evaluation_specs(name)))
+        return named.union(*(self._parents[each] for each in group or [name])).difference(group)
+
+    @cached_property
+    def groups(self) -> list[tuple[str, ...]]:
+        """The agents that name each other in a circle, and so train together."""
+        ancestors = {name: self.ancestors(name) for name in self.agents}
+        circles = (
+            tuple(sorted(other for other in ancestors[name] if name in ancestors[other]))
+            for name in self.agents
+        )
+        return [circle for circle in dict.fromkeys(circles) if len(circle) > 1]
+
+    def ties(self, name: str) -> Ties:
+        return self.given_ties or self._ties[name]
+
+    @cached_property
+    def _ties(self) -> dict[str, Ties]:
+        ties = dict.fromkeys(self.agents, Ties())
+        for group in self.groups:
+            ties |= dict.fromkeys(group, Ties(group, self._rounds(group)))
+        for name in self.agents:
+            for other, pool in self._pooled_by(name):
+                if other != name and other not in ties[name].group:
+                    ties[other] = ties[other]._replace(pools=(*ties[other].pools, pool))
+        return ties
+
+    def _rounds(self, group: tuple[str, ...]) -> Fraction:
+        """Near the usual number, and such that the most frequent snapshots fall on barriers."""
+        if self.settings.rounds:
+            return Fraction(self.settings.rounds)
+        snapshots = [
+            self.snapshots_in(other, pool.keep, pool.every)
+            for name in group
+            for other, pool in self._pooled_by(name)
+            if other in group
+        ]
+        most = max([Fraction(1), *snapshots])
+        return most * max(1, _ROUNDS // most)
+
+    def snapshots_in(self, name: str, keep: int, every: float | None) -> Fraction:
+        """How many times a pool's interval fits into this agent's budget."""
+        return (
+            Fraction(self.agents[name].budget.amount) / Fraction(every) if every else Fraction(keep)
+        )
 
     def ancestors(self, *names: str) -> set[str]:
         """The agents, and all whose training went into them."""
@@ -121,12 +192,15 @@ class League:
         return found
 
     def inputs(self, name: str) -> set[str]:
-        """The names and paths of the saved agents that a job reads."""
+        """The names and paths of the finished agents that a job reads."""
         specs = (spec for spec in self.player_specs(name) if spec.target is None)
-        return {s.name for s in specs if s.name in self.owners or names_saved(s)}
+        named = {s.name for s in specs if s.name in self.owners or names_saved(s)}
+        return named.difference(self.ties(name).group)
 
     @cached_property
     def order(self) -> list[str]:
+        for name in self.agents:
+            self._refuse_waiting_for_group(name)
         needs = {name: sorted(self.needs(name)) for name in self.agents}
         try:
             return list(graphlib.TopologicalSorter(needs).static_order())
@@ -136,6 +210,18 @@ class League:
                 f"agents.{cycle[0]}: a cycle of agents, each needing the next: "
                 f"{' -> '.join(cycle)}; to play against itself an agent uses self, rival or past"
             ) from None
+
+    def _refuse_waiting_for_group(self, name: str) -> None:
+        """Of an agent that is still training, only snapshots can be had."""
+        agent, group = self.agents[name], self.ties(name).group
+        finished = [e.spec for e in agent.entries if e.learning or e.spec.name not in group]
+        finished += [agent.start_from] if agent.start_from else []
+        if others := self._agents_in(self._flattened(finished)).intersection(group):
+            raise SpecError(
+                f"agents.{name}: a cycle of agents, since it needs {min(others)} finished, and the "
+                "two train together; they can name each other only as plain opponents or partners, "
+                "or in past(of=...)"
+            )
 
     def learner_specs(self, agents: Collection[str] | None = None) -> Iterator[Spec]:
         for name in agents or self.agents:
@@ -163,7 +249,8 @@ class League:
         opponents = self.evaluation_specs(name)
         evaluation = self.settings.evaluation.model_copy(update={"opponents": opponents})
         settings = self.settings.model_copy(update={"seeds": [seed], "evaluation": evaluation})
-        return League(settings, {name: self.agents[name]}, self.folder, self.own_learners)
+        agents = {name: self.agents[name]}
+        return League(settings, agents, self.folder, self.own_learners, self.ties(name))
 
     def code_specs(self, agents: Collection[str] | None = None) -> list[Spec]:
         """Every spec that is, or names, the user's own code: for some agents, or for all."""

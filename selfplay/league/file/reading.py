@@ -9,18 +9,22 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from selfplay.algorithms.registry import LEARNERS
+from selfplay.budget import UNITS, Budget
 from selfplay.errors import SpecError, StorageError, unknown
-from selfplay.league.file.league import League, stages_of
+from selfplay.league.file.league import League
 from selfplay.league.file.names import check_names
-from selfplay.league.file.schema import Agent, Planned, Settings, Stage
-from selfplay.league.file.sweeps import expand, varies_games
+from selfplay.league.file.overriding import with_budget
+from selfplay.league.file.schema import Agent, Settings, Stage
+from selfplay.league.file.sweeps import expand, varies_budget
+from selfplay.notation import Spec
 from selfplay.numerals import read_float
 from selfplay.options import located
 from selfplay.runtime.storage.files import as_path
 from selfplay.runtime.storage.project import find_project
 from selfplay.runtime.storage.run_folder import RunFolder
 from selfplay.specs.imports import look_for_modules_in
-from selfplay.specs.learners import annealing_over, resolve_learner
+from selfplay.specs.learners import resolve_learner
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | None
 _MERGED = ("limits", "evaluation")
@@ -51,15 +55,15 @@ def read_league(
     folder: Path | None = None,
     earlier: Mapping[str, Any] | None = None,
 ) -> League:
-    """`overrides` replace top-level keys or add to their tables; `games` sets every total.
+    """`overrides` replace top-level keys or add to their tables. A budget is every agent's.
 
-    `earlier` has the resolved agents of the run that this league resumes, whose defaults stay.
+    `earlier` has the resolved agents of the run that this league resumes.
     """
     settings = dict(overrides)
-    games = settings.pop("games", None)
+    budget = _budget_among({unit: settings.pop(unit, None) for unit in UNITS})
     if source is None:
         document = tomllib.loads(default_text())
-        if games is not None:
+        if budget:
             del document["evaluation"]["every"]
     elif isinstance(source, Mapping):
         document = dict(source)
@@ -71,7 +75,13 @@ def read_league(
     for key, value in settings.items():
         tables = isinstance(value, Mapping) and isinstance(document.get(key), Mapping)
         document[key] = {**document[key], **value} if tables and key in _MERGED else value
-    return _league(document, games, (folder or Path()).resolve(), earlier or {})
+    return _league(document, budget, (folder or Path()).resolve(), earlier or {})
+
+
+def _budget_among(amounts: dict[str, Any]) -> Budget | None:
+    if all(amount is None for amount in amounts.values()):
+        return None
+    return Stage.check(amounts | {"opponents": "self"}).budget
 
 
 def _folder_of(path: Path) -> Path:
@@ -90,7 +100,7 @@ def _refuse_unknown(table: Mapping[str, Any], known: list[str]) -> None:
 
 
 def _league(
-    document: dict[str, Any], games: Any, folder: Path, earlier: Mapping[str, Any]
+    document: dict[str, Any], budget: Budget | None, folder: Path, earlier: Mapping[str, Any]
 ) -> League:
     look_for_modules_in(folder)
     if misplaced := document.keys() & {*Agent.model_fields, *Stage.model_fields}:
@@ -106,66 +116,46 @@ def _league(
         if not isinstance(table, Mapping):
             raise SpecError(f"agents.{name}: should be a table, [agents.{name}], not {table!r}")
         with located(f"agents.{name}.sweep"):
-            if games is not None and varies_games(table):
-                raise SpecError("varies games, which the override of games would undo; drop one")
+            if budget and varies_budget(table):
+                raise SpecError(
+                    f"varies the budget, which the override of {budget.unit} would undo; drop one"
+                )
             variants += expand(str(name), table, settings.limits)
     check_names(name for name, _ in variants)
     agents = {}
     for name, table in variants:
         with located(f"agents.{name}"):
-            agents[name] = _agent(dict(table), games, earlier.get(name))
+            agent = _agent(dict(table), budget)
+            recorded = _agent(dict(earlier[name]), None) if name in earlier else None
+            if budget and agent.budget.unit != budget.unit:  # its interval is in the old unit
+                evaluation = settings.evaluation.model_copy(update={"every": None})
+                settings = settings.model_copy(update={"evaluation": evaluation})
+            agent = with_budget(agent, budget, recorded) if budget else agent
+            with located("learner"):
+                learner = _learner(agent.learner, recorded)
+            agents[name] = agent.model_copy(update={"learner": learner})
     return League(settings, agents, folder)
 
 
-def _agent(table: dict[str, Any], games: Any, earlier: Mapping[str, Any] | None) -> Agent:
+def _agent(table: dict[str, Any], usual_budget: Budget | None) -> Agent:
     _refuse_unknown(table, [*Agent.model_fields, *Stage.model_fields, "sweep"])
     stage = {key: table.pop(key) for key in Stage.model_fields if key in table}
     if "stages" not in table:
-        table["stages"] = [Stage.check(stage if games is None else stage | {"games": games})]
-    elif stage:
-        raise SpecError(f"{next(iter(stage))}: with stages, this belongs inside each stage")
-    agent = Agent.check(table)
-    before = [Stage.check(stage) for stage in stages_of(earlier)] if earlier else []
-    if games is not None:
-        total = Stage.check({"games": games, "opponents": "self"}).games
-        stages = _lengthened(agent, before, total) or _scaled(agent, total)
-        agent = agent.model_copy(update={"stages": stages})
-    agent = agent.model_copy(update={"stages": _with_plans(agent, before)})
-    with located("learner"):
-        learner = resolve_learner(annealing_over(agent.learner, agent.budgets[0]))
-    return agent.model_copy(update={"learner": learner})
+        if usual_budget and stage.keys().isdisjoint(UNITS):
+            stage[usual_budget.unit] = usual_budget.amount
+        table["stages"] = [Stage.check(stage)]
+    elif misplaced := [key for key in stage if key != "partners"]:
+        raise SpecError(f"{misplaced[0]}: with stages, this belongs inside each stage")
+    elif isinstance(table["stages"], list | tuple):
+        table["stages"] = [stage | s if isinstance(s, dict) else s for s in table["stages"]]
+    return Agent.check(table)
 
 
-def _lengthened(agent: Agent, before: list[Stage], total: int) -> list[Stage] | None:
-    """On a resume, a greater total goes to the last stage, since the others have been played."""
-    played = [stage.games for stage in before[:-1]]
-    if len(before) != len(agent.stages) or total < sum(stage.games for stage in before):
-        return None
-    first_total = before[0].planned.total if before[0].planned else sum(played) + before[-1].games
-    ways = agent.stages, _scaled(agent, first_total)
-    if played not in ([stage.games for stage in stages[:-1]] for stages in ways):
-        return None
-    counts = zip(agent.stages, [*played, total - sum(played)], strict=True)
-    return [stage.model_copy(update={"games": games}) for stage, games in counts]
-
-
-def _with_plans(agent: Agent, before: list[Stage]) -> list[Stage]:
-    """Once an agent's total has changed, each stage that it had keeps the sizes it had."""
-    stages, total = list(agent.stages), sum(stage.games for stage in before)
-    for place, (stage, old) in enumerate(zip(stages, before, strict=False)):
-        planned = Planned(games=old.games, total=total) if total != agent.games else None
-        stages[place] = stage.model_copy(
-            update={"planned": stage.planned or old.planned or planned}
-        )
-    return stages
-
-
-def _scaled(agent: Agent, total: int) -> list[Stage]:
-    """The stages in their proportions, each with at least one game."""
-    stages, asked, given = [], 0, 0
-    for stage in agent.stages:
-        asked += stage.games
-        games = max(1, asked * total // agent.games - given)
-        given += games
-        stages.append(stage.model_copy(update={"games": games}))
-    return stages
+def _learner(spec: Spec, recorded: Agent | None) -> Spec:
+    """On a resume, an option that is left to be worked out keeps any value that was recorded."""
+    resolved = resolve_learner(spec)
+    if recorded is None or recorded.learner.name != spec.name or spec.name not in LEARNERS:
+        return resolved
+    known = LEARNERS[spec.name].Options.model_fields
+    kept = {name: value for name, value in recorded.learner.options.items() if name in known}
+    return resolve_learner(Spec(spec.name, kept | resolved.options))

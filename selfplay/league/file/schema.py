@@ -2,9 +2,11 @@
 
 import difflib
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     PlainValidator,
@@ -16,6 +18,7 @@ from pydantic import (
 
 from selfplay.arena.seating import Seating
 from selfplay.arena.selection import EngineName
+from selfplay.budget import UNITS, Budget
 from selfplay.errors import unknown
 from selfplay.evaluation.sampling import SampledGames
 from selfplay.games.turn import TOLERANCE
@@ -34,12 +37,33 @@ def as_list(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else [given]
 
 
+# An amount in the unit of a budget. Only minutes can have a fraction.
+Interval = Annotated[
+    Number,
+    Field(gt=0, le=2**62),
+    BeforeValidator(unambiguous),
+    AfterValidator(lambda amount: int(amount) if amount.is_integer() else amount),
+]
+
+
+class PoolOptions(Options):
+    every: Interval | None = None
+    keep: Count = 20
+    sampler: SpecOption = Spec("uniform")
+    epsilon: Share = 0.0
+
+
+class PastOptions(PoolOptions):
+    of: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
+
+
 class Entry(Options):
-    """One opponent of a mix."""
+    """One opponent or partner of a mix."""
 
     spec: SpecOption
     weight: Annotated[Number, Field(ge=0)] = 1.0
     learning: bool = False
+    past: PastOptions | None = None  # the spec's options, if it is `past`
 
     @classmethod
     def split(cls, given: Any) -> dict[str, Any]:
@@ -49,24 +73,43 @@ class Entry(Options):
         for name in () if names_code(spec) else spec.options.keys() - {*own, *players}:
             if difflib.get_close_matches(str(name), _ENTRY_KEYS, cutoff=0.8):
                 raise ValueError(unknown("key", name, _ENTRY_KEYS))
-        return {"spec": spec.without(*own), **own}
+        spec = spec.without(*own)
+        is_past = spec.name == "past" and spec.target is None
+        return {"spec": spec, "past": spec.options if is_past else None, **own}
 
     def as_spec(self) -> Spec:
         own = {"weight": self.weight} | ({"learning": True} if self.learning else {})
         return Spec(self.spec.name, self.spec.options | own, self.spec.target)
 
 
-class Mix(Options):
-    opponents: Annotated[
-        list[Annotated[Entry, BeforeValidator(Entry.split)]], BeforeValidator(as_list)
-    ]
+def _someone_plays(entries: list[Entry]) -> list[Entry]:
+    if not any(entry.weight for entry in entries):
+        raise ValueError("no opponent has a weight above zero; give at least one")
+    return entries
 
-    @field_validator("opponents")
-    @classmethod
-    def _someone_plays(cls, entries: list[Entry]) -> list[Entry]:
-        if not any(entry.weight for entry in entries):
-            raise ValueError("no opponent has a weight above zero; give at least one")
-        return entries
+
+Entries = Annotated[
+    list[Annotated[Entry, BeforeValidator(Entry.split)]],
+    BeforeValidator(as_list),
+    AfterValidator(_someone_plays),
+]
+
+
+class Mix(Options):
+    """Who holds the other sides, and the other seats of the agent's own."""
+
+    opponents: Entries | None = None
+    partners: Entries | None = None
+
+    @model_validator(mode="after")
+    def _names_someone(self) -> Self:
+        if not self.entries:
+            raise ValueError("opponents: is required")
+        return self
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [*(self.opponents or ()), *(self.partners or ())]
 
 
 class Until(Options):
@@ -76,7 +119,7 @@ class Until(Options):
     exploitability: Annotated[Number, Field(ge=0)] | None = None
     nash_conv: Annotated[Number, Field(ge=0)] | None = None
     self_play: Number | None = None
-    every: Count | None = None
+    every: Interval | None = None
 
     @property
     def goals(self) -> dict[str, float]:
@@ -100,45 +143,76 @@ class Until(Options):
         )
 
 
-class Planned(Options):
-    """A stage's games and its agent's, as they were before the run was extended."""
-
-    games: Count
-    total: Count
-
-
 class Stage(Mix):
-    games: Count
+    games: Count | None = None
+    steps: Count | None = None
+    minutes: Interval | None = None
     until: Until | None = None
-    planned: Planned | None = None
+
+    @model_validator(mode="after")
+    def _has_one_budget(self) -> Self:
+        units = [unit for unit in UNITS if getattr(self, unit)]
+        if not units:
+            raise ValueError("games: is required, or else steps or minutes")
+        if len(units) > 1:
+            raise ValueError(f"{' and '.join(units)} are both budgets; give only one")
+        return self
+
+    @property
+    def budget(self) -> Budget:
+        return next(Budget(getattr(self, unit), unit) for unit in UNITS if getattr(self, unit))
+
+    def lasting(self, budget: Budget) -> Self:
+        return self.model_copy(update=dict.fromkeys(UNITS) | {budget.unit: budget.amount})
+
+
+class Restart(Options):
+    """The marks at which an agent publishes a snapshot and starts afresh."""
+
+    win: Share | None = None
+    games: Count | None = None
+
+    @model_validator(mode="after")
+    def _has_a_mark(self) -> Self:
+        if self.win is None and self.games is None:
+            raise ValueError("give win, games or both, as in { win = 0.7, games = 10_000 }")
+        return self
+
+
+def _as_side(given: Any) -> str | int:
+    if isinstance(given, bool) or not isinstance(given, str | Integral):
+        raise ValueError(f"should be a side's name or its number from 0, not {given!r}")
+    return given if isinstance(given, str) else int(given)
+
+
+Side = Annotated[str | int, PlainValidator(_as_side)]
 
 
 class Agent(Options):
-    """A file's `games`, `opponents` and `until` arrive here as a single stage."""
+    """A file's budget, `opponents`, `partners` and `until` arrive here as a single stage."""
 
     learner: SpecOption = Spec("afterstate")
     stages: list[Stage] = Field(min_length=1)
     seat: Seating = "random"
+    side: Side | None = None
     start_from: SpecOption | None = None
+    restart: Restart | None = None
     mixture: Literal["average", "nash"] | None = None
-    save_every: Count | None = None
+    save_every: Interval | None = None
 
     @property
-    def games(self) -> int:
-        return sum(stage.games for stage in self.stages)
-
-    @property
-    def budgets(self) -> list[int]:
-        """For each stage, the total from which its defaults are drawn. The agent's is the first."""
-        return [stage.planned.total if stage.planned else self.games for stage in self.stages]
+    def budget(self) -> Budget:
+        """The sum of its stages. If their units differ, only those like the last are counted."""
+        unit = self.stages[-1].budget.unit
+        return Budget(sum(getattr(stage, unit) or 0 for stage in self.stages), unit)
 
     @property
     def entries(self) -> list[Entry]:
-        return [entry for stage in self.stages for entry in stage.opponents]
+        return [entry for stage in self.stages for entry in stage.entries]
 
 
 class EvaluationPlan(Options):
-    every: Count | None = None
+    every: Interval | None = None
     opponents: Annotated[list[SpecOption], BeforeValidator(as_list)] = Field(
         default=[Spec("random")]
     )
@@ -163,6 +237,8 @@ class Settings(GameOptions):
     env: Annotated[Spec, PlainValidator(env_spec)] = Spec(DEFAULT_ENV)
     seeds: list[Whole] = Field(default=list(range(30)))
     engine: EngineName = "auto"
+    workers: Count | None = None  # the processes that share one job's environments
+    rounds: Count | None = None  # of agents that train together
     log_games: bool = False
     tensorboard: bool | None = None
     cross_play: Annotated[bool | int | None, PlainValidator(_switch_or_count)] = None

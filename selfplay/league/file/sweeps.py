@@ -67,9 +67,9 @@ def _word(value: Any) -> str:
     return UNSAFE_CHARACTER.sub("_", text.replace("'", "").replace(" ", "")).strip("_")
 
 
-def varies_games(agent: Mapping[str, Any]) -> bool:
+def varies_budget(agent: Mapping[str, Any]) -> bool:
     keys = dict(_axes(agent["sweep"])) if "sweep" in agent else {}
-    return any(re.fullmatch(r"(stages\.\d+\.)?games", key) for key in keys)
+    return any(re.fullmatch(r"(stages\.\d+\.)?(games|steps|minutes)", key) for key in keys)
 
 
 def expand(name: str, agent: Mapping[str, Any], limits: Limits) -> list[tuple[str, Any]]:

@@ -7,6 +7,7 @@ from selfplay.arrays import Arrays
 from selfplay.errors import GameError, SpecError
 from selfplay.games.game import Game
 from selfplay.league.matchmaking.opponents.opponent import Opponent
+from selfplay.league.matchmaking.opponents.pools import Past
 from selfplay.league.matchmaking.samplers import Nash, Recent
 from selfplay.options import located
 from selfplay.players.tabulated import StrategyPolicy
@@ -16,7 +17,7 @@ _WEIGHTS = {"average": Recent, "nash": Nash}
 
 class Mixture:
     def __init__(self, kind: str, game: Game, opponents: list[Opponent]) -> None:
-        pools = [pool for each in opponents if (pool := each.past_selves())]
+        pools = [each for each in opponents if isinstance(each, Past)]
         if len(pools) != 1:
             raise SpecError("mixture: needs exactly one `past` among the agent's opponents")
         self._pool = pools[0]
@@ -26,10 +27,11 @@ class Mixture:
             self._sampler.require_fit(game)
 
     def policy(self) -> StrategyPolicy:
-        weights, entrants = self._sampler.probabilities(self._pool), self._pool.entrants()
+        pool = self._pool
+        weights = self._sampler.probabilities(pool)
         strategies = []
         for place in np.flatnonzero(weights).tolist():
-            strategy = entrants[place].strategy
+            strategy = pool.tabulated(pool.members[place]).strategy
             if strategy is None:
                 raise GameError("mixture: needs snapshots that have exact probabilities")
             strategies.append(strategy)
@@ -37,5 +39,5 @@ class Mixture:
 
     def export(self) -> Arrays:
         # Before training too, so that the agent's stand-in in a plan is a mixture like itself.
-        self._pool.enter(0)
+        self._pool.enter()
         return self.policy().export()

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from selfplay.algorithms.solvers.matrix_game import equilibrium
+from selfplay.errors import GameError
 from selfplay.games.game import Game
 from selfplay.options import Options, Share
 from selfplay.registry import Registry
@@ -18,16 +19,23 @@ from selfplay.registry import Registry
 class Standings(Protocol):
     """Of a pool's members, oldest first."""
 
+    def owners(self) -> list[str]:
+        """The agent that each is a snapshot of."""
+
     def scores(self) -> np.ndarray:
         """The agent's recent score against each: a win is 1 and a draw a half."""
 
     def payoffs(self) -> np.ndarray:
-        """[i, j]: half of the lead in return that member i has over member j."""
+        """[i, j]: member i's lead in return over member j.
+
+        Members that cannot play each other have the agent's own snapshots as the columns.
+        """
 
 
 class Sampler(Options):
     # True if its weights follow the agent's scores, and so change between snapshots.
     follows_scores: ClassVar[bool] = False
+    needs_payoffs: ClassVar[bool] = False
 
     def require_fit(self, game: Game) -> None:
         """Refuse a game in which its weights would mean nothing."""
@@ -41,15 +49,13 @@ class Sampler(Options):
         return weights / total if total > 0 else np.full(len(weights), 1 / len(weights))
 
 
-def _newest(count: int, size: int) -> np.ndarray:
-    return (np.arange(size) >= size - count).astype(float)
-
-
 class Latest(Sampler):
-    """The newest snapshot: naive self-play."""
+    """The newest snapshot of each agent in the pool: naive self-play."""
 
     def weights(self, standings: Standings) -> np.ndarray:
-        return _newest(1, len(standings.scores()))
+        owners = standings.owners()
+        newest = {owner: place for place, owner in enumerate(owners)}
+        return np.isin(np.arange(len(owners)), list(newest.values())).astype(float)
 
 
 class Recent(Sampler):
@@ -59,7 +65,8 @@ class Recent(Sampler):
 
     def weights(self, standings: Standings) -> np.ndarray:
         size = len(standings.scores())
-        return _newest(max(1, math.ceil(round(self.recent * size, 9))), size)
+        count = max(1, math.ceil(round(self.recent * size, 9)))
+        return (np.arange(size) >= size - count).astype(float)
 
 
 class _ByScore(Sampler):
@@ -89,9 +96,14 @@ class Even(_ByScore):
 class Nash(Sampler):
     """The equilibrium of the snapshots' games against each other: PSRO (Lanctot et al. 2017)."""
 
+    needs_payoffs: ClassVar[bool] = True
+
     def require_fit(self, game: Game) -> None:
-        game.require_two_seats("nash")
         game.require_winners("nash")
+        if len(game.sides) != 2:
+            raise GameError(
+                f"nash needs two players or teams, and {game.name} has {len(game.sides)}"
+            )
 
     def weights(self, standings: Standings) -> np.ndarray:
         payoffs = standings.payoffs()

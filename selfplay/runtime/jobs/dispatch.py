@@ -2,11 +2,11 @@
 
 import heapq
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from typing import Any
 
-from selfplay.runtime.jobs.task import Failure, Task, describe_error
+from selfplay.runtime.jobs.task import Failure, Parcel, Task, describe_error
 from selfplay.runtime.jobs.workers import Workers
 
 SHORTEST_SLICE = 2.0
@@ -20,6 +20,8 @@ class Work:
 
     rank: tuple[int, ...] = ()  # the lowest starts first
     losses = 0  # of its worker; a subclass clears them when it has safely got further
+    parcels: Sequence[Parcel] = ()  # that its latest task reads
+    last: Future[Any] | None = None  # its next task goes where this one ran, if that is free
 
     def task(self) -> Task:
         """The next. It is also asked for after a worker was lost."""
@@ -57,9 +59,11 @@ class Dispatcher:
         for work in works:
             heapq.heappush(self._ready, (work.rank, next(self._arrivals), work))
 
-    def _submit(self, work: Work, after: Future[Any] | None = None) -> None:
+    def _submit(self, work: Work) -> None:
         try:
-            self._running[self._workers.submit(work.task(), after)] = work
+            task = work.task()
+            work.last = self._workers.submit(task, work.parcels, work.last)
+            self._running[work.last] = work
         except BrokenExecutor as error:
             work.fail(f"the executor is broken: {error}")
 
@@ -80,4 +84,4 @@ class Dispatcher:
         following = list(work.receive(result))
         self._offer(each for each in following if each is not work)
         if work in following:
-            self._submit(work, after=future)
+            self._submit(work)

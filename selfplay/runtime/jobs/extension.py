@@ -1,16 +1,11 @@
-"""Opens finished jobs again, when a resumed league has more games or stages for them.
+"""Opens finished jobs again, when a resumed league has a greater budget or more stages for them.
 
-The result must equal one run of the longer league. So a job goes on from its stored state only if
-that run would have passed through it, and otherwise starts again. A crash at any step leaves a run
-that resumes, under either league.
+Such a job goes on from its final state. A crash at any step leaves a run that resumes.
 """
 
-from collections.abc import Iterable
-from typing import Any
-
 from selfplay.errors import StorageError
-from selfplay.league.file.league import stages_of
-from selfplay.runtime.jobs.plan import Plan
+from selfplay.league.file.league import League, stages_of
+from selfplay.league.file.schema import Stage
 from selfplay.runtime.runs.games import reopen_game_log
 from selfplay.runtime.runs.run import Run
 from selfplay.runtime.storage.agents import SavedAgent
@@ -19,36 +14,44 @@ from selfplay.runtime.storage.checkpoints import Checkpoint
 from selfplay.runtime.storage.files import read_bytes, remove, write_atomically
 from selfplay.runtime.storage.run_folder import LOGS, Job, RunFolder
 from selfplay.terminal import note
+from selfplay.training.logs import as_table
 
 
-def extend(earlier: Run, plan: Plan, harmed: set[Job]) -> bool:
+def extend(earlier: Run, league: League, harmed: set[Job]) -> bool:
     """Whether any job was opened again. The `harmed` have lost files, and start again."""
-    folder, old = RunFolder(earlier.path), earlier.manifest["league"]["agents"]
+    folder = RunFolder(earlier.path)
     longer = {
         name
-        for name, agent in old.items()
-        if plan.league.agents[name].games > sum(stage["games"] for stage in stages_of(agent))
+        for name, agent in earlier.manifest["league"]["agents"].items()
+        if [Stage.check(stage).budget for stage in stages_of(agent)]
+        != [stage.budget for stage in league.agents[name].stages]
     }
-    reasons = _reasons_to_start_again(earlier, plan, longer)
+    # Every state is read before anything is changed.
+    going_on = [
+        job
+        for job in earlier.finished
+        if job.agent in longer and job not in harmed and _has_more_to_do(earlier, league, job)
+    ]
+    stale = _left_behind(earlier, league, longer)
     begun = {*earlier.finished, *earlier.logs.covered}
     begun |= {job for job in earlier.missing if folder.checkpoint_file(job).exists()}
-    afresh = harmed | {job for job in begun if job.agent in reasons}
-    going_on = [job for job in earlier.finished if job.agent in longer and job not in afresh]
+    afresh = harmed | {job for job in begun if job.agent in stale}
     if not afresh and not going_on:
         return False
-    for job in going_on:  # before anything is changed
-        _state(earlier, plan, job)
-    _announce(reasons, {job.agent for job in afresh - harmed})
+    for name in sorted({job.agent for job in afresh - harmed}):
+        note(
+            f"{name} trains again from the start, since it was made or judged with {stale[name]}, "
+            "which changes. Its results so far are dropped, and its agents moved to superseded/."
+        )
     remove(folder.report_file)  # or its results would pass as current
     earlier.logs.merge()
     # Those that rest on an agent are opened before it is.
-    places = {name: place for place, name in enumerate(plan.league.order)}
+    places = {name: place for place, name in enumerate(league.order)}
     for job in sorted([*afresh, *going_on], key=lambda job: -places[job.agent]):
-        state = None if job in afresh else _state(earlier, plan, job)
-        if state and state.facts["games"]:
-            _go_on(folder, job, state, earlier)
-        else:
+        if job in afresh:
             _start_again(folder, job, keeps_earlier_agents=job in harmed)
+        else:
+            _go_on(folder, job, _final_state(earlier, league, job), earlier)
         if job not in harmed:
             for name in earlier.saved_names(job.agent):
                 folder.supersede(folder.agent_file(name, job.seed))
@@ -57,36 +60,25 @@ def extend(earlier: Run, plan: Plan, harmed: set[Job]) -> bool:
     return True
 
 
-def _reasons_to_start_again(earlier: Run, plan: Plan, longer: set[str]) -> dict[str, str]:
-    manifest = earlier.manifest
-    reasons: dict[str, str] = {}
-    for name in plan.league.order:
-        if name not in manifest["league"]["agents"]:
-            continue
-        needs = manifest.get("needs", {}).get(name, plan.league.needs(name))
-        before, now = manifest["engines"][name], plan.engines[name]
-        if changed := sorted((longer | reasons.keys()).intersection(needs)):
-            reasons[name] = f"it started from, trained or was evaluated against {changed[0]}"
-            reasons[name] += ", which now trains further"
-        elif name not in longer:
-            continue
-        elif len(stages_of(manifest["league"]["agents"][name])) in plan.reaching_back[name]:
-            reasons[name] = "its new stage has a pool that changes the games or logs before it"
-        elif before.get("lanes", 1) != now.lanes:
-            reasons[name] = "its new stage changes the number of games that it plays at once"
-    return reasons
+def _left_behind(earlier: Run, league: League, longer: set[str]) -> dict[str, str]:
+    """Each agent that is not extended though one that it needs changes, with that one."""
+    stale: dict[str, str] = {}
+    for name in league.order:
+        is_extended = not longer.isdisjoint(league.ties(name).group or [name])
+        changed = league.needs(name).intersection([*longer, *stale])
+        if changed and not is_extended and name in earlier.manifest["league"]["agents"]:
+            stale[name] = min(changed)
+    return stale
 
 
-def _announce(reasons: dict[str, str], agents: Iterable[str]) -> None:
-    for name in sorted(agents):
-        note(
-            f"{name} trains again from the start, since {reasons[name]}. "
-            "Its results so far are dropped, and its agents moved to superseded/."
-        )
+def _has_more_to_do(earlier: Run, league: League, job: Job) -> bool:
+    """One that ended by meeting a goal needs a new stage, and not only a greater budget."""
+    clock = _final_state(earlier, league, job).facts["clock"]
+    return not clock["met_goal"] or clock["stage"] + 1 < len(league.agents[job.agent].stages)
 
 
-def _state(earlier: Run, plan: Plan, job: Job) -> Checkpoint:
-    path, limits = RunFolder(earlier.path).state_file(job), plan.league.settings.limits
+def _final_state(earlier: Run, league: League, job: Job) -> Checkpoint:
+    path, limits = RunFolder(earlier.path).state_file(job), league.settings.limits
     advice = f"leave {job.agent} as it was, and add an agent with start_from = {job.agent!r}"
     if not path.exists():
         raise StorageError(
@@ -106,7 +98,7 @@ def _state(earlier: Run, plan: Plan, job: Job) -> Checkpoint:
     return state
 
 
-def _write_first_part(folder: RunFolder, job: Job, facts: dict[str, Any]) -> None:
+def _write_first_part(folder: RunFolder, job: Job, **facts: object) -> None:
     """From here on the job is unfinished, whatever the merged logs hold."""
     part = {"agent": job.agent, "seed": job.seed, "until": 0, "tables": {}} | facts
     write_atomically(folder.part_file(job, 0), pack(LOGS, part, {}))
@@ -115,21 +107,19 @@ def _write_first_part(folder: RunFolder, job: Job, facts: dict[str, Any]) -> Non
 def _start_again(folder: RunFolder, job: Job, keeps_earlier_agents: bool) -> None:
     remove(folder.checkpoint_file(job))
     remove(folder.parts_folder(job))
-    _write_first_part(folder, job, {})
+    _write_first_part(folder, job)
     if not keeps_earlier_agents:
         folder.supersede(folder.kept_folder(job))
     remove(folder.events_folder(job))
 
 
 def _go_on(folder: RunFolder, job: Job, state: Checkpoint, earlier: Run) -> None:
-    games = state.facts["games"]
+    logged = state.facts["logged"]
     remove(folder.parts_folder(job))
     write_atomically(folder.checkpoint_file(job), state.pack())
     if earlier.manifest["league"]["log_games"]:
-        reopen_game_log(folder, job, games)
+        reopen_game_log(folder, job, state.facts["clock"]["games"])
     final = earlier.final
-    row = final[(final["agent"] == job.agent) & (final["seed"] == job.seed)].to_dict("split")
-    tables = {"latest": {"columns": row["columns"], "rows": row["data"]}}
-    _write_first_part(
-        folder, job, {"until": games, "inherits": earlier.finished[job], "tables": tables}
-    )
+    rows = final[(final["agent"] == job.agent) & (final["seed"] == job.seed)].to_dict("records")
+    tables = {"latest": as_table(rows)}
+    _write_first_part(folder, job, until=logged, inherits=logged + 1, tables=tables)

@@ -1,6 +1,7 @@
 """How far a run has come, and how long the rest will take."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from statistics import fmean
 
 from selfplay.runtime.jobs.ledger import Ledger
 from selfplay.runtime.jobs.slices import Delivery
@@ -10,63 +11,77 @@ _MEMORY = 0.9  # of an agent's earlier slices, at each new one
 
 
 class Forecast:
-    """It goes by the seconds that workers spend on each agent's games, not by the clock.
+    """It goes by the seconds that workers spend on each agent, not by the clock.
 
-    A worker's first slice of each learner is left out, since it pays for imports and compiling.
+    A worker's first slice of each learner pays for imports and compiling, so it counts only until
+    there is a better one. Amounts of work are in jobs: 1 is one seed's whole budget.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, processes: int = 1) -> None:
         league = ledger.plan.league
-        self._totals = {name: agent.games for name, agent in league.agents.items()}
+        self.budgets = {name: agent.budget for name, agent in league.agents.items()}
         self._kinds = {
-            name: (agent.learner.name, *sorted({entry.spec.name for entry in agent.entries}))
+            name: (
+                agent.learner.name,
+                agent.budget.unit,
+                *sorted({e.spec.name for e in agent.entries}),
+            )
             for name, agent in league.agents.items()
         }
-        self._seeds = len(league.settings.seeds)
-        self._running = dict(ledger.logged)  # the games of each job under way
-        self._played: Counter[str] = Counter()
+        self.seeds, self._processes = len(league.settings.seeds), processes
+        self._running = dict(ledger.progress)  # of each job under way
+        self.done: dict[str, float] = dict.fromkeys(league.agents, 0.0)
         for job in (*ledger.done, *self._running):
-            self._played[job.agent] += self._running.get(job, self._totals[job.agent])
+            self.done[job.agent] += self._running.get(job, 1.0)
         self._workers: dict[str, set[str]] = defaultdict(set)  # the learners that each has run
-        self._effort: dict[str, tuple[float, float]] = {}  # seconds and games, by agent
-        self.total = self._seeds * sum(self._totals.values())
-
-    @property
-    def games(self) -> int:
-        return self._played.total()
+        self._effort: dict[str, tuple[float, float]] = {}  # seconds and work, by agent
+        self._first_guesses: dict[str, float] = {}  # seconds a job
 
     def hear(self, job: Job, delivery: Delivery) -> None:
-        games = self._totals[job.agent] if delivery.agents else delivery.games
-        self._played[job.agent] += games - self._running.pop(job, 0)
+        progress = 1.0 if delivery.agents else delivery.progress
+        self.done[job.agent] += progress - self._running.pop(job, 0)
         if not delivery.agents:
-            self._running[job] = games
+            self._running[job] = progress
+        if delivery.played <= 0:
+            return
         learner, warm = self._kinds[job.agent][0], self._workers[delivery.worker]
-        if learner in warm and delivery.played:
+        if learner in warm:
             seconds, played = self._effort.get(job.agent, (0.0, 0.0))
             effort = _MEMORY * seconds + delivery.seconds, _MEMORY * played + delivery.played
             self._effort[job.agent] = effort
+        else:
+            self._first_guesses[job.agent] = delivery.seconds / delivery.played
         warm.add(learner)
 
     def _costs(self) -> dict[str, float]:
-        """Seconds a game. An agent not yet timed goes by one with its learner and opponents."""
-        own = {name: seconds / games for name, (seconds, games) in self._effort.items()}
-        usual = {self._kinds[name]: cost for name, cost in own.items()}
-        return {name: usual[kind] for name, kind in self._kinds.items() if kind in usual} | own
+        """Seconds a job. An agent not yet timed goes by one with its learner and opponents."""
+        budgets = self.budgets
+        own = self._first_guesses | {
+            n: seconds / work for n, (seconds, work) in self._effort.items()
+        }
+        own |= {name: 60 * amount for name, (amount, unit) in budgets.items() if unit == "minutes"}
+        paces = {self._kinds[name]: cost / budgets[name].amount for name, cost in own.items()}
+        alike = {
+            n: paces[kind] * budgets[n].amount for n, kind in self._kinds.items() if kind in paces
+        }
+        return alike | own
 
-    def _games_left(self, agent: str) -> int:
-        return self._seeds * self._totals[agent] - self._played[agent]
+    def _seconds_left(self, costs: dict[str, float]) -> float:
+        work = sum((self.seeds - self.done[name]) * cost for name, cost in costs.items())
+        # One job cannot be shared among workers.
+        singles = [(1 - share) * costs.get(job.agent, 0) for job, share in self._running.items()]
+        return max([work / max(self._processes, len(self._workers)), *singles])
 
     def seconds_left(self) -> float:
         """For the agents whose pace is known: a network's may be a thousandth of a table's."""
-        costs = self._costs()
-        work = sum(self._games_left(name) * cost for name, cost in costs.items())
-        # One job cannot be shared among workers.
-        singles = [
-            (self._totals[name] - games) * costs.get(name, 0)
-            for (name, _), games in self._running.items()
-        ]
-        return max([work / max(1, len(self._workers)), *singles])
+        return self._seconds_left(self._costs())
+
+    def first_estimate(self) -> float | None:
+        """For all the agents, once the pace of any is known."""
+        if not (costs := self._costs()):
+            return None
+        return self._seconds_left(dict.fromkeys(self.budgets, fmean(costs.values())) | costs)
 
     @property
     def covers_all(self) -> bool:
-        return not any(map(self._games_left, self._totals.keys() - self._costs().keys()))
+        return all(self.done[name] >= self.seeds for name in self.budgets.keys() - self._costs())

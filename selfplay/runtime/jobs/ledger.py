@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from selfplay.errors import StorageError
+from selfplay.league.snapshots import Publication
 from selfplay.runtime.jobs.extension import extend
 from selfplay.runtime.jobs.manifest import make_manifest, require_same_league
 from selfplay.runtime.jobs.plan import Plan
@@ -14,6 +15,8 @@ from selfplay.runtime.runs.cross_play import CrossPlay, write_cross_play
 from selfplay.runtime.runs.games import finish_game_log, require_games, write_games
 from selfplay.runtime.runs.logs import Logs
 from selfplay.runtime.runs.run import Run
+from selfplay.runtime.storage.archive import unpack
+from selfplay.runtime.storage.checkpoints import CHECKPOINT
 from selfplay.runtime.storage.files import digest, read_bytes, remove, write_atomically
 from selfplay.runtime.storage.run_folder import Job, RunFolder
 from selfplay.terminal import note
@@ -40,9 +43,10 @@ class Ledger:
         self.folder = folder
         self.plan = plan
         self.manifest: dict[str, Any] = make_manifest(plan, folder.path)
-        self.done: set[Job] = set()
+        self.done: dict[Job, int] = {}  # with their games
         self.errors: dict[Job, str] = {}
-        self.logged: dict[Job, int] = {}  # the games that each unfinished job's logs cover
+        self.logged: dict[Job, int] = {}  # the position that each unfinished job's logs reach
+        self.progress: dict[Job, float] = {}  # of those jobs, when the run was taken over
         if folder.manifest_file.exists():
             self._take_over(Run(folder.path), changed_code)
         self._write_manifest()
@@ -51,11 +55,15 @@ class Ledger:
     def _take_over(self, earlier: Run, changed_code: list[str]) -> None:
         require_same_league(earlier.manifest, self.manifest)
         harmed = {job for job in earlier.finished if not self._is_whole(earlier, job)}
-        if extend(earlier, self.plan, harmed):
+        if extend(earlier, self.plan.league, harmed):
             earlier = Run(self.folder.path)
         self.logged = dict(earlier.logs.covered)
-        for job in earlier.finished:
-            self._mark_done(job)
+        latest = earlier.latest.assign(minutes=earlier.latest["seconds"] / 60).fillna({"steps": 0})
+        for row in latest[~latest["finished"]].to_dict("records"):
+            amount, unit = self.plan.league.agents[row["agent"]].budget
+            self.progress[Job(row["agent"], row["seed"])] = min(1.0, row[unit] / amount)
+        for job, games in earlier.finished.items():
+            self._mark_done(job, games)
             for name in earlier.saved_names(job.agent):
                 if recorded := earlier.manifest["agent_files"].get(name, {}).get(str(job.seed)):
                     self.manifest["agent_files"].setdefault(name, {})[str(job.seed)] = recorded
@@ -88,8 +96,8 @@ class Ledger:
             note(f"{faults[0]}, so that seed is trained again.")
         return not faults
 
-    def _mark_done(self, job: Job) -> None:
-        self.done.add(job)
+    def _mark_done(self, job: Job, games: int) -> None:
+        self.done[job] = games
         self.manifest["jobs"][job.agent][str(job.seed)] = "done"
 
     def _write_manifest(self) -> None:
@@ -108,6 +116,23 @@ class Ledger:
             for name in league.inputs(job.agent)
         }
 
+    def snapshot_games(self, job: Job) -> list[int]:
+        """Of a finished job's earlier agents, and of its last."""
+        return sorted({*self.folder.kept_games(job), self.done[job]})
+
+    def snapshot(self, job: Job, games: int) -> bytes:
+        kept = self.folder.kept_file(job, games)
+        is_last = games == self.done.get(job) and not kept.exists()
+        return read_bytes(self.folder.agent_file(*job) if is_last else kept)
+
+    def published_by(self, job: Job) -> list[Publication]:
+        """Of a finished member of a group."""
+        path = self.folder.state_file(job)
+        facts = unpack(read_bytes(path), CHECKPOINT, str(path), with_arrays=False)[0]
+        return [Publication(*each) for each in facts["published"]] or [
+            Publication(0, self.done[job])
+        ]
+
     def checkpoint(self, job: Job) -> bytes | None:
         path = self.folder.checkpoint_file(job)
         return read_bytes(path) if path.exists() else None
@@ -125,19 +150,19 @@ class Ledger:
         for games, agent in delivery.kept.items():
             write_atomically(folder.kept_file(job, games), agent)
         if delivery.game_log:
-            write_games(folder, job, delivery.since, delivery.game_log, delivery.opponents)
+            write_games(folder, job, delivery.first_game, delivery.game_log, delivery.opponents)
         if delivery.agents:
             self._write_results(job, delivery)
         if delivery.logs is not None:
             write_atomically(folder.part_file(job, delivery.since), delivery.logs)
-            self.logged[job] = delivery.games
+            self.logged[job] = delivery.until
         if delivery.checkpoint is not None:
             write_atomically(folder.checkpoint_file(job), delivery.checkpoint)
         if delivery.agents:
             for path in folder.checkpoint_file(job), *folder.parts_folder(job).glob("*.parquet"):
                 remove(path)
             del self.logged[job]
-            self._mark_done(job)
+            self._mark_done(job, delivery.games)
         if time.monotonic() > self._manifest_due:
             self._write_manifest()
 
@@ -151,7 +176,7 @@ class Ledger:
             finish_game_log(self.folder, job, delivery.games)
 
     def close(self) -> None:
-        Logs(self.folder, self.manifest["ancestors"]).merge()
+        Logs(self.folder, self.manifest).merge()
         self._write_manifest()
         if not self.errors:
             remove(self.folder.work)

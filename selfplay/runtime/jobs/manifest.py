@@ -8,6 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
+from selfplay.budget import UNITS
 from selfplay.errors import SpecError
 from selfplay.games.live.description import reading_of
 from selfplay.league.file.league import League, stages_of
@@ -23,7 +24,7 @@ _PACKAGES = (
     *("torch", "open_spiel"),
 )
 # More seeds add jobs, and the table limit can only stop a job; none of these changes a job.
-_FREE_KEYS = ("seeds", "limits.table_mb", "tensorboard", "cross_play")
+_FREE_KEYS = ("seeds", "limits.table_mb", "tensorboard", "cross_play", "workers")
 
 
 @cache
@@ -55,7 +56,12 @@ def make_manifest(plan: Plan, run: Path) -> dict[str, Any]:
         "inputs": plan.digests,
         "agent_files": {},
         "ancestors": {name: sorted(league.ancestors(name)) for name in league.agents},
-        "needs": {name: sorted(league.needs(name)) for name in league.agents},
+        "needs": {
+            name: sorted({*league.needs(name), *league.ties(name).group}) for name in league.agents
+        },
+        "groups": list(map(list, league.groups)),
+        "units": {name: agent.budget.unit for name, agent in league.agents.items()},
+        "outside_costs": plan.outside_costs(),
         "jobs": {
             name: dict.fromkeys(map(str, league.settings.seeds), "pending")
             for name in league.agents
@@ -68,7 +74,7 @@ def _differences(old: Any, new: Any, key: str) -> Iterator[str]:
         old, new = dict(enumerate(old)), dict(enumerate(new))
     if key == "limits.states":
         old, new = old or DEFAULT_STATES, new or DEFAULT_STATES
-    if old == new or key in _FREE_KEYS:
+    if old == new or key in _FREE_KEYS or key.endswith(".learner.device"):
         return
     if isinstance(old, dict) and isinstance(new, dict):
         for name in old | new:
@@ -80,22 +86,25 @@ def _differences(old: Any, new: Any, key: str) -> Iterator[str]:
 
 
 def _unextended(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    """The new agent, less its further stages and the further games of what was its last."""
+    """The new agent, less its further stages and the further budget of what was its last."""
     before, stages = stages_of(old), [dict(stage) for stage in stages_of(new)]
     own = {key: value for key, value in new.items() if key not in ("stages", *stages[0])}
     if len(stages) < len(before):
         return own | {"stages": stages}
     del stages[len(before) :]
-    stages[-1]["games"] = min(stages[-1]["games"], before[-1]["games"])
-    total = sum(stage["games"] for stage in before)
-    for stage, earlier in zip(stages, before, strict=True):
-        if stage.get("planned") == {"games": earlier["games"], "total": total}:
-            stage["planned"] = earlier.get("planned")
+    for unit in set(UNITS).intersection(stages[-1], before[-1]):
+        stages[-1][unit] = min(stages[-1][unit], before[-1][unit])
+    # Left out, it meant the agent's total, so that stating the total is no change.
+    total = sum(stage.get("games", 0) for stage in before)
+    if isinstance(learner := own["learner"], dict) and "anneal_games" not in old["learner"]:
+        own["learner"] = {
+            key: x for key, x in learner.items() if (key, x) != ("anneal_games", total)
+        }
     return own | ({"stages": stages} if "stages" in old else stages[0])
 
 
 def require_same_league(old: dict[str, Any], new: dict[str, Any]) -> None:
-    """Or the same with more seeds, agents, stages or games."""
+    """Or the same with more seeds, agents or stages, or with a greater budget."""
     before, after = old["league"]["agents"], new["league"]["agents"]
     agents = {name: _unextended(before[name], after[name]) for name in before if name in after}
     changes = list(_differences(old["league"], new["league"] | {"agents": agents}, ""))
@@ -115,7 +124,7 @@ def require_same_league(old: dict[str, Any], new: dict[str, Any]) -> None:
     if changes:
         raise SpecError(
             f"cannot resume a different league: {'; '.join(changes[:5])}. "
-            "A resume may only add seeds, agents, later stages, and games to a last stage; "
+            "A resume may only add seeds, agents, later stages, and budget to a last stage; "
             "run this league in a new folder"
         )
 

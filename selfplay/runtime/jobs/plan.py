@@ -3,15 +3,19 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from selfplay.algorithms.neural.placement import job_number
 from selfplay.arena.selection import Engine
 from selfplay.errors import SpecError, StorageError
 from selfplay.games.checks.first_look import vetted
 from selfplay.games.game import Description, Game
 from selfplay.league.file.league import League
 from selfplay.league.file.names import folder_key
+from selfplay.league.matchmaking.opponents.pools import Past
+from selfplay.league.snapshots import Snapshot, SnapshotId, Subscription, open_snapshot
 from selfplay.notation import Spec
 from selfplay.options import located
 from selfplay.runtime.runs.run import number_ranges
+from selfplay.runtime.storage.agents import Costs, costs_of
 from selfplay.runtime.storage.files import as_path, digest, read_bytes
 from selfplay.runtime.storage.run_folder import seed_file
 from selfplay.specs.games import make_game
@@ -25,8 +29,7 @@ class Plan:
     game: Game
     files: dict[str, bytes] = field(default_factory=dict)  # saved agents that the league names
     digests: dict[str, str] = field(default_factory=dict)  # of those, and of its folders' files
-    # For each agent, the stages that cannot be added to it once the earlier ones are played.
-    reaching_back: dict[str, list[int]] = field(default_factory=dict)
+    costs: dict[str, Costs] = field(default_factory=dict)  # of the same files
     engines: dict[str, Engine] = field(default_factory=dict)
     remarks: dict[str, list[str]] = field(default_factory=dict)  # remark -> the agents it is about
 
@@ -35,7 +38,7 @@ class Plan:
         path = self.league.folder / as_path(source)
         if names_file(Spec(source)):
             self.files[source] = read_bytes(path)
-            self.digests[source] = digest(self.files[source])
+            self._note(source, self.files[source])
             return
         if not path.is_dir():
             raise SpecError(
@@ -49,7 +52,28 @@ class Plan:
                 "agents/NAME that has finished all of this league's seeds, or one of its files"
             )
         for seed in seeds:
-            self.digests[_file_of(source, seed)] = digest(read_bytes(seed_file(path, seed)))
+            self._note(_file_of(source, seed), read_bytes(seed_file(path, seed)))
+
+    def _note(self, file: str, content: bytes) -> None:
+        self.digests[file], self.costs[file] = digest(content), costs_of(content, file)
+
+    def outside_costs(self) -> dict[str, dict[str, dict[str, float]]]:
+        """By agent and seed, the training in other runs that went into it or its ancestors."""
+        league = self.league
+        found: dict[str, dict[str, dict[str, float]]] = {}
+        for name in league.agents if self.costs else ():
+            specs = (
+                spec for each in league.ancestors(name) for spec in league.training_specs(each)
+            )
+            sources = {spec.name for spec in specs if spec.name not in league.owners}
+            for seed in league.settings.seeds:
+                costs: Costs = {}
+                for source in sources:
+                    costs |= self.costs.get(source) or self.costs.get(_file_of(source, seed), {})
+                if costs:
+                    games, steps = map(sum, zip(*costs.values(), strict=True))
+                    found.setdefault(name, {})[str(seed)] = {"games": games, "steps": steps}
+        return found
 
     def saved_agent(self, source: str, seed: int) -> bytes:
         if source in self.files:
@@ -69,58 +93,90 @@ def make_plan(league: League, recorded: Description | None = None) -> Plan:
 
     A run that resumes reads its environment as it has `recorded`.
     """
-    order, seed = league.order, league.settings.seeds[0]
+    order = league.order
     for spec in league.code_specs():
         require_own_module(spec, league.folder)
     with located("env"):
         game = make_game(league.settings.env, league.settings, recorded=recorded)
         plan = Plan(league, vetted(game))
-    needed = set().union(*map(league.needs, order))
-    folders = {folder_key(name): name for name in order}
-    stand_ins: dict[str, bytes] = {}
-    for name in order:
-        inputs = {}
-        for source in league.inputs(name):
-            if source not in stand_ins:
-                with located(f"agents.{name}"):
-                    plan.include(source)
-                stand_ins[source] = plan.saved_agent(source, seed)
-            inputs[source] = stand_ins[source]
-        training = Training(league, name, seed, plan.game, inputs)
-        _require_free_names(folders, training)
-        stages = range(1, len(training.agent.stages))
-        plan.reaching_back[name] = list(filter(training.scheduler.reaches_back, stages))
-        plan.engines[name] = training.engine
-        for remark in _remarks(training):
-            plan.remarks.setdefault(remark, []).append(name)
-        if name in needed:
-            stand_ins |= training.saved_agents()
+    if league.settings.log_games and not plan.game.numbers_actions:
+        raise SpecError(
+            f"log_games: a log holds numbered actions, and those of {game.name} are continuous or "
+            "too many to number; leave it out"
+        )
+    with job_number(None):
+        stand_ins = _StandIns(plan)
+        for name in order:
+            training = stand_ins.training(name)
+            if training.is_waiting:
+                pools = (pool.subscription for pool in training.matchmaker.published)
+                training.receive({pool: stand_ins.snapshots(pool, training) for pool in pools})
+            _require_free_names(league, training)
+            plan.engines[name] = training.engine
+            for remark in _remarks(training):
+                plan.remarks.setdefault(remark, []).append(name)
     return plan
 
 
-def _require_free_names(folders: dict[str, str], training: Training) -> None:
-    """Which names its rivals are saved under depends on the game's seats."""
-    for opponent in training.scheduler.opponents:
-        for pupil in opponent.pupils:
-            if taken := folders.get(folder_key(pupil.name)):
-                raise SpecError(
-                    f"agents: the name {taken!r} is that of a rival of {training.trainee.name}; "
-                    "choose another"
-                )
+class _StandIns:
+    """Untrained agents, in place of those that others will need."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._league = plan, plan.league
+        self._seed = plan.league.settings.seeds[0]
+        self._needed = set().union(
+            *map(self._league.needs, self._league.agents), *self._league.groups
+        )
+        self._files: dict[str, bytes] = {}
+        self._snapshots: dict[str, Snapshot] = {}
+
+    def training(self, name: str) -> Training:
+        inputs = self._league.inputs(name)
+        for source in inputs - self._files.keys():
+            with located(f"agents.{name}"):
+                self._plan.include(source)
+            self._files[source] = self._plan.saved_agent(source, self._seed)
+        files = {source: self._files[source] for source in inputs}
+        training = Training(self._league, name, self._seed, self._plan.game, files)
+        if name in self._needed:
+            self._files |= {own: saved.pack() for own, saved in training.saver.agents().items()}
+        return training
+
+    def snapshots(self, pool: Subscription, reader: Training) -> list[Snapshot]:
+        for name in set(pool.agents) - self._snapshots.keys():
+            if name not in self._files:  # a member of the reader's group, whose turn has not come
+                self.training(name)
+            players = reader.context.players
+            self._snapshots[name] = open_snapshot(SnapshotId(name, 0), self._files[name], players)
+        return [self._snapshots[name] for name in pool.agents]
+
+
+def _require_free_names(league: League, training: Training) -> None:
+    """Which names its rivals are saved under depends on the game's sides."""
+    rivals = {folder_key(rival.name) for rival in training.matchmaker.rivals}
+    for name in league.agents if rivals else ():
+        if folder_key(name) in rivals:
+            raise SpecError(
+                f"agents: the name {name!r} is that of a rival of {training.agent.name}; "
+                "choose another"
+            )
 
 
 def _remarks(training: Training) -> list[str]:
-    trainee, engine = training.trainee, training.engine
-    opponents = {entry.spec.name for entry in training.agent.entries}
+    agent, engine, game = training.agent, training.engine, training.context.game
+    has_past = any(isinstance(each, Past) for each in training.matchmaker.opponents)
+    plays_itself = any(entry.spec.name == "self" for entry in training.settings.entries)
     remarks = {
-        trainee.learner.remark: bool(trainee.learner.remark),
+        agent.learner.remark: bool(agent.learner.remark),
         f"runs on the slower aec engine, since {engine.reason}": engine.name == "aec",
         "plays one game at a time, since its environment or an opponent can follow no more": (
-            engine.lanes == 1 < trainee.learner.lanes
+            engine.lanes == 1 < agent.learner.lanes
         ),
-        "cannot resume exactly, so an interrupted seed starts again": not training.resumes_exactly,
-        "trains in one seat, so its past selves are untrained in the seat that they take": (
-            len(trainee.seats) == 1 and "past" in opponents and "self" not in opponents
+        "cannot resume exactly, so an interrupted seed starts again": (
+            not training.resumes_exactly and not training.context.group
+        ),
+        "trains on one side, so its past selves are untrained on the side that they take": (
+            agent.seats != game.every_seat and has_past and not plays_itself
         ),
     }
     return [remark for remark, applies in remarks.items() if applies]

@@ -1,7 +1,10 @@
 """The work that is sent to a worker. It reads and writes no file, so any process can do it."""
 
+import threading
 import traceback
-from dataclasses import dataclass
+import uuid
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, Self
 
 from selfplay.arrays import Arrays
@@ -31,7 +34,49 @@ def describe_error(error: BaseException) -> str:
     return "".join(traceback.format_exception(error)).rstrip()
 
 
-def perform(task: Task) -> Any:
+def _new_key() -> str:
+    return uuid.uuid4().hex
+
+
+@dataclass(eq=False)
+class Parcel:
+    """Bytes that many tasks read. A worker is sent them once, and keeps them while this lives."""
+
+    content: bytes
+    key: str = field(default_factory=_new_key)
+
+
+class _Resident(threading.local):
+    """What this thread keeps from one task for the next."""
+
+    def __init__(self) -> None:
+        self.worker = _new_key()
+        self.parcels: dict[str, Any] = {}  # a task may replace the bytes with what they hold
+        self.games: dict[str, Game] = {}
+        self._job: dict[str, Any] = {}  # at most one, under its mark
+
+    def keep_job(self, mark: str, job: Any) -> None:
+        self._job = {mark: job}
+
+    def take_job(self, mark: str) -> Any:
+        return self._job.pop(mark, None)
+
+    def drop_job(self) -> None:
+        while self._job:
+            self._job.popitem()[1].close()
+
+    def clear(self) -> None:
+        self.drop_job()
+        self.parcels, self.games = {}, {}
+
+
+resident = _Resident()
+
+
+def perform(task: Task, parcels: Mapping[str, bytes], alive: Collection[str]) -> Any:
+    """`parcels` has any that this worker may lack, and `alive` the keys of all to keep."""
+    kept = resident.parcels
+    resident.parcels = {**parcels, **{key: kept[key] for key in alive if key in kept}}
     try:
         return task.run()
     except Exception as error:
@@ -46,6 +91,7 @@ class PackedGame:
     arrays: Arrays
     # A worker's registry lacks an environment that the user's script has registered.
     registrations: dict[str, Any]
+    key: str = field(default_factory=_new_key)
 
     @classmethod
     def of(cls, game: Game, league: League) -> Self:

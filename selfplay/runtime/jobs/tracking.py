@@ -10,13 +10,13 @@ from typing import Any
 from selfplay.algorithms.learner import FIGURES
 from selfplay.errors import SpecError
 from selfplay.evaluation.scorecard import MEASURES
+from selfplay.runtime.jobs.plan import Plan
 from selfplay.runtime.jobs.slices import Delivery
-from selfplay.runtime.runs.logs import ROW_LOGS
 from selfplay.runtime.storage.archive import unpack
 from selfplay.runtime.storage.files import storage_errors
 from selfplay.runtime.storage.run_folder import LOGS, Job, RunFolder
+from selfplay.training.logs import ROW_LOGS, Row, position_of
 
-Row = dict[str, Any]
 Tracker = Callable[[Job, list[Row]], None]
 
 _EVALUATED = (*MEASURES, "exploitability", "nash_conv", "unseen")
@@ -33,7 +33,7 @@ class NewRows:
         if delivery.logs is None:
             return
         passed = self._passed.get(job, -1) if delivery.since else -1
-        self._passed[job] = max(passed, delivery.games)
+        self._passed[job] = max(passed, delivery.until)
         tables = unpack(delivery.logs, LOGS, "a log")[0]["tables"]
         rows = [
             {"log": log, **job._asdict(), **dict(zip(tables[log]["columns"], row, strict=True))}
@@ -41,7 +41,7 @@ class NewRows:
             if log in tables
             for row in tables[log]["rows"]
         ]
-        rows = [row for row in rows if row["games"] > passed or row["log"] == "final"]
+        rows = [row for row in rows if position_of(row) > passed or row["log"] == "final"]
         for tracker in self._trackers:
             tracker(job, rows)
 
@@ -59,19 +59,22 @@ def require_tensorboard() -> None:
         raise SpecError("tensorboard needs a writer; install selfplay-league with [tensorboard]")
 
 
-def _scalars(agent: str, rows: list[Row]) -> Iterator[tuple[int, str, float]]:
-    """Games, tag and value. Evaluations are averaged over seats."""
+def _scalars(
+    agent: str, rows: list[Row], unit: str, by_side: bool
+) -> Iterator[tuple[int, str, float]]:
+    """The games or steps so far, a tag and a value. Sides are averaged, unless `by_side`."""
     values: dict[tuple[int, str], list[float]] = defaultdict(list)
     played: dict[int, dict[str, int]] = defaultdict(lambda: defaultdict(int))
     for row in rows:
-        games, whose = row["games"], row["agent"].removeprefix(agent).lstrip(".")
+        games, whose = row[unit], row["agent"].removeprefix(agent).lstrip(".")
         whose = f"{whose}_" if whose else ""
         if row["log"] == "evaluation":
+            side = f"{row['side']}/" if by_side else ""
             for name in _EVALUATED:
-                values[games, f"{whose}evaluation/{row['opponent']}/{name}"].append(row[name])
+                values[games, f"{whose}evaluation/{row['opponent']}/{side}{name}"].append(row[name])
         elif row["log"] == "learning":
             for name in FIGURES:
-                values[games, f"{whose}learning/{name}"].append(row[name])
+                values[games, f"{whose}learning/{name}"].append(row.get(name, math.nan))
         elif row["log"] == "training":
             played[games][row["opponent"]] += row["wins"] + row["draws"] + row["losses"]
     for (games, tag), seats in values.items():
@@ -83,10 +86,10 @@ def _scalars(agent: str, rows: list[Row]) -> Iterator[tuple[int, str, float]]:
 
 
 class EventFiles:
-    """A TensorBoard run for each job. One event holds all that happened after so many games."""
+    """A TensorBoard run for each job. One event holds all that happened at one point."""
 
-    def __init__(self, folder: RunFolder) -> None:
-        self._folder = folder
+    def __init__(self, folder: RunFolder, plan: Plan) -> None:
+        self._folder, self._plan = folder, plan
         self._writers: dict[Job, Any] = {}
 
     def _writer(self, job: Job) -> Any:
@@ -105,7 +108,10 @@ class EventFiles:
         from tensorboardX.proto.event_pb2 import Event
 
         events: dict[int, Any] = {}
-        for games, tag, value in _scalars(job.agent, rows):
+        unit = "games" if self._plan.league.agents[job.agent].budget.unit == "games" else "steps"
+        for games, tag, value in _scalars(
+            job.agent, rows, unit, not self._plan.game.sides.are_alike
+        ):
             if games not in events:
                 events[games] = Event(wall_time=time.time(), step=games)
             events[games].summary.value.add(tag=tag, simple_value=value)

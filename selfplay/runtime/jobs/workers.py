@@ -2,21 +2,20 @@
 
 import asyncio
 import multiprocessing
-import threading
-import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
 import loky
 
 from selfplay.errors import JobError, SpecError
 from selfplay.league.file.league import League
+from selfplay.processes import ONE_THREAD
 from selfplay.runtime.jobs.starting import start_worker
-from selfplay.runtime.jobs.task import Task, perform
+from selfplay.runtime.jobs.task import Parcel, Task, perform, resident
 from selfplay.specs.imports import names_code
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # loky would take a growing job for a leak, and restart the worker that holds it.
 _NO_LEAK_GUARD = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 _MOST_IN_FLIGHT = 1024
@@ -24,24 +23,11 @@ _QUIET_SECONDS = 5  # with no result for so long, a Dask scheduler is asked whet
 _ANSWER_SECONDS = 25
 
 
-class _Resident(threading.local):
-    """The one thing that this thread keeps from a task for the next, under a mark."""
-
-    def __init__(self) -> None:
-        self.worker = uuid.uuid4().hex
-        self._kept: dict[str, Any] = {}
-
-    def keep(self, mark: str, thing: Any) -> None:
-        self._kept = {mark: thing}
-
-    def take(self, mark: str) -> Any:
-        return self._kept.pop(mark, None)
-
-    def clear(self) -> None:
-        self._kept = {}
-
-
-resident = _Resident()
+def _unsent(parcels: Sequence[Parcel], sent: WeakSet[Parcel]) -> tuple[dict[str, bytes], list[str]]:
+    """The arguments of `perform` for a worker. The parcels join those that it has been `sent`."""
+    new = {parcel.key: parcel.content for parcel in parcels if parcel not in sent}
+    sent.update(parcels)
+    return new, [parcel.key for parcel in sent]
 
 
 class Workers:
@@ -50,13 +36,18 @@ class Workers:
     capacity = 1
     keep_residents = True  # a task can be sent to where an earlier one ran
 
+    def __init__(self) -> None:
+        self._sent: WeakSet[Parcel] = WeakSet()
+
     def start(self) -> None:
         """Get ready for tasks, without waiting."""
 
-    def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
+    def submit(
+        self, task: Task, parcels: Sequence[Parcel], after: Future[Any] | None = None
+    ) -> Future[Any]:
         """If it can, to the worker that has just done `after`."""
         future: Future[Any] = Future()
-        future.set_result(perform(task))
+        future.set_result(perform(task, *_unsent(parcels, self._sent)))
         return future
 
     def wait(self, running: Iterable[Future[Any]]) -> set[Future[Any]]:
@@ -81,6 +72,7 @@ class LocalWorkers(Workers):
         self.capacity = processes
         self._latest: dict[Any, Future[Any]] = {}  # each pool's last task
         self._received: set[Future[Any]] = set()
+        self._sent_to: dict[Any, WeakSet[Parcel]] = {}
         self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
 
     def _new_pool(self) -> Any:
@@ -88,7 +80,7 @@ class LocalWorkers(Workers):
             1,
             initializer=start_worker,
             initargs=(self._lifeline,),
-            env=_ONE_THREAD | _NO_LEAK_GUARD,
+            env=ONE_THREAD | _NO_LEAK_GUARD,
         )
 
     def start(self) -> None:
@@ -96,7 +88,9 @@ class LocalWorkers(Workers):
             self._latest[pool] = pool.submit(int)  # loky starts a process for its first task
         self._received |= set(self._latest.values())
 
-    def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
+    def submit(
+        self, task: Task, parcels: Sequence[Parcel], after: Future[Any] | None = None
+    ) -> Future[Any]:
         # One whose result is not yet received may hold a job that will go on there.
         idle = [pool for pool, future in self._latest.items() if future in self._received]
         same = [pool for pool in idle if self._latest[pool] is after]
@@ -104,10 +98,11 @@ class LocalWorkers(Workers):
         if idle:
             self._received.remove(self._latest[pool])
         try:
-            self._latest[pool] = pool.submit(perform, task)
+            sent = self._sent_to.setdefault(pool, WeakSet())
+            self._latest[pool] = pool.submit(perform, task, *_unsent(parcels, sent))
         except loky.BrokenProcessPool:
-            del self._latest[pool]
-            return self.submit(task)
+            del self._latest[pool], self._sent_to[pool]
+            return self.submit(task, parcels)
         return self._latest[pool]
 
     def wait(self, running: Iterable[Future[Any]]) -> set[Future[Any]]:
@@ -129,10 +124,18 @@ class BorrowedWorkers(Workers):
     def __init__(self, executor: Any) -> None:
         if not isinstance(executor, Executor):
             raise SpecError(f"executor: give a Dask client or an Executor, not {executor!r}")
+        super().__init__()
         self._executor = executor
 
-    def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
-        return self._executor.submit(perform, task)
+    def submit(
+        self, task: Task, parcels: Sequence[Parcel], after: Future[Any] | None = None
+    ) -> Future[Any]:
+        # The task may go to any worker, so it takes all its parcels along.
+        contents = {parcel.key: self._content(parcel) for parcel in parcels}
+        return self._executor.submit(perform, task, contents, _unsent(parcels, self._sent)[1])
+
+    def _content(self, parcel: Parcel) -> Any:
+        return parcel.content
 
 
 class DaskWorkers(BorrowedWorkers):
@@ -142,6 +145,13 @@ class DaskWorkers(BorrowedWorkers):
         super().__init__(client.get_executor(pure=False))
         self._client = client
         self._lost = False
+        self._uploaded: WeakKeyDictionary[Parcel, Any] = WeakKeyDictionary()
+
+    def _content(self, parcel: Parcel) -> Any:
+        """A future, which Dask copies once to each worker that needs it."""
+        if parcel not in self._uploaded:
+            self._uploaded[parcel] = self._client.submit(bytes, parcel.content, key=parcel.key)
+        return self._uploaded[parcel]
 
     def _require_scheduler(self) -> None:
         try:
@@ -153,10 +163,12 @@ class DaskWorkers(BorrowedWorkers):
                 "start it again and resume the run"
             ) from None
 
-    def submit(self, task: Task, after: Future[Any] | None = None) -> Future[Any]:
+    def submit(
+        self, task: Task, parcels: Sequence[Parcel], after: Future[Any] | None = None
+    ) -> Future[Any]:
         if self._client.status != "running":
             self._require_scheduler()
-        return super().submit(task)
+        return super().submit(task, parcels)
 
     def wait(self, running: Iterable[Future[Any]]) -> set[Future[Any]]:
         while not (done := wait(running, _QUIET_SECONDS, FIRST_COMPLETED).done):

@@ -9,9 +9,9 @@ import pyarrow as pa
 from selfplay.arrays import Arrays
 from selfplay.errors import StorageError
 from selfplay.evaluation.scorecard import RESULTS
+from selfplay.league.snapshots import NO_SNAPSHOT
 from selfplay.runtime.runs.parquet import read_batches, read_parquet, to_arrow, write_batches
 from selfplay.runtime.storage.run_folder import Job, RunFolder
-from selfplay.training.game_log import NO_SNAPSHOT
 
 
 def _actions(records: Arrays) -> pa.Array:
@@ -47,7 +47,7 @@ def write_games(
         suffix = f"_{place + 1}" if place else ""
         snapshots = pd.Series(records["snapshot"][:, place], dtype="Int64")
         who[f"opponent{suffix}"] = _named(records["roster"][:, place], [*opponents, "self"])
-        who[f"snapshot{suffix}"] = snapshots.mask(snapshots == NO_SNAPSHOT)
+        who[f"snapshot{suffix}"] = snapshots.mask(snapshots == NO_SNAPSHOT.games)
     table = to_arrow(who.join(game_table(records, keep_moves=False)))
     write_batches(
         folder.games_part(job, since), [table.append_column("actions", _actions(records))]
@@ -62,7 +62,8 @@ def finish_game_log(folder: RunFolder, job: Job, games: int) -> None:
                 since += len(batch)
                 yield batch
 
-    write_batches(folder.games_file(job), batches())
+    if games:
+        write_batches(folder.games_file(job), batches())
 
 
 def reopen_game_log(folder: RunFolder, job: Job, games: int) -> None:
@@ -74,12 +75,13 @@ def reopen_game_log(folder: RunFolder, job: Job, games: int) -> None:
             yield batch[:left]
             left = max(0, left - len(batch))
 
-    write_batches(folder.games_part(job, 0), batches())
+    if games:
+        write_batches(folder.games_part(job, 0), batches())
 
 
 def require_games(folder: RunFolder, job: Job, games: int) -> None:
     path, own, rows = folder.games_file(job), 0, 0
-    for batch in read_batches(path, columns=["agent", "seed", "actions"]):
+    for batch in read_batches(path, columns=["agent", "seed", "actions"]) if games else ():
         who = batch.select(["agent", "seed"]).to_pandas()
         own += ((who["agent"] == job.agent) & (who["seed"] == job.seed)).sum()
         rows += len(batch)
@@ -89,4 +91,4 @@ def require_games(folder: RunFolder, job: Job, games: int) -> None:
 
 def read_games(folder: RunFolder, job: Job, games: int) -> pd.DataFrame:
     require_games(folder, job, games)
-    return read_parquet(folder.games_file(job), ())
+    return read_parquet(folder.games_file(job), ()) if games else pd.DataFrame()

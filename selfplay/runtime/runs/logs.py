@@ -12,11 +12,12 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from selfplay.algorithms.learner import FIGURES
 from selfplay.arrays import damage_errors
 from selfplay.errors import StorageError
 from selfplay.evaluation.scorecard import MEASURES, with_intervals
 from selfplay.league.file.names import owner_of
-from selfplay.league.matchmaking.scheduler import TRAINING_COLUMNS
+from selfplay.league.matchmaking.matchmaker import TRAINING_COLUMNS
 from selfplay.options import located
 from selfplay.runtime.runs.parquet import (
     BATCH_ROWS,
@@ -28,8 +29,8 @@ from selfplay.runtime.runs.parquet import (
 from selfplay.runtime.storage.archive import unpack
 from selfplay.runtime.storage.files import read_bytes, read_if_there, remove
 from selfplay.runtime.storage.run_folder import LOGS, Job, RunFolder
-from selfplay.training.assessor import EVALUATION_COLUMNS
-from selfplay.training.loop import LEARNING_COLUMNS
+from selfplay.training.evaluator import EVALUATION_COLUMNS
+from selfplay.training.logs import LEARNING_COLUMNS, ROW_LOGS
 
 # `final` is written last: a job that has a row there has its rows in the others too.
 _COLUMNS = {
@@ -40,19 +41,22 @@ _COLUMNS = {
         *("agent", "seed", "games", *MEASURES),
         *("exploitability", "exploitability_lower_bound", "exact", "exploiter_games"),
         *("nash_conv", "self_play", "nash_conv_lower_bound", "random_return", "cut_short"),
+        *("steps", "seconds", "exploiter_steps"),
     ),
 }
-# Older runs lack these, as unfinished jobs lack some. They are read as NaN.
-_OPTIONAL = ["nash_conv", "self_play", "nash_conv_lower_bound", "random_return", "cut_short"]
+# Older runs lack these, as unfinished jobs and some learners lack others. They are read as NaN.
+_OPTIONAL = [
+    *("nash_conv", "self_play", "nash_conv_lower_bound", "exploitability_lower_bound"),
+    *("random_return", "cut_short", "steps", "seconds", "exploiter_steps", *FIGURES),
+]
 _WHOLE = ("seed", "games", "stage", "seat", "wins", "draws", "losses", "samples", "exploiter_games")
 _DTYPES: dict[str, Any] = dict.fromkeys(_WHOLE, "int64") | {
     "agent": "str",
     "opponent": "str",
     "side": "str",
-    "snapshot": "Int64",
+    **dict.fromkeys(("snapshot", "steps", "exploiter_steps"), "Int64"),
     "exact": "bool",
 }
-ROW_LOGS = ("training", "learning", "evaluation")
 _PARTS_A_BATCH = 16
 
 
@@ -93,7 +97,7 @@ def _require_names(table: pd.DataFrame, path: Path) -> None:
 
 def _like(name: str, table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """A merged table, checked, and with the columns that its release did not have."""
-    if name == "evaluation" and "seat" in table and "side" not in table:
+    if "seat" in table and "side" not in table:
         table = table.assign(side=table["seat"].astype("str"))
     own, dtypes = list(_EMPTY[name].columns), table.dtypes.to_dict()
     if lacking := set(own).difference(dtypes, _OPTIONAL):
@@ -103,7 +107,10 @@ def _like(name: str, table: pd.DataFrame, path: Path) -> pd.DataFrame:
             raise StorageError(f"{path} is damaged: its {column} holds {dtype}")
     _require_names(table, path)
     columns = list(dict.fromkeys([*own, *dtypes]))
-    return table if columns == list(dtypes) else table.reindex(columns=columns)
+    if columns == list(dtypes):
+        return table
+    added = {column: _DTYPES.get(column, float) for column in own if column not in dtypes}
+    return table.reindex(columns=columns).astype(added)
 
 
 def _joined(name: str, tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
@@ -117,14 +124,16 @@ _EMPTY = {name: log_table(name, []) for name in _COLUMNS}
 class Logs:
     """As they stood when it was made. Long logs are held as they are stored, until asked for.
 
-    `ancestors` has the league's agents in order, each with all whose training went into it.
+    Parts are chained by position, which is a job's games plus its steps.
     """
 
-    def __init__(self, folder: RunFolder, ancestors: dict[str, list[str]]) -> None:
-        self._folder, self._ancestors = folder, ancestors
-        self.covered: dict[Job, int] = {}  # the games that each unfinished job's parts cover
+    def __init__(self, folder: RunFolder, manifest: dict[str, Any]) -> None:
+        self._folder, self._manifest = folder, manifest
+        self._ancestors = manifest["ancestors"]  # for each agent, all whose training went into it
+        self._groups = {name: group for group in manifest["groups"] for name in group}
+        self.covered: dict[Job, int] = {}  # the position that each unfinished job's parts reach
         self._parts: list[bytes] = []
-        self._inherits: dict[Job, int] = {}  # for each job with parts
+        self._inherits: dict[Job, int] = {}  # merged rows before this position are kept
         self._logged: dict[str, set[tuple[str, int]]] = {name: set() for name in ROW_LOGS}
         # Read against the order of writing, as a run may be under way.
         with located(str(folder.work)), damage_errors():
@@ -165,46 +174,72 @@ class Logs:
                 self._logged[log] |= {(name, job.seed) for name in found}
         return next((part for part, _ in reversed(parts) if part["tables"]["final"]), None)
 
-    def _still_merged(self, table: pd.DataFrame) -> pd.DataFrame:
+    def _still_merged(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
         if not self._inherits or table.empty:
             return table
         before = pd.Series(self._inherits).reindex(_jobs_of(table, self._ancestors))
-        return table[table["games"].to_numpy() < before.to_numpy(float, na_value=np.inf)]
+        if name == "final":
+            return table[before.isna().to_numpy()]
+        position = table["games"] + (table["steps"].fillna(0) if "steps" in table else 0)
+        return table[position.to_numpy(float) < before.to_numpy(float, na_value=np.inf)]
 
     def _merged_batches(self, name: str) -> Iterator[pd.DataFrame]:
         path = self._folder.table_file(name)
         for batch in read_batches(path, self._merged[name]) if name in self._merged else ():
-            yield self._still_merged(_like(name, batch.to_pandas(), path))
+            yield self._still_merged(name, _like(name, batch.to_pandas(), path))
 
     def _with_finals(self, fresh: pd.DataFrame) -> pd.DataFrame:
         """A row for each job that has been evaluated, with its cost and whether it has finished."""
         table = _joined("final", [*self._merged_batches("final"), fresh])
         jobs = list(zip(table["agent"], table["seed"], strict=True))
-        cost = dict(zip(jobs, table["games"] + table["exploiter_games"], strict=True))
-        totals = pd.Series(
-            [sum(cost.get((n, seed), 0) for n in self._ancestors.get(a, ())) for a, seed in jobs]
+        table = table.assign(
+            total_games=self._totals(table, "games").astype(np.int64),
+            total_steps=self._totals(table, "steps").astype("Int64"),
+            finished=np.array([job not in self.covered for job in jobs], bool),
         )
-        # A stored total stands, since an ancestor that has lost a file may be training again.
-        totals = table.get("total_games", totals).fillna(totals)
-        finished = np.array([job not in self.covered for job in jobs], bool)
-        table = table.assign(total_games=totals.astype(np.int64), finished=finished)
         table["cross_play"] = np.nan  # it depends on every job, so the run's field fills it in
         return _in_order(table, self._ancestors)
+
+    def _totals(self, table: pd.DataFrame, unit: str) -> pd.Series:
+        """The training of each job, its exploiters and its ancestors, in this run or in others."""
+        jobs = list(zip(table["agent"], table["seed"], strict=True))
+        own = (table[unit] + table[f"exploiter_{unit}"]).to_numpy(float, na_value=np.nan)
+        cost, outside = dict(zip(jobs, own, strict=True)), self._manifest["outside_costs"]
+        totals = pd.Series(
+            [
+                sum(cost.get((name, seed), 0) for name in self._ancestors.get(agent, ()))
+                + outside.get(agent, {}).get(str(seed), {unit: 0})[unit]
+                for agent, seed in jobs
+            ],
+            dtype=float,
+        )
+        # A stored total stands, since an ancestor may be training again. But a group's members may
+        # have been stored while the others were unfinished.
+        stored = table.get(f"total_{unit}", totals).astype(float)
+        return stored.mask(table["agent"].isin(self._groups)).fillna(totals)
 
     def _require_whole_jobs(self) -> None:
         """Each finished job has rows in every log, as have those that went into its training."""
         ancestors, logged = self._ancestors, self._logged
         for name in logged.keys() & self._merged.keys():
             path, content = self._folder.table_file(name), self._merged[name]
-            _like(name, next(read_batches(path, content))[:0].to_pandas(), path)
-            for batch in read_batches(path, content, ["agent", "seed", "games"]):
+            first = next(read_batches(path, content))[:0].to_pandas()
+            _like(name, first, path)
+            columns = ["agent", "seed", "games", *({"steps"} & set(first))]
+            for batch in read_batches(path, content, columns):
                 _require_names(rows := batch.to_pandas(), path)
-                rows = self._still_merged(rows)[["agent", "seed"]].drop_duplicates()
+                rows = self._still_merged(name, rows)[["agent", "seed"]].drop_duplicates()
                 logged[name] |= set(rows.itertuples(index=False, name=None))
         finished = set(zip(self.final["agent"], self.final["seed"], strict=True))
-        wanted = {
-            (each, seed) for agent, seed in finished for each in ancestors.get(agent, [agent])
+        wanted = finished | {
+            (each, seed)
+            for agent, seed in finished
+            for each in ancestors.get(agent, ())
+            if each not in self._groups.get(agent, ())
         }
+        # A budget of steps or minutes can end before any game does.
+        idle = self.final.loc[self.final["games"] == 0, ["agent", "seed"]]
+        logged["training"] |= set(idle.itertuples(index=False, name=None))
         for name, jobs in ({"final": finished} | logged).items():
             found = {(owner_of(agent, ancestors), seed) for agent, seed in jobs}
             if strangers := {agent for agent, _ in found} - ancestors.keys():

@@ -69,7 +69,7 @@ class Run:
         self.manifest = self._folder.read_manifest()
         # The user's files that changed before a resume, which was told to go on all the same.
         self.changed_code: list[str] = self.manifest["changed_code"]
-        self.logs = Logs(self._folder, self.manifest["ancestors"])
+        self.logs = Logs(self._folder, self.manifest)
         played = read_cross_play(self._folder, self.manifest, self.logs.final)
         self.meetings, self.ratings = played
         self.final, self.latest = played.onto(self.logs.final), played.onto(self.logs.latest)

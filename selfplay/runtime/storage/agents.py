@@ -1,5 +1,6 @@
 """A trained agent as a file."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,9 +12,12 @@ from selfplay.games.actions import numberings
 from selfplay.games.game import MOST_SEATS
 from selfplay.options import Count, Limits, Whole
 from selfplay.runtime.storage.archive import pack, unpack
+from selfplay.runtime.storage.files import digest
 
 _KIND = "agent"
 _PARTS = ("learner", "game", "mixture")
+
+Costs = dict[str, tuple[int, float]]  # the games and steps of training, by a key for each agent
 
 
 class _GameFacts(BaseModel):
@@ -36,6 +40,12 @@ class AgentFacts(BaseModel):
     learner: str | dict[str, Any]
     layout: str
     frozen: bool = False  # its learner's arrays are only those that play needs
+    cost: tuple[Whole, float] | None = None  # its games and steps, with those of its exploiters
+    ancestors: Costs = {}  # of all that it started from or trained with
+
+    def costs(self, key: str) -> Costs:
+        """Its ancestors', and under this key its own."""
+        return self.ancestors | {key: self.cost or (self.games, math.nan)}
 
     @property
     def version(self) -> tuple[str, int, int]:
@@ -100,3 +110,9 @@ class SavedAgent:
             fact = next(iter(error.errors()[0]["loc"]), "seats")
             raise StorageError(f"{label} is damaged: its {fact} is missing or wrong") from None
         return cls(facts, *(within(part, arrays) for part in _PARTS))
+
+
+def costs_of(content: bytes, label: str) -> Costs:
+    """Of a finished agent's file. Its key is a digest, so that it is never counted twice."""
+    meta = unpack(content, _KIND, label, with_arrays=False)[0]
+    return SavedAgent.of(meta, {}, label).facts.costs(digest(content)[:16])

@@ -49,13 +49,15 @@ def pack(kind: str, meta: dict[str, Any], arrays: Arrays) -> bytes:
 
 
 def unpack(
-    content: bytes, kind: str, label: str, limit_mb: float = math.inf
+    content: bytes, kind: str, label: str, limit_mb: float = math.inf, with_arrays: bool = True
 ) -> tuple[dict[str, Any], Arrays]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             _check_total(archive, len(content), label, limit_mb)
             meta = json.loads(_read(archive, f"{_META}.npy").tobytes())
             check_format(meta, kind, label)
+            if not with_arrays and meta["format"] == FORMAT:  # a migration may need them
+                return meta, {}
             names = [name for name in archive.namelist() if name != f"{_META}.npy"]
             arrays = {name.removesuffix(".npy"): _read(archive, name) for name in names}
             return migrated(meta, arrays)

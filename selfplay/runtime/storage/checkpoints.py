@@ -56,6 +56,7 @@ class Checkpoint:
         limit_mb: float = math.inf,
     ) -> Self:
         facts, arrays = unpack(content, CHECKPOINT, f"{label},", limit_mb)
+        del facts["format"], facts["kind"]  # it has been migrated, and may be packed again
         agents = dict(agents or {})
         with located(label), damage_errors():
             for place, meta in enumerate(facts.pop(_AGENTS, [])):

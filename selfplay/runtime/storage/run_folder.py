@@ -55,6 +55,9 @@ class _Manifest(BaseModel):
     inputs: dict[str, str]
     ancestors: dict[str, list[str]]
     needs: dict[str, list[str]] = {}
+    groups: list[list[str]] = []  # of agents that train together
+    # The games and steps that went into an agent in other runs, by name and seed.
+    outside_costs: dict[str, dict[str, dict[str, float]]] = {}
     jobs: dict[str, dict[str, str]]
     agent_files: dict[str, dict[str, str]] = {}  # digests, by name and seed
 
@@ -128,7 +131,7 @@ class RunFolder:
         return self.work / job.agent / f"seed-{job.seed}"
 
     def part_file(self, job: Job, since: int) -> Path:
-        """The logs after so many games, up to its own `until`, where the next part begins."""
+        """The logs after this position, up to its own `until`, where the next part begins."""
         if since:
             return self.parts_folder(job) / f"{since}.logs.npz"
         return self.work / job.agent / f"seed-{job.seed}.logs.npz"
@@ -198,6 +201,8 @@ class RunFolder:
                 "seats",
                 "paid_alike",
                 "code",
+                "groups",
+                "outside_costs",
                 "changed_code",
             }
         )

@@ -1,6 +1,6 @@
 """The kinds of opponent that a league can schedule.
 
-Each is an `Opponent` with an `Options` model, made by `Class(trainee, options)`. Its docstring's
+Each is an `Opponent` with an `Options` model, made by `Class(context, options)`. Its docstring's
 first line is what `selfplay list` shows.
 """
 
@@ -9,7 +9,7 @@ from selfplay.registry import Registry
 OPPONENTS = Registry(
     "opponent",
     "selfplay.league.matchmaking.opponents",
-    self="learning:Mirror",
+    self="learning:SelfPlay",
     rival="learning:Rival",
     past="pools:Past",
     best_response="best_response:BestResponse",

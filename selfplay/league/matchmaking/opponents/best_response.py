@@ -6,51 +6,59 @@ from selfplay.algorithms.solvers.best_response import best_response
 from selfplay.arena.seating import seats_facing
 from selfplay.arrays import Arrays, checked, require_distributions
 from selfplay.errors import GameError
-from selfplay.league.matchmaking.opponents.opponent import Opponent, Trainee, next_multiple
-from selfplay.options import Count, Options
+from selfplay.league.file.schema import Interval
+from selfplay.league.matchmaking.context import Context
+from selfplay.league.matchmaking.opponents.opponent import Facts, Opponent
+from selfplay.options import Options
 from selfplay.players.tabulated import StrategyPolicy
 
 _MOST_UPDATES = 1000
+_FEWEST_GAMES = 100  # between updates
 
 
 class BestResponseOptions(Options):
-    every: Count | None = None
+    every: Interval | None = None
 
 
 class BestResponse(Opponent):
-    """The exact exploiter of the agent's current policy, recomputed `every` so many games."""
+    """The exact exploiter of the agent's current policy, recomputed `every` so often."""
 
     Options = BestResponseOptions
 
-    def __init__(self, trainee: Trainee, options: BestResponseOptions) -> None:
-        self._trainee = trainee
-        self._graph = graph = trainee.game.require_solvable("best_response")
-        if not trainee.learner.policy().is_exact:
+    def __init__(self, context: Context, options: BestResponseOptions) -> None:
+        self._graph = graph = context.game.require_solvable("best_response")
+        if not context.agent.learner.policy().is_exact:
             raise GameError("best_response needs an agent with exact probabilities; use exploiter")
-        self._every = options.every or trainee.spaced(max(100, trainee.budget // _MOST_UPDATES))
+        context.clock.require_whole("every", options.every)
+        self._every = options.every
         self._policy = StrategyPolicy(graph, graph.uniform.copy())
-        super().__init__(trainee.game, self._policy)
+        super().__init__(context, self._policy)
 
-    def next_update(self, games: int) -> int:
-        return next_multiple(games, self._every)
+    def next_update(self) -> float:
+        context, clock = self.context, self.context.clock
+        return clock.next(
+            self._every or max(context.interval(_FEWEST_GAMES), clock.part(_MOST_UPDATES))
+        )
 
-    def enter(self, games: int) -> None:
-        self.update(games)
+    def enter(self) -> None:
+        self.update()
 
-    def update(self, games: int) -> None:
-        trainee = self._trainee
-        strategy = trainee.judge.tabulate(trainee.learner.policy()).strategy
+    def update(self) -> None:
+        agent, game = self.context.agent, self.context.game
+        strategy = self.context.judge.tabulate(agent.learner.policy()).strategy
         if strategy is None:
             raise GameError("best_response needs a policy that gives the same answer twice")
-        for seat in seats_facing(trainee.seats, trainee.game):
-            response = best_response(self._graph, strategy, seat, trainee.game.sides)[0]
+        for seat in seats_facing(agent.seats, game):
+            response = best_response(self._graph, strategy, seat, game.sides)[0]
             np.copyto(self._policy.strategy, response, where=self._graph.edge_movers == seat)
 
-    def export(self) -> Arrays:
-        return {"strategy": self._policy.strategy}
+    def export(self) -> tuple[Facts, Arrays]:
+        facts, arrays = super().export()
+        return facts, arrays | {"strategy": self._policy.strategy}
 
-    def restore(self, arrays: Arrays) -> None:
+    def restore(self, facts: Facts, arrays: Arrays) -> None:
         strategy = checked(arrays, "strategy", np.float64, self._graph.uniform.shape, 0)
         moves = np.diff(self._graph.first_edge)
         require_distributions(strategy, self._graph.first_edge[:-1][moves > 0], moves[moves > 0])
         self._policy.strategy = strategy
+        super().restore(facts, arrays)

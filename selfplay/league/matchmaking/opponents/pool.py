@@ -1,129 +1,134 @@
-"""Frozen policies, the agent's running results against them, and theirs against each other."""
+"""Snapshots that a sampler draws, by the agent's results against them or theirs with each other."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from selfplay.algorithms.learner import Learner
-from selfplay.arena.roster import running_shares
+from selfplay.arena.roster import RETURNS, running_shares
 from selfplay.arrays import Arrays, checked, nested, require, within
 from selfplay.evaluation.judge import Tabulated
-from selfplay.games.turn import DRAW, LOSS, WIN
-from selfplay.league.matchmaking.opponents.opponent import Opponent, Trainee, next_multiple
+from selfplay.games.turn import DRAW, WIN
+from selfplay.league.file.schema import PoolOptions
+from selfplay.league.matchmaking.context import Context
+from selfplay.league.matchmaking.opponents.opponent import Facts, Opponent
 from selfplay.league.matchmaking.samplers import SAMPLERS
-from selfplay.notation import Spec, SpecOption
-from selfplay.options import Count, Options, Share, located
-from selfplay.players.policy import Actor, Policy
-from selfplay.players.random_moves import EpsilonRandom
+from selfplay.league.snapshots import OWN, Snapshot, SnapshotId
+from selfplay.options import located
 
 _FEWEST_GAMES = 8  # a score is a half until this many games back it
 _HALF_LIFE_PER_MEMBER = 50
-_LONGEST_REFRESH = 1000
+_GAMES_BETWEEN_WEIGHINGS = 1000
 _PAYOFF_GAMES = 50
 
 
-class PoolOptions(Options):
-    every: Count | None = None
-    keep: Count = 20
-    sampler: SpecOption = Spec("uniform")
-    epsilon: Share = 0.0
-
-    def interval(self, budget: int) -> int:
-        return self.every or max(1, budget // self.keep)
-
-
-@dataclass
-class Member:
-    joined: int
-    arrays: Arrays
-    policy: Policy
-    entrant: Tabulated | None = None
-
-
-def _by_member(tally: np.ndarray) -> np.ndarray:
-    return np.einsum("msr->mr", tally[..., : LOSS + 1])  # four times as fast as `sum` on this axis
-
-
 class Pool(Opponent):
-    """Subclasses write `recruit`. When the pool is full, the oldest member leaves."""
+    """Subclasses say where the snapshots come from, and hand them to `hold`."""
 
-    def __init__(self, trainee: Trainee, options: PoolOptions, learner: Learner) -> None:
-        """`learner` thaws what `recruit` gives."""
-        super().__init__(trainee.game)
-        self.trainee, self.learner = trainee, learner
-        self.keep, self.epsilon = options.keep, options.epsilon
-        self.every = options.interval(trainee.budget)
+    def __init__(self, context: Context, options: PoolOptions) -> None:
+        super().__init__(context)
+        context.clock.require_whole("every", options.every)
         with located("sampler"):
             self.sampler = SAMPLERS.find(options.sampler.name).check(options.sampler.options)
-            self.sampler.require_fit(trainee.game)
-        self.members: list[Member] = []
-        self._results = np.zeros((0, 3))  # [member, result], with old games decayed
-        self._heard = np.zeros((0, 3))  # the running tally when the weights were last set
-        # The snapshots of those at the head of the roster who have left, and are no longer drawn.
-        self.leaving: list[int | None] = []
+            self.sampler.require_fit(context.game)
+        self.options = options
+        self.members: list[Snapshot] = []  # oldest first
+        self.weights = np.zeros(0)
+        self._leavers: list[Snapshot] = []  # no longer drawn, but games against them went on
+        # [member, result]: with old games faded, and the games since the weights were set.
+        self._results, self._fresh = np.zeros((2, 0, RETURNS))
         self._weighed_at = 0
-        self._payoffs = np.zeros((0, 0))  # among the oldest members; the rest are not yet played
+        # Members that lack a side cannot meet each other. They meet these snapshots of the agent.
+        self._own: list[Snapshot] = []
+        self._leads: dict[tuple[SnapshotId, SnapshotId], float] = {}
 
-    def recruit(self, games: int) -> Arrays:
-        raise NotImplementedError
+    def learned(self) -> list[tuple[int, ...]]:
+        return list({each.seats for each in self.members if each.id.agent != OWN})
 
-    def actors(self) -> list[Actor]:
-        return [self.learner.policy()]
+    def seated(self) -> list[SnapshotId]:
+        return [each.id for each in (*self._leavers, *self.members)]
 
-    def snapshots(self) -> list[int | None]:
-        return [*self.leaving, *(member.joined for member in self.members)]
+    def read_tally(self) -> np.ndarray:
+        counts = super().read_tally()
+        self._fresh += counts[len(self._leavers) :]
+        return counts
 
-    def next_update(self, games: int) -> int:
-        recruiting = next_multiple(games, self.every)
+    def hold(self, snapshots: Sequence[Snapshot]) -> None:
+        """Make these the members. Games under way are not disturbed."""
+        self.read_tally()
+        rows = {each.id: row for row, each in enumerate(self.members)}
+        order = [rows.get(each.id, -1) for each in snapshots]  # a newcomer gets a row of zeros
+        self._results, self._fresh = (
+            np.concatenate([each, np.zeros((1, RETURNS))])[order]
+            for each in (self._results, self._fresh)
+        )
+        self._reseat(snapshots)
+        if self.sampler.needs_payoffs and not self._own and not self._can_meet():
+            self._own = [self.snapshot_agent()]
+        self.reweigh()
+
+    def _reseat(self, members: Sequence[Snapshot]) -> None:
+        arena, before = self.context.arena, [*self._leavers, *self.members]
+        lanes = [] if arena.is_drained else [lane for lane in arena.lanes if lane.playing]
+        own = [place for place, roster in enumerate(arena.rosters) if roster is self.roster]
+        seats = [
+            (lane, seat)
+            for lane in lanes
+            for seat, roster in enumerate(lane.rosters.tolist())
+            if roster in own
+        ]
+        in_play = [before[lane.members[seat]] for lane, seat in seats]
+        self._leavers = list(dict.fromkeys(each for each in in_play if each not in members))
+        self.members = list(members)
+        self.enlist()
+        places = {each: place for place, each in enumerate([*self._leavers, *members])}
+        for (lane, seat), snapshot in zip(seats, in_play, strict=True):
+            lane.members[seat] = places[snapshot]
+
+    def enlist(self) -> None:
+        # Only its games against the agent have random moves: not its payoffs, nor a mixture.
+        seated, epsilon = (*self._leavers, *self.members), self.options.epsilon
+        self.roster.enlist([each.playing(epsilon) for each in seated])
+        self.roster.held_for[:] = 0
+
+    def snapshot_agent(self) -> Snapshot:
+        agent, arena = self.context.agent, self.context.arena
+        who = SnapshotId(OWN, arena.games, arena.steps)
+        return self._thawed_agent(who, agent.learner.freeze())
+
+    def _thawed_agent(self, who: SnapshotId, arrays: Arrays) -> Snapshot:
+        agent = self.context.agent
+        return Snapshot(who, agent.learner.thaw(arrays), agent.seats, arrays)
+
+    def next_update(self) -> float:
+        clock = self.context.clock
+        if self._own:
+            return clock.next(clock.part(self.options.keep))
         if self.sampler.follows_scores:
-            return min(recruiting, next_multiple(games, self.trainee.spaced(_LONGEST_REFRESH)))
-        return recruiting
+            return clock.next(self.context.interval(_GAMES_BETWEEN_WEIGHINGS))
+        return math.inf
 
-    def enter(self, games: int) -> None:
-        if not self.members:
-            self.add(games, self.recruit(games))
+    def update(self) -> None:
+        if self._own:
+            self._own = [*self._own, self.snapshot_agent()][-self.options.keep :]
+        self.reweigh()
 
-    def update(self, games: int) -> None:
-        if games % self.every == 0:
-            self.add(games, self.recruit(games))
-        else:
-            self._reweigh(games)
-
-    def add(self, games: int, arrays: Arrays) -> None:
-        self.admit(Member(games, arrays, self.learner.thaw(arrays)))
-        self.see_off()
-
-    def admit(self, member: Member) -> None:
-        """Games under way are not disturbed: whoever leaves stays on the roster until `see_off`."""
-        leaving = int(len(self.members) == self.keep)
-        self.leaving += [each.joined for each in self.members[:leaving]]
-        del self.members[:leaving]
-        self.members.append(member)
-        self._results = np.concatenate([self._results[leaving:], np.zeros((1, 3))])
-        self._heard = np.concatenate([self._heard[leaving:], np.zeros((1, 3))])
-        self._payoffs = self._payoffs[leaving:, leaving:]
-        self.roster.admit(self._playing(member))
-        self._reweigh(member.joined)
-
-    def _playing(self, member: Member) -> Policy:
-        """Only its games against the agent have random moves: not its payoffs, nor a mixture."""
-        return EpsilonRandom(member.policy, self.epsilon) if self.epsilon else member.policy
-
-    def see_off(self) -> None:
-        if self.leaving:
-            self.dismiss(self.leaving)
-            self.leaving = []
-
-    def _reweigh(self, games: int) -> None:
+    def reweigh(self) -> None:
+        self.read_tally()
         # Results fade with time, so a member that has gone unplayed is tried again.
-        half_life = _HALF_LIFE_PER_MEMBER * len(self.members)
+        games, half_life = self.context.arena.games, _HALF_LIFE_PER_MEMBER * len(self.members)
         self._results *= 0.5 ** ((games - self._weighed_at) / half_life)
-        tally = _by_member(self.roster.results[len(self.leaving) :])
-        self._results += tally - self._heard
-        self._heard, self._weighed_at = tally, games
-        weights = np.concatenate([np.zeros(len(self.leaving)), self.sampler.probabilities(self)])
-        self.roster.shares = running_shares(weights)
+        self._results += self._fresh
+        self._fresh[:], self._weighed_at = 0, games
+        self.weights = self.sampler.probabilities(self)
+        self.share_out()
+
+    def share_out(self) -> None:
+        self.roster.shares = running_shares(np.append(np.zeros(len(self._leavers)), self.weights))
+
+    def owners(self) -> list[str]:
+        return [each.id.agent for each in self.members]
 
     def scores(self) -> np.ndarray:
         played = self._results.sum(axis=1)
@@ -132,62 +137,78 @@ class Pool(Opponent):
             points, played, out=np.full(len(played), 0.5), where=played >= _FEWEST_GAMES
         )
 
-    def entrant(self, member: Member) -> Tabulated:
-        member.entrant = member.entrant or self.trainee.judge.tabulate(member.policy)
-        return member.entrant
+    def tabulated(self, snapshot: Snapshot) -> Tabulated:
+        snapshot.tabulated = snapshot.tabulated or self.context.judge.tabulate(snapshot.policy)
+        return snapshot.tabulated
 
-    def entrants(self) -> list[Tabulated]:
-        return [self.entrant(member) for member in self.members]
+    def _can_meet(self) -> bool:
+        """Whether the members can play each other, or else are all the agent's own."""
+        everywhere = self.context.game.every_seat
+        return all(each.seats == everywhere or each.id.agent == OWN for each in self.members)
 
     def payoffs(self) -> np.ndarray:
-        known, size = len(self._payoffs), len(self.members)
-        payoffs = np.zeros((size, size))
-        payoffs[:known, :known] = self._payoffs
-        for new in range(known, size):
-            for old in range(new):
-                payoffs[new, old] = self._lead(self.members[new], self.members[old])
-                payoffs[old, new] = -payoffs[new, old]
-        self._payoffs = payoffs
-        return payoffs
+        members, known, self._leads = self.members, self._leads, {}
 
-    def _lead(self, member: Member, other: Member) -> float:
-        trainee, own, facing = self.trainee, self.entrant(member), self.entrant(other)
-        luck = partial(trainee.random, "payoff", member.joined, other.joined)
-        return trainee.judge.lead(own, facing, _PAYOFF_GAMES, luck)
+        def lead(first: Snapshot, second: Snapshot, seats: tuple[int, ...]) -> float:
+            pair = first.id, second.id
+            self._leads[pair] = known[pair] if pair in known else self._lead(first, second, seats)
+            return self._leads[pair]
 
-    def export(self) -> Arrays:
-        arrays = {
-            "joined": np.array(self.snapshots(), np.int64),
-            "results": self._results,
-            "heard": self._heard,
-            "payoffs": self._payoffs,
-            "shares": self.roster.shares,
-            "counts": np.array([self._weighed_at, self.extra_games]),
+        if self._own:
+            return -np.array([[lead(own, m, own.seats) for own in self._own] for m in members])
+        payoffs = np.zeros((len(members), len(members)))
+        for new, old in zip(*np.tril_indices(len(members), -1), strict=True):
+            payoffs[new, old] = lead(members[new], members[old], self.context.game.every_seat)
+        return payoffs - payoffs.T
+
+    def _lead(self, first: Snapshot, second: Snapshot, seats: tuple[int, ...]) -> float:
+        random = partial(self.context.random, "payoff", first.id.games, second.id.games)
+        own, other = self.tabulated(first), self.tabulated(second)
+        return self.context.judge.lead(own, other, _PAYOFF_GAMES, random, seats)
+
+    def thawed(self, who: SnapshotId, arrays: Arrays) -> Snapshot:
+        """A member, from what `export` stored of it."""
+        return self._thawed_agent(who, arrays)
+
+    def export(self) -> tuple[Facts, Arrays]:
+        facts, arrays = super().export()
+        facts |= {
+            "seated": self.seated(),
+            "own": [each.id for each in self._own],
+            "leads": [[*pair, lead] for pair, lead in self._leads.items()],
+            "weighed_at": self._weighed_at,
         }
-        for place, member in enumerate(self.members):
-            arrays |= nested(str(place), member.arrays)
-        return arrays
+        arrays |= {"weights": self.weights, "results": self._results, "fresh": self._fresh}
+        for place, snapshot in enumerate([*self._leavers, *self.members]):
+            arrays |= nested(str(place), snapshot.arrays)
+        for place, snapshot in enumerate(self._own):
+            arrays |= nested(f"own/{place}", snapshot.arrays)
+        return facts, arrays
 
-    def _check(self, arrays: Arrays) -> None:
-        most = self.trainee.most_games
-        size = len(checked(arrays, "joined", np.int64, (None,), 0, most))
-        shares = checked(arrays, "shares", np.float64, (size,), 0, 1)
-        require((np.diff(shares) >= 0).all() and (shares[-1:] == 1).all(), "shares do not sum to 1")
-        checked(arrays, "results", np.float64, (size, 3), 0, most)
-        checked(arrays, "heard", np.float64, (size, 3), -most, most)
-        payoffs = checked(arrays, "payoffs", np.float64, (None, None))
-        require(np.array_equal(payoffs, -payoffs.T), "payoffs are not those of a zero-sum game")
-        require(len(payoffs) <= size <= self.keep, "a pool has too many members")
-        weighed_at = checked(arrays, "counts", np.int64, (2,), 0)[0]
-        require(weighed_at <= most, "a pool is ahead of its agent")
-
-    def restore(self, arrays: Arrays) -> None:
-        self._check(arrays)
-        for place, joined in enumerate(arrays["joined"].tolist()):
-            frozen = within(str(place), arrays)
-            self.members.append(Member(joined, frozen, self.learner.thaw(frozen)))
-        self.roster.enlist([self._playing(member) for member in self.members])
-        self.roster.shares = arrays["shares"]
-        self._results, self._heard = arrays["results"], arrays["heard"]
-        self._payoffs = arrays["payoffs"]
-        self._weighed_at, self.extra_games = arrays["counts"].tolist()
+    def restore(self, facts: Facts, arrays: Arrays) -> None:
+        games = self.context.arena.games
+        self.weights = checked(arrays, "weights", np.float64, (None,), 0, 1)
+        size, leavers = len(self.weights), len(facts["seated"]) - len(self.weights)
+        require(
+            leavers >= 0 and (self.weights.any() or not facts["seated"]), "a pool has no weights"
+        )
+        self._results, self._fresh = (
+            checked(arrays, name, np.float64, (size, RETURNS), 0, games)
+            for name in ("results", "fresh")
+        )
+        self._weighed_at = facts["weighed_at"]
+        require(0 <= self._weighed_at <= games, "a pool is ahead of its agent")
+        seated = [
+            self.thawed(SnapshotId(*who), within(str(place), arrays))
+            for place, who in enumerate(facts["seated"])
+        ]
+        self._own = [
+            self._thawed_agent(SnapshotId(*who), within(f"own/{place}", arrays))
+            for place, who in enumerate(facts["own"])
+        ]
+        self._leads = {(SnapshotId(*a), SnapshotId(*b)): lead for a, b, lead in facts["leads"]}
+        self._leavers, self.members = seated[:leavers], seated[leavers:]
+        if seated:
+            self.enlist()
+            self.share_out()
+        super().restore(facts, arrays)

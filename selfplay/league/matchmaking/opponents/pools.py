@@ -1,28 +1,58 @@
-"""The two pools: of the agent's past selves, and of learners trained to beat it."""
+"""Where a pool's snapshots come from: the agent, its exploiters, or the league's other agents."""
 
+from collections.abc import Sequence
+from functools import cached_property
+
+from selfplay.arena.seating import seats_facing
 from selfplay.arrays import Arrays
+from selfplay.budget import Budget
 from selfplay.evaluation.exploiter import train_exploiter
-from selfplay.league.matchmaking.opponents.opponent import PastSelves, Trainee
-from selfplay.league.matchmaking.opponents.pool import Pool, PoolOptions
+from selfplay.league.file.schema import PastOptions, PoolOptions
+from selfplay.league.matchmaking.context import Context
+from selfplay.league.matchmaking.opponents.pool import Pool
+from selfplay.league.snapshots import Snapshot, SnapshotId, subscription_of
 from selfplay.notation import SpecOption
 from selfplay.options import Count, located
-from selfplay.specs.learners import annealing_over, make_learner, unscheduled
+from selfplay.players.policy import Actor
+from selfplay.players.uniform import Uniform
+from selfplay.specs.learners import make_learner, unscheduled
 
 
-class Past(Pool):
-    """Frozen snapshots of the agent, taken `every` so many games and drawn by a `sampler`."""
+class _MadeInJob(Pool):
+    """It gains a `new_member` every so often. When it is full, the oldest leaves."""
 
-    Options = PoolOptions
+    def new_member(self) -> Snapshot:
+        raise NotImplementedError
+
+    @property
+    def every(self) -> float:
+        return self.options.every or self.context.clock.part(self.options.keep)
+
+    def next_update(self) -> float:
+        return min(self.context.clock.next(self.every), super().next_update())
+
+    def enter(self) -> None:
+        if not self.members:
+            self.hold([self.new_member()])
+
+    def update(self) -> None:
+        if self.context.clock.is_due(self.every):
+            self.hold([*self.members, self.new_member()][-self.options.keep :])
+        else:
+            self.reweigh()
+
+
+class Past(_MadeInJob):
+    """Snapshots of the agent, or `of` others, taken `every` so often and drawn by a `sampler`."""
+
+    Options = PastOptions
     always_updated = True
 
-    def __init__(self, trainee: Trainee, options: PoolOptions) -> None:
-        super().__init__(trainee, options, trainee.learner)
+    def actors(self) -> list[Actor]:
+        return [self.context.agent.learner.policy()]
 
-    def recruit(self, games: int) -> Arrays:
-        return self.learner.freeze()
-
-    def past_selves(self) -> PastSelves:
-        return self
+    def new_member(self) -> Snapshot:
+        return self.snapshot_agent()
 
 
 class ExploiterOptions(PoolOptions):
@@ -31,24 +61,66 @@ class ExploiterOptions(PoolOptions):
     learner: SpecOption | None = None
 
 
-class Exploiters(Pool):
+class Exploiters(_MadeInJob):
     """New learners, each trained for `games` against a frozen copy of the agent, then pooled."""
 
     Options = ExploiterOptions
 
-    def __init__(self, trainee: Trainee, options: ExploiterOptions) -> None:
-        self.exploiter = options.learner or unscheduled(trainee.learner_spec)
-        self.games = options.games or options.interval(trainee.budget)
+    def __init__(self, context: Context, options: ExploiterOptions) -> None:
+        super().__init__(context, options)
+        self.exploiter = self._spec = options.learner or unscheduled(context.agent.spec)
+        self._games = options.games
         with located("learner"):
-            self.spec = annealing_over(self.exploiter, self.games)
-            learner = make_learner(self.spec, trainee.game, trainee.random("exploiter"))
-        super().__init__(trainee, options, learner)
+            self._example = make_learner(self._spec, context.game, context.random("exploiter"))
 
-    def recruit(self, games: int) -> Arrays:
-        trainee = self.trainee
-        random = trainee.random("exploiter", games)
-        learner = make_learner(self.spec, trainee.game, random)
-        target = trainee.learner.thaw(trainee.learner.freeze())
-        train_exploiter(trainee.game, learner, target, trainee.seats, self.games, random)
-        self.extra_games += self.games
-        return learner.freeze()
+    def _budget(self) -> Budget:
+        """By default, as much as the agent trains until the next one. Minutes are shared."""
+        unit = self.context.clock.unit
+        if self._games:
+            return Budget(self._games)
+        return Budget(self.every / 2 if unit == "minutes" else self.every, unit)
+
+    def actors(self) -> list[Actor]:
+        return [self._example.policy()]
+
+    def new_member(self) -> Snapshot:
+        context, budget = self.context, self._budget()
+        random = context.random("exploiter", context.clock.now)
+        learner = make_learner(self._spec, context.game, random, budget)
+        target = self.snapshot_agent()
+        self.cost += train_exploiter(
+            context.game, learner, target.policy, target.seats, budget, random
+        )
+        return self.thawed(target.id, learner.freeze())
+
+    def thawed(self, who: SnapshotId, arrays: Arrays) -> Snapshot:
+        seats = seats_facing(self.context.agent.seats, self.context.game)
+        return Snapshot(who, self._example.thaw(arrays), seats, arrays)
+
+
+class Published(Pool):
+    """Snapshots that the league's agents have published. The job is handed them for each round."""
+
+    def __init__(self, context: Context, options: PastOptions) -> None:
+        super().__init__(context, options)
+        self.subscription = subscription_of(options)
+
+    def actors(self) -> list[Actor]:
+        return list({each.id.agent: each.policy for each in self.members}.values())
+
+    def receive(self, snapshots: Sequence[Snapshot]) -> None:
+        """No game may be under way. A checkpoint names the members, and this brings them back."""
+        if self.seated() != [each.id for each in snapshots]:
+            self.hold(snapshots)
+            return
+        tally, self.members = self.roster.tally, list(snapshots)
+        self.enlist()
+        self.share_out()
+        self.roster.tally = tally
+
+    def thawed(self, who: SnapshotId, arrays: Arrays) -> Snapshot:
+        return Snapshot(who, self._stand_in, ())
+
+    @cached_property
+    def _stand_in(self) -> Uniform:
+        return Uniform()

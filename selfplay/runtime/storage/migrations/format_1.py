@@ -1,6 +1,5 @@
 """The step from format 1 to format 2."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,14 @@ from selfplay_envs.model import OVER
 
 _FORMAT_1_OVER = 3
 _FORMAT_1_SEATS = 2
+_EVALUATION_COLUMNS = (
+    *("agent", "games", "opponent", "seat", "win", "draw", "loss", "mean_return"),
+    *("exact", "exploitability", "samples", "return_sd", "unseen"),
+)
+_TRAINING_COLUMNS = (
+    *("games", "stage", "opponent", "snapshot", "seat"),
+    *("wins", "draws", "losses", "mean_return"),
+)
 
 
 def manifest_from_1(manifest: dict[str, Any]) -> None:
@@ -34,10 +41,13 @@ def agent_from_1(meta: dict[str, Any], arrays: Arrays) -> None:
 
 
 def checkpoint_from_1(meta: dict[str, Any], arrays: Arrays) -> None:
-    # A row gains nash_conv, the side (which was its seat), cut_short and random_return.
-    meta["evaluation"] = [
-        [*row, math.nan, str(row[3]), math.nan, math.nan] for row in meta["evaluation"]
-    ]
+    # It held all its job's logs, of which nothing was on disk.
+    meta["logged"] = 0
+    meta["rows"] = {
+        "evaluation": _named(meta.pop("evaluation"), _EVALUATION_COLUMNS),
+        "training": _named(meta["schedule"]["rows"], _TRAINING_COLUMNS),
+        "learning": [],
+    }
     for name in arrays.keys() & {"log/roster", "log/snapshot"}:
         arrays[name] = arrays[name][:, None]
     # Tallies were emptied as they were taken; the running ones start from what was left.
@@ -50,6 +60,11 @@ def checkpoint_from_1(meta: dict[str, Any], arrays: Arrays) -> None:
         departed.append([rest for opponent, *rest in totals if opponent == index])
         _opponent_from_1(f"opponents/{index}/", arrays)
     meta["schedule"]["departed"] = departed
+
+
+def _named(rows: list[list[Any]], columns: tuple[str, ...]) -> list[dict[str, Any]]:
+    named = (dict(zip(columns, row, strict=True)) for row in rows)
+    return [row | {"side": str(row["seat"])} for row in named]
 
 
 def _opponent_from_1(prefix: str, arrays: Arrays) -> None:

@@ -1,0 +1,75 @@
+"""The snapshots that a run's jobs have published, and the barriers between their rounds."""
+
+from weakref import WeakValueDictionary
+
+from selfplay.league.snapshots import Publication, SnapshotId, Subscription, subscriptions_of
+from selfplay.runtime.jobs.ledger import Ledger
+from selfplay.runtime.jobs.slices import Delivery, RoundSnapshots
+from selfplay.runtime.jobs.task import Parcel
+from selfplay.runtime.storage.run_folder import Job
+
+
+class Exchange:
+    """A member waits only for those whose snapshots it plays, and not for its whole group."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._league = ledger, ledger.plan.league
+        self._subscriptions = {n: subscriptions_of(self._league, n) for n in self._league.agents}
+        # A member's round is unknown until it has been built, and has said so.
+        self._rounds: dict[Job, int] = {}
+        self._published: dict[Job, list[Publication]] = {}
+        # Each stays in memory, here and in the workers, only while some job's pool holds it.
+        self._parcels: WeakValueDictionary[tuple[Job, int], Parcel] = WeakValueDictionary()
+        self._held: dict[Job, list[Parcel]] = {}
+
+    def hear(self, job: Job, delivery: Delivery) -> None:
+        group = [Job(name, job.seed) for name in self._league.ties(job.agent).group]
+        if group:
+            self._rounds[job], self._published[job] = delivery.round, delivery.published
+        if all(member in self._ledger.done for member in group or [job]):
+            for member in group or [job]:
+                self._held.pop(member, None)
+
+    def forget(self, job: Job) -> None:
+        """It starts again, and so must catch up before the others go on."""
+        self._rounds.pop(job, None)
+
+    def _round(self, job: Job) -> int | None:
+        return self._rounds.get(job) if self._league.ties(job.agent).group else 0
+
+    def is_ready(self, job: Job) -> bool:
+        """Whether all that it plays in its round has been published."""
+        round, pools = self._round(job), self._subscriptions[job.agent]
+        sources = {Job(agent, job.seed) for pool in pools for agent in pool.agents}
+        return round is not None and all(
+            source in self._ledger.done or self._rounds.get(source, -1) >= round
+            for source in sources
+        )
+
+    def snapshots(self, job: Job) -> tuple[RoundSnapshots | None, list[Parcel]]:
+        """For the job's round, if it needs any and they are ready."""
+        round, pools = self._round(job), self._subscriptions[job.agent]
+        if round is None or not pools or not self.is_ready(job):
+            return None, []
+        parcels: dict[SnapshotId, Parcel] = {}
+        members = {}
+        for pool in pools:
+            published = {agent: self._publications(agent, job, pool) for agent in pool.agents}
+            chosen = pool.select(self._league, published, round)
+            parcels |= {who: self._parcel(Job(who.agent, job.seed), who.games) for who in chosen}
+            members[pool] = [(who, parcels[who].key) for who in chosen]
+        self._held[job] = list(parcels.values())
+        return RoundSnapshots(round, members), self._held[job]
+
+    def _publications(self, agent: str, reader: Job, pool: Subscription) -> list[Publication]:
+        source = Job(agent, reader.seed)
+        if agent not in self._league.ties(reader.agent).group:
+            return pool.spread(self._ledger.snapshot_games(source))
+        if source not in self._published:  # it finished before this process began
+            self._published[source] = self._ledger.published_by(source)
+        return self._published[source]
+
+    def _parcel(self, source: Job, games: int) -> Parcel:
+        if (parcel := self._parcels.get((source, games))) is None:
+            parcel = self._parcels[source, games] = Parcel(self._ledger.snapshot(source, games))
+        return parcel
