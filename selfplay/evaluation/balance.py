@@ -34,20 +34,16 @@ def advantage(games: pd.DataFrame) -> list[str]:
         return []
     best, worst = means.index[[0, -1]]
     rows = games[games["side"].isin([best, worst])]
-    weights = (
-        np.where(rows["side"] == best, 1, -1)
-        * len(rows)
-        / rows.groupby("side")["reward"].transform("size")
-    )
+    sizes = rows.groupby("side")["reward"].transform("size")
+    weights = np.where(rows["side"] == best, 1, -1) * len(rows) / sizes
     deviations = (weights * (rows["reward"] - rows["side"].map(means))).to_numpy(float)
     # The two were picked from all the pairs of sides, so the interval allows for every pair.
     deals = rows["deal"].nunique()
     errors = -stdtrit(max(deals - 1, 1), LEVEL / 2 / math.comb(len(means), 2))
     gap = means[best] - means[worst]
     stake = gap / deals  # as if one deal had gone the other way
-    margin = errors * math.sqrt(
-        max(variance_of_mean(deviations, rows["deal"].to_numpy()), stake**2)
-    )
+    variance = variance_of_mean(deviations, rows["deal"].to_numpy())
+    margin = errors * max(math.sqrt(variance), stake)
     figure = (
         f"{gap:.3f} a game more than side {worst} "
         f"(95% interval {gap - margin:z.3f} to {gap + margin:z.3f})."

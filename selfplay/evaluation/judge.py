@@ -11,7 +11,7 @@ from selfplay.algorithms.solvers.best_response import best_response, respond
 from selfplay.algorithms.solvers.game_value import game_values
 from selfplay.algorithms.solvers.outcomes import Outcome, outcome, total_return, with_seats
 from selfplay.arena.seating import seated_sides
-from selfplay.evaluation.sampling import play_games, scorecard_of
+from selfplay.evaluation.sampling import has_luck_to_cancel, play_games, scorecard_of
 from selfplay.evaluation.scorecard import Scorecard, average
 from selfplay.games.game import Game
 from selfplay.games.graph import Graph
@@ -103,7 +103,7 @@ class Judge:
 
         One of `others` takes all the other sides, or several take them in turn. The results are
         computed if everyone has a strategy. Otherwise the sides share the `games`, and each gets
-        the same deals. The seats of a cooperative game get different ones.
+        the same deals if that cancels luck.
         """
         sides = self._sides_with(seats)
         strategies = [each.strategy for each in others if each.strategy is not None]
@@ -111,13 +111,13 @@ class Judge:
             return [self._compute(self.graph, own.strategy, strategies, side) for side in sides]
         policies, deals = [each.policy for each in others], math.ceil(games / len(sides))
         play = partial(play_games, self.game, own.policy, policies, opening=self.opening)
-        if self.game.sides.is_cooperative:
+        if has_luck_to_cancel(self.game, self.opening):
+            played = [play(self._seated[side][0], deals, random()) for side in sides]
+        else:
             stream = random()
             played = [play(self._seated[side][0], deals, stream) for side in sides]
             for place, records in enumerate(played):
                 records["deal"] += place * deals
-        else:
-            played = [play(self._seated[side][0], deals, random()) for side in sides]
         return [self._for_this_game(scorecard_of(self.game, records)) for records in played]
 
     def lead(

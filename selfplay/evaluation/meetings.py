@@ -64,14 +64,12 @@ def play_meetings(
 ) -> pd.DataFrame:
     """A row for each pairing, with a's results."""
     game, rows = judge.game, []
-    seats = dict(zip(game.sides.names, game.sides.seats, strict=True)) | {
-        EVERY_SIDE: game.every_seat
-    }
+    seats = dict(zip(game.sides.names, game.sides.seats, strict=True))
+    seats[EVERY_SIDE] = game.every_seat
     for pairing in pairings:
         a, b, games, side = pairing
-        card = combined(
-            judge.meet(load(a), [load(b)], seats[side], games, partial(random, pairing))
-        )
+        cards = judge.meet(load(a), [load(b)], seats[side], games, partial(random, pairing))
+        card = combined(cards)
         variances = card.variance("mean_return"), card.variance("lead")
         rows.append((*a, *b, side, *(getattr(card, figure) for figure in _FIGURES), *variances))
     columns = [*A, *B, "side", *_FIGURES, "mean_return_variance", "lead_variance"]

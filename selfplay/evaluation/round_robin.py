@@ -73,9 +73,9 @@ class RoundRobin(NamedTuple):
             )
             tables.append(played.assign(round=number, weight=float(share)))
         meetings = pd.concat(tables, ignore_index=True)
-        is_replay = meetings.duplicated([*A, *B, "side"]) & (
-            meetings["samples"] < meetings["games"]
-        )
+        # Two players that repeat one game tell nothing new when they meet again.
+        repeats = meetings["samples"] < meetings["games"]
+        is_replay = repeats & meetings.duplicated([*A, *B, "side"])
         return meetings.assign(samples=meetings["samples"].mask(is_replay, 0))
 
     def _seatings(self, a: Competitor, b: Competitor, share: Fraction) -> list[tuple[int, str]]:

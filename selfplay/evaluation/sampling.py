@@ -31,6 +31,12 @@ def _within_memory(games: int) -> int:
 SampledGames = Annotated[Count, AfterValidator(_within_memory)]
 
 
+def has_luck_to_cancel(game: Game, opening: int) -> bool:
+    """Whether it helps to play each deal from every side. Partners share their luck."""
+    has_chance = opening > 0 or not game.has_model or game.model.has_chance
+    return has_chance and not game.sides.is_cooperative
+
+
 def play_games(
     game: Game,
     own: Policy,
@@ -43,10 +49,9 @@ def play_games(
     """Every game's record, from the side of `own`, and the share of its moves that were `unseen`.
 
     Calls with equal `random` get the same cards and the same `opening` of random moves, game for
-    game. A seating of "alternate" plays each such deal from every side. Partners share their luck,
-    so in a cooperative game there is none to cancel, and every game gets a deal of its own.
+    game. A seating of "alternate" plays each such deal from every side, if that cancels luck.
     """
-    repeats_deals = seating == "alternate" and not game.sides.is_cooperative
+    repeats_deals = seating == "alternate" and has_luck_to_cancel(game, opening)
     deals = 0 if seating == "alternate" and not repeats_deals else int(random.words[0]) | 1
     arena = arena_for(game, own, others, seating, random, games, True, deals, opening)
     arena.play(games)

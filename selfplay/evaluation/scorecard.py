@@ -57,15 +57,14 @@ class Scorecard(NamedTuple):
 
     @property
     def return_sd(self) -> float:
-        return (
-            math.sqrt(self.variance("mean_return") * self.games) if self.samples > 1 else math.nan
-        )
+        if self.samples <= 1:
+            return math.nan
+        return math.sqrt(self.variance("mean_return") * self.games)
 
     def variance(self, measure: str) -> float:
         """How much luck has gone into its `mean_return`, `lead` or `score`."""
-        return (
-            variance_of_mean(self.by_game[measure], self.by_game["deal"]) if self.by_game else 0.0
-        )
+        games = self.by_game
+        return variance_of_mean(games[measure], games["deal"]) if games else 0.0
 
     def row(self) -> dict[str, Any]:
         return {column: getattr(self, column) for column in SCORECARD_COLUMNS}
@@ -77,7 +76,7 @@ def average(cards: Sequence[Scorecard], figure: str) -> float:
 
 
 def combined(cards: Sequence[Scorecard]) -> Scorecard:
-    """One scorecard for sides that were played with the same deals."""
+    """One scorecard for all the sides of a meeting."""
     figures: dict[str, Any] = {figure: average(cards, figure) for figure in _AVERAGED}
     return cards[0]._replace(
         **figures,

@@ -122,10 +122,10 @@ def _pair_table(rows: pd.DataFrame, paid: pd.DataFrame) -> pd.DataFrame:
 
 
 def _player_table(rows: pd.DataFrame, players: Players, returns: Estimate) -> pd.DataFrame:
-    table = weighted_means(rows, ["a"], [*SHARES, "cut_short"])
-    table.insert(len(SHARES), "mean_return", returns.mean)
-    seeds = [len(players[name].policies) for name in table.index]
-    return table.assign(**returns.limits("mean_return_"), seeds=seeds).rename_axis("player")
+    means = weighted_means(rows, ["a"], [*SHARES, "cut_short"])
+    seeds = [len(players[name].policies) for name in means.index]
+    table = means[[*SHARES]].assign(mean_return=returns.mean, **returns.limits("mean_return_"))
+    return table.assign(seeds=seeds, cut_short=means["cut_short"]).rename_axis("player")
 
 
 def _elo(rows: pd.DataFrame) -> pd.Series:
@@ -157,12 +157,13 @@ def _head_to_head(
     # ratings give way as this one moves, since their mean stays 0.
     expected = expected_scores(elo.to_numpy()[:, None] - elo.to_numpy())
     slopes = ((expected * (1 - expected)).sum(axis=1) - 0.25) / ELO_PER_LOGIT
-    margins = (
-        estimate(rows, ["a"], "score").margin[names] * (len(names) - 1) ** 2 / len(names) / slopes
-    )
+    score_margins = estimate(rows, ["a"], "score").margin[names]
+    margins = score_margins / slopes * (len(names) - 1) ** 2 / len(names)
     ratings = pd.DataFrame({"elo": elo, "nash": nash, "nash_weight": weights}).rename_axis("player")
     ratings = ratings.join(_player_table(rows, players, estimate(paid, ["a"], "mean_return")))
-    ratings = ratings.assign(low=elo - margins, high=elo + margins)
+    place = list(ratings).index("mean_return_low")
+    ratings.insert(place, "high", elo + margins)
+    ratings.insert(place, "low", elo - margins)
     # Elo counts games won, and a player can win most hands and still lose chips.
     order = ["nash", "mean_return"] if game.has_stakes else ["elo"]
     ratings = ratings.sort_values(order, ascending=False, kind="stable").reset_index()

@@ -159,9 +159,9 @@ def test_a_few_returns_that_agree_still_have_an_interval(player):
     table = selfplay.evaluate(searcher, game, opponents=[player], games=20).table
     rows = table[table["opponent"] == player]
     assert (rows["samples"] == 10).all() and rows[["win", "draw"]].max(axis=1).eq(1).all()
-    # As if one game in the ten had gone the other way.
+    # As if one game in the ten had gone the other way, with the t of nine degrees of freedom.
     margins = rows["mean_return"] - rows["mean_return_low"]
-    assert margins.tolist() == pytest.approx([1.96 * 0.2] * 2, abs=1e-3)
+    assert margins.tolist() == pytest.approx([2.262 * 0.2] * 2, abs=1e-3)
 
 
 def test_an_interval_does_not_widen_when_every_return_is_raised():

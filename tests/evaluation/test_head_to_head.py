@@ -33,7 +33,7 @@ def meetings(a, b, opener=0.0):
             rows.append((first, i, second, j, own[i] - other[j] + opener))
     table = pd.DataFrame(rows, columns=["a", "a_seed", "b", "b_seed", "lead"])
     table = table.assign(weight=1.0, lead_variance=0.0, mean_return=table["lead"], score=0.5)
-    return estimate(over_every_side(table), ["a", "b"], "lead")
+    return estimate(over_every_side(table.assign(win=0.5, loss=0.5)), ["a", "b"], "lead")
 
 
 def test_against_a_fixed_player_it_is_the_t_test_whatever_the_openers_advantage():
