@@ -23,13 +23,13 @@ from selfplay.terminal import note
 _CARDS = Path("cards")  # `--game` takes no value, so its kind arrives as an argument
 
 
-def _league_for(env: str, options: dict[str, Any]) -> bytes:
+def _league_for(env: str, options: dict[str, Any]) -> tuple[str, str]:
     from selfplay.api.players import choose_game
     from selfplay.games.checks.first_look import vetted
     from selfplay.league.file.starter import starter_league
 
     game = vetted(choose_game(env, [], options))
-    return starter_league(game, {"env": env, **options}).encode()
+    return starter_league(game, {"env": env, **options})
 
 
 def _require_free(path: Path) -> None:
@@ -104,6 +104,10 @@ def command(
     if options and env is None:
         raise SpecError("these options say how to read a game; name it with --env")
     _require_free(path)
-    default = files("selfplay.league.file").joinpath("default.toml")
-    write_atomically(path, default.read_bytes() if env is None else _league_for(env, options))
-    note(f"Wrote {path}. Edit it, then pass it to `selfplay run`.")
+    if env is None:
+        text, estimate = files("selfplay.league.file").joinpath("default.toml").read_text(), ""
+    else:
+        text, duration = _league_for(env, options)
+        estimate = f" As it stands, it takes roughly {duration} of one core."
+    write_atomically(path, text.encode())
+    note(f"Wrote {path}. Edit it, then pass it to `selfplay run`.{estimate}")

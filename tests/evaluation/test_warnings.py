@@ -113,3 +113,15 @@ def test_init_writes_a_league_that_suits_the_game(shell, tmp_path, arguments, le
     assert {each.learner.name for each in league.agents.values()} == {learner}
     assert len(league.settings.evaluation.opponents) == yardsticks
     assert league.settings.mapped == ("--mapped" in arguments)
+
+
+@pytest.mark.parametrize(
+    ("env", "agent"),
+    [("mpe/simple-v3", "with_self"), ("mpe/simple_push-v3(continuous_actions=true)", "vs_self")],
+)
+def test_init_gives_a_real_time_game_one_network_and_a_budget_in_steps(shell, tmp_path, env, agent):
+    status, _, notes = shell("init", tmp_path / "league.toml", "--env", env)
+    league = read_league(tomllib.loads((tmp_path / "league.toml").read_text()), {})
+    assert (status, list(league.agents), league.settings.seeds) == (0, [agent], [0])
+    assert (league.agents[agent].learner.name, league.agents[agent].budget.unit) == ("mmd", "steps")
+    assert "it takes roughly" in notes

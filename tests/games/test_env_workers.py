@@ -1,5 +1,6 @@
 """Several processes step one arena's environments."""
 
+import multiprocessing
 import os
 import random
 import subprocess
@@ -9,6 +10,7 @@ import time
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 from gymnasium import spaces
@@ -164,3 +166,14 @@ def test_no_worker_outlives_a_parent_that_is_killed():
     _, alive = psutil.wait_procs(children, timeout=10)
     assert len(children) == 2
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
+
+
+@pytest.mark.slow
+def test_a_league_gives_the_same_agent_with_any_number_of_workers(train, tmp_path):
+    pytest.importorskip("torch")
+    env = "mpe/simple_speaker_listener-v4(continuous_actions=true, max_cycles=10)"
+    agent = {"a": {"learner": "mmd(n_steps=128, lanes=5)", "steps": 400, "opponents": "self"}}
+    plan = {"env": env, "evaluation": {"every": 200, "games": 6}}
+    one, two = (train(agent, tmp_path / str(n), workers=n, **plan) for n in (1, 2))
+    pd.testing.assert_series_equal(one.evaluation["mean_return"], two.evaluation["mean_return"])
+    assert not [each for each in multiprocessing.active_children() if each.daemon]

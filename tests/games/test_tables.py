@@ -212,3 +212,21 @@ def test_leagues_run_on_published_games(tmp_path, env, seats, alike):
     assert (len(manifest["reading"]["sides"]["seats"]) == 1) == alike
     assert run.agent("a", seed=0).game.paid_alike == alike
     assert np.isnan(run.final.win.item()) == alike
+
+
+class Solitaire(toys.Toy):
+    """One seat makes three moves, and is paid each one's number."""
+
+    def __init__(self):
+        super().__init__(possible_agents=["north"])
+
+    def move(self, seat, action):
+        self.seat, self.done = 0, {0} if len(self.past) == 3 else set()
+        return (action,)
+
+
+def test_a_game_of_one_seat_is_learned_and_judged(train):
+    agent = {"a": {"learner": "q(epsilon=1)", "games": 300, "opponents": "self"}}
+    run = train(agent, env=Solitaire, evaluation={"every": 300, "games": 10})
+    assert run.final["self_play"].tolist() == [3]
+    assert selfplay.match(run.agent("a", 0), "random", Solitaire, 4)["reward"].tolist() == [3] * 4

@@ -25,7 +25,7 @@ class _GameFacts(BaseModel):
 
     kind: str
     env: dict[str, Any]
-    seats: int = Field(strict=True, ge=2, le=MOST_SEATS)
+    seats: int = Field(strict=True, ge=1, le=MOST_SEATS)
     actions: Count = Field(strict=True, lt=2**31)
     observation: Any
     action_ranges: list[tuple[int, int]] = []
