@@ -60,9 +60,12 @@ def print_remarks(plan: Plan) -> None:
         note(f"{', '.join(agents[:_MOST_NAMED])}{more}: {remark}.")
 
 
-def _figure(latest: dict[str, Any]) -> str:
+def _figure(latest: dict[str, Any], by_side: dict[str, float]) -> str:
     name = next((name for name in _FIGURES if not math.isnan(latest[name])), "mean_return")
-    return f"{_FIGURES[name]} {latest[name]:z.3f} at {latest['games']:,} games"
+    figure = f"{latest[name]:z.3f}"
+    if name == "mean_return" and by_side:
+        figure = ", ".join(f"{value:z.3f} as {side}" for side, value in by_side.items())
+    return f"{_FIGURES[name]} {figure} at {latest['games']:,} games"
 
 
 def _span(seconds: float) -> timedelta:
@@ -117,7 +120,7 @@ class TrainingDisplay:
         self._estimate_once()
         if delivery.latest:
             self._latest.pop(job.agent, None)
-            self._latest[job.agent] = job.seed, _figure(delivery.latest)
+            self._latest[job.agent] = job.seed, _figure(delivery.latest, delivery.by_side)
         pause = _REDRAW_SECONDS if self._live or self._cell else _LOG_SECONDS
         if time.monotonic() > self._shown + pause:
             self._show()

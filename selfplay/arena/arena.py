@@ -267,6 +267,9 @@ class Arena(Native):
             place = self.side_of[seat] - self.side_of[own] - 1
             if place != -1:
                 place += self.sides if place < 0 else 0
+                while not self.rosters[drawn[2 * place]].holds[seat]:  # it has another role
+                    drawn[2 * place] = roster = draw(self.shares, self.random)
+                    drawn[2 * place + 1] = self._pick(roster, place)
                 lane.rosters[seat], lane.members[seat] = drawn[2 * place], drawn[2 * place + 1]
             elif seat == own or not len(self.partner_shares):
                 lane.rosters[seat], lane.members[seat] = len(self.rosters) - 1, 0

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from selfplay.games.index import enlarged
 from selfplay.games.random import Random
 from selfplay.players.policy import Actor
-from selfplay_envs.native import FloatGrid, Floats, Ints, Native, inline
+from selfplay_envs.native import Bytes, FloatGrid, Floats, Ints, Native, inline
 
 # A tally's columns are WIN, DRAW and LOSS, then the sum of the agent's returns.
 RETURNS = 3
@@ -37,13 +36,14 @@ class Roster(Native):
 
     members: tuple[Actor, ...]
     by_place: bool  # member p always takes place p, and all count as one opponent
+    holds: Bytes  # [seat]: whether its members can play there
     shares: Floats
     tally: FloatGrid  # [member * seats + the agent's seat, column], then spare rows
     held: Ints  # [place] -> the member last drawn
     held_for: Ints  # [place] -> how many more games it gets before the next draw
 
     def __init__(self, seats: int, *members: Actor, by_place: bool = False) -> None:
-        self.seats, self.by_place = seats, by_place
+        self.seats, self.by_place, self.holds = seats, by_place, np.ones(seats, np.int8)
         self.held, self.held_for = np.zeros(seats - 1, np.int64), np.zeros(seats - 1, np.int64)
         self.enlist(members)
 
@@ -52,19 +52,6 @@ class Roster(Native):
         self.members = tuple(members)
         self.shares = np.arange(1, len(members) + 1) / len(members)
         self.tally = np.zeros((self.seats * len(members), TALLY_COLUMNS))
-
-    def admit(self, member: Actor) -> None:
-        """The others keep their numbers. The caller then sets `shares`."""
-        self.splice("members", 0, member)
-        if len(self.tally) < self.seats * len(self.members):
-            self.tally = enlarged(self.tally, 2 * self.seats * len(self.members))
-        self.held_for[:] = 0
-
-    def dismiss(self, count: int) -> None:
-        """Drop the oldest members, whose shares must be zero. The others' numbers fall."""
-        self.splice("members", count)
-        self.shares, self.tally = self.shares[count:], self.tally[count * self.seats :]
-        self.held_for[:] = 0
 
     @property
     def results(self) -> np.ndarray:

@@ -58,6 +58,7 @@ class Evaluator:
             with located(f"evaluation.opponents.{place}"):
                 self._add_opponent(spec)
         self._size_samples()
+        self.by_side: dict[str, float] = {}  # the latest returns against random, of unlike sides
 
     def _add_opponent(self, spec: Spec) -> None:
         context = self.context
@@ -150,6 +151,8 @@ class Evaluator:
             baselines = zip(cards["random"], self._random_returns(seats), strict=True)
             cards["random"] = [card._replace(random_return=value) for card, value in baselines]
         self._log(name, cards)
+        if agent is self.context.agent and not self.context.game.sides.are_alike:
+            self.by_side = {card.side: card.mean_return for card in cards["random"]}
         if losses := agent.learner.take_figures():
             self._logs.rows["learning"].append({"agent": name} | clock.stamp() | losses)
         return figures_of(cards) | {"random_return": average(cards["random"], "random_return")}

@@ -82,7 +82,7 @@ class Training:
         """The lanes depend on all who will play, so this waits for the first snapshots."""
         actors, settings = self.matchmaker.actors(), self.league.settings
         with located(f"agents.{self.agent.name}"):
-            self.matchmaker.require_sides_learned()
+            self.matchmaker.assign_roles()
             self.engine = choose_engine(self.context.game, actors, settings.engine)
         pauses = any(stage.games is None for stage in self.settings.stages)
         equip(self.arena, self.engine, actors, pauses, self._workers)

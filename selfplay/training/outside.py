@@ -23,12 +23,13 @@ from selfplay.league.matchmaking.context import Context, LearningAgent
 from selfplay.league.matchmaking.matchmaker import Matchmaker, is_reserved
 from selfplay.league.matchmaking.opponents.outside import OUTSIDE_OPPONENTS, AddedSnapshots
 from selfplay.notation import Spec
+from selfplay.players.batch import Batch
 from selfplay.players.policy import WAIT, Actor, Policy
 from selfplay.specs.players import Cast
 from selfplay.training.collector import Collector
 from selfplay.training.logs import Row
 from selfplay_envs.model import OVER
-from selfplay_envs.native import ByteGrid, Bytes, Floats, Ints, SingleGrid, interpreted, kernel
+from selfplay_envs.native import Bytes, Floats, Ints, kernel
 
 AGENT = "agent"
 _LOG_EVERY = 1000
@@ -39,42 +40,32 @@ _MOST_IDLE_GAMES = 1000
 class Proxy(Learner):
     """Holds the agent's seat in each lane, and waits until it is handed a legal action.
 
-    Each array has a row for each lane, as of the agent's latest turn there or the game's end.
+    Its batch and its arrays have a row for each lane, as of the agent's latest turn there or the
+    game's end.
     """
 
-    is_live: bool
+    batch: Batch
     actions: Ints
     waiting: Bytes
-    observations: SingleGrid
-    masks: ByteGrid
-    seats: Ints
     scores: Floats
 
-    def __init__(self, game: Game, lanes: int, is_live: bool) -> None:
-        self.flattener, self.is_live = Flattener(game), is_live
+    def __init__(self, game: Game, lanes: int) -> None:
+        self.batch = Batch(Flattener(game), game.actions)
+        while len(self.batch.seats) < lanes:
+            self.batch.grow()
+        self.observations, self.masks = self.batch.observations[:lanes], self.batch.masks[:lanes]
+        self.flattener, self.seats = self.batch.flattener, self.batch.seats[:lanes]
         self.lanes = self.most_lanes = lanes
         self.actions, self.waiting = np.full(lanes, WAIT), np.zeros(lanes, np.int8)
-        self.observations = np.zeros((lanes, self.flattener.size), np.float32)
-        self.masks = np.zeros((lanes, game.actions), np.int8)
-        self.seats, self.scores = np.zeros(lanes, np.int64), np.zeros(lanes)
-
-    @interpreted
-    def _flatten(self, turn: Turn) -> None:
-        self.observations[turn.lane] = self.flattener.flatten(turn.observation, turn.seat)
+        self.scores = np.zeros(lanes)
 
     @kernel
     def _note(self, turn: Turn) -> None:
-        row, position = turn.lane, turn.position
-        if self.is_live:
-            self._flatten(turn)
-        else:
-            turn.model.observe(position.state, turn.seat, self.observations[row])
-        mask = self.masks[row]
-        for action in range(len(mask)):
-            mask[action] = 0
-        for choice in range(0 if turn.over else position.count):
-            mask[position.legal[choice]] = 1
-        self.seats[row], self.scores[row], self.waiting[row] = turn.seat, turn.score, not turn.over
+        row = turn.lane
+        self.batch.write(turn, row)
+        for action in range(len(self.batch.masks[row]) if turn.over else 0):
+            self.batch.masks[row, action] = 0
+        self.scores[row], self.waiting[row] = turn.score, not turn.over
 
     @kernel
     def move(self, turn: Turn) -> int:
@@ -130,16 +121,18 @@ class OutsideTraining:
     ) -> None:
         self.game = game = cast.game
         _refuse_unworkable(mix, game)
-        self.proxy = proxy = Proxy(game, lanes, is_live=bool(envs))
+        self.proxy = proxy = Proxy(game, lanes)
         self._paid = np.zeros(lanes)
         self.arena = arena = Arena(game, proxy, seating, Random(seed), Random(seed))
         agent = LearningAgent(AGENT, proxy, Spec(AGENT), seats_of(seating, game))
         self._clock = Clock(arena, [_USUAL_BUDGET])
         context = Context(agent, seed, arena, self._clock, cast, Judge(game))
         self.matchmaker = matchmaker = Matchmaker(context, [mix], OUTSIDE_OPPONENTS)
-        matchmaker.require_sides_learned()
+        matchmaker.assign_roles()
         episodes = [new_episode(game, env, copies=True) for env in envs]
         arena.lay_out(lanes, episodes, by_graph=False)  # a graph would not repay its making
+        for turn in (turn for lane in arena.lanes if lane.is_live for turn in lane.turns):
+            turn.has_planes = False  # only the environment shows how a live game has ended
         self._expect(matchmaker.actors())
         self._collector = Collector(arena, matchmaker.actors())
         matchmaker.begin_stage()
@@ -215,7 +208,7 @@ class OutsideTraining:
         self._paid[rows] = proxy.scores[rows]
         ended &= ~self.playing
         truncated = np.zeros_like(ended)
-        if proxy.is_live:
+        if self.lanes[0].is_live:
             for row in set(ended.nonzero()[0].tolist()).difference(forfeits):
                 truncated[row] = self.lanes[row].episode.truncated[proxy.seats[row]]
         return rewards, ended ^ truncated, truncated

@@ -166,3 +166,13 @@ def test_members_move_at_random_as_often_as_epsilon_says():
     frozen, playing = enter(pool.members[0].policy).strategy, enter(pool.roster.members[0]).strategy
     assert playing == pytest.approx(0.55 * frozen + 0.45 * training.context.game.graph.uniform)
     assert not np.allclose(frozen, playing)
+
+
+def test_a_bare_past_is_mostly_self_play_unless_its_run_began_without(train):
+    def opponents(earlier=None, **keys):
+        agents = {"a": {"games": 9, "opponents": "past", **keys}}
+        league = read_league({"agents": agents}, {}, earlier=earlier and agents)
+        return {entry.spec.name: entry.weight for entry in league.agents["a"].entries}
+
+    assert opponents() == {"self": 4, "past": 1}
+    assert opponents(mixture="average") == opponents(earlier=True) == {"past": 1}

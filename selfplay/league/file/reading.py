@@ -15,7 +15,7 @@ from selfplay.errors import SpecError, StorageError, unknown
 from selfplay.league.file.league import League
 from selfplay.league.file.names import check_names
 from selfplay.league.file.overriding import with_budget
-from selfplay.league.file.schema import Agent, Settings, Stage
+from selfplay.league.file.schema import Agent, Mix, Settings, Stage
 from selfplay.league.file.sweeps import expand, varies_budget
 from selfplay.notation import Spec
 from selfplay.numerals import read_float
@@ -133,7 +133,8 @@ def _league(
             agent = with_budget(agent, budget, recorded) if budget else agent
             with located("learner"):
                 learner = _learner(agent.learner, recorded)
-            agents[name] = agent.model_copy(update={"learner": learner})
+            stages = _with_self_play(agent, recorded)
+            agents[name] = agent.model_copy(update={"learner": learner, "stages": stages})
     return League(settings, agents, folder)
 
 
@@ -149,6 +150,28 @@ def _agent(table: dict[str, Any], usual_budget: Budget | None) -> Agent:
     elif isinstance(table["stages"], list | tuple):
         table["stages"] = [stage | s if isinstance(s, dict) else s for s in table["stages"]]
     return Agent.check(table)
+
+
+def _with_self_play(agent: Agent, recorded: Agent | None) -> list[Stage]:
+    """A bare `past` that stands alone gets one game in five, and `self` the rest.
+
+    Snapshots are stale and never explore, so on their own they seldom punish the agent's mistakes.
+    A mixture is made for a pure pool, and a resumed run keeps the stages that it began with.
+    """
+
+    def is_bare(stage: Stage) -> bool:
+        return [entry.spec for entry in stage.opponents or ()] == [Spec("past")]
+
+    pure = {
+        place for place, stage in enumerate(recorded.stages if recorded else ()) if is_bare(stage)
+    }
+    usual = Mix.check({"opponents": ["self(weight=4)", "past"]}).opponents
+    return [
+        stage.model_copy(update={"opponents": usual})
+        if is_bare(stage) and place not in pure and not agent.mixture
+        else stage
+        for place, stage in enumerate(agent.stages)
+    ]
 
 
 def _learner(spec: Spec, recorded: Agent | None) -> Spec:

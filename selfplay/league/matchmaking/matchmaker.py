@@ -228,20 +228,29 @@ class Matchmaker:
             if opponent.next_update() <= self.clock.now:
                 opponent.update()
 
-    def require_sides_learned(self) -> None:
-        """Where sides are unlike, an agent in a role that it never learned would mislead."""
-        game, seats = self.context.game, self.context.agent.seats
+    def assign_roles(self) -> None:
+        """Where sides are unlike, another agent takes only those that it has learned."""
+        game, own = self.context.game, self.context.agent.seats
         if game.sides.are_alike or game.sides.is_cooperative:
             return
+        facing = list(seats_facing(own, game))
         for opponent, mention in zip(self.opponents, self._mentions, strict=True):
-            taken = seats if mention.is_partner else seats_facing(seats, game)
+            holds = opponent.roster.holds
             for learned in opponent.learned():
-                if lacking := set(taken).difference(learned):
-                    side = game.sides.names[game.sides.of_seat[min(lacking)]]
-                    raise SpecError(
-                        f"{mention.key}: {mention.entry.spec} would have to play side {side}, "
-                        "which it has not learned; give this agent a side, or name another"
-                    )
+                holds[:] &= np.isin(game.every_seat, learned)
+            if not (holds[list(own)].all() if mention.is_partner else holds[facing].any()):
+                raise SpecError(
+                    f"{mention.key}: {mention.entry.spec} has not learned the side that it would "
+                    "play; give this agent a side, and agents of unlike sides a pool each"
+                )
+        for weights in self._weights * ~self._is_partner:
+            held = weights @ np.array([each.roster.holds for each in self.opponents])
+            if lacking := [seat for seat in facing if not held[seat]]:
+                side = game.sides.names[game.sides.of_seat[lacking[0]]]
+                raise SpecError(
+                    f"opponents: none has learned side {side}; add one that has, or give this "
+                    "agent that side"
+                )
 
     def cost(self) -> tuple[int, int]:
         """The games and the steps of its exploiters' training."""

@@ -165,7 +165,7 @@ def _require_free_names(league: League, training: Training) -> None:
 def _remarks(training: Training) -> list[str]:
     agent, engine, game = training.agent, training.engine, training.context.game
     has_past = any(isinstance(each, Past) for each in training.matchmaker.opponents)
-    plays_itself = any(entry.spec.name == "self" for entry in training.settings.entries)
+    names = {entry.spec.name for entry in training.settings.entries}
     remarks = {
         agent.learner.remark: bool(agent.learner.remark),
         f"runs on the slower aec engine, since {engine.reason}": engine.name == "aec",
@@ -176,7 +176,7 @@ def _remarks(training: Training) -> list[str]:
             not training.resumes_exactly and not training.context.group
         ),
         "trains on one side, so its past selves are untrained on the side that they take": (
-            agent.seats != game.every_seat and has_past and not plays_itself
+            agent.seats != game.every_seat and has_past and "self" not in names
         ),
     }
     return [remark for remark, applies in remarks.items() if applies]

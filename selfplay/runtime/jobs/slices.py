@@ -32,6 +32,7 @@ class Delivery:
     until: int = 0
     logs: bytes | None = None  # the next part, if anything was logged
     latest: dict[str, Any] | None = None  # the metrics of its last evaluation
+    by_side: dict[str, float] = field(default_factory=dict)  # its returns then, if sides are unlike
     game_log: Arrays = field(default_factory=dict)
     first_game: int = 0  # the number of the first in that log
     opponents: list[str] = field(default_factory=list)
@@ -190,6 +191,7 @@ def _news_of(training: Training) -> Delivery:
         since=training.logs.taken_at,
         until=training.position,
         latest=training.latest,
+        by_side=training.evaluator.by_side,
         opponents=training.matchmaker.labels,
         kept=training.saver.take_kept(),
         round=training.round,

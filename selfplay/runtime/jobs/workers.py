@@ -4,6 +4,7 @@ import asyncio
 import multiprocessing
 from collections.abc import Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -43,7 +44,7 @@ class Workers:
         """Get ready for tasks, without waiting."""
 
     def submit(
-        self, task: Task, parcels: Sequence[Parcel], after: Future[Any] | None = None
+        self, task: Task, parcels: Sequence[Parcel] = (), after: Future[Any] | None = None
     ) -> Future[Any]:
         """If it can, to the worker that has just done `after`."""
         future: Future[Any] = Future()
@@ -89,7 +90,7 @@ class LocalWorkers(Workers):
         self._received |= set(self._latest.values())
 
     def submit(
-        self, task: Task, parcels: Sequence[Parcel], after: Future[Any] | None = None
+        self, task: Task, parcels: Sequence[Parcel] = (), after: Future[Any] | None = None
     ) -> Future[Any]:
         # One whose result is not yet received may hold a job that will go on there.
         idle = [pool for pool, future in self._latest.items() if future in self._received]
@@ -128,14 +129,12 @@ class BorrowedWorkers(Workers):
         self._executor = executor
 
     def submit(
-        self, task: Task, parcels: Sequence[Parcel], after: Future[Any] | None = None
+        self, task: Task, parcels: Sequence[Parcel] = (), after: Future[Any] | None = None
     ) -> Future[Any]:
         # The task may go to any worker, so it takes all its parcels along.
-        contents = {parcel.key: self._content(parcel) for parcel in parcels}
-        return self._executor.submit(perform, task, contents, _unsent(parcels, self._sent)[1])
-
-    def _content(self, parcel: Parcel) -> Any:
-        return parcel.content
+        contents = {parcel.key: parcel.content for parcel in parcels}
+        alive = _unsent(parcels, self._sent)[1]
+        return self._executor.submit(partial(perform, parcels=contents, alive=alive), task)
 
 
 class DaskWorkers(BorrowedWorkers):
@@ -147,7 +146,7 @@ class DaskWorkers(BorrowedWorkers):
         self._lost = False
         self._uploaded: WeakKeyDictionary[Parcel, Any] = WeakKeyDictionary()
 
-    def _content(self, parcel: Parcel) -> Any:
+    def _upload(self, parcel: Parcel) -> Any:
         """A future, which Dask copies once to each worker that needs it."""
         if parcel not in self._uploaded:
             self._uploaded[parcel] = self._client.submit(bytes, parcel.content, key=parcel.key)
@@ -164,11 +163,12 @@ class DaskWorkers(BorrowedWorkers):
             ) from None
 
     def submit(
-        self, task: Task, parcels: Sequence[Parcel], after: Future[Any] | None = None
+        self, task: Task, parcels: Sequence[Parcel] = (), after: Future[Any] | None = None
     ) -> Future[Any]:
         if self._client.status != "running":
             self._require_scheduler()
-        return super().submit(task, parcels)
+        futures = {parcel.key: self._upload(parcel) for parcel in parcels}
+        return self._executor.submit(perform, task, futures, _unsent(parcels, self._sent)[1])
 
     def wait(self, running: Iterable[Future[Any]]) -> set[Future[Any]]:
         while not (done := wait(running, _QUIET_SECONDS, FIRST_COMPLETED).done):
