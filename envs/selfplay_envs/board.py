@@ -14,7 +14,7 @@ class Board(Native):
 
     rows: int
     columns: int
-    lines: IntGrid  # [line, k] -> cell; no rows unless holding a line wins the game
+    lines: IntGrid  # [line, k] -> cell; holding a line wins the game
 
     def __init__(self, rows: int, columns: int, lines: IntGrid) -> None:
         self.rows, self.columns, self.lines = rows, columns, lines

@@ -64,7 +64,7 @@ class TaggedObservation(dict[str, np.ndarray]):
 
 
 @kernel
-def sight_key(seat: int, planes: Singles, legal: Ints) -> int:
+def observation_key(seat: int, planes: Singles, legal: Ints) -> int:
     """A key made of what a seat is shown. Saved agents are filed under it, so it never changes."""
     key = scramble(seat)
     for index in range(len(planes)):
@@ -103,7 +103,7 @@ class Model(Native):
     pays_midgame: bool
     action_maps: IntGrid  # [symmetry, action] -> the action's image; row 0 is the identity
     entry_orders: IntGrid  # [symmetry]: the entries of an observation, as its image has them
-    board: Board  # only if `has_board`
+    board: Board  # only if `has_lines`
 
     # Facts that a game declares.
     zero_sum = False
@@ -151,18 +151,14 @@ class Model(Native):
         return self.signature is not None
 
     @property
-    def has_board(self) -> bool:
-        return "board" in vars(self)
-
-    @property
     def has_lines(self) -> bool:
         """Whether holding a line of the board wins the game."""
-        return self.has_board and len(self.board.lines) > 0
+        return "board" in vars(self)
 
     @property
     def signature(self) -> Hashable:
         """Rules with one signature have the same keys and actions. None if it has no own keys."""
-        lines = self.board.lines.tobytes() if self.has_board else None
+        lines = self.board.lines.tobytes() if self.has_lines else None
         return type(self).__name__, self.observation_shape, lines
 
     def export(self) -> dict[str, np.ndarray]:
@@ -185,7 +181,9 @@ class Model(Native):
 
     def observed_key(self, observation: Any, legal: Ints, seat: int) -> int:
         """The mover's `key`, from its observation and legal actions alone."""
-        return sight_key(seat, np.array(observation["observation"], np.float32).ravel(), legal)
+        return observation_key(
+            seat, np.array(observation["observation"], np.float32).ravel(), legal
+        )
 
     def state_of(self, env: Any) -> Ints:
         """The state that a live environment of this game is in."""
@@ -250,14 +248,6 @@ class Model(Native):
     def is_cut_short(self, state: Ints) -> bool:
         """Whether a finished game was stopped before its rules had ended it."""
         return False
-
-    @inline
-    def best_other_score(self, state: Ints, seat: int) -> float:
-        best = -math.inf
-        for other in range(self.seats):
-            if other != seat:
-                best = max(best, self.score(state, other))
-        return best
 
     @virtual
     def identity(self, state: Ints) -> int:

@@ -11,7 +11,7 @@ from open_spiel.python.observation import INFO_STATE_OBS_TYPE, make_observation
 
 from selfplay_envs.bits import scramble
 from selfplay_envs.errors import GameError
-from selfplay_envs.model import CHANCE, OVER, sight_key
+from selfplay_envs.model import CHANCE, OVER, observation_key
 from selfplay_envs.openspiel.resampling import resample
 
 _MOVERS = {int(pyspiel.PlayerId.CHANCE): CHANCE, int(pyspiel.PlayerId.TERMINAL): OVER}
@@ -170,9 +170,9 @@ class SpielSimulation:
         """
         mover, marks = self.mover, self.spiel.marks
         if mover >= 0:
-            key = sight_key(mover, self.planes(mover), np.array(self.legal(), np.int64))
+            key = observation_key(mover, self.planes(mover), np.array(self.legal(), np.int64))
             keys = [key ^ mark for mark in marks] if self.spiel.is_open else marks.copy()
             keys[mover] = key
             return keys
-        key = sight_key(mover, self.planes(0), _NO_ACTIONS) if self.spiel.is_open else 0
+        key = observation_key(mover, self.planes(0), _NO_ACTIONS) if self.spiel.is_open else 0
         return [key ^ mark for mark in marks]

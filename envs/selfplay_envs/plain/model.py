@@ -13,7 +13,7 @@ import numpy as np
 from selfplay_envs.bits import scramble
 from selfplay_envs.errors import GameError
 from selfplay_envs.hiding import Secret
-from selfplay_envs.model import CHANCE, OVER, Model, Position, sight_key
+from selfplay_envs.model import CHANCE, OVER, Model, Position, observation_key
 from selfplay_envs.native import Floats, Ints, Singles, inline, interpreted, kernel
 from selfplay_envs.plain.compiling import (
     CHANCES,
@@ -49,7 +49,7 @@ _CHANCE_STEP = 1 << 32
 
 # A kernel's loops are left as written, but one over an observation is long enough to vectorise.
 _vectorised = numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-_sight_key = _vectorised(inspect.unwrap(sight_key))
+_observation_key = _vectorised(inspect.unwrap(observation_key))
 
 
 @_vectorised
@@ -304,7 +304,7 @@ class RulesModel(Model):
 
     @inline
     def _key_of(self, seat: int, mover: int, planes: Singles, legal: Ints) -> int:
-        key = _sight_key(seat, planes, legal)
+        key = _observation_key(seat, planes, legal)
         # An observation need not say who moves next, but the worth of an afterstate depends on it.
         return scramble(key + mover) if self.perfect_information and mover != seat else key
 
@@ -327,7 +327,7 @@ class RulesModel(Model):
             position.count = self._list_actions(state, position.legal)
             planes = cleared(self.planes, np.float32)
             self._fill(state, mover, planes)
-            position.key = _sight_key(mover, planes, position.legal[: position.count])
+            position.key = _observation_key(mover, planes, position.legal[: position.count])
         # Whatever sample games have shown, a rare one may pay before its end.
         is_paid = mover == OVER
         for seat in range(self.seats):

@@ -59,7 +59,7 @@ class EnumeratedGraph(Graph):
             setattr(self, name, getattr(source, name))
         self.source = source
         self.states = states[self.arrange(nodes)]
-        if source.has_board:
+        if source.has_lines:
             self.board = _BoardByNode(source.board, self.states)
         self.size = math.prod(source.observation_shape)
         slots = min(16 * len(self.first_node), _MOST_SEEN // self.size) if source.is_slow else 0
