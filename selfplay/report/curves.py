@@ -40,6 +40,16 @@ def _filled(curve: pd.DataFrame) -> pd.DataFrame:
     return curve.astype(float).interpolate("index") if curve.isna().any(axis=None) else curve
 
 
+def dated(snapshots: pd.DataFrame, evaluation: pd.DataFrame, unit: str) -> pd.DataFrame:
+    """Snapshots are known by their games. This adds their `unit`, from nearby evaluations."""
+    logs, points = evaluation.groupby(["agent", "seed"]), pd.Series(np.nan, snapshots.index)
+    for job, own in snapshots.groupby(["agent", "seed"]):
+        if job in logs.groups:
+            log = logs.get_group(job).sort_values(unit)
+            points[own.index] = np.interp(own["games"], log["games"], log[unit].astype(float))
+    return snapshots.assign(**{unit: points})
+
+
 def starting_late(by_agent: Curves) -> list[str]:
     """The agents with a seed whose curve lacks its start, and so has no area."""
     return [agent for agent, own in by_agent.items() if own.index[0] or own.iloc[0].isna().any()]

@@ -23,7 +23,7 @@ from selfplay.evaluation.statistics.bootstrap import mean_band
 from selfplay.evaluation.statistics.comparison import agent_table, samples_of
 from selfplay.evaluation.tournament import Tournament
 from selfplay.report import style
-from selfplay.report.curves import OLDER, Curves, curves, opponent_shares, seed_curves
+from selfplay.report.curves import OLDER, Curves, curves, dated, opponent_shares, seed_curves
 from selfplay.report.results import Results, with_minutes
 from selfplay.runtime.runs.run import Run
 
@@ -82,13 +82,11 @@ def ratings(run: Run, agents: Sequence[str] | None = None) -> Figure:
     results = _results(run, agents)
     if not results.cross_play.curves["agent"].isin(results.agents).any():
         raise SpecError("none of these agents was rated; set cross_play and evaluation.snapshots")
-    # Snapshots are known by their games, and were kept when they were evaluated.
-    points = results.evaluation.groupby(["agent", "seed", "games"])[["steps", "minutes"]].last()
 
     def elo(own: Results) -> Curves:
-        return seed_curves(
-            own.cross_play.curves.join(points, on=points.index.names), "elo", own.unit
-        )
+        rated = dated(own.cross_play.curves, own.evaluation, own.unit)
+        # Seeds take their first snapshots at different points.
+        return {agent: each.dropna() for agent, each in seed_curves(rated, "elo", own.unit).items()}
 
     return _curve_panels(run, results.by_side, elo, Metric("elo", "Elo above random", "higher"))
 

@@ -15,6 +15,7 @@ from selfplay.runtime.runs.cross_play import CrossPlay
 _LATE = 0.6  # of its training: the gain is measured from here
 _SMALL_GAIN = 50  # Elo, which is a score of 57%
 _SMALL_SHARE = 0.07  # the same for a single side, as a share of the range of its returns
+_FORGOTTEN_SHARE = 0.15  # of that range: a smaller drop is the usual drift of a policy
 _CLEAR_ERRORS = 2.5  # each of a circle's three links must be so many standard errors from level
 _ADVICE = 'See "When an agent stalls" in docs/learners.md.'
 
@@ -57,11 +58,14 @@ def progress_of(cross_play: CrossPlay, agent: str, in_full: bool = False) -> lis
         small = _SMALL_SHARE * np.ptp(cross_play.meetings["mean_return"])
     else:
         gains, small = [_late_gain_in_elo(own, cross_play.ratings) for own in seeds], _SMALL_GAIN
+    measure = "mean_return" if side else "lead"
+    results = cross_play.meetings[measure]
+    drift = _FORGOTTEN_SHARE * (np.ptp(results) if side else 2 * results.abs().max())
     lapses = [
-        f"{name} forgets: in {count} of {len(met)} seeds it ends clearly worse against an earlier "
+        f"{name} forgets: in {count} of {len(met)} seeds it ends much worse against an earlier "
         f"snapshot of {opponent} than it was at the time. Try a pool of those snapshots."
         for opponent, met in by_opponent.items()
-        if 2 * (count := sum(_forgets(own, bool(side)) for own in met)) >= len(met)
+        if 2 * (count := sum(_forgets(own, measure, drift) for own in met)) >= len(met)
     ]
     if in_full and not lapses:
         circles = ", or that it goes round in circles" if can_circle else ""
@@ -120,12 +124,12 @@ def _goes_round(meetings: pd.DataFrame) -> bool:
     return bool(shortest_circle(_grid(meetings, "lead") > margins))
 
 
-def _forgets(meetings: pd.DataFrame, is_one_side: bool) -> bool:
-    """Whether the last snapshot does clearly worse against some opponent than its contemporary."""
-    measure = "mean_return" if is_one_side else "lead"
+def _forgets(meetings: pd.DataFrame, measure: str, drift: float) -> bool:
+    """Whether the last snapshot does much worse against some opponent than its contemporary did."""
     results, variances = _grid(meetings, measure), _grid(meetings, f"{measure}_variance")
     opponents = np.arange(len(results.T))
     contemporaries = np.linspace(0, len(results) - 1, len(opponents)).round().astype(int)
     losses = results[contemporaries, opponents] - results[-1]
     errors = np.sqrt(variances[contemporaries, opponents] + variances[-1])
-    return bool((losses > -ndtri(LEVEL / 2 / len(opponents)) * errors + TIE).any())
+    is_clear = losses > -ndtri(LEVEL / 2 / len(opponents)) * errors + TIE
+    return bool((is_clear & (losses > drift)).any())

@@ -151,7 +151,7 @@ class Results:
         groups = [
             {own[name] for name in group if name in own}
             for run, own in zip(runs, labels, strict=True)
-            for group in run.manifest.get("groups", ())
+            for group in run.manifest["groups"]
         ]
         exploiters = {
             own[name]

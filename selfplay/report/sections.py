@@ -155,7 +155,8 @@ def _cross_play(run: Run, results: Results) -> Iterator[Section]:
         columns = names if set(facing) <= set(names) else facing
         returns = rows.pivot_table("mean_return", "a", "b").reindex(index=names, columns=columns)
         row = f"row {on_side(own.side)}" if own.side else "row"
-        figures.append(plots.heat_map(returns, f"mean return of {row} {against} column"))
+        if min(returns.shape) > 1:
+            figures.append(plots.heat_map(returns, f"mean return of {row} {against} column"))
     whom = "other seeds of every agent" if results.final["seed"].nunique() > 1 else "every agent"
     where = "" if results.scoring.is_cooperative else ", on every side that it has learned"
     text = f"Each seed played {against} {whom}{where}. {how} {_DOTS}"

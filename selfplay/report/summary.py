@@ -34,7 +34,9 @@ def comparison_of(
 def _stacked(tables: list[pd.DataFrame], sides: list[str]) -> pd.DataFrame:
     if sides == [""]:
         return tables[0]
-    stacked = pd.concat(tables, keys=sides, names=["side"])
+    # A side with one agent has no pairs.
+    filled = {side: table for side, table in zip(sides, tables, strict=True) if len(table)}
+    stacked = pd.concat(filled or {sides[0]: tables[0]}, names=["side"])
     return stacked.reset_index("side").reset_index(drop=True)
 
 

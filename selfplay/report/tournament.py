@@ -21,7 +21,7 @@ def competitor(run: Run, agent: str, game: Game, most_seeds: int | None = None) 
     """An agent with all of its seeds, or with the first few."""
     seeds = run.judged["seed"][run.judged["agent"] == agent].tolist()[:most_seeds]
     policies = [lambda seed=seed: run.agent(agent, seed).policy_in(game) for seed in seeds]
-    groups = ((run.path, *group) for group in run.manifest.get("groups", ()) if agent in group)
+    groups = ((run.path, *group) for group in run.manifest["groups"] if agent in group)
     seats = run.agent(agent, seeds[0]).seats
     return Competitor(policies, seats, is_curriculum=True, group=next(groups, None))
 

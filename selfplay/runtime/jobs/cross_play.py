@@ -67,7 +67,7 @@ def _is_due(run: Run, league: League) -> bool:
         return False
     if league.settings.cross_play is not None:
         return bool(league.settings.cross_play)
-    return bool(run.manifest.get("groups") or run.final["exploitability"].isna().any())
+    return bool(run.manifest["groups"] or run.final["exploitability"].isna().any())
 
 
 def _batches(run: Run, plan: Plan) -> Iterator[tuple[Batch, bool]]:
@@ -88,7 +88,7 @@ def _batches(run: Run, plan: Plan) -> Iterator[tuple[Batch, bool]]:
 def _snapshot_opponents(run: Run, pairings: Pairings, agent: str) -> list[str]:
     """The agents whose snapshots this one's meet: its own, and those of its group's main agent."""
     exploiters = restarting(run.manifest)
-    group = next((group for group in run.manifest.get("groups", ()) if agent in group), [agent])
+    group = next((group for group in run.manifest["groups"] if agent in group), [agent])
     able = [name for name in group if name in pairings.opponents]
     able.sort(key=lambda name: name in exploiters)
     own = [agent] if agent in able and agent not in exploiters else []
