@@ -44,7 +44,7 @@ def league_for(game: Any, minutes: float, seed: int) -> dict[str, Any]:
     league = tomllib.loads(starter_league(game, {"env": game.name}).text)
     (agent,) = (each for each in league["agents"].values() if each["opponents"] == "self")
     agent = {key: agent[key] for key in agent.keys() - {"games", "steps"}} | {"minutes": minutes}
-    briefly = {"evaluation": {"every": minutes, "games": 2}, "cross_play": False}
+    briefly = {"evaluation": {"every": minutes, "games": 1}, "cross_play": False}
     return league | briefly | {"seeds": [seed], "workers": 1, "agents": {"agent": agent}}
 
 

@@ -21,7 +21,7 @@ _SEARCHER = Spec("uct", {"simulations": 100})
 # The budget of one agent and seed: moves where curricula are compared, and otherwise steps.
 _COMPILED_MOVES, _LIVE_MOVES = 2_000_000, 300_000
 _COMPILED_STEPS, _LIVE_STEPS, _MOST_SECONDS = 10_000_000, 300_000, 600
-_EVALUATIONS, _MOST_GAMES, _FEWEST_GAMES = 10, 200, 4
+_EVALUATIONS, _MOST_GAMES, _FEWEST_GAMES = 10, 200, 8
 # Roughly what a learner spends on a move, in seconds.
 _TABLE, _NETWORK, _NETWORK_AN_INPUT, _NETWORK_ON_PICTURES = 1e-6, 10e-6, 0.1e-6, 3e-3
 
@@ -121,8 +121,8 @@ def starter_league(game: Game, settings: Mapping[str, Any]) -> Starter:
         amount = _rounded(min(steps, _MOST_SECONDS / seconds_a_game * steps_a_game))
         games, curricula = round(amount / steps_a_game), {"self": _CURRICULA["self"]}
         unit, remark = "steps", f"  # about {_rounded(games):,} games; or give minutes instead"
-    # Evaluation gets a fifth as many games as training.
-    judged = _MOST_GAMES if compares else _rounded(games / 5 / _EVALUATIONS)
+    spare = _EVALUATIONS * _MOST_GAMES if compares else games / 10  # the games of all evaluations
+    evaluations = min(max(int(spare / _FEWEST_GAMES), 1), _EVALUATIONS)
     limits = "".join(
         f"limits.{name} = {getattr(game.limits, name):_}\n" for name in settings.get("limits", ())
     )
@@ -132,9 +132,9 @@ def starter_league(game: Game, settings: Mapping[str, Any]) -> Starter:
         duration=_duration(games * seconds_a_game),
         settings=plain + limits,
         seeds=_MANY_SEEDS if compares else _ONE_SEED,
-        every=max(1, amount // _EVALUATIONS),
+        every=max(1, amount // evaluations),
         unit=unit,
-        games=min(max(judged, _FEWEST_GAMES), _MOST_GAMES),
+        games=min(max(_rounded(spare / evaluations), _FEWEST_GAMES), _MOST_GAMES),
         opponents=json.dumps(_yardsticks(game, games)),
     )
     budget = {"learner": learner, "unit": unit, "amount": amount, "remark": remark}
