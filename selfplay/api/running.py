@@ -13,7 +13,7 @@ from selfplay.errors import JobError, SpecError
 from selfplay.games.own_rules import makes_rules
 from selfplay.league.file.league import League
 from selfplay.league.file.reading import Source, read_league
-from selfplay.options import Count, Options
+from selfplay.options import Count, Options, located
 from selfplay.runtime.jobs.cross_play import play_cross_play
 from selfplay.runtime.jobs.dispatch import Dispatcher
 from selfplay.runtime.jobs.ledger import Ledger, require_usable
@@ -39,6 +39,7 @@ from selfplay.runtime.runs.run import Run
 from selfplay.runtime.storage.files import as_path, storage_errors
 from selfplay.runtime.storage.project import find_project
 from selfplay.runtime.storage.run_folder import RunFolder
+from selfplay.specs.learners import require_device
 from selfplay.terminal import note
 from selfplay.training.logs import Row
 
@@ -80,6 +81,10 @@ def run_league(
     checked = _read(league, overrides, folder)
     if checked.settings.tensorboard:
         require_tensorboard()
+    if executor is None:  # else the jobs may run on machines with other devices
+        for name, agent in checked.agents.items():
+            with located(f"agents.{name}.learner"):
+                require_device(agent.learner)
     workers = _choose_workers(checked, _Arguments.check({"jobs": jobs}).jobs, executor)
     reading, changed = None, []
     if folder and not folder.is_unused():

@@ -16,6 +16,7 @@ class Findings(Options):
     # A time limit is the game's normal end, so a truncated game is complete and is no stall.
     ends_by_time_limit: bool = False
     has_joint_masks: bool = False  # which choices of one part are legal depends on the others
+    state_size: Whole = 0  # of the environment's `state()`, if a central critic can read that
     # Pairs of seats that no game paid differently, though too little showed them to be partners.
     undecided: list[tuple[Whole, Whole]] = Field(default=[])
     chose_rewards: bool = False  # the description's `rewards` was found, and not declared

@@ -5,7 +5,8 @@ import json
 from typing import Any
 
 from selfplay.algorithms.learner import Learner
-from selfplay.algorithms.neural.options import TRUNKS, is_own
+from selfplay.algorithms.neural.learner import require_pytorch
+from selfplay.algorithms.neural.options import LAYOUT_OPTIONS, TRUNKS, is_own
 from selfplay.algorithms.python import PlainLearner, PythonLearner
 from selfplay.algorithms.registry import LEARNERS
 from selfplay.budget import Budget
@@ -104,6 +105,25 @@ def code_name(saved: SavedAgent) -> str:
 def unscheduled(spec: Spec) -> Spec:
     """For a learner that is like the agent, but anneals over games of its own."""
     return spec if names_code(spec) else spec.without("anneal_games")
+
+
+def require_device(spec: Spec) -> None:
+    """This machine must have any device that the spec names."""
+    if not names_code(spec) and spec.options.get("device", "auto") not in ("auto", "cpu"):
+        require_pytorch()
+        from selfplay.algorithms.neural.device import find_device
+
+        find_device(spec.options["device"])
+
+
+def shaped_like(spec: Spec, saved: SavedAgent) -> Spec:
+    """With the saved agent's network, as far as the spec leaves that open."""
+    theirs = parse_spec(saved.facts.learner)
+    if names_code(spec) or theirs.name not in LEARNERS or own_code(theirs):
+        return spec
+    options = LAYOUT_OPTIONS & LEARNERS.find(spec.name).Options.model_fields.keys()
+    taken = {name: theirs.options[name] for name in options & theirs.options.keys()}
+    return _with(spec, **taken | spec.options)
 
 
 def make_learner(spec: Spec, game: Game, random: Random, budget: Budget | None = None) -> Learner:

@@ -14,10 +14,12 @@ from selfplay.league.clock import Clock, whole_budget
 from selfplay.league.file.league import League
 from selfplay.league.file.schema import Agent
 from selfplay.league.matchmaking.context import Context, LearningAgent
+from selfplay.notation import Spec
 from selfplay.options import Options, located
+from selfplay.runtime.storage.agents import SavedAgent
 from selfplay.specs.agents import inherit_from
 from selfplay.specs.imports import load_code, names_file
-from selfplay.specs.learners import make_learner
+from selfplay.specs.learners import make_learner, shaped_like
 from selfplay.specs.players import Cast
 
 
@@ -42,17 +44,24 @@ def new_learner(settings: Agent, players: Cast, random: Random) -> Learner:
     budget = whole_budget(players.game, stages, stages[0].unit)
     if settings.restart and settings.restart.games:
         budget = Budget(settings.restart.games)
+    with located("start_from"):
+        start = settings.start_from and _saved_start(settings.start_from, players)
+    spec = shaped_like(settings.learner, start) if start else settings.learner
     with located("learner"):
-        learner = make_learner(settings.learner, players.game, random, budget)
-    if start := settings.start_from:
+        learner = make_learner(spec, players.game, random, budget)
+    if start:
         with located("start_from"):
-            if start.target is not None:
-                raise SpecError("give an agent's name, or the path of a saved agent")
-            if start.name not in players.agents and not names_file(start):
-                raise SpecError(unknown("agent", start.name, players.other_names))
-            Options.check(start.without("learner").options)  # only its arrays are read
-            inherit_from(players.saved(start.name), learner, players.game)
+            inherit_from(start, learner, players.game)
     return learner
+
+
+def _saved_start(start: Spec, players: Cast) -> SavedAgent:
+    if start.target is not None:
+        raise SpecError("give an agent's name, or the path of a saved agent")
+    if start.name not in players.agents and not names_file(start):
+        raise SpecError(unknown("agent", start.name, players.other_names))
+    Options.check(start.without("learner").options)  # only its arrays are read
+    return players.saved(start.name)
 
 
 def seating_of(seat: Seating, side: str | int | None, game: Game) -> Seating:

@@ -12,6 +12,7 @@ from selfplay.algorithms.neural.replay import Column, Replay
 from selfplay.algorithms.neural.trajectories import OPEN, TERMINATED, Trajectories
 from selfplay.errors import LimitError, StorageError
 from selfplay.options import Limits
+from tests.learners.test_truncation import wages
 from tests.learners.training import game_of, make_learner, play
 
 
@@ -40,6 +41,17 @@ def test_a_state_that_repeats_is_stored_once():
     play(game, learner, learner, 200)
     steps = learner.take_trajectories()
     assert len(steps.states.seat) == 12 and len(steps.state) > 400
+
+
+def test_a_forced_move_that_is_left_out_passes_its_reward_on():
+    """The game pays 1 for each of a seat's three moves, and has one action."""
+    game = wages(terminates=True)
+    learner = make_learner("mmd", game)
+    play(game, learner, learner, 100, engine="aec")
+    steps = learner.take_trajectories()
+    is_last = steps.following == TERMINATED
+    assert len(steps.reward) < 200 and set(steps.reward[is_last]) == {1, 2, 3}
+    assert set(steps.lambda_returns(1, 1)) == {1, 2, 3}
 
 
 @pytest.mark.parametrize(

@@ -112,15 +112,17 @@ def test_dqn_finds_the_values_of_a_best_response():
 
 
 def test_start_from_takes_the_weights_that_played(train):
-    agents = alone("mmd", 600) | {
+    agents = alone("mmd(threshold=0)", 600) | {
         "b": alone("dqn(deterministic=false)", 1)["a"] | {"start_from": "a"}
     }
     first, second = train(agents, **KUHN).final["exploitability"]
     assert first == second < 0.45
 
 
-def test_start_from_needs_the_same_network(train):
-    agents = alone(SMALL["ppo"], 1) | {"b": alone("ppo", 1)["a"] | {"start_from": "a"}}
+def test_start_from_brings_its_network_unless_another_is_stated(train):
+    agents = alone(SMALL["ppo"], 1) | {"b": alone("mmd", 1)["a"] | {"start_from": "a"}}
+    assert train(agents, **KUHN).agent("b").policy.network.width == 8
+    agents["b"]["learner"] = "mmd(network=mlp(hidden=[9]))"
     with pytest.raises(selfplay.SelfplayError, match=r"layers \[8\]"):
         train(agents, **KUHN)
 
@@ -154,5 +156,5 @@ def test_a_saved_agent_can_be_made_deterministic(learner, train):
     env = mixed.game.env
     env.reset(seed=0)
     chances = mixed.probabilities(env.last()[0])
-    assert chances.min() > 0 and pure.name == "a(deterministic=true)"
+    assert chances.min() > 0 and pure.name == "a(deterministic=True)"
     assert pure.probabilities(env.last()[0]).tolist() == (chances == chances.max()).tolist()

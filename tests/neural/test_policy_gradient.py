@@ -38,3 +38,10 @@ def test_a_distribution_of_mixed_parts_agrees_with_pytorchs():
     )
     assert_close(ours[0].entropy(), normal.entropy() + choice.entropy())
     assert_close(ours[0].divergence(ours[1]), sum(map(kl_divergence, *theirs)))
+
+
+def test_a_threshold_drops_the_moves_that_are_unlikely_beside_the_likeliest():
+    logits = torch.tensor([[0.6, 0.3, 0.1, 5]]).log()
+    policy = ActionDistribution(logits, torch.tensor([[True, True, True, False]]), 4, None)
+    assert policy.policy(False, 0.2)[0].tolist() == pytest.approx([2 / 3, 1 / 3, 0, 0])
+    assert policy.policy(False, 0.1)[0].tolist() == pytest.approx([0.6, 0.3, 0.1, 0])

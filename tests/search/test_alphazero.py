@@ -110,7 +110,9 @@ def test_search_strengthens_a_network(learner, train):
 @pytest.mark.parametrize("width", [16, 256])
 def test_the_copy_for_a_search_keeps_up_with_the_network_at_any_precision(width):
     game = game_of("tictactoe")
-    learner = make_learner("alphazero", game, lanes=32, network=f"mlp(hidden=[{width}])")
+    learner = make_learner(
+        "alphazero", game, lanes=32, batch_size=64, network=f"mlp(hidden=[{width}])"
+    )
     play(game, learner, learner, 400)
     seen, seats = np.eye(18, dtype=np.float32), np.ones(18, int)
     odds, values = learner.search_network(View(seen, None, seats, None))

@@ -1,9 +1,8 @@
 """What a central critic sees in training, besides the mover's own observation."""
 
 import numpy as np
-from gymnasium.spaces import flatdim
 
-from selfplay.games.flat import Flattener, state_space
+from selfplay.games.flat import Flattener
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
 
@@ -15,8 +14,7 @@ class CentralView:
         sides, self._flattener = game.sides, flattener
         allies = [sides.seats[side] for side in sides.of_seat]
         self._seen = [seats if len(seats) > 1 else game.every_seat for seats in allies]
-        state = state_space(game)
-        self._state_size = 0 if state is None else flatdim(state)
+        self._state_size = game.findings.state_size
         self.size = self._state_size or flattener.size * max(map(len, self._seen))
 
     def write(self, turn: Turn, row: np.ndarray) -> None:

@@ -1,11 +1,13 @@
 """What neural learners read from a game, to choose their defaults."""
 
+from selfplay.algorithms.discount import default_gamma
 from selfplay.algorithms.neural.options import NeuralOptions
 from selfplay.budget import Budget
 from selfplay.games.game import Game
 from selfplay.notation import Spec
 
 _FEWEST_ROUNDS = 10  # of a real-time game
+_REAL_TIME_GAMMA = 0.99
 _USUAL_GAMES = 100_000  # where the budget is unknown
 _MOVES_A_MINUTE, _SLOW_MOVES_A_MINUTE = 6_000_000, 300_000
 _MOST_JOINT_ACTIONS = 64  # so few are quick to learn, and one head can correlate their parts
@@ -16,6 +18,11 @@ def is_real_time(game: Game) -> bool:
     findings = game.findings
     has_rounds = findings.moves > findings.steps >= _FEWEST_ROUNDS
     return has_rounds or findings.ends_by_time_limit or not game.numbers_actions
+
+
+def usual_gamma(game: Game) -> float:
+    """Real-time games last too long for a move to be judged by all that follows it."""
+    return min(default_gamma(game), _REAL_TIME_GAMMA if is_real_time(game) else 1.0)
 
 
 def is_fast(game: Game) -> bool:

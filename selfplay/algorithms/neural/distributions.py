@@ -71,13 +71,17 @@ class ActionDistribution:
         shares = (legal / legal.sum(1, keepdim=True)).reshape(self.mask.shape)
         return -(shares * self.log_probabilities).sum(1)
 
-    def policy(self, deterministic: bool) -> Tensor:
-        """[row, part * width], as `ActionLayout` reads it. Ties for the likeliest are split."""
+    def policy(self, deterministic: bool, threshold: float) -> Tensor:
+        """[row, part * width], as `ActionLayout` reads it. Ties for the likeliest are split.
+
+        A choice that is less than `threshold` times as likely as the likeliest is never made.
+        """
         policy = self.probabilities
-        if deterministic:
-            by_part = self.logits.reshape(-1, self.width)
-            is_top = (by_part == by_part.amax(1, keepdim=True)).float()
-            policy = (is_top / is_top.sum(1, keepdim=True)).reshape(policy.shape)
+        if deterministic or threshold:
+            logits = self.logits.reshape(-1, self.width)
+            least = logits.amax(1, keepdim=True) + (0 if deterministic else math.log(threshold))
+            kept = policy.reshape(-1, self.width) * (logits >= least)
+            policy = (kept / kept.sum(1, keepdim=True)).reshape(policy.shape)
         if self.continuous is None:
             return policy
         std = torch.zeros_like(self.mean) if deterministic else self.log_std.exp()

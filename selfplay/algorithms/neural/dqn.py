@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from selfplay.algorithms.discount import default_gamma
 from selfplay.algorithms.neural.collecting import RolloutLearner
+from selfplay.algorithms.neural.defaults import usual_gamma
 from selfplay.algorithms.neural.learner import Losses
 from selfplay.algorithms.neural.options import AnnealedOptions, Positive
 from selfplay.algorithms.neural.replay import Column, Replay, row_bytes
@@ -58,7 +58,7 @@ class DQNLearner(RolloutLearner):
         self, game: Game, options: DQNOptions, random: Random, budget: Budget | None = None
     ) -> None:
         steps = max(1, _BATCHES_AN_UPDATE * options.batch_size // options.reuse)
-        options = options.with_defaults(gamma=default_gamma(game))
+        options = options.with_defaults(gamma=usual_gamma(game))
         super().__init__(game, options, random, lanes=int(np.clip(steps // 4, 1, 2048)))
         if self.network.memory:
             raise SpecError("network: dqn cannot train a gru; use mmd or ppo")

@@ -12,7 +12,7 @@ from selfplay.algorithms.learner import FIGURES, Learner
 from selfplay.algorithms.neural import defaults
 from selfplay.algorithms.neural.actions import ActionLayout
 from selfplay.algorithms.neural.inputs import NetworkBatch
-from selfplay.algorithms.neural.options import CNNOptions, NeuralOptions, is_own
+from selfplay.algorithms.neural.options import LAYOUT_OPTIONS, CNNOptions, NeuralOptions, is_own
 from selfplay.algorithms.neural.pictures import PictureFlattener
 from selfplay.algorithms.neural.policy import NetworkPolicy
 from selfplay.algorithms.neural.replay import require_room
@@ -36,7 +36,7 @@ Losses = dict[str, "Tensor"]  # by their names in FIGURES
 _COPIES_OF_WEIGHTS = 6  # with the gradient, Adam's two moments and two that follow them
 _RETURNS_FOR_SCALE = 1000
 _MEMORY = 8
-_SHAPING_OPTIONS = {"deterministic", "share_parameters", "memory", "gamma", "critic", "by_parts"}
+_SAVED_OPTIONS = LAYOUT_OPTIONS - {"network"} | {"deterministic", "threshold", "gamma", "critic"}
 # Each live lane needs an environment of its own.
 _MOST_LIVE_LANES, _PLAYING_LANES, _LIVE_PLAYING_LANES, _PICTURE_LANES = 128, 512, 64, 8
 
@@ -46,7 +46,7 @@ class Stored(Protocol):
     def restore(self, arrays: Arrays) -> None: ...
 
 
-def _require_pytorch() -> None:
+def require_pytorch() -> None:
     try:
         importlib.import_module("torch")
     except ImportError as error:
@@ -99,10 +99,14 @@ class NeuralLearner(Learner):
         by_parts: bool = False,
     ) -> None:
         """`lanes` is the default for a game with a model. `values` is 1 or the number of seats."""
-        _require_pytorch()
+        require_pytorch()
         network, roles = defaults.with_known_planes(game, options), defaults.roles_of(game)
         options = options.with_defaults(
-            deterministic=game.has_afterstates, share_parameters=max(roles) == 0, memory=_MEMORY
+            deterministic=game.has_afterstates,
+            threshold=0.0,
+            share_parameters=max(roles) == 0,
+            memory=_MEMORY,
+            normalize_observation=defaults.is_real_time(game),
         )
         self.game, self.options, self._network_spec = game, options, network
         self.seed, self.updates = random.below(2**53), 0
@@ -129,8 +133,9 @@ class NeuralLearner(Learner):
         game, actions, shape = self.game, self.actions, self.flattener.shape
         inputs = input_size(self.flattener, game.actions, self.memory)
         pictures, continuous = defaults.shows_pictures(game), actions.sizes == CONTINUOUS
+        standardised = bool(self.options.normalize_observation) and not pictures
         dimensions = Dimensions(
-            shape, inputs, actions.width, continuous, roles, values, by_seat, pictures
+            shape, inputs, actions.width, continuous, roles, values, by_seat, pictures, standardised
         )
         self.device = find_device(self.options.device)
         with located("network"), self.initialising():
@@ -143,6 +148,7 @@ class NeuralLearner(Learner):
         self.stored: dict[str, Stored] = {"network": network}
         self._layout = f"a network of {trunks[0].summary}, from {inputs} inputs to {values} values"
         self._layout += ", by seat" if by_seat else ""
+        self._layout += ", standardised" if standardised else ""
         self._layout += "" if actions.is_whole else ", part by part"
         self._layout += f", for each of {len(trunks)} roles" if len(trunks) > 1 else ""
 
@@ -187,7 +193,7 @@ class NeuralLearner(Learner):
 
     @property
     def worked_out(self) -> dict[str, Any]:
-        chosen = self.options.model_dump(include=_SHAPING_OPTIONS)
+        chosen = self.options.model_dump(include=_SAVED_OPTIONS)
         network = self._network_spec
         return chosen if is_own(network) else chosen | {"network": network.plain()}
 
@@ -269,8 +275,11 @@ class NeuralLearner(Learner):
         return {name: total / count for name, total, count in taken if count}
 
     def _policy_of(self, network: Any) -> NetworkPolicy:
+        from selfplay.algorithms.neural.network import Playing
+
+        playing = Playing(network, bool(self.options.deterministic), self.options.threshold or 0)
         lanes = self._affordable(_PLAYING_LANES, _LIVE_PLAYING_LANES)
-        return NetworkPolicy(self.new_batch(), network, lanes, bool(self.options.deterministic))
+        return NetworkPolicy(self.new_batch(), playing, lanes)
 
     def policy(self) -> NetworkPolicy:
         return self._policy_of(self.played)

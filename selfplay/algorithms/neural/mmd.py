@@ -2,11 +2,12 @@
 
 The paper's deep version is PPO with two penalties: a divergence from a *magnet* policy, and one
 from the policy that collected the data. Here the clipped objective stands for the second, and the
-entropy bonus is the paper's uniform magnet, whose weight is annealed. We add three things:
+entropy bonus is the paper's uniform magnet, whose weight is annealed. We add four things:
 
 - a second magnet, which is a slow average of the policy, and damps cycles;
 - a log barrier, which keeps every legal move in play;
-- an average of the recent weights, which is the network that the agent plays by.
+- an average of the recent weights, which is the network that the agent plays by;
+- thresholding (Ganzfried et al. 2012), by which the trained agent drops its unlikely moves.
 """
 
 import math
@@ -24,6 +25,7 @@ from selfplay.algorithms.neural.policy_gradient import (
 )
 from selfplay.algorithms.neural.trajectories import Trajectories
 from selfplay.budget import Budget
+from selfplay.games.flat import Flattener
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.notation import Spec
@@ -33,7 +35,9 @@ _VALUE_WEIGHT = 0.2
 _RATE_BY_WIDTH, _RATE_OF_DEEP_NETWORKS = 0.8, 0.002
 # The shares of the learning rate, and of the entropy bonus and barrier, that annealing leaves.
 _FINAL_RATE, _FINAL_TEMPERATURE = 0.02, 0.3
+_LONG_RUN = 50_000_000  # moves
 _SHORT_GAME = 2.5  # moves of a seat
+_SAMPLED_POWER, _LEAST_SAMPLED = 4, 0.06
 # How far each average moves in an update. Both start faster, or a short run would end unmoved.
 _MAGNET_RATE, _AVERAGE_RATE = 0.05, 0.02
 
@@ -50,8 +54,11 @@ class MMDOptions(AnnealedOptions, PolicyGradientOptions):
 
 def _turn_based_defaults(game: Game, options: MMDOptions, games: float) -> tuple[Any, int]:
     """The options, and the lanes."""
-    # A long run can afford steps that are fewer and less noisy.
+    # A long run can afford steps that are fewer and less noisy, and a wider network.
     options = options.with_defaults(batch_size=int(np.clip(games**0.5, 64, 4096)))
+    is_short = defaults.is_fast(game) and games * game.findings.moves < _LONG_RUN
+    if is_short and Flattener(game).size + game.actions > 128:
+        options = options.with_defaults(network=defaults.usual_network(game, _dense(128)))
     options = options.with_defaults(
         n_steps=8 * (options.batch_size or 0),
         n_epochs=1 if game.has_model else 3,  # without a model, moves cost more than steps do
@@ -67,16 +74,14 @@ def _real_time_defaults(game: Game, options: MMDOptions, games: float) -> tuple[
     """One move changes the return so little that the turn-based penalties would drown it."""
     is_fast, pictures = defaults.is_fast(game), defaults.shows_pictures(game)
     moves = games * max(game.findings.moves, game.seats)
-    n_steps = options.n_steps or int(
-        np.clip(5 * math.sqrt(moves), 256, 2048 if pictures else 2**15)
-    )
-    towers = Spec("mlp", {"activation": "tanh", "shared": False})
+    usual_steps = int(np.clip(5 * math.sqrt(moves), 256, 2048 if pictures else 2**15))
+    n_steps = options.n_steps or usual_steps
     options = options.with_defaults(
-        network=defaults.usual_network(game, towers),
+        network=defaults.usual_network(game, _dense(64 if is_fast else 128)),
         n_steps=n_steps,
-        batch_size=max(1, n_steps // (8 if is_fast or pictures else 4)),
-        n_epochs=1 if is_fast else 3 if pictures else 8,
-        learning_rate=0.001 if pictures else 0.002,
+        batch_size=max(1, n_steps // 8),
+        n_epochs=1 if is_fast else 3 if pictures else 4,
+        learning_rate=0.001 if pictures else 0.003,
         ent_coef=0.01,
         barrier_coef=0.0,
         magnet_coef=0.0 if game.sides.is_cooperative else 0.1,
@@ -84,6 +89,16 @@ def _real_time_defaults(game: Game, options: MMDOptions, games: float) -> tuple[
         deterministic=game.sides.is_cooperative,  # where there is nobody to exploit it
     )
     return options, int(np.clip(n_steps // (25 * game.seats), 1, 512))
+
+
+def _dense(width: int) -> Spec:
+    return Spec("mlp", {"hidden": [width, width]})
+
+
+def _usual_threshold(game: Game) -> float:
+    """Blunders add up over a long game, and it is in short ones that rare bluffs matter most."""
+    length = game.findings.moves / game.seats / _SHORT_GAME
+    return round(float(np.clip(0.05 * length**2, 0.05, 0.25)), 2)
 
 
 class MMDLearner(PolicyGradientLearner):
@@ -97,7 +112,9 @@ class MMDLearner(PolicyGradientLearner):
         games = options.anneal_games or defaults.expected_games(game, budget)
         usual = _real_time_defaults if defaults.is_real_time(game) else _turn_based_defaults
         options, lanes = usual(game, options, games)
-        super().__init__(game, options, random, lanes)
+        super().__init__(
+            game, options.with_defaults(threshold=_usual_threshold(game)), random, lanes
+        )
         is_dense = self.options.network is None or self.options.network.name == "mlp"
         rate = _RATE_BY_WIDTH / max(64, self.network.width) if is_dense else _RATE_OF_DEEP_NETWORKS
         self.options = self.options.with_defaults(learning_rate=rate)
@@ -116,6 +133,8 @@ class MMDLearner(PolicyGradientLearner):
         # In a long game each move matters less and blunders add up, so all penalties fade further.
         length_factor = (_SHORT_GAME / max(_SHORT_GAME, self.usual_moves)) ** self.progress
         temperature = length_factor * _FINAL_TEMPERATURE**self.progress
+        if not options.deterministic:  # it will go on making the blunders that these two cause
+            temperature *= max(length_factor**_SAMPLED_POWER, _LEAST_SAMPLED**self.progress)
 
         policy, losses = self.ppo_losses(batch)
         loss = losses["policy_loss"] + _VALUE_WEIGHT * losses["value_loss"]

@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import PackedSequence
 
 from selfplay.algorithms.neural.device import upload, using_threads
 from selfplay.algorithms.neural.distributions import ActionDistribution
+from selfplay.algorithms.neural.scaling import RangeScaler, Standardiser
 from selfplay.algorithms.neural.trunks import Trunk, dense
 from selfplay.arrays import Arrays, checked, require
 
@@ -27,39 +28,13 @@ class Dimensions(NamedTuple):
     values: int  # 1, or one for each seat
     by_seat: bool = False  # the first dense layer also gets the features, negated for seat 1
     pictures: bool = False
+    standardised: bool = False
 
 
 class Outputs(NamedTuple):
     policy: Tensor  # [row, part * width]: logits, with no regard to what is legal
     values: Tensor  # [row, k]: what the k-th seat after the mover has yet to be paid, scaled
     hidden: Tensor  # [row, unit]: the next recurrent state
-
-
-class Scales(nn.Module):
-    """Brings inputs to about 1, by the range that has been seen in play."""
-
-    low: Tensor
-    high: Tensor
-
-    def __init__(self, inputs: int, factor: float = 1.0) -> None:
-        super().__init__()
-        self.register_buffer("factor", torch.full((inputs,), factor))
-        self.register_buffer("shift", torch.zeros(inputs))
-        self.register_buffer("low", torch.ones(inputs))  # above `high` until something is seen
-        self.register_buffer("high", torch.zeros(inputs))
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return torch.addcmul(self.shift, inputs.float(), self.factor)
-
-    def cover(self, inputs: Tensor) -> None:
-        """An input that is about 1 already is left alone. Any other's range becomes -1 to 1."""
-        low, high, is_new = inputs.amin(0), inputs.amax(0), self.low > self.high
-        self.low = low = low.where(is_new, low.minimum(self.low))
-        self.high = high = high.where(is_new, high.maximum(self.high))
-        span, size = high - low, high.maximum(-low)
-        kept = (span == 0) | ((span >= 0.5) & (size <= 1))
-        self.factor = torch.where(kept, 1 / size.clamp(min=1), 2 / span)
-        self.shift = torch.where(kept, 0, -(low + high) / span)
 
 
 class _Memory(nn.Module):
@@ -86,7 +61,11 @@ class ActorCritic(nn.Module):
         super().__init__()
         self.dimensions, self._observed = dimensions, int(np.prod(dimensions.observation))
         seats, parts = dimensions.continuous.shape
-        self.scales = Scales(dimensions.inputs, 1 / 255 if dimensions.pictures else 1.0)
+        self.scales = (
+            Standardiser(dimensions.inputs)
+            if dimensions.standardised
+            else RangeScaler(dimensions.inputs, 1 / 255 if dimensions.pictures else 1.0)
+        )
         self.body = trunk.body
         self.register_buffer("seat_codes", torch.eye(seats), persistent=False)
         inputs = trunk.features * (1 + dimensions.by_seat)
@@ -161,10 +140,8 @@ class Network(nn.Module):
         if not self.adapts or self.dimensions.pictures:
             return
         for role, module in enumerate(self.roles):
-            if len(self.roles) > 1:  # other roles' rows count as zeros
-                module.scales.cover(inputs * (self.role_of[seat] == role)[:, None])
-            else:
-                module.scales.cover(inputs)
+            is_own = (self.role_of[seat] == role)[:, None] if len(self.roles) > 1 else None
+            module.scales.cover(inputs, is_own)
 
     @property
     def gains_by_bfloat16(self) -> bool:
@@ -220,13 +197,14 @@ def restore_weights(module: nn.Module, arrays: Arrays) -> None:
 class Playing(nn.Module):
     """A network as it plays. It gives the policy, values in rewards, and the recurrent state."""
 
-    def __init__(self, network: Network, deterministic: bool) -> None:
+    def __init__(self, network: Network, deterministic: bool, threshold: float = 0) -> None:
         super().__init__()
-        self.network, self.deterministic = network, deterministic
+        self.network, self.deterministic, self.threshold = network, deterministic, threshold
 
     def forward(self, inputs: Tensor, mask: Tensor, seat: Tensor, hidden: Tensor) -> Outputs:
         outputs = self.network(inputs, seat, hidden)
-        policy = self.network.distribution(outputs, mask, seat).policy(self.deterministic)
+        distribution = self.network.distribution(outputs, mask, seat)
+        policy = distribution.policy(self.deterministic, self.threshold)
         return Outputs(policy, outputs.values * self.network.reward_scale, outputs.hidden)
 
     def infer(self, *arrays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -242,11 +220,9 @@ class CentralCritic(nn.Module):
 
     def __init__(self, inputs: int, seats: int, width: int) -> None:
         super().__init__()
-        self.scales = Scales(inputs)
+        self.scales = Standardiser(inputs)
         self.register_buffer("seat_codes", torch.eye(seats), persistent=False)
-        self.layers = dense(
-            inputs + seats, Trunk("", nn.Identity(), inputs, (width, width), "tanh")
-        )
+        self.layers = dense(inputs + seats, Trunk("", nn.Identity(), inputs, (width, width)))
         self.head = nn.Linear(width, 1)
         nn.init.zeros_(self.head.weight)
 

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field
 
 from selfplay.errors import SpecError, unknown
 from selfplay.notation import Spec, SpecOption
-from selfplay.options import Count, Number, Options, Whole
+from selfplay.options import Count, Number, Options, Share, Whole
 from selfplay.players.batched import Lanes
 
 Positive = Annotated[Number, Field(gt=0)]
@@ -73,12 +73,18 @@ class NeuralOptions(Options):
     threads: Annotated[Count, Field(le=1024)] = 1
     memory: Annotated[Whole, Field(le=1024)] | None = None  # the earlier turns that history shows
     deterministic: bool | None = None
+    threshold: Share | None = None  # it plays no move that is less likely, beside the likeliest
+    normalize_observation: bool | None = None
     share_parameters: bool | None = None  # whether unlike roles use one set of weights
 
     def with_defaults(self, **defaults: Any) -> Self:
         """A copy in which these values replace any that are None."""
         unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
         return self.model_copy(update=unset)
+
+
+# What an agent's weights mean depends on these.
+LAYOUT_OPTIONS = {"network", "memory", "share_parameters", "by_parts", "normalize_observation"}
 
 
 class AnnealedOptions(NeuralOptions):

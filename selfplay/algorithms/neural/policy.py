@@ -12,7 +12,7 @@ from selfplay.players.batch import AppraisingPolicy
 from selfplay_envs.native import SingleGrid, kernel
 
 if TYPE_CHECKING:
-    from selfplay.algorithms.neural.network import Network
+    from selfplay.algorithms.neural.network import Network, Playing
     from selfplay.algorithms.neural.search_network import SearchNetwork
 
 
@@ -24,22 +24,15 @@ class NetworkPolicy(AppraisingPolicy):
     batch: NetworkBatch
     policies: SingleGrid  # [row]: the policy, then the next recurrent state
 
-    def __init__(
-        self, batch: NetworkBatch, network: "Network", lanes: int, deterministic: bool
-    ) -> None:
-        from selfplay.algorithms.neural.network import Playing
-
-        self.batch, self.lanes, self.playing = batch, lanes, Playing(network, deterministic)
+    def __init__(self, batch: NetworkBatch, playing: "Playing", lanes: int) -> None:
+        self.batch, self.playing, self.lanes = batch, playing, lanes
         batch.answer, self.needs_past = self._answer, batch.memory > 0
-        self.is_recurrent = network.memory > 0
+        self.is_recurrent = playing.network.memory > 0
         self.is_exact = not (self.needs_past or self.is_recurrent)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds CPU tensors, so that it opens on any machine."""
-        from selfplay.algorithms.neural.network import Playing
-
-        on_cpu = Playing(self.network.frozen().cpu(), self.playing.deterministic)
-        return super().__getstate__() | {"playing": on_cpu}
+        return super().__getstate__() | {"playing": copy.deepcopy(self.playing).cpu()}
 
     def changed(self, deterministic: bool | None, device: str | None) -> "NetworkPolicy":
         """A copy. None leaves a setting as it is."""

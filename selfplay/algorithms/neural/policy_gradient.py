@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from selfplay.algorithms.discount import default_gamma
 from selfplay.algorithms.neural import defaults
 from selfplay.algorithms.neural.central import CentralView
 from selfplay.algorithms.neural.collecting import RolloutLearner
@@ -25,6 +24,8 @@ if TYPE_CHECKING:
 
 SEQUENCE_LENGTH = 32  # the steps through which a recurrent network's gradient flows
 _CRITIC_WIDTH = 64
+# Forced moves are two fifths of a trick-taking game, and only the value can learn from them.
+_SKIP_FORCED = 0.8
 
 
 class PolicyGradientOptions(NeuralOptions):
@@ -75,7 +76,7 @@ class PolicyGradientLearner(RolloutLearner):
 
     def __init__(self, game: Game, options: Any, random: Random, lanes: int) -> None:
         options = options.with_defaults(
-            gamma=default_gamma(game),
+            gamma=defaults.usual_gamma(game),
             critic=_usual_critic(game),
             by_parts=defaults.suits_parts(game),
         )
@@ -93,6 +94,8 @@ class PolicyGradientLearner(RolloutLearner):
             self.critic = self._central_critic(central)
         self.optimise(**{"critic": self.critic} if self.critic else {})
         self.collect_by(options.n_steps, central=central)
+        if options.gamma == 1 and not self.network.memory:  # else each turn must be counted
+            self.rollout.skip_forced = _SKIP_FORCED
 
     def _central_critic(self, central: CentralView) -> Any:
         from selfplay.algorithms.neural.network import CentralCritic

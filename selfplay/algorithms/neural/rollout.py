@@ -26,6 +26,7 @@ class Rollout(Native):
 
     size: int  # it is full once so many steps are complete
     epsilon: float  # the chance of a random move
+    skip_forced: float  # the chance that a turn with one legal move is left out of its trajectory
     seats: int
     number: int  # of earlier rollouts
     round: int  # the queue's, when it last joined that
@@ -97,6 +98,9 @@ class Rollout(Native):
     @kernel
     def move(self, turn: Turn) -> int:
         """As `Actor.move`. Once it is full, every turn waits until it has been taken."""
+        if not turn.waiting and self._skips(turn):
+            self._pay(turn)
+            return 0
         if turn.waiting and turn.ticket >> _STATE_BITS == self.number:
             state = turn.ticket & (1 << _STATE_BITS) - 1
         elif self.is_full():
@@ -123,6 +127,11 @@ class Rollout(Native):
         elif turn.moves and not turn.interrupted:
             self._add_step(turn, self._add_state(turn, _UNCACHED))
         self.latest[turn.lane * self.seats + turn.seat] = OPEN
+
+    @inline
+    def _skips(self, turn: Turn) -> bool:
+        is_forced = turn.position.count == 1 and not len(turn.parts)
+        return is_forced and self.skip_forced > 0 and turn.random.uniform() < self.skip_forced
 
     @inline
     def _wait(self, turn: Turn, ticket: int) -> int:
@@ -166,10 +175,19 @@ class Rollout(Native):
         self._central.write(turn, self.central[state])
 
     @inline
-    def _link(self, turn: Turn, following: int) -> None:
+    def _pay(self, turn: Turn) -> int:
+        """Add the turn's reward to its seat's last step. Gives that seat's place in `latest`."""
         place = turn.lane * self.seats + turn.seat
-        if turn.moves and self.latest[place] >= 0:
-            self.reward[self.latest[place]] = turn.reward
+        if not turn.moves:
+            self.latest[place] = OPEN
+        elif self.latest[place] >= 0:
+            self.reward[self.latest[place]] += turn.reward
+        return place
+
+    @inline
+    def _link(self, turn: Turn, following: int) -> None:
+        place = self._pay(turn)
+        if self.latest[place] >= 0:
             self.following[self.latest[place]] = following
             self.complete += 1
         self.latest[place] = following
@@ -216,16 +234,18 @@ class Rollout(Native):
         taken = Trajectories(states, value=self.values[steps["state"]], **steps)
 
         going_on = np.flatnonzero(self.latest >= 0)
-        kept, first = self.latest[going_on], slice(len(going_on))
+        kept = self.latest[going_on]
+        kept_states, places = np.unique(steps["state"][kept], return_inverse=True)
+        first = slice(len(kept_states))
         for owner, names in (self.batch, self._batch_columns), (self, self._state_columns):
             for name in names:
-                getattr(owner, name)[first] = getattr(owner, name)[steps["state"][kept]]
+                getattr(owner, name)[first] = getattr(owner, name)[kept_states]
         for name, column in steps.items():
-            getattr(self, name)[first] = column[kept]
-        self.state[first] = self.latest[going_on] = np.arange(len(kept))
+            getattr(self, name)[: len(kept)] = column[kept]
+        self.state[: len(kept)], self.latest[going_on] = places, np.arange(len(kept))
         self.batch.keys[first] = _UNCACHED
         self.cache.clear()
-        self.count = self.batch.count = len(kept)
+        self.count, self.batch.count = len(kept), len(kept_states)
         self.complete, self.answered, self.number = 0, 0, self.number + 1
         return taken
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
+from gymnasium.spaces import flatdim
 
 from selfplay.errors import GameError
 from selfplay.games.checks.faults import Inspected, Sample, find_faults, only_account
@@ -15,6 +16,7 @@ from selfplay.games.checks.partners import FoundSides, find_sides, known_sides, 
 from selfplay.games.checks.playouts import P, Playout, episode_for, playouts
 from selfplay.games.checks.watched import trial
 from selfplay.games.findings import Findings
+from selfplay.games.flat import state_space
 from selfplay.games.game import Game
 from selfplay.games.live.advice import END_FOR_ALL, shimmy_advice
 from selfplay.games.sides import Sides
@@ -143,6 +145,7 @@ def with_findings(game: Game, sample: Sequence[Playout], chose_rewards: bool = F
         stake=float(leads[leads > TOLERANCE].mean()) if leads.max() > TOLERANCE else 1.0,
         ends_by_time_limit=is_paid and all(p.cut_short and not p.capped for p in sample),
         has_joint_masks=any(isinstance(p, Inspected) and p.has_joint_mask for p in sample),
+        state_size=flatdim(state) if (state := state_space(game)) else 0,
         undecided=undecided,
         chose_rewards=chose_rewards,
     )

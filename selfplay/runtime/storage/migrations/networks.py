@@ -59,7 +59,7 @@ def _migrate_facts(facts: dict[str, Any], arrays: Arrays, format: int) -> None:
 def _pin_options(learner: Any, format: int) -> None:
     """What is now worked out from the game was the same for all."""
     if isinstance(learner, dict) and learner.get("name") in _LEARNERS:
-        learner["share_parameters"] = True
+        learner |= {"share_parameters": True, "normalize_observation": False, "threshold": 0.0}
         if learner["name"] in ("mmd", "ppo"):
             learner |= {"critic": "own", "by_parts": False}
         if format == 1:
