@@ -56,7 +56,7 @@ def test_a_time_limit_is_bootstrapped_and_an_ending_is_not(name, truncates, valu
 
 @pytest.mark.parametrize("name", ["mmd", "ppo"])
 def test_continuous_actions_find_their_mark_in_an_uneven_box(name):
-    player = as_player(trained(name, Aim, 4000, **QUICK | {"learning_rate": 0.002, "n_epochs": 2}))
+    player = as_player(trained(name, Aim, 3000, **QUICK | {"learning_rate": 0.002, "n_epochs": 2}))
     for cue, best in zip(np.eye(2, dtype="f"), Aim.best, strict=True):
         assert player.act(cue, seat=0) == pytest.approx(best, abs=0.5)
 

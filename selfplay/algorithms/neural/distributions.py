@@ -4,10 +4,11 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
 
 _ILLEGAL = -1e9  # a logit; unlike minus infinity, it can be multiplied by its probability of 0
 _VECTOR = 16  # PyTorch's softmax is several times slower along rows that are shorter
+# Where a box runs from -1 to 1. With less, one gradient step can leave all its samples behind.
+_LEAST_STD = 0.1
 _LOG_ROOT_TAU = 0.5 * math.log(math.tau)
 
 
@@ -28,7 +29,8 @@ class ActionDistribution:
         self.log_probabilities = normalised.reshape(outputs.shape)
         self.probabilities = self.log_probabilities.exp()
         if continuous is not None:
-            self.mean, self.log_std = outputs[:, ::width], -softplus(outputs[:, 1::width])
+            self.mean = outputs[:, ::width]
+            self.log_std = (_LEAST_STD + (1 - _LEAST_STD) * outputs[:, 1::width].sigmoid()).log()
 
     def log_probability(self, rows: Tensor, actions: Tensor) -> Tensor:
         """[step], of `actions` [step, part] that were taken in the states of these `rows`."""
