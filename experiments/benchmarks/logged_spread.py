@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from gymnasium.utils import EzPickle
 from mpe2.simple_spread.simple_spread import raw_env
 
 ROUNDS_A_GAME = 25
@@ -16,6 +17,7 @@ class LoggedSpread(raw_env):
 
     def __init__(self, log: str) -> None:
         super().__init__(max_cycles=ROUNDS_A_GAME)
+        EzPickle.__init__(self, log)  # SuperSuit copies an environment by its arguments
         self.log = log
 
     def reset(self, seed=None, options=None) -> None:

@@ -117,7 +117,11 @@ def test_init_writes_a_league_that_suits_the_game(shell, tmp_path, arguments, le
 
 @pytest.mark.parametrize(
     ("env", "agent"),
-    [("mpe/simple-v3", "with_self"), ("mpe/simple_push-v3(continuous_actions=true)", "vs_self")],
+    [
+        ("mpe/simple-v3", "with_self"),
+        ("mpe/simple_speaker_listener-v4", "with_self"),
+        ("mpe/simple_push-v3(continuous_actions=true)", "vs_self"),
+    ],
 )
 def test_init_gives_a_real_time_game_one_network_and_a_budget_in_steps(shell, tmp_path, env, agent):
     status, _, notes = shell("init", tmp_path / "league.toml", "--env", env)

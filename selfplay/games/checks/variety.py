@@ -1,6 +1,6 @@
 """How varied a game's positions are. It takes more games than the first look, so few ask."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import lru_cache
 
 import numpy as np
@@ -19,7 +19,7 @@ _OPENINGS = 40  # random moves are added until they can go so many ways
 
 @lru_cache(maxsize=8)
 def suits_a_table(game: Game, most_games: int = _GAMES) -> bool:
-    """Whether positions come up again in other games, both early and late.
+    """Whether positions come up again in other games, both early and late, and for every role.
 
     On a board the openings repeat, and in a game of cards the endings. Too few games to tell
     give a table the benefit of the doubt.
@@ -28,17 +28,21 @@ def suits_a_table(game: Game, most_games: int = _GAMES) -> bool:
         return False
     if most_games < _FEWEST_GAMES or game.graph:
         return True
-    early, late, new = Counter[int](), Counter[int](), 1.0
+    roles = [str(space) for space in game.description.get("spaces") or [None] * game.seats]
+    seen: dict[tuple[str, bool], Counter[int]] = defaultdict(Counter)  # by role, and whether late
     sample = limited(playouts(episode_for(game)), min(most_games, _GAMES), _MOVES, _FEWEST_GAMES)
+    new = 1.0
     for playout in sample:
-        if keys := playout.keys:
-            half = (len(keys) + 1) // 2
-            early.update(set(keys[:half]))
-            late.update(set(keys[-half:]))
-            new = max(len(seen) / seen.total() for seen in (early, late))
+        turns = [(roles[seat], key) for seat, key in zip(playout.movers, playout.keys, strict=True)]
+        half = (len(turns) + 1) // 2
+        for is_late, part in enumerate((turns[:half], turns[-half:])):
+            for role, key in set(part):
+                seen[role, bool(is_late)][key] += 1
+        new = max((len(keys) / keys.total() for keys in seen.values()), default=1.0)
         if new <= _CLEARLY_FOR_A_TABLE:
             break
-    return new <= _NEW_FOR_A_TABLE or (late.total() < _FEWEST_POSITIONS and most_games < _GAMES)
+    late = sum(keys.total() for (_, is_late), keys in seen.items() if is_late)
+    return new <= _NEW_FOR_A_TABLE or (late < _FEWEST_POSITIONS and most_games < _GAMES)
 
 
 def opening_moves(game: Game) -> int:
