@@ -45,6 +45,7 @@ class Arena(Native):
     side_of: Ints  # [seat]: as they are seated, with one actor for each side
     agent_seats: Ints  # those among which the agent's first seat is chosen
     alternates: bool
+    has_roles: bool  # a roster that does not hold its seat is drawn again
     rosters: tuple[Roster, ...]  # the agent's own is the last
     shares: Floats  # [roster], as opponents
     partner_shares: Floats  # [roster], or empty if the agent holds its whole side
@@ -267,7 +268,7 @@ class Arena(Native):
             place = self.side_of[seat] - self.side_of[own] - 1
             if place != -1:
                 place += self.sides if place < 0 else 0
-                while not self.rosters[drawn[2 * place]].holds[seat]:  # it has another role
+                while self.has_roles and not self.rosters[drawn[2 * place]].holds[seat]:
                     drawn[2 * place] = roster = draw(self.shares, self.random)
                     drawn[2 * place + 1] = self._pick(roster, place)
                 lane.rosters[seat], lane.members[seat] = drawn[2 * place], drawn[2 * place + 1]

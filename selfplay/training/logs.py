@@ -1,5 +1,6 @@
 """A job's logs on their way to disk."""
 
+import itertools
 import math
 from typing import Any
 
@@ -28,11 +29,8 @@ def position_of(row: Row) -> int:
 
 def as_table(rows: list[Row]) -> dict[str, Any]:
     """As a part of the logs stores them."""
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    return {
-        "columns": columns,
-        "rows": [[row.get(column, math.nan) for column in columns] for row in rows],
-    }
+    blank = dict.fromkeys(itertools.chain(*rows), math.nan)
+    return {"columns": list(blank), "rows": [list((blank | row).values()) for row in rows]}
 
 
 class JobLogs:

@@ -79,7 +79,6 @@ def test_default_intervals_stretch_to_the_new_total(extended):
     assert sorted(set(run.training["snapshot"])) == [0, 20, 40, 60, 80, 200, 400, 600]
 
 
-@pytest.mark.trainers
 def test_a_networks_schedules_stretch(extended, monkeypatch):
     from selfplay.algorithms.neural.mmd import MMDLearner
 

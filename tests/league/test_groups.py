@@ -140,6 +140,8 @@ def test_local_workers_and_dask_give_the_same_results(train):
     keys = KEYS | {"rounds": 4, "seeds": 2}
     whole = train(ROLES, **keys)
     assert_same_run(whole, train(ROLES, jobs=2, **keys))
-    local = {"host": "127.0.0.1", "dashboard_address": None, "processes": False, "protocol": "tcp"}
+    local = {"host": "127.0.0.1", "protocol": "tcp", "scheduler_port": 0, "processes": False}
+    local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+    local["dashboard_address"] = None
     with Client(n_workers=2, threads_per_worker=1, **local) as client:
         assert_same_run(whole, train(ROLES, executor=client, **keys))

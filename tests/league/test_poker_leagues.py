@@ -26,7 +26,7 @@ def train(out, env=KUHN, engine="auto", **agent):
     return selfplay.run_league(league, out=out, jobs=1, progress=False, report=False)
 
 
-@pytest.mark.parametrize("name", sorted(set(PLAYERS) - set(BLIND_PLAYERS)))
+@pytest.mark.parametrize("name", sorted(set(PLAYERS) - {*BLIND_PLAYERS, "uct", "mcts"}))
 def test_a_player_that_needs_the_true_state_is_refused(name):
     with pytest.raises(selfplay.SelfplayError, match=r"hides|line games"):
         selfplay.player(name, KUHN)

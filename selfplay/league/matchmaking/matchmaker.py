@@ -233,7 +233,7 @@ class Matchmaker:
         game, own = self.context.game, self.context.agent.seats
         if game.sides.are_alike or game.sides.is_cooperative:
             return
-        facing = list(seats_facing(own, game))
+        facing, self.context.arena.has_roles = list(seats_facing(own, game)), True
         for opponent, mention in zip(self.opponents, self._mentions, strict=True):
             holds = opponent.roster.holds
             for learned in opponent.learned():

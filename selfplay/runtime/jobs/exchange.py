@@ -20,7 +20,7 @@ class Exchange:
         self._published: dict[Job, list[Publication]] = {}
         # Each stays in memory, here and in the workers, only while some job's pool holds it.
         self._parcels: WeakValueDictionary[tuple[Job, int], Parcel] = WeakValueDictionary()
-        self._held: dict[Job, list[Parcel]] = {}
+        self._held: dict[Job, tuple[RoundSnapshots, list[Parcel]]] = {}
 
     def hear(self, job: Job, delivery: Delivery) -> None:
         group = [Job(name, job.seed) for name in self._league.ties(job.agent).group]
@@ -51,15 +51,22 @@ class Exchange:
         round, pools = self._round(job), self._subscriptions[job.agent]
         if round is None or not pools or not self.is_ready(job):
             return None, []
+        # Members with the same pools share one selection.
+        group = (Job(name, job.seed) for name in self._league.ties(job.agent).group)
+        held = (self._held[member] for member in group if member in self._held)
+        same = (each for each in held if each[0].round == round and list(each[0].members) == pools)
+        self._held[job] = next(same, None) or self._select(job, round)
+        return self._held[job]
+
+    def _select(self, job: Job, round: int) -> tuple[RoundSnapshots, list[Parcel]]:
         parcels: dict[SnapshotId, Parcel] = {}
         members = {}
-        for pool in pools:
+        for pool in self._subscriptions[job.agent]:
             published = {agent: self._publications(agent, job, pool) for agent in pool.agents}
             chosen = pool.select(self._league, published, round)
             parcels |= {who: self._parcel(Job(who.agent, job.seed), who.games) for who in chosen}
             members[pool] = [(who, parcels[who].key) for who in chosen]
-        self._held[job] = list(parcels.values())
-        return RoundSnapshots(round, members), self._held[job]
+        return RoundSnapshots(round, members), list(parcels.values())
 
     def _publications(self, agent: str, reader: Job, pool: Subscription) -> list[Publication]:
         source = Job(agent, reader.seed)

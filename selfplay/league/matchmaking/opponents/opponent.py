@@ -68,14 +68,18 @@ class Opponent:
 
     def export(self) -> tuple[Facts, Arrays]:
         # The tally is stored unread, since a sum that a checkpoint split would round otherwise.
-        unlogged = [[who, results.tolist()] for who, results in self.unlogged.items()]
-        facts = {"unlogged": unlogged, "record": self.record.tolist(), "cost": self.cost.tolist()}
-        return facts, {"tally": self.roster.results.copy()}
+        facts = {"record": self.record.tolist(), "cost": self.cost.tolist()}
+        unlogged = np.reshape([*self.unlogged.values()], (-1, self.roster.seats, TALLY_COLUMNS))
+        arrays = {"tally": self.roster.results.copy(), "unlogged": unlogged}
+        return facts | {"unlogged": list(self.unlogged)}, arrays
 
     def restore(self, facts: Facts, arrays: Arrays) -> None:
         """Go on from `export`, in place of `enter`. A subclass first fills the roster."""
-        shape = self.roster.seats, TALLY_COLUMNS
-        self.unlogged = {SnapshotId(*who): np.reshape(t, shape) for who, t in facts["unlogged"]}
+        shape = None, self.roster.seats, TALLY_COLUMNS
+        unlogged = zip(
+            facts["unlogged"], checked(arrays, "unlogged", np.float64, shape), strict=True
+        )
+        self.unlogged = {SnapshotId(*who): results for who, results in unlogged}
         self.record[:], self.cost[:] = facts["record"], facts["cost"]
         tally = checked(arrays, "tally", np.float64, self.roster.results.shape)
         counts = tally[..., :RETURNS]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import starmap
 
 import numpy as np
 
@@ -170,6 +171,9 @@ class Pool(Opponent):
         """A member, from what `export` stored of it."""
         return self._thawed_agent(who, arrays)
 
+    def restore_snapshots(self, ids: list[SnapshotId], arrays: Arrays) -> list[Snapshot]:
+        return [self.thawed(who, within(str(place), arrays)) for place, who in enumerate(ids)]
+
     def export(self) -> tuple[Facts, Arrays]:
         facts, arrays = super().export()
         facts |= {
@@ -180,7 +184,8 @@ class Pool(Opponent):
         }
         arrays |= {"weights": self.weights, "results": self._results, "fresh": self._fresh}
         for place, snapshot in enumerate([*self._leavers, *self.members]):
-            arrays |= nested(str(place), snapshot.arrays)
+            if snapshot.arrays:
+                arrays |= nested(str(place), snapshot.arrays)
         for place, snapshot in enumerate(self._own):
             arrays |= nested(f"own/{place}", snapshot.arrays)
         return facts, arrays
@@ -198,10 +203,7 @@ class Pool(Opponent):
         )
         self._weighed_at = facts["weighed_at"]
         require(0 <= self._weighed_at <= games, "a pool is ahead of its agent")
-        seated = [
-            self.thawed(SnapshotId(*who), within(str(place), arrays))
-            for place, who in enumerate(facts["seated"])
-        ]
+        seated = self.restore_snapshots(list(starmap(SnapshotId, facts["seated"])), arrays)
         self._own = [
             self._thawed_agent(SnapshotId(*who), within(f"own/{place}", arrays))
             for place, who in enumerate(facts["own"])

@@ -1,7 +1,6 @@
 """Where a pool's snapshots come from: the agent, its exploiters, or the league's other agents."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from selfplay.arena.seating import seats_facing
 from selfplay.arrays import Arrays
@@ -118,9 +117,6 @@ class Published(Pool):
         self.share_out()
         self.roster.tally = tally
 
-    def thawed(self, who: SnapshotId, arrays: Arrays) -> Snapshot:
-        return Snapshot(who, self._stand_in, ())
-
-    @cached_property
-    def _stand_in(self) -> Uniform:
-        return Uniform()
+    def restore_snapshots(self, ids: list[SnapshotId], arrays: Arrays) -> list[Snapshot]:
+        stand_in = Uniform()
+        return [Snapshot(who, stand_in, ()) for who in ids]

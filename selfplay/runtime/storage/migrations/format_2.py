@@ -68,13 +68,11 @@ def _opponent_from_2(index: int, departed: list[Any], is_logged: bool, arrays: A
     ):
         unlogged[games] = unlogged.get(games, 0) + np.asarray(results)
     facts: dict[str, Any] = {
-        "unlogged": [
-            [["", -1 if games is None else games], results.tolist()]
-            for games, results in unlogged.items()
-        ],
+        "unlogged": [["", -1 if games is None else games] for games in unlogged],
         "record": [0, 0, 0],
         "cost": [0, 0],
     }
+    arrays[f"{own}/unlogged"] = np.reshape([*unlogged.values()], (-1, *tally.shape[1:]))
     arrays[f"{own}/tally"] = np.zeros_like(tally)
     if is_pool:
         facts["weighed_at"], facts["cost"][0] = arrays.pop(f"{own}/counts").tolist()
