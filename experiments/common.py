@@ -27,9 +27,15 @@ def train(league: dict[str, Any], seed: int = 0, keep: Path | None = None) -> Tr
 
 
 def self_play(
-    env: str, learner: str, games: int, seed: int = 0, keep: Path | None = None, **settings: Any
+    env: Any,
+    learner: str,
+    budget: int,
+    seed: int = 0,
+    keep: Path | None = None,
+    unit: str = "games",
+    **settings: Any,
 ) -> Trained:
-    agent = {"learner": learner, "games": games, "opponents": "self"}
+    agent = {"learner": learner, unit: budget, "opponents": "self"}
     return train({"env": env, "agents": {"agent": agent}, **settings}, seed, keep)
 
 

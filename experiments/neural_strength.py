@@ -11,6 +11,7 @@ from open_spiel.python.pytorch import nfsp
 
 import selfplay
 from experiments.common import self_play, when_unexploitable, wins_against_openspiel
+from tests.neural.games import Cue
 
 # No default was tuned on these. Each has its number of games.
 UNTUNED = {
@@ -82,8 +83,34 @@ def untuned(learner, seed):
     return "".join(lines)
 
 
+def _alone(env, learner, steps, seed):
+    """A cooperative game's return, over 500 games that no training saw."""
+    briefly = {"evaluation": {"every": steps, "games": 1}, "workers": 1}
+    agent, *_, seconds = self_play(env, learner, steps, seed, unit="steps", **briefly)
+    returns = selfplay.match(agent, agent, env, games=500, seed=1)["reward"]
+    return f"return {returns.mean():.2f} +/- {returns.sem():.2f}, after {seconds:.0f} s"
+
+
+def spread(learner, seed):
+    return _alone("mpe/simple_spread-v4", learner, 300_000, seed)
+
+
+def continuous(learner, seed):
+    return _alone("mpe/simple_spread-v4(continuous_actions=true)", learner, 300_000, seed)
+
+
+def speaker(learner, seed):
+    return _alone("mpe/simple_speaker_listener-v5", learner, 200_000, seed)
+
+
+def cue(learner, seed):
+    """The return is the share of right answers, 12 rounds after the cue."""
+    return _alone(Cue, f"{learner}(network=gru)", 50_000, seed)
+
+
 def main():
-    parts = {part.__name__: part for part in (tictactoe, leduc, hex5, untuned)}
+    every = tictactoe, leduc, hex5, untuned, spread, continuous, speaker, cue
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--learner", default="mmd")
