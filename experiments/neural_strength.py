@@ -100,7 +100,7 @@ def continuous(learner, seed):
 
 
 def speaker(learner, seed):
-    return _alone("mpe/simple_speaker_listener-v5", learner, 200_000, seed)
+    return _alone("mpe/simple_speaker_listener-v4", learner, 200_000, seed)
 
 
 def cue(learner, seed):
