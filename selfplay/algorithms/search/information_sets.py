@@ -123,16 +123,16 @@ class InformationSetSearch(TreeSearch):
     """
 
     guesser: Guesser
-    names: Ints  # [seat]: a hash of what it has seen and done in this simulation
 
     def __init__(
         self, game: Game, simulations: int, selection: Selection, evaluator: Evaluator
     ) -> None:
-        super().__init__(game, simulations, selection, evaluator)
+        # A seat that leads one trick and plays last to the next waits for so many moves.
+        most_extensions = 2 * (game.seats - 1) if evaluator.has_priors else 0
+        super().__init__(game, simulations, selection, evaluator, most_extensions)
         guesser = guesser_of(game)
         assert guesser, "require_fair_search comes first"
         self.guesser = guesser
-        self.names = np.zeros(game.seats, np.int64)
 
     @kernel
     def start(self, tree: Tree, turn: Turn) -> None:
@@ -154,12 +154,34 @@ class InformationSetSearch(TreeSearch):
 
     @kernel
     def descend(self, tree: Tree, turn: Turn) -> int:
-        model, state, names, seat = turn.model, self.scratch.state, self.names, turn.seat
         move = self.selection.select(tree, ROOT, turn)
         # The nth visit of every root move has the same guess, so that luck favours none of them.
-        self.guesser.guess(turn, scramble(tree.seed + int(tree.statistics[move, VISITS])), state)
-        for each in range(len(names)):
-            names[each] = each
+        seed = scramble(tree.seed + int(tree.statistics[move, VISITS]))
+        self.guesser.guess(turn, seed, self.scratch.state)
+        for seat in range(len(tree.names)):
+            tree.names[seat] = seat
+        tree.extensions = 0
+        return self._walk(tree, turn, turn.seat, move)
+
+    @kernel
+    def extend(self, tree: Tree, turn: Turn) -> bool:
+        """Play on by the priors until the searching seat is to move, and value the game there.
+
+        A network's value at another seat's turn is from that seat's view, which lacks the
+        searcher's hand. By such values a good card would be worth nothing until it was played.
+        """
+        mover = tree.links[tree.leaf, MOVER]
+        if mover in (OVER, turn.seat) or tree.extensions == self.most_extensions:
+            return False
+        tree.extensions += 1
+        copy_words(tree.states[tree.leaf], self.scratch.state, turn.model.words)
+        tree.leaf = self._walk(tree, turn, mover, self.selection.select(tree, tree.leaf, turn))
+        return True
+
+    @kernel
+    def _walk(self, tree: Tree, turn: Turn, seat: int, move: int) -> int:
+        """Go down from a seat's move in the scratch state, to an ending or a new node."""
+        model, state, names = turn.model, self.scratch.state, tree.names
         while True:
             names[seat] = scramble(names[seat] + tree.links[move, CHOICE])
             seat = self._play(tree, turn, move)

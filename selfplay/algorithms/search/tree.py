@@ -38,16 +38,16 @@ SPREAD = 1  # 1 / sqrt(visits)
 MEANS = 2  # from here on, for each seat, its side's mean return for the whole game
 
 
-def _nodes(game: Game, simulations: int) -> int:
-    """A simulation adds one move, and one node for what chance or a guess makes of it."""
-    return 1 + simulations * (2 if game.model.has_chance or not game.has_afterstates else 1)
+def _nodes(game: Game, leaves: int) -> int:
+    """Each leaf adds one move, and one node for what chance or a guess makes of it."""
+    return 1 + leaves * (2 if game.model.has_chance or not game.has_afterstates else 1)
 
 
-def tree_bytes(game: Game, simulations: int, has_priors: bool) -> int:
+def tree_bytes(game: Game, leaves: int, has_priors: bool) -> int:
     model, hides = game.model, not game.has_afterstates
     node_words = _LINKS + MEANS + model.seats * (1 + has_priors) + model.words + hides
-    move_words = has_priors * (simulations + 2) * model.width
-    return 8 * (_nodes(game, simulations) * node_words + move_words)
+    move_words = has_priors * (leaves + 2) * model.width
+    return 8 * (_nodes(game, leaves) * node_words + move_words)
 
 
 class Tree(Native):
@@ -72,18 +72,20 @@ class Tree(Native):
     root_logits: Floats  # [choice at the root]: the log of its prior, with any noise
     # Only where the game hides something:
     seed: int  # of this search's guesses
+    names: Ints  # [seat]: a hash of what it has seen and done in the simulation under way
+    extensions: int  # how often that simulation has gone on past a leaf
     slots: SmallInts  # a hash table of the nodes that `find_or_add` made; ROOT marks a free slot
 
-    def __init__(self, game: Game, simulations: int, has_priors: bool) -> None:
-        model, nodes = game.model, _nodes(game, simulations)
+    def __init__(self, game: Game, leaves: int, has_priors: bool) -> None:
+        model, nodes = game.model, _nodes(game, leaves)
         self.scoring = Scoring(game.sides)
         self.slots = np.zeros(0 if game.has_afterstates else 2 * nodes, np.int32)
-        self.returns = np.zeros(model.seats)
+        self.returns, self.names = np.zeros(model.seats), np.zeros(model.seats, np.int64)
         self.links = np.zeros((nodes, _LINKS), np.int64)
         self.statistics = np.zeros((nodes, MEANS + model.seats))
         self.states = np.zeros((nodes, model.words), np.int64)
         self.estimates = np.zeros((nodes * has_priors, model.seats))
-        self.actions = np.zeros((simulations + 1) * model.width * has_priors, np.int32)
+        self.actions = np.zeros((leaves + 1) * model.width * has_priors, np.int32)
         self.priors = np.zeros(len(self.actions), np.float32)
         self.root_logits = np.zeros(model.width * has_priors)
 

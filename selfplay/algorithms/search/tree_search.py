@@ -50,16 +50,23 @@ class TreeSearch(Native):
     selection: Selection
     evaluator: Evaluator
     simulations: int
+    most_extensions: int  # of one simulation
     trees: tuple[Tree, ...]  # [lane], if the evaluator waits; otherwise all share one
     lane_step: int
     scratch: Position
 
     def __init__(
-        self, game: Game, simulations: int, selection: Selection, evaluator: Evaluator
+        self,
+        game: Game,
+        simulations: int,
+        selection: Selection,
+        evaluator: Evaluator,
+        most_extensions: int = 0,
     ) -> None:
         self.game, self.scratch = game, game.model.position()
         self.simulations, self.selection, self.evaluator = simulations, selection, evaluator
-        self.bytes_a_tree = tree_bytes(game, simulations, evaluator.has_priors)
+        self.most_extensions, self.leaves = most_extensions, simulations * (1 + most_extensions)
+        self.bytes_a_tree = tree_bytes(game, self.leaves, evaluator.has_priors)
         self.most_trees = (game.limits.table_mb << 20) // self.bytes_a_tree
         if not self.most_trees:
             raise LimitError(
@@ -70,7 +77,7 @@ class TreeSearch(Native):
 
     @interpreted
     def _add_trees(self, count: int) -> None:
-        size = self.game, self.simulations, self.evaluator.has_priors
+        size = self.game, self.leaves, self.evaluator.has_priors
         count = max(count, min(2 * len(self.trees), self.evaluator.lanes, self.most_trees))
         self.trees += tuple(Tree(*size) for _ in range(count - len(self.trees)))
 
@@ -102,6 +109,11 @@ class TreeSearch(Native):
             else:
                 node = self.selection.select(tree, node, turn)
 
+    @virtual
+    def extend(self, tree: Tree, turn: Turn) -> bool:
+        """Whether the simulation goes on past the leaf just valued. If so, set the next leaf."""
+        return False
+
     @inline
     def _evaluate(self, tree: Tree, turn: Turn) -> None:
         if tree.links[tree.leaf, MOVER] == OVER:
@@ -122,6 +134,8 @@ class TreeSearch(Native):
                     return
             if tree.leaf == ROOT:
                 self.selection.begin(tree, turn)
+            elif self.most_extensions and self.extend(tree, turn):
+                continue
             else:
                 tree.back_up()
             done = int(tree.statistics[ROOT, VISITS])
