@@ -186,3 +186,18 @@ def test_a_forced_move_is_made_without_a_search():
     player = make("uct", game)
     assert player.move(turn_after(game.model, [0, 1, 2, 4, 3, 5, 7, 6])) == 0
     assert not player.search.trees
+
+
+class WrongForSeat1(Flat):
+    def appraise(self, view):
+        return view.mask * 1.0, 100.0 * view.seat[:, None]
+
+
+def test_a_network_values_the_game_from_the_searcher_s_own_view():
+    game = choose_game(GuessedCoins(), [], BIG)
+    player = make("mcts", game, evaluator=WrongForSeat1(game), simulations=400)
+    turn = turn_after(game.model, [0] * COINS)
+    player.weigh_now(turn)
+    visits, means = player.root_statistics(turn)
+    assert visits.sum() == 400
+    assert means == pytest.approx([0, 0], abs=0.5)
