@@ -16,7 +16,7 @@ TUTORIAL = ROOT / "docs/tutorial.md"
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RELEASED = sorted(ROOT.glob("tests/fixtures/released-examples/*.md"))
 BLOCK = re.compile(r"^(<!-- not run -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-NEEDS_TORCH = re.compile(r"^from (torch|sb3_contrib) ", re.MULTILINE)
+NEEDS_TRAINER = re.compile(r"^from sb3_contrib ", re.MULTILINE)
 
 # The tutorial's budgets are cut to these.
 SMALLER = {
@@ -39,14 +39,14 @@ def name_of(page):
 
 
 def python_examples():
-    """A page's blocks share their names. Those that need PyTorch are a test apart."""
+    """A page's blocks share their names. Those that need an outside trainer are a test apart."""
     for page in MANUAL + RELEASED:
         codes = [] if page == TUTORIAL else blocks(page, "python")
-        heavy = [code for code in codes if page.stem == "trainers" or NEEDS_TORCH.search(code)]
+        heavy = [code for code in codes if page.stem == "trainers" or NEEDS_TRAINER.search(code)]
         if plain := [code for code in codes if code not in heavy]:
             yield pytest.param(plain, id=name_of(page))
         if heavy:
-            yield pytest.param(heavy, id=f"{name_of(page)}-torch", marks=pytest.mark.trainers)
+            yield pytest.param(heavy, id=f"{name_of(page)}-trainer", marks=pytest.mark.trainers)
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def smaller(text):
     return text
 
 
-@pytest.mark.trainers
+@pytest.mark.slow
 def test_the_tutorial_runs_from_its_files_to_a_game(shell, one_process, monkeypatch):
     for code in blocks(TUTORIAL, "python") + blocks(TUTORIAL, "toml"):
         name = code.splitlines()[0].removeprefix("# ")
