@@ -14,7 +14,7 @@ from selfplay.evaluation.round_robin import Competitor, RoundRobin
 from selfplay.games.game import Game
 from selfplay.notation import parse_spec
 from selfplay.runtime.runs.run import Run
-from selfplay.specs.players import Cast
+from selfplay.specs.players import PlayerFactory
 
 _OPENING = 2
 
@@ -45,5 +45,5 @@ def ladder(
 
 
 def _rung(name: str, game: Game) -> Competitor:
-    policy = Cast(game).policy(parse_spec(name))
+    policy = PlayerFactory(game).policy(parse_spec(name))
     return Competitor([lambda: policy], game.every_seat)

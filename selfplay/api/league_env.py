@@ -30,7 +30,7 @@ from selfplay.players.python import ViewPolicy
 from selfplay.players.sb3 import FrozenModel, is_model
 from selfplay.runtime.runs.logs import log_table
 from selfplay.specs.games import DEFAULT_ENV, GameOptions, env_spec, make_game
-from selfplay.specs.players import Cast
+from selfplay.specs.players import PlayerFactory
 from selfplay.training.logs import as_table
 from selfplay.training.outside import AGENT, OutsideTraining
 from selfplay.training.preparation import seating_of
@@ -100,14 +100,14 @@ class _LeagueLanes:
         envs = _environments(game, given.num_envs, render_mode)
         if envs and getattr(envs[0], "render_mode", None) == render_mode:
             self.render_mode = render_mode
-        self._cast = Cast(game, other_names=OPPONENTS)
+        self._factory = PlayerFactory(game, other_names=OPPONENTS)
         seed = secrets.randbelow(SEEDS) if given.seed is None else given.seed
         seating = seating_of(given.seat, given.side, game)
-        self._training = OutsideTraining(self._cast, given.num_envs, envs, given, seating, seed)
+        self._training = OutsideTraining(self._factory, given.num_envs, envs, given, seating, seed)
         self._proxy, self._rows = self._training.proxy, np.arange(given.num_envs)
 
     def _spaces(self) -> tuple[gymnasium.Space, gymnasium.Space]:
-        return self._proxy.flattener.space(), gymnasium.spaces.Discrete(self._cast.game.actions)
+        return self._proxy.flattener.space(), gymnasium.spaces.Discrete(self._factory.game.actions)
 
     def _start(self, rows: np.ndarray, seed: int | None) -> None:
         if seed is not None:
@@ -154,10 +154,10 @@ class _LeagueLanes:
 
     def _as_policy(self, snapshot: Any) -> Policy:
         if not _takes_a_mask(snapshot):
-            return self._cast.policy(parse_spec(snapshot))
+            return self._factory.policy(parse_spec(snapshot))
         ask = partial(_ask, snapshot)
         if lanes := getattr(snapshot, "batch_lanes", None):
-            return BatchFunctionPolicy("snapshot", ask, self._cast.game, lanes)
+            return BatchFunctionPolicy("snapshot", ask, self._factory.game, lanes)
         return ViewPolicy("snapshot", ask, self._proxy.flattener)
 
     @property

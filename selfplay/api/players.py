@@ -20,7 +20,7 @@ from selfplay.specs.games import (
     with_limits,
 )
 from selfplay.specs.imports import names_file
-from selfplay.specs.players import Cast, read_agent, specs_within
+from selfplay.specs.players import PlayerFactory, read_agent, specs_within
 
 # Fewer games than this may repeat by luck, which is not worth a note.
 ENOUGH_TO_VARY = 10
@@ -70,8 +70,8 @@ def gather(
 ) -> tuple[Game, list[Player]]:
     """The game, and each player made ready for it."""
     specs = [parse_spec(given) for given in players]
-    cast = Cast(vetted(choose_game(env, specs, game_options)))
-    return cast.game, [cast.player(spec) for spec in specs]
+    factory = PlayerFactory(vetted(choose_game(env, specs, game_options)))
+    return factory.game, [factory.player(spec) for spec in specs]
 
 
 def player(
@@ -83,9 +83,9 @@ def player(
     `mapped`, `max_moves`, `rewards`, `mask` and `limits`.
     """
     seed, parsed = Seeded.check({"seed": seed}).seed, parse_spec(spec)
-    cast = Cast(choose_game(env, [parsed], game_options))
+    factory = PlayerFactory(choose_game(env, [parsed], game_options))
     if learner is not None and names_file(parsed):
-        saved = cast.saved(parsed.name)
-        loaded = saved_player(saved, cast.home(saved), seed, learner)
+        saved = factory.saved(parsed.name)
+        loaded = saved_player(saved, factory.home(saved), seed, learner)
         parsed = dataclasses.replace(parsed, target=loaded)
-    return cast.player(parsed, seed)
+    return factory.player(parsed, seed)

@@ -20,7 +20,7 @@ from selfplay.report.results import agent_labels
 from selfplay.report.tournament import competitor
 from selfplay.runtime.runs.run import Run
 from selfplay.runtime.storage.files import as_path
-from selfplay.specs.players import Cast
+from selfplay.specs.players import PlayerFactory
 from selfplay.terminal import note
 
 
@@ -71,19 +71,19 @@ def line_up(
         parse_spec(entry.agent(next(iter(labels[entry])))) if isinstance(entry, Run) else entry
         for _, entry in entries
     )
-    cast = Cast(vetted(choose_game(env, specs, game_options)))
+    factory = PlayerFactory(vetted(choose_game(env, specs, game_options)))
 
     lineup: dict[str, Competitor] = {}
     for name, entry in entries:
         if isinstance(entry, Run):
             for agent, label in labels[entry].items():
                 label = label if name is None else f"{name}/{agent}"
-                lineup[unused_name(label, lineup)] = competitor(entry, agent, cast.game)
+                lineup[unused_name(label, lineup)] = competitor(entry, agent, factory.game)
         else:
-            player = cast.player(entry)
+            player = factory.player(entry)
             label = player.name if name is None else str(name)
             lineup[unused_name(label, lineup)] = Competitor([_always(player.policy)], player.seats)
-    return cast.game, lineup
+    return factory.game, lineup
 
 
 def _run_or_spec(given: Any) -> Run | Spec:

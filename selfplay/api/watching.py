@@ -15,7 +15,7 @@ from selfplay.play.recording import Bounds, Recorder, Recording
 from selfplay.play.seating import line_up, seats_named
 from selfplay.players.player import Player
 from selfplay.runtime.storage.files import as_path
-from selfplay.specs.players import Cast
+from selfplay.specs.players import PlayerFactory
 from selfplay.specs.twins import ours
 
 
@@ -25,7 +25,7 @@ def gather_to_show(
     """As `gather`, with our own game in place of a twin of it, since ours can be searched."""
     game = choose_game(env, [parse_spec(given) for given in players], game_options)
     game = vetted((None if game.max_moves else ours(game)) or game)
-    return game, [Cast(game).player(parse_spec(given)) for given in players]
+    return game, [PlayerFactory(game).player(parse_spec(given)) for given in players]
 
 
 def watch(

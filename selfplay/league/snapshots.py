@@ -20,7 +20,7 @@ from selfplay.players.policy import Policy
 from selfplay.players.random_moves import EpsilonRandom
 from selfplay.runtime.storage.agents import Costs, SavedAgent
 from selfplay.specs.agents import saved_player
-from selfplay.specs.players import Cast
+from selfplay.specs.players import PlayerFactory
 
 
 class SnapshotId(NamedTuple):
@@ -118,7 +118,7 @@ def subscriptions_of(league: League, name: str) -> list[Subscription]:
     return list(dict.fromkeys(subscription_of(pool) for pool in pools if pool))
 
 
-def open_snapshot(who: SnapshotId, content: bytes, players: Cast) -> Snapshot:
+def open_snapshot(who: SnapshotId, content: bytes, players: PlayerFactory) -> Snapshot:
     """From the file of an earlier or a finished agent."""
     saved = SavedAgent.unpack(content, f"{who.agent} at {who.games:,} games", players.game.limits)
     own_class = players.learner_class(saved, Spec(who.agent))

@@ -11,7 +11,7 @@ from selfplay.notation import Spec
 from selfplay.play.recording import Bounds, Recorder
 from selfplay.players.player import Player
 from selfplay.runtime.runs.run import Run
-from selfplay.specs.players import Cast
+from selfplay.specs.players import PlayerFactory
 
 _ALL_BYTES, _ALL_SECONDS = 1_000_000, 20.0
 _BOUNDS = Bounds(side=300, frames=100, steps=400)
@@ -34,7 +34,7 @@ def recorded_games(run: Run, agents: Sequence[str], game: Game | None) -> list[R
         try:
             loaded = run.agent(agent)
             game = game or loaded.game
-            players[agent] = Cast(game).player(Spec(agent, target=loaded))
+            players[agent] = PlayerFactory(game).player(Spec(agent, target=loaded))
         except Exception as error:
             games[agent] = _failure(agent, error)
     if game and players:
@@ -49,7 +49,7 @@ def recorded_games(run: Run, agents: Sequence[str], game: Game | None) -> list[R
 
 def _recorded(recorder: Recorder, agent: str, players: dict[str, Player]) -> RecordedGame:
     game, player = recorder.game, players[agent]
-    offered = [player, *players.values(), Cast(game).player(Spec("random"))]
+    offered = [player, *players.values(), PlayerFactory(game).player(Spec("random"))]
     seated = [next(each for each in offered if seat in each.seats) for seat in game.every_seat]
     bounds = _BOUNDS._replace(seconds=_ALL_SECONDS / len(players))
     recording = recorder.record(seated, player.seats[0], 0, bounds)

@@ -89,7 +89,7 @@ def read_agent(path: str | Path, limits: Limits) -> SavedAgent:
 
 
 @dataclass(frozen=True)
-class Cast:
+class PlayerFactory:
     """Makes the players of one game. The names of `agents` come before any other meaning."""
 
     game: Game

@@ -25,7 +25,7 @@ from selfplay.league.matchmaking.opponents.outside import OUTSIDE_OPPONENTS, Add
 from selfplay.notation import Spec
 from selfplay.players.batch import Batch
 from selfplay.players.policy import WAIT, Actor, Policy
-from selfplay.specs.players import Cast
+from selfplay.specs.players import PlayerFactory
 from selfplay.training.collector import Collector
 from selfplay.training.logs import Row
 from selfplay_envs.model import OVER
@@ -112,21 +112,21 @@ class OutsideTraining:
 
     def __init__(
         self,
-        cast: Cast,
+        factory: PlayerFactory,
         lanes: int,
         envs: Sequence[AECEnv],
         mix: Mix,
         seating: Seating,
         seed: int,
     ) -> None:
-        self.game = game = cast.game
+        self.game = game = factory.game
         _refuse_unworkable(mix, game)
         self.proxy = proxy = Proxy(game, lanes)
         self._paid = np.zeros(lanes)
         self.arena = arena = Arena(game, proxy, seating, Random(seed), Random(seed))
         agent = LearningAgent(AGENT, proxy, Spec(AGENT), seats_of(seating, game))
         self._clock = Clock(arena, [_USUAL_BUDGET])
-        context = Context(agent, seed, arena, self._clock, cast, Judge(game))
+        context = Context(agent, seed, arena, self._clock, factory, Judge(game))
         self.matchmaker = matchmaker = Matchmaker(context, [mix], OUTSIDE_OPPONENTS)
         matchmaker.assign_roles()
         episodes = [new_episode(game, env, copies=True) for env in envs]

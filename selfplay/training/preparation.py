@@ -20,7 +20,7 @@ from selfplay.runtime.storage.agents import SavedAgent
 from selfplay.specs.agents import inherit_from
 from selfplay.specs.imports import load_code, names_file
 from selfplay.specs.learners import make_learner, shaped_like
-from selfplay.specs.players import Cast
+from selfplay.specs.players import PlayerFactory
 
 
 def make_context(
@@ -28,7 +28,7 @@ def make_context(
 ) -> Context:
     settings = league.agents[name]
     classes = {spec.name: load_code(spec) for spec in league.own_learners}
-    players = Cast(game, inputs, classes, other_names=league.opponent_names)
+    players = PlayerFactory(game, inputs, classes, other_names=league.opponent_names)
     learner = new_learner(settings, players, Random(seed, name, "learner"))
     seating = seating_of(settings.seat, settings.side, game)
     streams = Random(seed, name, "play"), Random(seed, name, "chance")
@@ -38,7 +38,7 @@ def make_context(
     return Context(agent, seed, arena, clock, players, Judge(game), league.ties(name).group)
 
 
-def new_learner(settings: Agent, players: Cast, random: Random) -> Learner:
+def new_learner(settings: Agent, players: PlayerFactory, random: Random) -> Learner:
     """As the agent starts, and as it starts again at a `restart`."""
     stages = [stage.budget for stage in settings.stages]
     budget = whole_budget(players.game, stages, stages[0].unit)
@@ -55,7 +55,7 @@ def new_learner(settings: Agent, players: Cast, random: Random) -> Learner:
     return learner
 
 
-def _saved_start(start: Spec, players: Cast) -> SavedAgent:
+def _saved_start(start: Spec, players: PlayerFactory) -> SavedAgent:
     if start.target is not None:
         raise SpecError("give an agent's name, or the path of a saved agent")
     if start.name not in players.agents and not names_file(start):

@@ -11,7 +11,7 @@ from selfplay.cli import main
 from selfplay.evaluation.round_robin import Competitor
 from selfplay.evaluation.tournament import play_tournament
 from selfplay.notation import parse_spec
-from selfplay.specs.players import Cast
+from selfplay.specs.players import PlayerFactory
 from selfplay_envs.catalog import make_env
 from tests.players.searching import TICTACTOE
 
@@ -90,7 +90,7 @@ def test_a_run_enters_every_agent_with_all_its_seeds(tmp_path):
 
 
 def fielding(game, *names):
-    policies = [partial(Cast(game).policy, parse_spec(name)) for name in names]
+    policies = [partial(PlayerFactory(game).policy, parse_spec(name)) for name in names]
     return Competitor(policies, game.every_seat)
 
 

@@ -14,7 +14,7 @@ from selfplay.games.checks.variety import suits_a_table
 from selfplay.games.flat import Flattener
 from selfplay.games.game import Game
 from selfplay.notation import Spec
-from selfplay.specs.players import Cast
+from selfplay.specs.players import PlayerFactory
 from selfplay.specs.suiting import NEURAL_EXTRA, has_torch
 
 _SEARCHER = Spec("uct", {"simulations": 100})
@@ -78,7 +78,7 @@ def _yardsticks(game: Game, games: int) -> list[str]:
     opponents = ["random"]
     if is_fast(game):  # in Python, its games would take longer than the training
         with suppress(SelfplayError):  # only some games can be searched
-            Cast(game).policy(_SEARCHER)
+            PlayerFactory(game).policy(_SEARCHER)
             opponents.append(str(_SEARCHER))
     return [*opponents, f"exploiter(games={max(1, games // 2):_})"]
 

@@ -11,7 +11,7 @@ from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.league.clock import Clock
 from selfplay.notation import Spec
-from selfplay.specs.players import Cast
+from selfplay.specs.players import PlayerFactory
 
 _GAMES_A_LANE_BETWEEN_STOPS = 4
 
@@ -31,7 +31,7 @@ class Context:
     seed: int
     arena: Arena
     clock: Clock
-    players: Cast
+    players: PlayerFactory
     judge: Judge
     group: tuple[str, ...] = ()  # the agents that train together, if it is one of them
 

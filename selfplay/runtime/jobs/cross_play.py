@@ -33,7 +33,7 @@ from selfplay.runtime.storage.agents import SavedAgent
 from selfplay.runtime.storage.run_folder import Job
 from selfplay.specs.agents import saved_player
 from selfplay.specs.imports import load_code
-from selfplay.specs.players import Cast
+from selfplay.specs.players import PlayerFactory
 from selfplay.terminal import note
 
 _MOST_AT_ONCE = 64  # batches, each of which holds its agents in memory
@@ -134,19 +134,19 @@ class _Task:
     def run(self) -> pd.DataFrame:
         judge = Judge(self.game.open(self.league), self.opening)
         classes = {spec.name: load_code(spec) for spec in self.league.own_learners}
-        cast = Cast(judge.game, learners=classes)
+        factory = PlayerFactory(judge.game, learners=classes)
 
         @cache
         def load(who: PlayerId) -> Tabulated:
             if who == RANDOM:
-                return judge.tabulate(cast.policy(Spec("random")))
+                return judge.tabulate(factory.policy(Spec("random")))
             label = f"the file of {who.name}, seed {who.seed}, at {who.games:,} games"
-            saved = SavedAgent.unpack(self.files[who], label, cast.game.limits)
+            saved = SavedAgent.unpack(self.files[who], label, factory.game.limits)
             if saved.facts.version != who:
                 raise StorageError(f"{label} is another agent's")
-            own_class = cast.learner_class(saved, Spec(who.name))
-            player = saved_player(saved, cast.home(saved), who.seed, own_class)
-            return judge.tabulate(player.policy_in(cast.game))
+            own_class = factory.learner_class(saved, Spec(who.name))
+            player = saved_player(saved, factory.home(saved), who.seed, own_class)
+            return judge.tabulate(player.policy_in(factory.game))
 
         meetings = play_meetings(
             judge,
