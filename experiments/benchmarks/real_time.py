@@ -81,6 +81,7 @@ def measure(rounds: int = 25_000, benchmarl: str | None = None) -> Iterator[Figu
     }
     if benchmarl:
         contenders["BenchMARL's MAPPO"] = partial(_mappo, python=benchmarl)
+    _race(contenders["ours, one worker"], BARE_ROUNDS)  # so that imports and kernels are loaded
     bare, _ = _race(_bare_loop, BARE_ROUNDS)
     yield Figure("random play in a bare loop", bare, "rounds/s")
     speeds = []

@@ -4,7 +4,6 @@ import copy
 import math
 import time
 from collections.abc import Sequence
-from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from selfplay.arena.seating import Seating, seated_sides, seats_of
 from selfplay.games.checks.partners import SideCheck
 from selfplay.games.game import Game
 from selfplay.games.live.episode import Episode
+from selfplay.games.live.workers import EnvWorkers
 from selfplay.games.random import Random
 from selfplay.games.sides import Sides
 from selfplay.games.turn import InferenceQueue, Turn
@@ -36,9 +36,6 @@ class Arena(Native):
     """
 
     shares_environment = False  # its one lane plays in an environment that others use too
-    workers: ClassVar[Any] = (
-        None  # the `EnvWorkers` that step its environments, unless this process does
-    )
 
     seats: int
     sides: int
@@ -94,6 +91,7 @@ class Arena(Native):
         self.last_opening_step = self.last_step = NEVER
         self._side_check = SideCheck(game)
         self.tolerance = self._side_check.tolerance
+        self.workers: EnvWorkers | None = None  # unless this process steps its environments
         self._burst, self._allowed_at = 1, (0, 0.0)
 
     def seat_agent(self, seating: Seating) -> None:

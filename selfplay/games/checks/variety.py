@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from selfplay.games.checks.playouts import episode_for, limited, playouts
+from selfplay.games.checks.playouts import Playout, episode_for, limited, playouts
 from selfplay.games.game import Game
 
 _GAMES, _FEWEST_GAMES, _MOVES = 200, 3, 2000
@@ -30,7 +30,8 @@ def suits_a_table(game: Game, most_games: int = _GAMES) -> bool:
         return True
     roles = [str(space) for space in game.description.get("spaces") or [None] * game.seats]
     seen: dict[tuple[str, bool], Counter[int]] = defaultdict(Counter)  # by role, and whether late
-    sample = limited(playouts(episode_for(game)), min(most_games, _GAMES), _MOVES, _FEWEST_GAMES)
+    most = min(most_games, _GAMES)
+    sample = limited(playouts(episode_for(game), Playout), most, _MOVES, _FEWEST_GAMES)
     new = 1.0
     for playout in sample:
         turns = [(roles[seat], key) for seat, key in zip(playout.movers, playout.keys, strict=True)]
@@ -53,12 +54,12 @@ def opening_moves(game: Game) -> int:
     """
     episode = episode_for(game)
     if not game.has_model or game.model.has_chance:
-        courses = set()
-        for playout in playouts(episode, seeds=range(_DEALS + game.seats), same_choices=True):
+        courses, seeds = set(), range(_DEALS + game.seats)
+        for playout in playouts(episode, Playout, seeds=seeds, same_choices=True):
             courses.add((*playout.keys, playout.returns))
             if len(courses) > game.seats:  # so it is more than the choice of who opens
                 return 0
-    sample = list(limited(playouts(episode), _DEALS, _MOVES))
+    sample = list(limited(playouts(episode, Playout), _DEALS, _MOVES))
     longest = max((playout.choices for playout in sample), key=len)
     ways = np.cumprod(longest[:_OPENINGS], dtype=float)
     length = np.mean([len(playout.choices) for playout in sample])
