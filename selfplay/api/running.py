@@ -82,9 +82,9 @@ def run_league(
     if checked.settings.tensorboard:
         require_tensorboard()
     if executor is None:  # else the jobs may run on machines with other devices
-        for name, agent in checked.agents.items():
+        for name, settings in checked.agents.items():
             with located(f"agents.{name}.learner"):
-                require_device(agent.learner)
+                require_device(settings.learner)
     workers = _choose_workers(checked, _Arguments.check({"jobs": jobs}).jobs, executor)
     reading, changed = None, []
     if folder and not folder.is_unused():

@@ -180,8 +180,9 @@ class StateFinder(StateReader):
         if (graph := self.game.graph) is None:
             return
         index, nodes = graph.decisions
+        ignored = [GameError] if seat is None else []  # a mask may fit only another seat
         for each in self.game.every_seat if seat is None else [seat]:
-            with suppress(GameError if seat is None else ()):  # a mask may fit only another seat
+            with suppress(*ignored):
                 row = index.find(self._key_for(observation, info, each))
                 if row != ABSENT:
                     node = nodes[row]

@@ -128,14 +128,15 @@ def shaped_like(spec: Spec, saved: SavedAgent) -> Spec:
 
 def make_learner(spec: Spec, game: Game, random: Random, budget: Budget | None = None) -> Learner:
     """A network sizes its batches by the `budget` that it will train for."""
-    kind = _own_class(spec) if names_code(spec) else LEARNERS.find(spec.name)
-    if not game.numbers_actions and (names_code(spec) or not kind.takes_parts):
+    if not game.numbers_actions and (names_code(spec) or not LEARNERS.find(spec.name).takes_parts):
         raise SpecError(
             f"{spec.name} chooses among numbered actions, and those of {game.name} are continuous "
             "or too many to number; use mmd or ppo"
         )
     if names_code(spec):
-        return PythonLearner(game, kind, _own_options(kind, spec.options), random)
+        own = _own_class(spec)
+        return PythonLearner(game, own, _own_options(own, spec.options), random)
+    kind = LEARNERS.find(spec.name)
     if "network" not in kind.Options.model_fields:
         return kind(game, kind.Options.check(spec.options), random)
     if code := own_code(spec):

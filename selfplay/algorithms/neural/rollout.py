@@ -38,6 +38,8 @@ class Rollout(Native):
     cached: Ints  # [row of the cache] -> its state
     answered: int  # so many of the first states have their answer and value
     answers: SingleGrid
+    values: Singles
+    central: SingleGrid
     # Steps:
     count: int
     complete: int
@@ -280,7 +282,7 @@ class Rollout(Native):
         self._require_sound(states, steps)
         self.answered = int(checked(arrays, "answered", np.int64, (), 0, states))
         self.count, self.batch.count = steps, states
-        self.complete = np.count_nonzero(self.following != OPEN)
+        self.complete = int(np.count_nonzero(self.following != OPEN))
         for state, key in enumerate(self.batch.keys[:states].tolist()):
             self._file(state, key)
 

@@ -1,6 +1,6 @@
 """What a learner has collected since its last update, and the returns that follow from it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,13 +12,13 @@ OPEN = -2  # the trajectory was truncated or still goes on, so this step serves 
 
 
 class States(NamedTuple):
-    """What seats saw. In small games and in openings, many steps share one state."""
+    """What seats saw, as arrays or as tensors. In small games, many steps share one state."""
 
-    observation: np.ndarray  # [state, input]
-    mask: np.ndarray  # [state, output]
-    seat: np.ndarray  # [state]
-    hidden: np.ndarray  # [state, unit]: the recurrent state before it
-    central: np.ndarray  # [state, input]: what a central critic sees
+    observation: Any  # [state, input]
+    mask: Any  # [state, output]
+    seat: Any  # [state]
+    hidden: Any  # [state, unit]: the recurrent state before it
+    central: Any  # [state, input]: what a central critic sees
 
 
 class Trajectories(NamedTuple):

@@ -198,9 +198,10 @@ def _merge_transpositions(tree: Nodes, states: IntGrid) -> tuple[Nodes, IntGrid]
     """Keep the first of each set of nodes that look, pay and go on alike."""
     degrees, odds = np.diff(tree.first_edge), tree.odds
     names = np.zeros(len(degrees), np.int64)
+    assert tree.cut_short is not None
     facts = np.column_stack([tree.movers, tree.cut_short, tree.keys, tree.scores.view(np.int64)])
     labels = tree.edge_actions + (0 if odds is None else odds.view(np.int64))
-    _name_subtrees(facts, tree.first_edge, labels.astype(np.int64), tree.children, names)
+    _name_subtrees(facts, tree.first_edge, np.asarray(labels, np.int64), tree.children, names)
     _, firsts, alike = np.unique(names, return_index=True, return_inverse=True)
     kept = np.sort(firsts)
     edges = np.repeat(firsts[alike] == np.arange(len(names)), degrees)
