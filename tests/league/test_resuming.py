@@ -20,6 +20,10 @@ from selfplay.training.loop import Training
 from tests.runs import assert_same_run, busy_agents
 
 AGENTS = {"a": {"games": 200, "opponents": "rival"}, "b": {"games": 200, "opponents": "a"}}
+GROUP = {
+    "a": {"steps": 9000, "opponents": ["self", "past(of=[a, b], keep=3, sampler=hard)"]},
+    "b": {"games": 2000, "opponents": "a", "restart": {"win": 0.6, "games": 700}},
+}
 
 
 def wait_until(condition):
@@ -50,8 +54,9 @@ def test_a_checkpoint_after_every_burst_changes_nothing(train, slices, keys):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_twenty_kills_end_as_if_there_were_none(train, slices, tmp_path):
-    agents, out, moments = busy_agents(70_000), tmp_path / "killed", random.Random(0)
+@pytest.mark.parametrize("agents", [busy_agents(70_000), GROUP], ids=["chain", "group"])
+def test_twenty_kills_end_as_if_there_were_none(train, slices, tmp_path, agents):
+    out, moments = tmp_path / "killed", random.Random(0)
     whole = train(agents, seeds=2)
     slices(0.01)
     context = multiprocessing.get_context("fork")
