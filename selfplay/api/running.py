@@ -122,9 +122,9 @@ def run_league(
 
             write_report(run, plan.game)
     if ledger.errors:
-        (agent, seed), error = min(ledger.errors.items())
+        (name, seed), error = min(ledger.errors.items())
         raise JobError(
-            f"{agent}, seed {seed}, failed: {error}\n"
+            f"{name}, seed {seed}, failed: {error}\n"
             f"{len(run.final)} jobs are saved in {run.path}. {len(ledger.errors)} failed; missing: "
             f"{run.describe_missing()}. Mend the cause and resume to run only those."
         )

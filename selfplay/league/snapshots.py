@@ -6,6 +6,7 @@ its end, is played from round n + 1 on. So what a pool holds depends on no clock
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -86,7 +87,7 @@ class Subscription(NamedTuple):
             return 1
         budget = league.agents[agent].budget
         rounds = league.ties(agent).rounds
-        rounds = rounds if budget.unit == "minutes" else min(rounds, int(budget.amount))
+        rounds = rounds if budget.unit == "minutes" else min(rounds, Fraction(budget.amount))
         return max(1, round(rounds / league.snapshots_in(agent, self.keep, self.every)))
 
     def spread(self, kept: Sequence[int]) -> list[Publication]:

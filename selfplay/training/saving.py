@@ -116,7 +116,8 @@ class Saver:
 
     @cached_property
     def _finished_ancestors(self) -> Costs:
-        players, costs = self._context.players, {}
+        players = self._context.players
+        costs: Costs = {}
         for name in {spec.name for spec in self._league.training_specs(self._context.agent.name)}:
             if name in players.agents:
                 costs |= costs_of(players.agents[name], name)

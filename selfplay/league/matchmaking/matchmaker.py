@@ -129,7 +129,8 @@ class Matchmaker:
         self, context: Context, stages: Sequence[Mix], kinds: Mapping[str, Any] = OPPONENTS
     ) -> None:
         self.context, self.clock = context, context.clock
-        mentions, firsts = list(_mentions(stages, context.game)), {}
+        mentions = list(_mentions(stages, context.game))
+        firsts: dict[tuple[Any, ...], _Mention] = {}
         for mention in mentions:
             entry, first = mention.entry, firsts.setdefault(mention.identity, mention).entry
             if entry.spec.options and entry.spec.options != first.spec.options:
@@ -276,8 +277,8 @@ class Matchmaker:
             opponent.read_tally()
             unlogged, opponent.unlogged = opponent.unlogged, {}
             for snapshot, results in sorted(unlogged.items()):
-                who = {"opponent": self.label(index, snapshot)}
-                who["snapshot"] = None if snapshot == NO_SNAPSHOT else snapshot.games
+                games = None if snapshot == NO_SNAPSHOT else snapshot.games
+                who = {"opponent": self.label(index, snapshot), "snapshot": games}
                 for seat, tally in enumerate(results.tolist()):
                     if played := sum(tally[:RETURNS]):
                         where = {"seat": seat, "side": sides.names[sides.of_seat[seat]]}
@@ -287,7 +288,8 @@ class Matchmaker:
         return rows
 
     def export(self) -> tuple[list[Facts], Arrays]:
-        facts, arrays = [], {}
+        facts: list[Facts] = []
+        arrays: Arrays = {}
         for index, opponent in enumerate(self.opponents):
             own_facts, own_arrays = opponent.export()
             facts.append(own_facts)

@@ -14,7 +14,6 @@ from selfplay.runtime.storage.checkpoints import Checkpoint
 from selfplay.runtime.storage.files import read_bytes, remove, write_atomically
 from selfplay.runtime.storage.run_folder import LOGS, Job, RunFolder
 from selfplay.terminal import note
-from selfplay.training.logs import as_table
 
 
 def extend(earlier: Run, league: League, harmed: set[Job]) -> bool:
@@ -120,6 +119,6 @@ def _go_on(folder: RunFolder, job: Job, state: Checkpoint, earlier: Run) -> None
     if earlier.manifest["league"]["log_games"]:
         reopen_game_log(folder, job, state.facts["clock"]["games"])
     final = earlier.final
-    rows = final[(final["agent"] == job.agent) & (final["seed"] == job.seed)].to_dict("records")
-    tables = {"latest": as_table(rows)}
+    row = final[(final["agent"] == job.agent) & (final["seed"] == job.seed)].to_dict("split")
+    tables = {"latest": {"columns": row["columns"], "rows": row["data"]}}
     _write_first_part(folder, job, until=logged, inherits=logged + 1, tables=tables)
