@@ -14,7 +14,7 @@ from selfplay.api.players import Seeded, gather
 from selfplay.arena.seating import seats_facing
 from selfplay.budget import Budget
 from selfplay.evaluation.exploiter import probe
-from selfplay.evaluation.judge import Judge
+from selfplay.evaluation.judge import Judge, Tabulated
 from selfplay.evaluation.notebook import as_html
 from selfplay.evaluation.sampling import DEFAULT_GAMES, SampledGames
 from selfplay.evaluation.scorecard import (
@@ -128,7 +128,8 @@ def evaluate(
     game, (own, *others) = gather([player, "random", *players], env, game_options)
     judge = Judge(game)
     trials = [_trial(spec, game, arguments.seed) for spec in further if _is_exploiter(spec)]
-    tabulated, facing = judge.tabulate(own.policy, own.seats, pruned=True), {}
+    tabulated = judge.tabulate(own.policy, own.seats, pruned=True)
+    facing: dict[str, Tabulated] = {}
     for other in others:
         label = unused_name(other.name, [*facing, "self", "best_response"])
         facing[label] = judge.tabulate(other.policy, seats_facing(own.seats, game))

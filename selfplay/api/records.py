@@ -93,8 +93,10 @@ def require_ordered_game(game: Game) -> Game:
 def totals(games: pd.DataFrame) -> pd.DataFrame:
     """a's results in each seat, and then in all, with 95% intervals over the deals."""
     _check(games, with_moves=False)
-    lacking = {"side": games["seat"].astype(str), "deal": np.arange(len(games)), "cut_short": False}
-    games = games.assign(**{name: lacking[name] for name in lacking.keys() - games.columns})
+    usual = games.assign(side=games["seat"].astype(str), deal=range(len(games)), cut_short=False)
+    games = usual.assign(
+        **{name: games[name] for name in ("side", "deal", "cut_short") if name in games}
+    )
     return balance.totals(games.assign(deal=games["deal"].factorize(use_na_sentinel=False)[0]))
 
 

@@ -103,6 +103,8 @@ def run_league(
         ledger = Ledger(folder, plan, resume, changed)
         if progress:
             print_remarks(plan)
+        if report:  # matplotlib takes half a second, which passes while the workers start
+            from selfplay.report import page
         try:
             with contextlib.closing(workers):
                 with _watchers(ledger, workers, progress, callback) as watchers:
@@ -118,9 +120,7 @@ def run_league(
         if "field" in ledger.manifest:  # it has been written since the run was opened
             run = Run(folder.path)
         if report and len(run.final):
-            from selfplay.report.page import write_report
-
-            write_report(run, plan.game)
+            page.write_report(run, plan.game)
     if ledger.errors:
         (name, seed), error = min(ledger.errors.items())
         raise JobError(

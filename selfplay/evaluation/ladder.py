@@ -112,7 +112,7 @@ def _climbs(
     round_robin: RoundRobin, rungs: Mapping[str, Competitor], players: Mapping[str, Competitor]
 ) -> Iterator[pd.DataFrame]:
     """Each seed plays every rung in full, so that intervals and tests are over seeds."""
-    pairs = [pair for rung in rungs for pair in permutations((_PLAYER, rung))]
+    pairs = [pair for rung in rungs for pair in ((_PLAYER, rung), (rung, _PLAYER))]
     for name, player in players.items():
         for seed, policy in enumerate(player.policies):
             meetings = round_robin.play(
@@ -130,10 +130,10 @@ def _rated(
     fixed = pd.DataFrame({"player": rungs, "elo": [elo.players[PlayerId(name)] for name in rungs]})
     tables, sentences = [_with_scores(fixed, among).assign(rung=True, seeds=1)], []
     if len(climbs):
-        opposing = pd.Series({name: elo.opponents[PlayerId(name)] for name in rungs}).to_numpy()
+        opposing = np.array([elo.opponents[PlayerId(name)] for name in rungs])
         scores = climbs.pivot_table("score", ["a", "a_seed"], "b", sort=False)[rungs]
         ratings = [performance(row, opposing) for row in scores.to_numpy()]
-        final = scores.index.to_frame(index=False, name=["agent", "seed"]).assign(elo=ratings)
+        final = pd.DataFrame(scores.index.tolist(), columns=["agent", "seed"]).assign(elo=ratings)
         agents = agent_table(final, metric).rename(columns={"agent": "player", "mean": "elo"})
         agents = _with_luck(agents, climbs, opposing)
         if len(replicated := final[final.duplicated("agent", keep=False)]):

@@ -13,14 +13,23 @@ import pandas as pd
 
 from selfplay.evaluation.judge import Judge, Tabulated
 from selfplay.evaluation.ratings import fit_elo
-from selfplay.evaluation.scorecard import Columns, combined
+from selfplay.evaluation.scorecard import MEASURES, Columns, combined
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 
 EVERY_SIDE = ""  # the `side` of a meeting in which `a` holds each side in turn
 A, B = ["a", "a_seed", "a_games"], ["b", "b_seed", "b_games"]
-_FIGURES = ("games", "samples", "exact", "win", "draw", "loss", "cut_short", "score")
-_FIGURES += ("mean_return", "lead", "unseen", "by_game")
+_FIGURES = (
+    "games",
+    "samples",
+    "exact",
+    *MEASURES,
+    "cut_short",
+    "score",
+    "lead",
+    "unseen",
+    "by_game",
+)
 
 
 class PlayerId(NamedTuple):

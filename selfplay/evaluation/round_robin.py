@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -67,16 +67,17 @@ class RoundRobin(NamedTuple):
                 for a, b in pairs
                 for seating in self._seatings(players[a], players[b], share)
             ]
-            # Every pair has the same luck, so that copies of a player have the same results.
-            played = play_meetings(
-                self.judge, pairings, load, lambda _, n=number: Random(self.seed, "tournament", n)
-            )
+            played = play_meetings(self.judge, pairings, load, partial(self._random, number))
             tables.append(played.assign(round=number, weight=float(share)))
         meetings = pd.concat(tables, ignore_index=True)
         # Two players that repeat one game tell nothing new when they meet again.
         repeats = meetings["samples"] < meetings["games"]
         is_replay = repeats & meetings.duplicated([*A, *B, "side"])
         return meetings.assign(samples=meetings["samples"].mask(is_replay, 0))
+
+    def _random(self, round_number: int, _pairing: Pairing) -> Random:
+        """Every pair has the same luck, so that copies of a player have the same results."""
+        return Random(self.seed, "tournament", round_number)
 
     def _seatings(self, a: Competitor, b: Competitor, share: Fraction) -> list[tuple[int, str]]:
         """The games and a's side, for each meeting of a with b in one round."""

@@ -130,7 +130,8 @@ def wilson_interval(share: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray,
 
 def over_deals(games: Columns) -> dict[str, float]:
     """Those of the `MEASURES` that the games have, with 95% limits."""
-    deals, count, figures = games["deal"], len(np.unique(games["deal"])), {}
+    deals, count = games["deal"], len(np.unique(games["deal"]))
+    figures: dict[str, float] = {}
     for name in (name for name in SHARES if name in games):
         happened = games[name].astype(float)
         share, samples = happened.mean(), float(count)

@@ -79,7 +79,7 @@ def play_tournament(
     # On one side, all players face the same field, so each also meets its own next seed.
     pairs = product(players, players) if is_by_side else permutations(players, 2)
     meetings = round_robin.play(players, list(pairs))
-    by_side, side_verdict = pd.DataFrame(), []
+    by_side, side_verdict = pd.DataFrame(), list[str]()
     if is_by_side:
         sided = round_robin.for_each_side(meetings)
         by_side, side_verdict = _by_side(sided, players)
@@ -270,7 +270,7 @@ def _remarks(rows: pd.DataFrame, players: Players) -> list[str]:
     remarks = []
     stopped = weighted_means(rows, ["a", "b"], ["cut_short"])["cut_short"]
     if stopped.max() > 0:
-        (a, b), share = stopped.index[stopped.argmax()], stopped.max()
+        (a, b), share = stopped.index[int(stopped.argmax())], stopped.max()
         remarks.append(
             f"Some games were cut short before their end: {share:.0%} of those of {a} and {b}. "
             "Such a game goes by the returns so far, and has no result if they are level."

@@ -142,7 +142,8 @@ def _draw_curve(axes: Axes, curve: pd.DataFrame, colour: str, metric: Metric) ->
 
 
 def _set_scale(axes: Axes, drawn: list[pd.DataFrame], metric: Metric, label: str) -> None:
-    least, most = min(c.min(axis=None) for c in drawn), max(c.max(axis=None) for c in drawn)
+    values = np.concatenate([curve.to_numpy().ravel() for curve in drawn])
+    least, most = float(np.nanmin(values)), float(np.nanmax(values))
     spare = 0.05 * (most - least) or 0.05
     axes.set_ylim(least - spare, most + spare)
     # Curves that fall most of the way to zero can be told apart only on a log scale.
@@ -246,7 +247,7 @@ def opponent_mix(run: Run, agents: Sequence[str] | None = None) -> Figure:
     league = [*run.manifest["jobs"]]
     mixes = [opponent_shares(logs.get_group(name), results.unit, league) for name in names]
     opponents = dict.fromkeys(opponent for mix in mixes for opponent in mix.columns)
-    own = {}
+    own: dict[str, str] = {}
     for name, colour in _whole(run)[1].items():  # an agent's snapshots get tints of its colour
         pool = f"past(of={name})"
         own |= {name: colour, pool: style.tint(colour, 0.4), pool + OLDER: style.tint(colour, 0.7)}

@@ -193,16 +193,16 @@ def _strength(run: Run, results: Results) -> Iterator[Section]:
 
 def _snapshot_plot(results: Results, seeds: list[pd.DataFrame]) -> Figure:
     """Seeds take their snapshots at different games, so they are matched by their order."""
-    column, figure, level = "score", "win rate (a draw is half)", 0.5
+    column, figure = "score", "win rate (a draw is half)"
     if results.side or results.scoring.has_stakes or seeds[0]["score"].isna().any():
-        column, figure, level = "mean_return", "mean return", None
+        column, figure = "mean_return", "mean return"
     grids = [own.pivot_table(column, "a_games", "b_games").to_numpy() for own in seeds]
     table = pd.DataFrame(np.mean([grid for grid in grids if grid.shape == grids[0].shape], axis=0))
     table = table.rename(index=lambda n: f"snapshot {n + 1}", columns=lambda n: str(n + 1))
     agent, opponent = seeds[0][["a", "b"]].iloc[0]
     who = f"{agent} {on_side(results.side)}" if results.side else agent
     title = f"{figure} of the snapshots of {who} (rows) against those of {opponent}"
-    return plots.heat_map(table, title, level)
+    return plots.heat_map(table, title, level=0.5 if column == "score" else None)
 
 
 def _tournament(run: Run, results: Results, game: Game | None) -> Section:

@@ -5,7 +5,7 @@ intervals are Welch's, on the variance that each player's seeds add (Cameron, Ge
 two-way clustering, without the correction that would narrow it).
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -22,9 +22,9 @@ _KNOWN_VARIANCE = 1e6  # degrees of freedom
 class Estimate(NamedTuple):
     """Means, and their uncertainty. The parts are numbers, or series with one index."""
 
-    mean: pd.Series
-    variance: pd.Series
-    noise: pd.Series  # the Welch-Satterthwaite sum: each term's square over its degrees of freedom
+    mean: Any
+    variance: Any
+    noise: Any  # the Welch-Satterthwaite sum: each term's square over its degrees of freedom
 
     @property
     def _freedom(self) -> np.ndarray:
@@ -92,10 +92,9 @@ def _luck(rows: pd.DataFrame, by: list[str], measure: str) -> pd.Series:
 
 def clear_pairs(gaps: Estimate, testable: np.ndarray | bool = True) -> pd.DataFrame:
     """`p_holm` and `clear` for ordered pairs (a, b), in which (b, a) is the same test as (a, b)."""
-    pairs = gaps.mean.index.to_frame(index=False, name=["a", "b"])
     p = pd.Series(np.where(testable, gaps.p_values(), 1.0), gaps.mean.index)
-    once = p[(pairs["a"] < pairs["b"]).to_numpy()]
-    adjusted = pd.Series(holm(once.to_numpy()), once.index)
+    once = p[p.index.get_level_values(0) < p.index.get_level_values(1)]
+    adjusted = pd.Series(holm(np.asarray(once, float)), once.index)
     both = pd.concat([adjusted, adjusted.swaplevel()]).reindex(p.index)
     return pd.DataFrame({"p_holm": both, "clear": both <= LEVEL})
 

@@ -101,7 +101,8 @@ def _pairings_by_side(run: Run, game: Game, asked: int | None) -> Iterator[Pairi
     evaluated = run.evaluation[run.evaluation["agent"].isin(run.final["agent"])]
     samples = evaluated.groupby(["agent", "seed"])["samples"].sum()
     jobs = run.final.join(samples, on=["agent", "seed"])
-    played = (jobs["games"] + jobs["samples"]).groupby(jobs["agent"], sort=False).mean().to_dict()
+    totals = (jobs["games"] + jobs["samples"]).groupby(jobs["agent"], sort=False)
+    played = {str(agent): float(own.mean()) for agent, own in totals}
     games = None if isinstance(asked, bool) else asked
     learned = evaluated.groupby("agent")["seat"].agg(set)
     if not are_judged_apart(game, learned):
