@@ -20,7 +20,7 @@ from selfplay.games.sides import Sides
 from selfplay.games.turn import InferenceQueue, Turn
 from selfplay.players.policy import WAIT, Actor
 from selfplay_envs.model import OVER
-from selfplay_envs.native import Floats, Ints, Native, inline, interpreted, kernel
+from selfplay_envs.native import Floats, Ints, Native, inline, interpreted, kernel, virtual
 
 NEVER = 2**62  # as a count of games or steps
 MOMENT = 0.05  # seconds for which compiled code may run without hearing Ctrl-C
@@ -46,7 +46,7 @@ class Arena(Native):
     rosters: tuple[Roster, ...]  # the agent's own is the last
     shares: Floats  # [roster], as opponents
     partner_shares: Floats  # [roster], or empty if the agent holds its whole side
-    drawn: Ints  # [2 * place]: a roster, then its member
+    drawn: Ints  # [2 * place]: a roster, then its member; the agent's own side is last
     random: Random
     chance: Random
     deals: int  # unless it is 0, the seed from which each game draws a stream of chance of its own
@@ -86,7 +86,7 @@ class Arena(Native):
         self.seat_agent(seating)
         self.random, self.chance = random, chance
         self.recording, self.recorder = recording, Recorder(game.seats)
-        self.drawn = np.zeros(2 * (game.seats - 1), np.int64)
+        self.drawn = np.zeros(2 * game.seats, np.int64)
         self.queue, self.lanes, self.rosters = InferenceQueue(), (), ()
         self.last_opening_step = self.last_step = NEVER
         self._side_check = SideCheck(game)
@@ -261,21 +261,15 @@ class Arena(Native):
             own = self.agent_seats[self.opened % choices]
         else:
             own = self.agent_seats[self.random.below(choices)]
-        lane.number, lane.seat, partners = self.opened, own, 0
+        lane.number, lane.seat = self.opened, own
+        drawn[2 * self.sides - 2], drawn[2 * self.sides - 1] = len(self.rosters) - 1, 0
+        if self.has_roles:
+            self._redraw_unfit(own)
         for seat in range(self.seats):
-            place = self.side_of[seat] - self.side_of[own] - 1
-            if place != -1:
-                place += self.sides if place < 0 else 0
-                while self.has_roles and not self.rosters[drawn[2 * place]].holds[seat]:
-                    drawn[2 * place] = roster = draw(self.shares, self.random)
-                    drawn[2 * place + 1] = self._pick(roster, place)
-                lane.rosters[seat], lane.members[seat] = drawn[2 * place], drawn[2 * place + 1]
-            elif seat == own or not len(self.partner_shares):
-                lane.rosters[seat], lane.members[seat] = len(self.rosters) - 1, 0
-            else:
-                lane.rosters[seat] = roster = draw(self.partner_shares, self.random)
-                lane.members[seat] = self._pick(roster, partners)
-                partners += 1
+            place = self._place(seat, own)
+            lane.rosters[seat], lane.members[seat] = drawn[2 * place], drawn[2 * place + 1]
+        if len(self.partner_shares):
+            self._draw_partners(lane)
         lane.turns[own].unseen = 0
         if self.deals:  # an agent that alternates gets each deal from every side
             lane.chance.restart(self.deals, self.opened // (choices if self.alternates else 1))
@@ -283,6 +277,31 @@ class Arena(Native):
         if self.keeps_past:
             lane.forget()
         lane.begin()
+
+    @inline
+    def _place(self, seat: int, own: int) -> int:
+        """With no branch, since the agent's seat is often random and cannot be predicted."""
+        place = self.side_of[seat] - self.side_of[own] - 1
+        return place + self.sides * (place < 0)
+
+    @virtual
+    def _redraw_unfit(self, own: int) -> None:
+        """Draw again for any side whose opponent has not learned its seats."""
+        drawn = self.drawn
+        for seat in range(self.seats):
+            place = self._place(seat, own)
+            while not self.rosters[drawn[2 * place]].holds[seat]:
+                drawn[2 * place] = roster = draw(self.shares, self.random)
+                drawn[2 * place + 1] = self._pick(roster, place)
+
+    @virtual
+    def _draw_partners(self, lane: Lane) -> None:
+        partners = 0
+        for seat in range(self.seats):
+            if seat != lane.seat and self.side_of[seat] == self.side_of[lane.seat]:
+                lane.rosters[seat] = roster = draw(self.partner_shares, self.random)
+                lane.members[seat] = self._pick(roster, partners)
+                partners += 1
 
     @inline
     def _pick(self, roster: int, place: int) -> int:
@@ -302,6 +321,7 @@ class Arena(Native):
         """False if the lane must wait before its game is over."""
         position, seat = lane.position, 0
         turn, actor = lane.turns[seat], self._actor(lane, seat)
+        opening, keeps_moves = self.opening, self.recording | self.keeps_past
         while lane.deferred == NOTHING:
             if position.mover == OVER:
                 return True
@@ -314,23 +334,25 @@ class Arena(Native):
                         return False
                     self.steps += 1
                 self._tell(lane, turn)
-            if lane.moves < self.opening:
-                choice = turn.random_choice(lane.chance)
-            else:
-                choice = actor.move(turn)
+            choice = lane.opening_choice(turn) if lane.moves < opening else actor.move(turn)
             if choice == WAIT:
                 lane.asked_in = self.queue.round
                 return False
             turn.moves += 1
-            if self.recording:
-                lane.record(choice)
-            if self.keeps_past:
-                lane.remember(seat, choice)
+            if keeps_moves:
+                self._keep_move(lane, seat, choice)
             # Guessing that play goes round lets the processor fetch ahead while the move is made.
-            seat = seat + 1 if seat + 1 < self.seats else 0
+            seat = self._seat_after(seat, 1)
             turn, actor = lane.turns[seat], self._actor(lane, seat)
             lane.play(choice)
         return False
+
+    @virtual
+    def _keep_move(self, lane: Lane, seat: int, choice: int) -> None:
+        if self.recording:
+            lane.record(choice)
+        if self.keeps_past:
+            lane.remember(seat, choice)
 
     @inline
     def _close(self, lane: Lane) -> None:
@@ -367,6 +389,10 @@ class Arena(Native):
                 actor.rest()
 
     @inline
+    def _seat_after(self, seat: int, steps: int) -> int:
+        return seat + steps - self.seats * (seat + steps >= self.seats)
+
+    @inline
     def _opponent(self, lane: Lane, seat: int) -> int:
         """The member whose tally this seat's games go to."""
         return 0 if self.rosters[lane.rosters[seat]].by_place else lane.members[seat]
@@ -375,10 +401,12 @@ class Arena(Native):
     def _count(self, lane: Lane, own: Turn) -> None:
         """A game counts once for each opponent or partner, however many seats that holds."""
         own_roster = len(self.rosters) - 1
-        for seat in range(self.seats):
+        for steps in range(1, self.seats):
+            seat = self._seat_after(lane.seat, steps)
             roster, member = lane.rosters[seat], self._opponent(lane, seat)
             is_new = roster != own_roster
-            for earlier in range(seat):
+            for fewer in range(1, steps):
+                earlier = self._seat_after(lane.seat, fewer)
                 is_new &= lane.rosters[earlier] != roster or self._opponent(lane, earlier) != member
             if is_new:
                 tally = self.rosters[roster].tally[self.seats * member + lane.seat]

@@ -10,7 +10,7 @@ from selfplay.games.random import Random
 from selfplay.games.sides import Sides
 from selfplay.games.turn import DRAW, InferenceQueue, Turn, result_among
 from selfplay_envs.model import CHANCE, OVER, Model, Position
-from selfplay_envs.native import Floats, Ints, Native, SmallInts, inline, interpreted
+from selfplay_envs.native import Floats, Ints, Native, SmallInts, inline, interpreted, virtual
 
 # What a live environment has yet to do.
 NOTHING, RESET, STEP = 0, 1, 2
@@ -82,7 +82,8 @@ class Lane(Native):
             self._request(RESET, self.chance.below(SEEDS))
         else:
             self.model.begin(self.position)
-            self._deal()
+            if self.position.mover == CHANCE:
+                self._deal()
 
     @inline
     def play(self, choice: int) -> None:
@@ -91,11 +92,16 @@ class Lane(Native):
             self._request(STEP, choice)
         else:
             self.model.play(self.position, choice)
-            self._deal()
+            if self.position.mover == CHANCE:
+                self._deal()
             if self.model.moves_per_step > 1:
                 self.in_round = self.moves % self.model.moves_per_step != 0
 
-    @inline
+    @virtual
+    def opening_choice(self, turn: Turn) -> int:
+        return turn.random_choice(self.chance)
+
+    @virtual
     def _deal(self) -> None:
         model, position = self.model, self.position
         while position.mover == CHANCE:
@@ -105,15 +111,19 @@ class Lane(Native):
     @inline
     def score(self, seat: int) -> float:
         """All that the seat's side has been paid: the mean over its seats."""
-        if not self.has_teams:
-            return self.position.score(seat)
+        if not self.position.is_paid:
+            return 0.0
+        return self._side_score(seat) if self.has_teams else self.position.scores[seat]
+
+    @virtual
+    def _side_score(self, seat: int) -> float:
         total, count = 0.0, 0
         for other in range(len(self.side_of)):
             if self.side_of[other] == self.side_of[seat]:
                 total, count = total + self.position.score(other), count + 1
         return total / count
 
-    @inline
+    @virtual
     def partners_gap(self) -> float:
         """The most by which the scores of two seats on one side differ."""
         gap = 0.0
