@@ -186,16 +186,15 @@ class AppraisingPolicy(BatchPolicy):
         """
         raise NotImplementedError
 
+    def require_fit_for_search(self) -> None:
+        """Refuse a policy that cannot appraise a lone position."""
+
     def for_search(self) -> Appraise:
         """As `appraise` is now, but it may be rougher, and its priors may be any odds."""
         return self.appraise
 
-    def decide(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        """As `appraise`, with the probabilities by which it plays."""
-        return self.appraise(view)
-
     def probabilities(self, view: View) -> np.ndarray:
-        probabilities, self._values = self.decide(view)
+        probabilities, self._values = self.appraise(view)
         return probabilities
 
     def value(self, turn: Turn) -> float:

@@ -6,14 +6,23 @@ from typing import Annotated, Any, TypeVar, overload
 import numpy as np
 from pydantic import Field
 
+from selfplay.algorithms.neural.actions import ActionLayout
+from selfplay.algorithms.neural.inputs import NetworkBatch
 from selfplay.errors import GameError
+from selfplay.games.actions import Composite
 from selfplay.games.flat import Flattener, View
 from selfplay.games.game import Game
 from selfplay.games.turn import Turn
 from selfplay.options import Count, Options
 from selfplay.players.batch import BatchPolicy
 from selfplay.players.policy import MOST_LANES
-from selfplay.players.python import ROUNDING, answer_as_weights, as_array, write_answer
+from selfplay.players.python import (
+    ROUNDING,
+    answer_as_weights,
+    as_array,
+    composite_number,
+    write_answer,
+)
 from selfplay_envs.native import interpreted, kernel
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -32,7 +41,11 @@ def batched(function: Any = None, *, lanes: int = 256) -> Any:
     """Declare that a function player takes a batch, from up to `lanes` games played at once.
 
     It is given a view whose `observation`, `mask`, `seat` and `key` have a row for each turn, and
-    returns an action for each row, or a probability for each row and action.
+    returns an action's number for each row, or a probability for each row and action. It may give
+    a composite action in the environment's form instead.
+
+    Where actions are continuous or too many to number, it must use that form, and `mask` is
+    [row, part, choice].
     """
     checked = _Arguments.check({"lanes": lanes}).lanes
 
@@ -68,28 +81,52 @@ def as_probabilities(answer: Any, mask: np.ndarray, name: str) -> np.ndarray:
     return probabilities
 
 
+def _is_numbers(answer: Any, mask: np.ndarray) -> bool:
+    """Whether it has the shape of actions' numbers, or of their probabilities."""
+    array = as_array(answer)
+    return array.dtype.kind in "iufb" and array.shape in (mask.shape, mask.shape[:1])
+
+
 class BatchFunctionPolicy(BatchPolicy):
     is_python = True
 
+    gave_actions: bool  # whether the last answer was in the environment's form, and not numbers
+
     def __init__(self, name: str, function: Callable[[View], Any], game: Game, lanes: int) -> None:
         super().__init__(Flattener(game), game.actions, lanes)
-        self.name, self.function, self._is_numbered = name, function, game.numbers_actions
+        self.name, self.function, self._numberings = name, function, game.numberings
+        self._is_composite = any(isinstance(each, Composite) for each in game.numberings)
+        if not game.numbers_actions:
+            layout = ActionLayout(game, by_parts=True)
+            self.batch = NetworkBatch(self.batch.flattener, game.actions, layout, 0, 0)
+            self.batch.answer = self._answer
 
     def probabilities(self, view: View) -> np.ndarray:
-        answer = self.function(View(*map(np.copy, view)))
-        if self._is_numbered:
+        shown, rows = View(*map(np.copy, view)), len(view.seat)
+        if isinstance(self.batch, NetworkBatch):
+            masks = shown.mask.reshape(rows, self.batch.layout.parts, -1)
+            answer, self.gave_actions = self.function(shown._replace(mask=masks)), True
+        else:
+            answer = self.function(shown)
+            self.gave_actions = self._is_composite and not _is_numbers(answer, view.mask)
+        if not self.gave_actions:
             return as_probabilities(answer, view.mask, self.name)
         self._actions = list(answer) if np.iterable(answer) else []
-        if len(self._actions) != len(view.mask):
+        if len(self._actions) != rows:
             raise GameError(f"the player {self.name} must return an action for each of its rows")
         return view.mask
 
     @interpreted
-    def _write_parts(self, turn: Turn) -> None:
-        write_answer(self._actions[turn.ticket], turn, f"the player {self.name}")
+    def _write_action(self, turn: Turn) -> None:
+        action, numbering = self._actions[turn.ticket], self._numberings[turn.seat]
+        if isinstance(numbering, Composite):
+            action = composite_number(action, numbering, turn, self.name)
+        write_answer(action, turn, f"the player {self.name}")
 
     @kernel
     def weigh(self, turn: Turn) -> None:
-        self.weigh_by_batch(turn)
-        if len(turn.parts) and not turn.waiting:
-            self._write_parts(turn)
+        if self.gave_actions and turn.waiting:
+            turn.waiting = False
+            self._write_action(turn)
+        else:
+            self.weigh_by_batch(turn)

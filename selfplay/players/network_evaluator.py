@@ -18,11 +18,12 @@ _FEW_MOVES = 32  # trying so many takes less time than a small network does
 
 
 def network_of(policy: Policy | None) -> AppraisingPolicy | None:
-    """What can value any position for a search, if the player has that."""
+    """The player's network, if it has one. A network that cannot guide a search is refused."""
     if isinstance(policy, Visitor):  # its game has the same observations and actions
         policy = policy.policy
-    if not isinstance(policy, AppraisingPolicy) or policy.needs_past or policy.is_recurrent:
+    if not isinstance(policy, AppraisingPolicy):
         return None
+    policy.require_fit_for_search()
     return policy
 
 

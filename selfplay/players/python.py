@@ -65,6 +65,22 @@ def write_answer(answer: Any, turn: Turn, author: str) -> None:
     turn.parts[:], turn.weights[0] = parts, 1.0
 
 
+def composite_number(answer: Any, numbering: Composite, turn: Turn, name: str) -> Any:
+    """The number of an action in the environment's form. Probabilities are left as they are."""
+    try:
+        number = numbering.number(answer)
+    except ValueError as error:
+        if as_array(answer).shape == (turn.actions,):
+            return answer
+        raise GameError(
+            f"the player {name} must return an action such as {numbering.form(0)!r} or "
+            f"{turn.actions} probabilities, not {answer!r}: {error}"
+        ) from None
+    if number not in turn.legal:
+        raise GameError(f"the player {name} chose {answer!r}, which is not legal")
+    return number
+
+
 class PythonPolicy(Policy):
     """Subclasses write `answer`. They are not trusted to give the same answer twice."""
 
@@ -97,30 +113,14 @@ class FunctionPolicy(PythonPolicy):
         self._numberings = numberings
 
     def answer(self, turn: Turn) -> Any:
-        answer = self.function(turn.observation)
-        action, numbering = as_array(answer), self._numberings[turn.seat]
-        if len(turn.parts):
-            return answer
+        answer, numbering = self.function(turn.observation), self._numberings[turn.seat]
         if isinstance(numbering, Composite):
-            return self._numbered(answer, numbering, turn)
-        if action.size == 1 and action.dtype.kind in "iu":
+            return composite_number(answer, numbering, turn, self.name)
+        action = as_array(answer)
+        if action.size == 1 and action.dtype.kind in "iu" and not len(turn.parts):
             # The environment's actions need not start at 0, as ours do.
             return action.item() - numbering.start
         return answer
-
-    def _numbered(self, answer: Any, numbering: Composite, turn: Turn) -> Any:
-        try:
-            number = numbering.number(answer)
-        except ValueError as error:
-            if as_array(answer).shape == (turn.actions,):
-                return answer
-            raise GameError(
-                f"the player {self.name} must return an action such as {numbering.form(0)!r} or "
-                f"{turn.actions} probabilities, not {answer!r}: {error}"
-            ) from None
-        if number not in turn.legal:
-            raise GameError(f"the player {self.name} chose {answer!r}, which is not legal")
-        return number
 
 
 class ViewPolicy(PythonPolicy):

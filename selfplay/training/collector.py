@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from selfplay.algorithms.learner import Learner
+from selfplay.algorithms.neural.defaults import is_fast
 from selfplay.arena.arena import MOMENT, NEVER, Arena
 from selfplay.budget import Budget
 from selfplay.players.policy import Actor
@@ -16,14 +17,13 @@ _STEPS_BETWEEN_PAUSES = 64  # for each game that a single lane may begin
 
 
 class Collector:
-    """Where it returns by the clock, results do not change. They depend on counts alone."""
+    """The clock decides only when `collect` returns. What is played depends on counts alone."""
 
     def __init__(self, arena: Arena, actors: Iterable[Actor]) -> None:
-        game = arena.game
         self.arena = arena
         self.learners = list(dict.fromkeys(each for each in actors if isinstance(each, Learner)))
-        is_fast = game.has_model and not (game.graph or game.model).is_slow
-        self._between_drains = _STEPS_BETWEEN_DRAINS if is_fast else _SLOW_STEPS_BETWEEN_DRAINS
+        fast = is_fast(arena.game)
+        self._between_drains = _STEPS_BETWEEN_DRAINS if fast else _SLOW_STEPS_BETWEEN_DRAINS
         self._cut_at = NEVER
 
     def collect(
@@ -69,6 +69,7 @@ class Collector:
         return arena.is_drained if arena.shares_environment else arena.is_settled
 
     def _refill(self, games: int) -> None:
+        """Let the drained lanes begin games, and set the steps at which they drain again."""
         arena = self.arena
         arena.allow(games)
         if len(arena.lanes) > 1:
@@ -89,13 +90,15 @@ class Collector:
 def train(arena: Arena, actors: Iterable[Actor], budget: Budget) -> None:
     """Spend a whole budget on the learners among the actors, with no evaluation on the way."""
     collector, began = Collector(arena, actors), time.monotonic()
-    totals = {} if budget.unit == "minutes" else {budget.unit: int(budget.amount)}
+    games = int(budget.amount) if budget.unit == "games" else NEVER
+    steps = int(budget.amount) if budget.unit == "steps" else NEVER
+    is_timed = budget.unit == "minutes"
 
     def progress() -> float:
         minutes = (time.monotonic() - began) / 60
-        return (getattr(arena, budget.unit) if totals else minutes) / budget.amount
+        return (minutes if is_timed else getattr(arena, budget.unit)) / budget.amount
 
-    while not (collector.has_reached(**totals) if totals else progress() >= 1):
-        for learner, trajectories in collector.collect(**totals):  # type: ignore[arg-type]
+    while not (progress() >= 1 if is_timed else collector.has_reached(games, steps)):
+        for learner, trajectories in collector.collect(games, steps):
             learner.progress = min(1.0, progress())
             learner.update(trajectories)

@@ -1,7 +1,7 @@
 """Tiny real-time games, each of which needs one ability of a network."""
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiDiscrete, Tuple
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Tuple
 from pettingzoo import ParallelEnv
 
 
@@ -85,6 +85,35 @@ class Spot(Rounds):
 
     def pay(self, first, second):
         return (int(first == self.cue) + int(second == self.cue)) / 2
+
+
+class MaskedSpot(Spot):
+    """The picture is grey, and lies beside a mask under a name of the game's own."""
+
+    seen = Dict(pixels=Box(0, 255, (70, 90), np.uint8), action_mask=Box(0, 1, (3,), np.int8))
+    actions = Discrete(3)
+
+    def shown(self, agent):
+        picture = np.zeros((70, 90), np.uint8)
+        picture[:, 45 * self.cue : 45 * self.cue + 45] = 200
+        return {"pixels": picture, "action_mask": np.int8([1, 1, 0])}
+
+
+class Dials(Rounds):
+    """The first dial may only be set to the cue. With `sliding`, the actions have no numbers."""
+
+    def __init__(self, sliding=False):
+        parts = [Discrete(2), Discrete(3, start=1), Box(2, 4, (1,))]
+        self.actions = Tuple(parts if sliding else parts[:2])
+
+    def reset(self, seed=None, options=None):
+        seen, _ = super().reset(seed)
+        masks = (np.int8(np.arange(2) == self.cue), np.ones(3, np.int8), None)
+        return seen, self._each(lambda _: {"action_mask": masks[: len(self.actions)]})
+
+    def pay(self, *actions):
+        assert all(action[0] == self.cue for action in actions)
+        return sum(action[1] for action in actions)
 
 
 class Signal(Rounds):

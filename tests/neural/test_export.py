@@ -6,6 +6,7 @@ import pettingzoo
 import pytest
 
 import selfplay
+from tests.neural.games import Cue, Dials, MaskedSpot, Spot
 
 pytestmark = pytest.mark.trainers
 
@@ -73,6 +74,63 @@ def test_onnx_runtime_alone_plays_as_the_agent_does(shell, train, tmp_path, lear
     subprocess.run([sys.executable, "-c", RUNTIME_ALONE], check=True)
     for found, expected in zip(np.load("outputs.npz").values(), wanted, strict=True):
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5)
+
+
+@pytest.fixture
+def exported(train, tmp_path, monkeypatch):
+    """Trains briefly. Gives the player, and its file as a function of one turn of seat 0."""
+
+    def export(env, learner):
+        monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        path = saved(train, learner, env, sides="together", **FEW)
+        file = selfplay.export(path, tmp_path / "agent.onnx")
+        session = onnxruntime.InferenceSession(file)
+
+        def run(**inputs):
+            rows = {name: np.array([value]) for name, value in inputs.items()}
+            return [output[0] for output in session.run(None, rows | {"seat": np.int64([0])})]
+
+        return selfplay.player(path), run
+
+    return export
+
+
+def test_a_file_gives_masked_and_continuous_parts_in_the_games_units(exported):
+    player, run = exported({"name": Dials, "sliding": True}, "ppo(n_steps=64)")
+    for cue in np.eye(2, dtype="f"):
+        masks = np.int8(cue), np.ones(3, np.int8), None
+        first, second, (slider,) = player.act(cue, {"action_mask": masks}, seat=0)
+        mask = np.bool([[*cue, 0], [1, 1, 1], [1, 0, 0]])
+        probabilities, _, action = run(observation=cue, mask=mask)
+        assert action == pytest.approx([first, second, slider], abs=1e-5)
+        assert (first, second) == (cue.argmax(), 3) and slider != 3
+        assert probabilities[2, :2] == pytest.approx([slider, 0], abs=1e-5)
+
+
+def test_a_file_carries_a_grus_memory_from_turn_to_turn(exported):
+    learner = "ppo(network=gru(hidden=4), n_steps=64, deterministic=false)"
+    player, run = exported({"name": Cue, "rounds": 3}, learner)
+    memory, answers = np.zeros(4, "f"), set()
+    for seen in np.float32([[1, 0], [0, 0], [0, 0], [0, 0]]):
+        probabilities, _, memory = run(observation=seen, mask=np.ones(2, bool), memory=memory)
+        assert probabilities == pytest.approx(player.probabilities(seen, seat=0), abs=1e-5)
+        player.act(seen, seat=0)
+        answers.add(probabilities[0])
+    assert len(answers) == 4
+
+
+@pytest.mark.parametrize("env", [Spot, MaskedSpot])
+def test_a_file_shrinks_a_picture_as_the_agent_does(exported, env):
+    player, run = exported(env, "ppo(n_steps=256, n_epochs=2, deterministic=false)")
+    seen = env().reset(0)[0]["a"]
+    picture = seen if env is Spot else seen["pixels"]
+    picture += np.random.default_rng(0).integers(50, size=picture.shape, dtype=np.uint8)
+    wanted = player.probabilities(seen, seat=0)
+    assert wanted.max() > 0.501, "it has learned nothing, so any weights would pass"
+    found, _ = run(observation=np.float32(picture), mask=wanted > 0)
+    assert found == pytest.approx(wanted, abs=1e-5)
 
 
 def branching(shape):

@@ -48,7 +48,7 @@ def test_a_resnet_reads_one_board_alike_with_planes_first_or_last():
 def test_only_inputs_that_are_far_from_one_are_scaled():
     rows, scales = torch.tensor([[0, -1, 1000, 0, 50], [1, 1, 1010, 0.001, 50]]), RangeScaler(5)
     for row in rows:
-        scales.cover(row[None])
+        scales.fit(row[None])
     expected = [[0, -1, -1, -1, 1], [1, 1, 1, 1, 1]]
     np.testing.assert_allclose(scales(rows), expected, atol=1e-4)
 
@@ -57,7 +57,7 @@ def test_a_standardiser_keeps_the_mean_and_deviation_of_all_its_own_rows():
     rows = torch.arange(60.0).reshape(20, 3).sin() * torch.tensor([1, 50, 0]) + 7
     scaler, counted = Standardiser(3), torch.arange(20)[:, None] % 4 > 0
     for some in zip(rows.split(6), counted.split(6), strict=True):
-        scaler.cover(*some)
+        scaler.fit(*some)
     scaled = scaler(rows[counted[:, 0]])
     np.testing.assert_allclose(scaled.mean(0), 0, atol=1e-3)
     np.testing.assert_allclose(scaled.std(0, correction=0), [1, 1, 0], atol=2e-3)

@@ -11,9 +11,10 @@ from selfplay.api.players import choose_game
 from selfplay.errors import SpecError
 from selfplay.games.checks.first_look import vetted
 from selfplay.games.flat import View
+from selfplay.players.network_evaluator import network_of
 from selfplay.players.player import Player
 from tests.learners.training import make_learner, play
-from tests.neural.games import Aim, Cue, Signal, Spot, Switches, Wages
+from tests.neural.games import Aim, Cue, Dials, MaskedSpot, Signal, Spot, Switches, Wages
 from tests.runs import assert_same_run
 
 QUICK = {"n_steps": 128, "batch_size": 64, "n_epochs": 4, "learning_rate": 0.005}
@@ -94,11 +95,39 @@ def test_a_central_critic_is_the_default_for_unlike_partners_and_sees_what_they_
     assert learner.infer(states)[1] == pytest.approx([1, 5], abs=0.2)
 
 
-def test_pictures_are_shrunk_and_kept_as_bytes():
-    learner = trained("ppo", Spot, 300, n_steps=64, batch_size=32)
+@pytest.mark.parametrize(("env", "size"), [(Spot, 32 * 43 * 3), (MaskedSpot, 35 * 45)])
+def test_pictures_are_shrunk_and_kept_as_bytes(env, size):
+    learner = trained("ppo", env, 300, n_steps=64, batch_size=32)
     inputs = learner.rollout.batch.inputs
-    assert (inputs.dtype, inputs.shape[1]) == (np.uint8, 32 * 43 * 3)
-    assert mean_return(as_player(learner), Spot()) == 1
+    assert (inputs.dtype, inputs.shape[1]) == (np.uint8, size)
+    assert mean_return(as_player(learner), env()) == 1
+
+
+@pytest.mark.parametrize("sliding", [False, True])
+def test_a_batched_function_gives_composite_actions_in_their_own_form(sliding):
+    @selfplay.batched(lanes=4)
+    def highest(view):
+        if sliding:
+            return [(cue, 3, np.float32([2.5])) for cue in view.mask[:, 0].argmax(1)]
+        return [(cue, 3) for cue in view.mask.argmax(1) // 3]
+
+    games = selfplay.match(
+        highest, highest, {"name": Dials, "sliding": sliding}, 12, sides="together"
+    )
+    assert (games.reward == 6).all()
+
+
+@pytest.mark.parametrize(
+    ("env", "options", "fix"),
+    [
+        (Cue, {"network": "gru(hidden=4)"}, "no gru"),
+        (Dials, {"by_parts": True}, "by_parts=false"),
+        (Spot, {}, "size=130"),
+    ],
+)
+def test_a_search_refuses_a_network_that_would_misread_its_positions(env, options, fix):
+    with pytest.raises(SpecError, match=fix):
+        network_of(trained("ppo", env, 1, lanes=1, **options).policy())
 
 
 @pytest.mark.parametrize(

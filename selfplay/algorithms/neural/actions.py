@@ -10,7 +10,7 @@ from selfplay.games.random import Random
 from selfplay.games.turn import Turn
 from selfplay_envs.native import Bytes, IntGrid, Native, Singles, inline, kernel
 
-_LOG_ROOT_TAU = 0.5 * math.log(math.tau)
+LOG_ROOT_TAU = 0.5 * math.log(math.tau)
 
 
 @inline
@@ -113,7 +113,7 @@ class ActionLayout(Native):
             action[part] = turn.parts[part] if part < len(turn.parts) else digit
             if size == CONTINUOUS:
                 deviation = (action[part] - policy[first]) / policy[first + 1]
-                log_probability -= 0.5 * deviation**2 + math.log(policy[first + 1]) + _LOG_ROOT_TAU
+                log_probability -= 0.5 * deviation**2 + math.log(policy[first + 1]) + LOG_ROOT_TAU
             else:
                 log_probability += math.log(policy[first + int(action[part])])
         return log_probability

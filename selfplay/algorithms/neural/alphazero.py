@@ -67,7 +67,7 @@ class AlphaZeroLearner(NeuralLearner):
     epsilon: float
     opening: int
     found: Floats  # [seat]: the returns by the last search
-    learned: int  # the examples that there were at the last update
+    learned: int  # the examples that had been added by the last update
     examples_an_update: int
 
     def __init__(
@@ -89,10 +89,12 @@ class AlphaZeroLearner(NeuralLearner):
         moves = _BATCHES_AN_UPDATE * self.options.batch_size / self.options.reuse
         self.examples_an_update = math.ceil(moves)
         self.network.reward_scale = float(np.float32(_reward_scale(game)))
-        self.played = self.follower("result")
-        self.optimise(options.weight_decay)
+        self.played = self.trailing_copy("result")
+        self.make_optimiser(options.weight_decay)
         self.network.mixed_precision = self.network.gains_by_bfloat16
-        self.search_network = self._policy_of(self.network).for_search()
+        policy = self._policy_of(self.network)
+        policy.require_fit_for_search()
+        self.search_network = policy.for_search()
         evaluator = NetworkEvaluator(game, self.search_network, 1.0, self.lanes)
         self.search = options.search(game, evaluator, 1.0)
         assert isinstance(self.search.selection, Gumbel)
@@ -128,23 +130,21 @@ class AlphaZeroLearner(NeuralLearner):
         return self.examples
 
     def learn(self, examples: Examples) -> None:
-        from selfplay.algorithms.neural.device import upload
-
         options, size = self.options, self.options.batch_size
         batches = int((examples.added - self.learned) * options.reuse / size)
         self.learned = examples.added
         arrays = examples.sample(max(1, batches) * size, options.symmetry, self.generator)
-        sample = Sample(*upload(arrays, self.device))
-        self.network.cover(sample.observation, sample.seat)
+        sample = Sample(*self.upload(arrays))
+        self.network.fit_scales(sample.observation, sample.seat)
         rate = options.learning_rate * self.annealed(1, _FINAL_RATE)
         for batch in zip(*(column.split(size) for column in sample), strict=True):
-            self.descend(self.losses(Sample(*batch)), rate)
+            self.gradient_step(self.losses(Sample(*batch)), rate)
         self.played.follow(self.network, max(_AVERAGE_RATE, 4 / (3 + self.updates)))
         self._refresh_search()
 
     def losses(self, batch: Sample) -> Losses:
         network, seat = self.network, batch.seat
-        outputs = network(batch.observation, seat, batch.observation[:, :0])
+        outputs = network(batch.observation, seat)
         policy = network.distribution(outputs, batch.mask, seat)
         policy_loss = -(batch.policy * policy.log_probabilities).sum() / len(seat)
         value_loss = (outputs.values - batch.returns_to_go / network.reward_scale).square().mean()

@@ -14,13 +14,13 @@ from selfplay_envs.native import kernel
 
 
 class RolloutLearner(NeuralLearner):
-    """Subclasses call `collect_by` when they are made, and write `learn`."""
+    """Subclasses call `make_rollout` when they are made, and write `learn`."""
 
     least_width = 64
 
     rollout: Rollout
 
-    def collect_by(
+    def make_rollout(
         self, steps: int, greedy: bool = False, central: CentralView | None = None
     ) -> None:
         """It is due for an update each time that so many steps are complete."""

@@ -26,7 +26,7 @@ def usual_gamma(game: Game) -> float:
 
 
 def is_fast(game: Game) -> bool:
-    """Whether a move costs less than a network takes to choose it."""
+    """Whether a move takes less time to play than a network takes to choose it."""
     return game.has_model and not (game.graph or game.model).is_slow
 
 

@@ -5,11 +5,12 @@ import math
 import torch
 from torch import Tensor
 
+from selfplay.algorithms.neural.actions import LOG_ROOT_TAU
+
 _ILLEGAL = -1e9  # a logit; unlike minus infinity, it can be multiplied by its probability of 0
 _VECTOR = 16  # PyTorch's softmax is several times slower along rows that are shorter
 # Where a box runs from -1 to 1. With less, one gradient step can leave all its samples behind.
 _LEAST_STD = 0.1
-_LOG_ROOT_TAU = 0.5 * math.log(math.tau)
 
 
 class ActionDistribution:
@@ -42,19 +43,15 @@ class ActionDistribution:
         if continuous is not None:
             log_std = self.log_std[rows]
             deviations = (actions - self.mean[rows]) / log_std.exp()
-            terms = terms - continuous[rows] * (deviations.square() / 2 + log_std + _LOG_ROOT_TAU)
+            terms = terms - continuous[rows] * (deviations.square() / 2 + log_std + LOG_ROOT_TAU)
         return terms.sum(1)
-
-    def _with_gaussians(self, categorical: Tensor, gaussian: Tensor) -> Tensor:
-        assert self.continuous is not None
-        return categorical + (self.continuous * gaussian).sum(1)
 
     def entropy(self) -> Tensor:
         """[row]."""
         entropy = -(self.probabilities * self.log_probabilities).sum(1)
         if self.continuous is None:
             return entropy
-        return self._with_gaussians(entropy, self.log_std + _LOG_ROOT_TAU + 0.5)
+        return entropy + (self.continuous * (self.log_std + LOG_ROOT_TAU + 0.5)).sum(1)
 
     def divergence(self, other: "ActionDistribution") -> Tensor:
         """[row]: the Kullback-Leibler divergence of this from the other."""
@@ -65,7 +62,7 @@ class ActionDistribution:
         log_ratio = self.log_std - other.log_std
         offset = (self.mean - other.mean) / other.log_std.exp()
         gaussian = ((2 * log_ratio).exp() + offset.square() - 1) / 2 - log_ratio
-        return self._with_gaussians(divergence, gaussian)
+        return divergence + (self.continuous * gaussian).sum(1)
 
     def log_barrier(self) -> Tensor:
         """[row]: minus the mean log probability of the legal choices. It keeps each above 0."""

@@ -44,7 +44,7 @@ class DQNOptions(AnnealedOptions):
 
 
 def action_values(network: "Network", inputs: "Tensor", mask: "Tensor", seat: "Tensor") -> "Tensor":
-    logits, values, _ = network(inputs, seat, inputs[:, :0])
+    logits, values, _ = network(inputs, seat)
     logits = logits.where(mask, -np.inf)
     return values + (logits - logits.amax(1, keepdim=True))
 
@@ -63,9 +63,9 @@ class DQNLearner(RolloutLearner):
         if self.network.memory:
             raise SpecError("network: dqn cannot train a gru; use mmd or ppo")
         self.options: Any
-        self.target = self.follower("target")
-        self.optimise()
-        self.collect_by(steps, greedy=True)
+        self.target = self.trailing_copy("target")
+        self.make_optimiser()
+        self.make_rollout(steps, greedy=True)
         self.rollout.epsilon = options.epsilon
         inputs = self.rollout.batch.inputs
         seen = {"observation": Column(inputs.dtype, inputs.shape[1:])}
@@ -79,19 +79,17 @@ class DQNLearner(RolloutLearner):
         self.stored["replay"] = self.replay
 
     def learn(self, trajectories: Trajectories) -> None:
-        from selfplay.algorithms.neural.device import upload
-
         options, transitions = self.options, _transitions(trajectories)
         self.replay.add(transitions)
         batches = max(1, round(options.reuse * len(transitions["seat"]) / options.batch_size))
         sample = self.replay.sample(batches * options.batch_size, self.generator)
         new = trajectories.states.observation, trajectories.states.seat
-        observation, seat, *columns = upload([*new, *sample.values()], self.device)
-        self.network.cover(observation, seat)
+        observation, seat, *columns = self.upload([*new, *sample.values()])
+        self.network.fit_scales(observation, seat)
         self.target.follow(self.network, options.target_rate)
         rate = options.learning_rate * self.annealed(1, _FINAL_RATE)
         for batch in zip(*(column.split(options.batch_size) for column in columns), strict=True):
-            self.descend(self.losses(dict(zip(sample, batch, strict=True))), rate)
+            self.gradient_step(self.losses(dict(zip(sample, batch, strict=True))), rate)
         final_epsilon = min(options.epsilon, options.epsilon_min)
         self.rollout.epsilon = self.annealed(options.epsilon, final_epsilon)
 

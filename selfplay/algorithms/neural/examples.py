@@ -94,8 +94,9 @@ class Examples(Native):
         self.batch.write_observation(turn, 0)
         for index in range(len(kept)):
             kept[index] = 0 if self.packs_bits else self.shown_bytes[index]
-        for entry in range(len(self.shown) if self.packs_bits else 0):
-            kept[entry >> 3] |= int(self.shown[entry]) << (entry & 7)
+        if self.packs_bits:
+            for entry in range(len(self.shown)):
+                kept[entry >> 3] |= int(self.shown[entry]) << (entry & 7)
 
     @kernel
     def add(self, turn: Turn, policy: Floats, returns: Floats, is_random: bool) -> None:
@@ -107,10 +108,8 @@ class Examples(Native):
         for choice in range(position.count):
             self.policy[row, position.legal[choice]] = round(_CERTAIN * math.sqrt(policy[choice]))
         for seat in range(seats):
-            self.paid[row, seat] = position.score(seat)
-            self.returns_to_go[row, (seat - turn.seat) % seats] = returns[seat] - position.score(
-                seat
-            )
+            self.paid[row, seat] = paid = position.score(seat)
+            self.returns_to_go[row, (seat - turn.seat) % seats] = returns[seat] - paid
         self.seat[row], self.was_random[row] = turn.seat, is_random
         self.earlier[row], self.latest[turn.lane] = self.latest[turn.lane], self.added
         self.added += 1

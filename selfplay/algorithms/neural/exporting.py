@@ -47,8 +47,7 @@ class _Exported(nn.Module):
         self, observation: Tensor, mask: Tensor, seat: Tensor, memory: Tensor | None = None
     ) -> Any:
         inputs = (self._shrunk(observation) if self.pictures else observation).flatten(1)
-        hidden = inputs[:, :0] if memory is None else memory
-        policy, values, hidden = self.playing(inputs, mask.flatten(1), seat, hidden)
+        policy, values, hidden = self.playing(inputs, mask.flatten(1), seat, memory)
         outputs = [policy, values[:, 0], *([] if memory is None else [hidden])]
         return tuple(outputs if self.layout.is_whole else self._by_part(outputs, mask, seat))
 

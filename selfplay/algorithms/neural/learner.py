@@ -2,7 +2,7 @@
 
 import importlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -35,6 +35,7 @@ Losses = dict[str, "Tensor"]  # by their names in FIGURES
 
 _COPIES_OF_WEIGHTS = 6  # with the gradient, Adam's two moments and two that follow them
 _RETURNS_FOR_SCALE = 1000
+_COUNT, _TOTAL, _SQUARES, _MOVES = range(4)  # of `NeuralLearner.returns`
 _MEMORY = 8
 _SAVED_OPTIONS = LAYOUT_OPTIONS - {"network"} | {"deterministic", "threshold", "gamma", "critic"}
 # Each live lane needs an environment of its own.
@@ -85,7 +86,7 @@ class NeuralLearner(Learner):
 
     is_due: bool
     games: int
-    returns: Floats  # its first returns' count, sum and sum of squares, and their moves
+    returns: Floats  # sums over its first games, by `_COUNT` and the rest
 
     def __init__(
         self,
@@ -112,7 +113,7 @@ class NeuralLearner(Learner):
         self.seed, self.updates = random.below(2**53), 0
         self.memory = (game.description.get("history") and options.memory) or 0
         self.needs_past = self.memory > 0
-        self.lanes = self.most_lanes = options.lanes or self._affordable(lanes, _MOST_LIVE_LANES)
+        self.lanes = self.most_lanes = options.lanes or self._capped_lanes(lanes, _MOST_LIVE_LANES)
         self.returns = np.zeros(4)
         self._figures = np.zeros((2, len(FIGURES)))  # sums, then counts
         self._unread: list[Losses] = []  # on the device, where reading them would wait for it
@@ -120,7 +121,7 @@ class NeuralLearner(Learner):
         roles = (0,) * game.seats if options.share_parameters else roles
         self._build_network(roles, values, by_seat and game.seats == 2)
 
-    def _affordable(self, lanes: int, live_lanes: int) -> int:
+    def _capped_lanes(self, lanes: int, live_lanes: int) -> int:
         if self.game.has_model:
             return lanes
         return min(lanes, _PICTURE_LANES if defaults.shows_pictures(self.game) else live_lanes)
@@ -153,7 +154,7 @@ class NeuralLearner(Learner):
         self._layout += f", for each of {len(trunks)} roles" if len(trunks) > 1 else ""
 
     def _usual_width(self) -> int:
-        """Saved agents rest on this rule."""
+        """Saved agents do not record their width, so this rule must not change."""
         size = self.flattener.size + self.actions.size
         return max(self.least_width, 64 if size <= 64 else 128 if size <= 128 else 256)
 
@@ -167,7 +168,7 @@ class NeuralLearner(Learner):
         with seeded(self.seed, torch.device("cpu")), using_threads(1):
             yield
 
-    def optimise(self, weight_decay: float = 0.0, **modules: Any) -> None:
+    def make_optimiser(self, weight_decay: float = 0.0, **modules: Any) -> None:
         """Make the optimiser of the network and of these other modules, which are saved too."""
         from selfplay.algorithms.neural.network import stored_name
         from selfplay.algorithms.neural.optimiser import Optimiser
@@ -178,8 +179,8 @@ class NeuralLearner(Learner):
         self.optimiser = Optimiser(weights, weight_decay)
         self.stored |= modules | {"optimiser": self.optimiser}
 
-    def follower(self, name: str) -> Any:
-        """A copy of the network that is saved under this name, and inherits with it."""
+    def trailing_copy(self, name: str) -> Any:
+        """A copy that can `follow` the network. It is saved under this name."""
         self.stored[name] = copy = self.network.frozen()
         return copy
 
@@ -221,11 +222,17 @@ class NeuralLearner(Learner):
                 self.network.eval()
 
     def learn(self, trajectories: Any) -> None:
-        """Call `descend` for each minibatch. Random numbers come from `generator`."""
+        """Call `gradient_step` for each minibatch. Random numbers come from `generator`."""
         raise NotImplementedError
 
-    def descend(self, losses: Losses, learning_rate: float, max_grad_norm: float = 0) -> None:
-        """One gradient step on `losses["loss"]`."""
+    def upload(self, arrays: Sequence[np.ndarray]) -> "list[Tensor]":
+        """To its device, in one transfer."""
+        from selfplay.algorithms.neural.device import upload
+
+        return upload(arrays, self.device)
+
+    def gradient_step(self, losses: Losses, learning_rate: float, max_grad_norm: float = 0) -> None:
+        """It descends `losses["loss"]`. The others are only logged."""
         self.optimiser.step(losses["loss"], learning_rate, max_grad_norm)
         self._unread.append({name: loss.detach() for name, loss in losses.items()})
 
@@ -240,16 +247,17 @@ class NeuralLearner(Learner):
     @inline
     def note_return(self, turn: Turn) -> None:
         """Call it in `finish`. A reward's scale is the spread of the first returns that differ."""
-        count, total, squares = self.returns[0], self.returns[1], self.returns[2]
-        if not turn.interrupted and (count < _RETURNS_FOR_SCALE or squares == 0):
-            self.returns[0], self.returns[1] = count + 1, total + turn.score
-            self.returns[2] = squares + turn.score**2
-            self.returns[3] += turn.moves
+        sums = self.returns
+        if not turn.interrupted and (sums[_COUNT] < _RETURNS_FOR_SCALE or sums[_SQUARES] == 0):
+            sums[_COUNT] += 1
+            sums[_TOTAL] += turn.score
+            sums[_SQUARES] += turn.score**2
+            sums[_MOVES] += turn.moves
 
     @property
     def usual_moves(self) -> float:
-        """A seat's, in its first games."""
-        return float(self.returns[3] / max(1, self.returns[0]))
+        """The mean number of a seat's moves, in its first games."""
+        return float(self.returns[_MOVES] / max(1, self.returns[_COUNT]))
 
     def _fit_reward_scale(self) -> None:
         count, total, squares, _ = self.returns
@@ -263,7 +271,7 @@ class NeuralLearner(Learner):
         import torch
 
         unread, self._unread = self._unread, []
-        for name in unread[0] if unread else ():
+        for name in set().union(*unread):
             for loss in torch.stack([losses[name] for losses in unread]).tolist():
                 self._figures[:, FIGURES.index(name)] += loss, 1
         require_finite(self._figures)
@@ -278,7 +286,7 @@ class NeuralLearner(Learner):
         from selfplay.algorithms.neural.network import Playing
 
         playing = Playing(network, bool(self.options.deterministic), self.options.threshold or 0)
-        lanes = self._affordable(_PLAYING_LANES, _LIVE_PLAYING_LANES)
+        lanes = self._capped_lanes(_PLAYING_LANES, _LIVE_PLAYING_LANES)
         return NetworkPolicy(self.new_batch(), playing, lanes)
 
     def policy(self) -> NetworkPolicy:
@@ -307,7 +315,7 @@ class NeuralLearner(Learner):
             part.restore(within(name, arrays))
 
     def inherit(self, arrays: Arrays) -> None:
-        """The weights that the other played with, and the scales that they rest on."""
+        """Every copy of the network takes the weights and scales that the other played with."""
         weights = within("result", arrays) or within("network", arrays) or arrays
         if "returns" in arrays:  # a snapshot holds the weights alone
             self.returns = checked(arrays, "returns", np.float64, (4,))

@@ -118,13 +118,13 @@ class MMDLearner(PolicyGradientLearner):
         is_dense = self.options.network is None or self.options.network.name == "mlp"
         rate = _RATE_BY_WIDTH / max(64, self.network.width) if is_dense else _RATE_OF_DEEP_NETWORKS
         self.options = self.options.with_defaults(learning_rate=rate)
-        self.magnet, self.played = self.follower("magnet"), self.follower("result")
+        self.magnet, self.played = self.trailing_copy("magnet"), self.trailing_copy("result")
 
     def learn(self, trajectories: Trajectories) -> None:
         options, rate = self.options, self.annealed(1, _FINAL_RATE)
         max_grad_norm = 1.0 if options.normalize_advantage else 0.0
         for batch in self.minibatches(trajectories, options.normalize_advantage):
-            self.descend(self.losses(batch), rate * options.learning_rate, max_grad_norm)
+            self.gradient_step(self.losses(batch), rate * options.learning_rate, max_grad_norm)
         self.magnet.follow(self.network, rate * max(_MAGNET_RATE, 20 / (20 + self.updates)))
         self.played.follow(self.network, max(_AVERAGE_RATE, 4 / (3 + self.updates)))
 

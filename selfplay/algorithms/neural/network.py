@@ -118,9 +118,14 @@ class Network(nn.Module):
         return self.role_of.device
 
     def forward(
-        self, inputs: Tensor, seat: Tensor, hidden: Tensor, lengths: Tensor | None = None
+        self,
+        inputs: Tensor,
+        seat: Tensor,
+        hidden: Tensor | None = None,
+        lengths: Tensor | None = None,
     ) -> Outputs:
         """With `lengths`, the rows are sequences, packed as in PyTorch's `batch_sizes`."""
+        hidden = inputs[:, :0] if hidden is None else hidden
         with torch.autocast("cpu", torch.bfloat16) if self.mixed_precision else nullcontext():
             outputs, *others = (role(inputs, seat, hidden, lengths) for role in self.roles)
         # Every role reads every row. Sorting the rows by role would stall a GPU.
@@ -135,13 +140,13 @@ class Network(nn.Module):
         continuous = self.continuous[seat] if self.is_continuous else None
         return ActionDistribution(outputs.policy, mask, self.dimensions.width, continuous)
 
-    def cover(self, inputs: Tensor, seat: Tensor) -> None:
+    def fit_scales(self, inputs: Tensor, seat: Tensor) -> None:
         """Fit each role's scales to these rows."""
         if not self.adapts or self.dimensions.pictures:
             return
         for role, module in enumerate(self.roles):
             is_own = (self.role_of[seat] == role)[:, None] if len(self.roles) > 1 else None
-            module.scales.cover(inputs, is_own)
+            module.scales.fit(inputs, is_own)
 
     @property
     def gains_by_bfloat16(self) -> bool:
@@ -201,7 +206,7 @@ class Playing(nn.Module):
         super().__init__()
         self.network, self.deterministic, self.threshold = network, deterministic, threshold
 
-    def forward(self, inputs: Tensor, mask: Tensor, seat: Tensor, hidden: Tensor) -> Outputs:
+    def forward(self, inputs: Tensor, mask: Tensor, seat: Tensor, hidden: Tensor | None) -> Outputs:
         outputs = self.network(inputs, seat, hidden)
         distribution = self.network.distribution(outputs, mask, seat)
         policy = distribution.policy(self.deterministic, self.threshold)

@@ -73,7 +73,7 @@ class NeuralOptions(Options):
     threads: Annotated[Count, Field(le=1024)] = 1
     memory: Annotated[Whole, Field(le=1024)] | None = None  # the earlier turns that history shows
     deterministic: bool | None = None
-    threshold: Share | None = None  # it plays no move that is less likely, beside the likeliest
+    threshold: Share | None = None  # a move is dropped below this ratio to the likeliest
     normalize_observation: bool | None = None
     share_parameters: bool | None = None  # whether unlike roles use one set of weights
 

@@ -22,7 +22,10 @@ class PictureFlattener(Flattener):
 
     def __init__(self, game: Game, longest_side: int | None) -> None:
         super().__init__(game)
-        self.original = original = tuple(game.description["observation"])
+        space: Any = self._spaces[0]
+        for name in self._paths[0] or ():
+            space = space[name]
+        self.original = original = space.shape
         self.axes = (0, 1) if len(original) == 2 or has_planes_last(original) else (1, 2)
         sides = [original[axis] for axis in self.axes]
         self.factor = min(math.ceil(max(sides) / (longest_side or max(sides))), *sides)

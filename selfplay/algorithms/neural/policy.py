@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from selfplay.algorithms.neural.inputs import NetworkBatch
+from selfplay.algorithms.neural.pictures import PictureFlattener
+from selfplay.errors import SpecError
 from selfplay.games.flat import View
 from selfplay.games.turn import Turn
 from selfplay.players.batch import AppraisingPolicy
@@ -60,13 +62,26 @@ class NetworkPolicy(AppraisingPolicy):
     def appraise(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         return self._infer(type(self.playing)(self.network, False), view)
 
+    def require_fit_for_search(self) -> None:
+        flattener = self.batch.flattener
+        if not self.is_exact:
+            fault = "remembers earlier turns; train one with no gru or history"
+        elif not self.batch.layout.is_whole:
+            fault = "chooses its actions part by part; train one with by_parts=false"
+        elif isinstance(flattener, PictureFlattener) and flattener.factor > 1:
+            fault = f"shrinks its pictures; train one with cnn(size={max(flattener.original)})"
+        else:
+            return
+        raise SpecError(f"a search cannot use a network that {fault}")
+
     def for_search(self) -> "SearchNetwork":
         from selfplay.algorithms.neural.search_network import SearchNetwork
 
         return SearchNetwork(self.network)
 
-    def decide(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        return self._infer(self.playing, view)
+    def probabilities(self, view: View) -> np.ndarray:
+        probabilities, self._values = self._infer(self.playing, view)
+        return probabilities
 
     def _answer(self, view: View) -> None:
         self.policies = np.ascontiguousarray(self.probabilities(view))

@@ -70,7 +70,7 @@ def _usual_critic(game: Game) -> str:
 
 
 class PolicyGradientLearner(RolloutLearner):
-    """Its options have an `n_steps`, `n_epochs`, `batch_size` and `gae_lambda` by now."""
+    """A subclass passes options in which `n_steps`, `n_epochs` and `batch_size` are set."""
 
     takes_parts = True
 
@@ -88,13 +88,13 @@ class PolicyGradientLearner(RolloutLearner):
             lanes = min(lanes, max(1, options.n_steps // (game.seats * SEQUENCE_LENGTH)))
         super().__init__(game, options, random, lanes, by_parts=options.by_parts)
         self.options: Any
-        self.critic, central = None, None
+        self.critic, central, others = None, None, {}
         if options.critic == "central":
             central = CentralView(game, self.flattener)
-            self.critic = self._central_critic(central)
-        self.optimise(**{"critic": self.critic} if self.critic else {})
-        self.collect_by(options.n_steps, central=central)
-        if options.gamma == 1 and not self.network.memory:  # else each turn must be counted
+            self.critic = others["critic"] = self._central_critic(central)
+        self.make_optimiser(**others)
+        self.make_rollout(options.n_steps, central=central)
+        if options.gamma == 1 and not self.network.memory:  # a discount or a GRU needs every turn
             self.rollout.skip_forced = _SKIP_FORCED
 
     def _central_critic(self, central: CentralView) -> Any:
@@ -120,10 +120,8 @@ class PolicyGradientLearner(RolloutLearner):
         policy, values = batch.evaluate(self.network)
         value_loss = batch.value_loss(values)  # the network's own value is the one that is saved
         if self.critic:
-            states = batch.states
-            value_loss += batch.value_loss(
-                self.critic(states.observation, states.central, states.seat)
-            )
+            observation, _, seat, _, central = batch.states
+            value_loss += batch.value_loss(self.critic(observation, central, seat))
         return policy, {
             "policy_loss": batch.clipped_loss(policy, self.options.clip_range),
             "value_loss": value_loss,
@@ -133,8 +131,6 @@ class PolicyGradientLearner(RolloutLearner):
     def minibatches(self, trajectories: Trajectories, normalise: bool) -> Iterator[Minibatch]:
         """`n_epochs` passes over the complete steps. All of them reach the device in one upload."""
         import torch
-
-        from selfplay.algorithms.neural.device import upload
 
         options, scale = self.options, self.network.reward_scale
         targets = trajectories.lambda_returns(options.gamma, options.gae_lambda) / scale
@@ -150,11 +146,11 @@ class PolicyGradientLearner(RolloutLearner):
                 arrays += [states, share, places, *(column[steps] for column in columns)]
                 all_lengths.append(None if lengths is None else torch.from_numpy(lengths))
 
-        tensors = iter(upload(arrays, self.device))
+        tensors = iter(self.upload(arrays))
         every = States(*(next(tensors) for _ in States._fields))
-        self.network.cover(every.observation, every.seat)
+        self.network.fit_scales(every.observation, every.seat)
         if self.critic:
-            self.critic.scales.cover(self.critic.joined(every.observation, every.central))
+            self.critic.scales.fit(self.critic.joined(every.observation, every.central))
         for lengths in all_lengths:
             rows, *rest = (next(tensors) for _ in range(3 + len(columns)))
             yield Minibatch(States(*(each.index_select(0, rows) for each in every)), lengths, *rest)
@@ -163,10 +159,8 @@ class PolicyGradientLearner(RolloutLearner):
         self, trajectories: Trajectories, errors: np.ndarray, normalise: bool
     ) -> np.ndarray:
         """Centred for each role, since values lag where every return is far from 0."""
-        complete = trajectories.complete
-        roles = np.array(self.network.dimensions.roles)[
-            trajectories.states.seat[trajectories.state]
-        ]
+        complete, seats = trajectories.complete, trajectories.states.seat[trajectories.state]
+        roles = np.array(self.network.dimensions.roles)[seats]
         for role in range(len(self.network.roles)):
             if len(steps := complete[roles[complete] == role]):
                 errors[steps] -= errors[steps].mean()

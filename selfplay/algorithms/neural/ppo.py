@@ -55,4 +55,4 @@ class PPOLearner(PolicyGradientLearner):
             _, losses = self.ppo_losses(batch)
             loss = losses["policy_loss"] + _VALUE_WEIGHT * losses["value_loss"]
             losses["loss"] = loss - options.ent_coef * losses["entropy"]
-            self.descend(losses, options.learning_rate, _MAX_GRAD_NORM)
+            self.gradient_step(losses, options.learning_rate, _MAX_GRAD_NORM)

@@ -22,7 +22,11 @@ _STATE_BITS = 32  # a ticket holds its state, and above that the number of the r
 
 
 class Rollout(Native):
-    """The network changes only between rollouts, so a state that repeats need not wait for it."""
+    """The steps since the last update, and the states in which they were taken.
+
+    A turn adds its state and waits until `serve` has had the network answer it. The network changes
+    only between rollouts, so a state that repeats can reuse its answer without waiting.
+    """
 
     size: int  # it is full once so many steps are complete
     epsilon: float  # the chance of a random move
@@ -100,21 +104,22 @@ class Rollout(Native):
     @kernel
     def move(self, turn: Turn) -> int:
         """As `Actor.move`. Once it is full, every turn waits until it has been taken."""
-        if not turn.waiting and self._skips(turn):
-            self._pay(turn)
+        if not turn.waiting and self._skips_forced_move(turn):
+            self._credit_reward(turn)
             return 0
         if turn.waiting and turn.ticket >> _STATE_BITS == self.number:
             state = turn.ticket & (1 << _STATE_BITS) - 1
         elif self.is_full():
             return self._wait(turn, -1)
         else:
-            state = self._find(turn)
+            state = self._state_of(turn)
             if state >= self.answered:
                 return self._wait(turn, self.number << _STATE_BITS | state)
         turn.waiting, count = False, turn.position.count
         self.batch.weigh(turn, self.answers[state])
-        for choice in range(count if self.epsilon else 0):
-            turn.weights[choice] += self.epsilon * (1.0 / count - turn.weights[choice])
+        if self.epsilon:
+            for choice in range(count):
+                turn.weights[choice] += self.epsilon * (1.0 / count - turn.weights[choice])
         choice, step = sample(turn.weights, count, turn.random), self._add_step(turn, state)
         self.log_probability[step] = self.batch.layout.record(
             turn, choice, self.answers[state], self.action[step]
@@ -131,7 +136,7 @@ class Rollout(Native):
         self.latest[turn.lane * self.seats + turn.seat] = OPEN
 
     @inline
-    def _skips(self, turn: Turn) -> bool:
+    def _skips_forced_move(self, turn: Turn) -> bool:
         is_forced = turn.position.count == 1 and not len(turn.parts)
         return is_forced and self.skip_forced > 0 and turn.random.uniform() < self.skip_forced
 
@@ -148,7 +153,7 @@ class Rollout(Native):
         queue.pending.append(self)
 
     @inline
-    def _find(self, turn: Turn) -> int:
+    def _state_of(self, turn: Turn) -> int:
         key = turn.position.key if self.caches else _UNCACHED
         row = ABSENT if key == _UNCACHED else self.cache.find(key)
         return self._add_state(turn, key) if row == ABSENT else self.cached[row]
@@ -161,11 +166,11 @@ class Rollout(Native):
         self.batch.write(turn, state)
         if self.sees_centrally:
             self._write_central(turn, state)
-        self._file(state, key)
+        self._cache_state(state, key)
         return state
 
     @inline
-    def _file(self, state: int, key: int) -> None:
+    def _cache_state(self, state: int, key: int) -> None:
         self.batch.keys[state] = key
         if key != _UNCACHED:
             row = self.cache.add(key)
@@ -177,7 +182,7 @@ class Rollout(Native):
         self._central.write(turn, self.central[state])
 
     @inline
-    def _pay(self, turn: Turn) -> int:
+    def _credit_reward(self, turn: Turn) -> int:
         """Add the turn's reward to its seat's last step. Gives that seat's place in `latest`."""
         place = turn.lane * self.seats + turn.seat
         if not turn.moves:
@@ -188,7 +193,8 @@ class Rollout(Native):
 
     @inline
     def _link(self, turn: Turn, following: int) -> None:
-        place = self._pay(turn)
+        """Complete the seat's last step, now that what follows it is known."""
+        place = self._credit_reward(turn)
         if self.latest[place] >= 0:
             self.following[self.latest[place]] = following
             self.complete += 1
@@ -217,6 +223,14 @@ class Rollout(Native):
         for name in self._step_columns:
             setattr(self, name, enlarged(getattr(self, name), 2 * self.count + 256))
 
+    def _by_state(self) -> Arrays:
+        """Every array that has a row for each state."""
+        arrays = {name: getattr(self.batch, name) for name in self._batch_columns}
+        return arrays | {name: getattr(self, name) for name in self._state_columns}
+
+    def _copy_steps(self) -> Arrays:
+        return {name: getattr(self, name)[: self.count].copy() for name in self._step_columns}
+
     def _states(self, rows: slice) -> States:
         view = self.batch.view(rows)
         return States(*view[:3], self.batch.hidden[rows], self.central[rows])
@@ -231,7 +245,7 @@ class Rollout(Native):
     def take(self) -> Trajectories:
         """All that it holds. It keeps only the last step of each trajectory that goes on."""
         self.serve()
-        steps = {name: getattr(self, name)[: self.count].copy() for name in self._step_columns}
+        steps = self._copy_steps()
         states = States(*map(np.copy, self._states(slice(self.batch.count))))
         taken = Trajectories(states, value=self.values[steps["state"]], **steps)
 
@@ -239,9 +253,8 @@ class Rollout(Native):
         kept = self.latest[going_on]
         kept_states, places = np.unique(steps["state"][kept], return_inverse=True)
         first = slice(len(kept_states))
-        for owner, names in (self.batch, self._batch_columns), (self, self._state_columns):
-            for name in names:
-                getattr(owner, name)[first] = getattr(owner, name)[kept_states]
+        for array in self._by_state().values():
+            array[first] = array[kept_states]
         for name, column in steps.items():
             getattr(self, name)[: len(kept)] = column[kept]
         self.state[: len(kept)], self.latest[going_on] = places, np.arange(len(kept))
@@ -255,13 +268,10 @@ class Rollout(Native):
         """Between games. An empty rollout has no arrays."""
         if not self.count:
             return {}
-        rows = slice(self.batch.count)
-        arrays = {name: getattr(self.batch, name)[rows].copy() for name in self._batch_columns}
-        arrays |= {name: getattr(self, name)[rows].copy() for name in self._state_columns}
+        arrays = {name: each[: self.batch.count].copy() for name, each in self._by_state().items()}
         for name in "answers", "values":  # these rows still hold what an earlier rollout left
             arrays[name][self.answered :] = 0
-        arrays |= {name: getattr(self, name)[: self.count].copy() for name in self._step_columns}
-        return arrays | {"answered": np.array(self.answered)}
+        return arrays | self._copy_steps() | {"answered": np.array(self.answered)}
 
     def restore(self, arrays: Arrays) -> None:
         self.cache.clear()
@@ -274,9 +284,9 @@ class Rollout(Native):
         while len(self.batch.seats) < states:
             self.batch.grow()
         self._grow_states()
-        for owner, columns in (self.batch, self._batch_columns), (self, self._state_columns):
-            for name, column in columns.items():
-                getattr(owner, name)[:states] = column.checked(arrays, name, states)
+        columns = self._batch_columns | self._state_columns
+        for name, array in self._by_state().items():
+            array[:states] = columns[name].checked(arrays, name, states)
         for name, column in self._step_columns.items():
             setattr(self, name, column.checked(arrays, name, steps))
         self._require_sound(states, steps)
@@ -284,7 +294,7 @@ class Rollout(Native):
         self.count, self.batch.count = steps, states
         self.complete = int(np.count_nonzero(self.following != OPEN))
         for state, key in enumerate(self.batch.keys[:states].tolist()):
-            self._file(state, key)
+            self._cache_state(state, key)
 
     def _require_sound(self, states: int, steps: int) -> None:
         after, batch = self.following, self.batch

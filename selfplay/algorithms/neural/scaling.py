@@ -1,6 +1,6 @@
 """Two ways to bring a network's inputs to about 1, from what it has seen in play.
 
-`cover` takes in the rows of an update. `counted` is [row, 1], and is 0 for rows of other roles.
+`fit` takes in the rows of an update. `counted` is [row, 1], and is 0 for rows of other roles.
 """
 
 import torch
@@ -26,7 +26,7 @@ class RangeScaler(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         return torch.addcmul(self.shift, inputs.float(), self.factor)
 
-    def cover(self, inputs: Tensor, counted: Tensor | None = None) -> None:
+    def fit(self, inputs: Tensor, counted: Tensor | None = None) -> None:
         """An input that is about 1 already is left alone. Any other's range becomes -1 to 1."""
         inputs = inputs if counted is None else inputs * counted
         low, high, is_new = inputs.amin(0), inputs.amax(0), self.low > self.high
@@ -55,7 +55,7 @@ class Standardiser(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         return (inputs - self.mean).mul_(self.factor).clamp_(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
 
-    def cover(self, inputs: Tensor, counted: Tensor | None = None) -> None:
+    def fit(self, inputs: Tensor, counted: Tensor | None = None) -> None:
         """Welford's update, for many rows at once."""
         counted = torch.ones_like(inputs[:, :1]) if counted is None else counted
         squares, self.count = self.variance * self.count, self.count + counted.sum()

@@ -13,15 +13,15 @@ _MOST_LOGIT = 80.0  # its exponential is still a float32
 
 
 class SearchNetwork:
-    """Its priors are odds, with no regard to what is legal. Rows may follow those asked for."""
+    """Its priors are not normalised or masked, and its answers may end in rows of padding."""
 
     def __init__(self, network: Network) -> None:
         self.network, self.is_bfloat16 = network.frozen(), network.gains_by_bfloat16
         self.network.mixed_precision = False
-        for role in self.network.roles if self.is_bfloat16 else ():
-            for part in (role.layers, role.value_layers, role.policy_head, role.value_head):
-                if part is not None:
-                    part.bfloat16()
+        if self.is_bfloat16:
+            for layer in self.network.modules():
+                if isinstance(layer, torch.nn.Linear):
+                    layer.bfloat16()
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"network": self.network.frozen().cpu()}
@@ -35,7 +35,6 @@ class SearchNetwork:
         if self.is_bfloat16 and (spare := -len(seat) % _ROWS):
             inputs, seat = (enlarged(each, len(each) + spare) for each in (inputs, seat))
         with using_threads(network.threads), torch.inference_mode():
-            tensors = upload([inputs, seat], network.device)
-            logits, values, _ = network(*tensors, tensors[0][:, :0])
+            logits, values, _ = network(*upload([inputs, seat], network.device))
             logits, values = logits.cpu().numpy(), values.cpu().numpy()
         return np.exp(logits.clip(-_MOST_LOGIT, _MOST_LOGIT)), values * network.reward_scale

@@ -24,7 +24,7 @@ _HEAD_CHANNELS = 8
 
 
 class Trunk(NamedTuple):
-    summary: str  # it says what saved weights mean, so its wording never changes
+    summary: str  # saved agents are matched by it, so its wording never changes
     body: nn.Module  # [row, *shape] -> [row, features]
     features: int
     hidden: tuple[int, ...]  # the dense layers, which also see the seat and any history

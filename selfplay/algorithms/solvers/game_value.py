@@ -9,9 +9,8 @@ from selfplay.games.graph import Graph
 def _lead(graph: Graph) -> float:
     if graph.perfect_information:
         return float(minimax(graph)[1][0])
-    from selfplay.algorithms.solvers.sequence_form import (
-        equilibrium_lead,  # scipy is slow to import
-    )
+    # scipy is slow to import.
+    from selfplay.algorithms.solvers.sequence_form import equilibrium_lead
 
     return equilibrium_lead(graph)
 
