@@ -5,15 +5,24 @@ from collections.abc import Iterable
 from typing import Any
 
 from selfplay.algorithms.learner import Learner
-from selfplay.algorithms.neural.defaults import is_fast
+from selfplay.algorithms.neural.defaults import is_fast, shows_pictures
 from selfplay.arena.arena import MOMENT, NEVER, Arena
 from selfplay.budget import Budget
+from selfplay.games.game import Game
 from selfplay.players.policy import Actor
 
-# A job can be saved only while no game is under way. So after this many steps no more games begin
-# until the lanes have drained, and after twice as many the stragglers are cut short.
-_STEPS_BETWEEN_DRAINS, _SLOW_STEPS_BETWEEN_DRAINS = 2**21, 2**14
+_FAST_STEPS, _SLOW_MOVES, _FEWEST_STEPS = 2**21, 2**14, 2**10  # between drains
 _STEPS_BETWEEN_PAUSES = 64  # for each game that a single lane may begin
+
+
+def _steps_between_drains(game: Game) -> int:
+    """A job can be saved only while no game is under way, so this is a few seconds of play."""
+    if is_fast(game):
+        return _FAST_STEPS
+    if shows_pictures(game):
+        return _FEWEST_STEPS
+    moves_a_step = max(1.0, game.findings.moves / max(1, game.findings.steps))
+    return max(_FEWEST_STEPS, int(_SLOW_MOVES / moves_a_step))
 
 
 class Collector:
@@ -22,9 +31,16 @@ class Collector:
     def __init__(self, arena: Arena, actors: Iterable[Actor]) -> None:
         self.arena = arena
         self.learners = list(dict.fromkeys(each for each in actors if isinstance(each, Learner)))
-        fast = is_fast(arena.game)
-        self._between_drains = _STEPS_BETWEEN_DRAINS if fast else _SLOW_STEPS_BETWEEN_DRAINS
-        self._cut_at = NEVER
+        self._between_drains = _steps_between_drains(arena.game)
+        self._refilled_at = NEVER  # a count of steps, unless no cut is to come
+
+    @property
+    def _cut_at(self) -> int:
+        """No game begins after one interval, and the stragglers are cut short after two.
+
+        Until some game has ended, far too many lanes may be in use, so the cut comes after one.
+        """
+        return self._refilled_at + self._between_drains * (2 if self.arena.games else 1)
 
     def collect(
         self, games: int = NEVER, steps: int = NEVER, drain: bool = False
@@ -45,7 +61,7 @@ class Collector:
                 return due
             if arena.steps >= self._cut_at and arena.is_settled:
                 arena.cut(1)  # the first lane plays on, so that some game always reaches its end
-                self._cut_at = NEVER
+                self._refilled_at = NEVER
             if arena.is_drained or self.has_reached(games, steps) or time.perf_counter() > deadline:
                 return []
 
@@ -77,7 +93,7 @@ class Collector:
             ending = self._between_drains * arena.games // arena.steps if arena.steps else NEVER
             arena.lanes_in_use = max(1, min(len(arena.lanes), ending))
             arena.last_opening_step = arena.steps + self._between_drains
-            self._cut_at = arena.steps + 2 * self._between_drains
+            self._refilled_at = arena.steps
 
     def _limit_steps(self, steps: int) -> None:
         arena = self.arena

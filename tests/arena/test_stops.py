@@ -9,6 +9,7 @@ from selfplay.arena.arena import Arena
 from selfplay.arena.recorder import AGENT
 from selfplay.arena.roster import Roster
 from selfplay.arena.selection import arena_for, choose_engine, equip
+from selfplay.games.checks.first_look import vetted
 from selfplay.games.random import Random
 from selfplay.games.turn import LOSS, WIN
 from selfplay.notation import Spec
@@ -112,14 +113,15 @@ def test_play_stops_at_an_exact_count_of_steps_and_cut_games_are_in_no_result(la
 
 
 def test_long_games_drain_soon_and_still_reach_their_end(monkeypatch):
-    monkeypatch.setattr(collector, "_SLOW_STEPS_BETWEEN_DRAINS", 200)
-    game = givers("alone", rounds=100)
+    monkeypatch.setattr(collector, "_SLOW_MOVES", 4 * 200)  # of four seats
+    monkeypatch.setattr(collector, "_FEWEST_STEPS", 1)
+    game = vetted(givers("alone", rounds=100))
     arena = training_arena(game, naming(1, game, 64), Uniform())
     collecting, drains = Collector(arena, []), [0]
     while arena.games < 10:
         collecting.collect(games=10)
         drains += [arena.steps] if arena.is_drained else []
-    assert max(np.diff(drains)) <= 2 * 200 + 100
+    assert drains[1] <= 200 + 100 and max(np.diff(drains)) <= 2 * 200 + 100
     assert arena.recorder.take()["moves"].tolist() == [400] * 10
 
 
