@@ -6,8 +6,6 @@ from typing import Annotated, Any, TypeVar, overload
 import numpy as np
 from pydantic import Field
 
-from selfplay.algorithms.neural.actions import ActionLayout
-from selfplay.algorithms.neural.inputs import NetworkBatch
 from selfplay.errors import GameError
 from selfplay.games.actions import Composite
 from selfplay.games.flat import Flattener, View
@@ -96,16 +94,21 @@ class BatchFunctionPolicy(BatchPolicy):
         super().__init__(Flattener(game), game.actions, lanes)
         self.name, self.function, self._numberings = name, function, game.numberings
         self._is_composite = any(isinstance(each, Composite) for each in game.numberings)
-        if not game.numbers_actions:
-            layout = ActionLayout(game, by_parts=True)
-            self.batch = NetworkBatch(self.batch.flattener, game.actions, layout, 0, 0)
-            self.batch.answer = self._answer
+        self._legal_parts: dict[int, list[np.ndarray]] = {}  # by row, if actions have no numbers
+
+    def _masks_by_part(self, rows: int) -> np.ndarray:
+        sizes = [each.sizes for each in self._numberings]
+        masks = np.zeros((rows, max(map(len, sizes)), max(1, *map(max, sizes))), bool)
+        for row in range(rows):
+            for part, allowed in enumerate(self._legal_parts[row]):
+                masks[row, part, : len(allowed)] = allowed
+        return masks
 
     def probabilities(self, view: View) -> np.ndarray:
         shown, rows = View(*map(np.copy, view)), len(view.seat)
-        if isinstance(self.batch, NetworkBatch):
-            masks = shown.mask.reshape(rows, self.batch.layout.parts, -1)
-            answer, self.gave_actions = self.function(shown._replace(mask=masks)), True
+        if self._legal_parts:
+            answer = self.function(shown._replace(mask=self._masks_by_part(rows)))
+            self.gave_actions = True
         else:
             answer = self.function(shown)
             self.gave_actions = self._is_composite and not _is_numbers(answer, view.mask)
@@ -115,6 +118,10 @@ class BatchFunctionPolicy(BatchPolicy):
         if len(self._actions) != rows:
             raise GameError(f"the player {self.name} must return an action for each of its rows")
         return view.mask
+
+    @interpreted
+    def _note_legal_parts(self, turn: Turn) -> None:
+        self._legal_parts[turn.ticket] = turn.legal_parts()
 
     @interpreted
     def _write_action(self, turn: Turn) -> None:
@@ -128,5 +135,7 @@ class BatchFunctionPolicy(BatchPolicy):
         if self.gave_actions and turn.waiting:
             turn.waiting = False
             self._write_action(turn)
-        else:
-            self.weigh_by_batch(turn)
+            return
+        self.weigh_by_batch(turn)
+        if len(turn.parts):
+            self._note_legal_parts(turn)
