@@ -269,6 +269,26 @@ def test_a_reward_that_is_never_cleared_is_refused(stale, first):
         rewards(partial(Forgetful, stale=stale, first=first))
 
 
+class Uncleared(Forgetful):
+    """Its `rewards` are never cleared, so both accounts agree on paying north at every move."""
+
+    def step(self, action):
+        if action is None:
+            self._was_dead_step(action)
+            return
+        mover, kept = self.agent_selection, self.rewards
+        totals = self._cumulative_rewards | {mover: 0}
+        toys.Toy.step(self, action)
+        self.rewards = {a: self.rewards[a] or kept[a] for a in self.agents}
+        self._cumulative_rewards = {a: totals[a] + self.rewards[a] for a in self.agents}
+
+
+def test_a_reward_that_both_accounts_repeat_is_refused_unless_it_is_meant():
+    with pytest.raises(GameError, match=r"env\.rewards pays a reward again"):
+        rewards(Uncleared)
+    assert sorted(rewards(Uncleared, 2, rewards="last")) == [2, 8]
+
+
 class Wages(toys.Toy):
     """Each of four moves pays both seats 1, and one account stays silent."""
 

@@ -14,14 +14,14 @@ _NEVER_CLEARED = {
     "last": "last() reports a reward again, since step never clears it; begin each move with "
     "self._cumulative_rewards[agent] = 0",
     "step": "env.rewards pays a reward again, since step never clears it; begin each move with "
-    "self._clear_rewards()",
+    'self._clear_rewards(), or if last() is right as it is, set rewards = "last"',
 }
 
 
 class _Counted(float):
     """A reward that has been counted, left in the environment in place of the same number.
 
-    Where only one account pays, this alone tells a reward that was never cleared from a new one.
+    Only this tells a reward that was never cleared from a new one.
     """
 
     def __add__(self, other: float) -> "_Counted":
@@ -55,11 +55,10 @@ class Accounts:
     def believed(self) -> list[float]:
         return self.paid if self._chosen == "step" else self.told
 
-    def pay(self, env: AECEnv, rewards: Any, moves: int) -> None:
+    def pay(self, rewards: Any, moves: int) -> None:
         """Count what `env.rewards` holds after so many moves."""
         if not isinstance(rewards, dict) or not any(rewards.values()):
             return
-        is_only_account = not (self._is_declared or any(self.told) or _is_owing(env))
         for seat, agent in enumerate(self._agents):
             if reward := rewards.get(agent):
                 if type(reward) is _Counted:
@@ -67,7 +66,7 @@ class Accounts:
                 self.paid[seat] += (reward := float(reward))
                 self._gross += abs(reward)
                 self._paid_after[seat] = moves
-                if is_only_account:
+                if moves and not self._is_declared:
                     rewards[agent] = _Counted(reward)
 
     def tell(self, env: AECEnv, seat: int, reward: Any, moves: int) -> None:
@@ -113,7 +112,3 @@ class Accounts:
             'reward is counted twice or lost. Set rewards = "last" or "step" (--rewards) to '
             "believe the first or the second"
         )
-
-
-def _is_owing(env: AECEnv) -> bool:
-    return any(getattr(env, "_cumulative_rewards", {}).values())

@@ -163,7 +163,7 @@ class Episode:
         try:
             env.reset(seed=seed)
             # Whatever is paid before the first move need not appear in `rewards`.
-            self.accounts.pay(env, getattr(env, "_cumulative_rewards", None), 0)
+            self.accounts.pay(getattr(env, "_cumulative_rewards", None), 0)
             self._turns = iter(env.agent_iter())
             return self._advance() or self._close()
         except Exception as error:
@@ -221,7 +221,7 @@ class Episode:
         ends_step = not self.moves_at_once or (self._is_parallel and not env.hides_move)
         try:
             env.step(self._numberings[mover].form(action))
-            self.accounts.pay(env, getattr(env, "rewards", None), len(self.moves))
+            self.accounts.pay(getattr(env, "rewards", None), len(self.moves))
             playing = self._advance()
             if ends_step or not playing or self.mover in self._round:
                 self.steps += 1
@@ -232,7 +232,7 @@ class Episode:
                 return True
             if self.game.max_moves is None:
                 _warn_of_cap(self.game.name)
-            return self.cut()
+            return self._cut()
         except Exception as error:
             raise self._failure(error) from error
 
@@ -245,9 +245,9 @@ class Episode:
         """As `step`, with an entry of another game's `moves`."""
         return self.step(self._action(move, self.mover))
 
-    def cut(self) -> bool:
+    def _cut(self) -> bool:
         """End the game where it stands. Each seat keeps its last view, to bootstrap from."""
-        self.accounts.told = list(self.totals_told())
+        self.accounts.told = self.accounts.told_and_owed(self.env, self._waiting())
         for seat in self._waiting():
             agent = self._agents[seat]
             self.views[seat] = copied_view(self.env.observe(agent), self.env.infos.get(agent, {}))
@@ -263,13 +263,9 @@ class Episode:
         if self._is_over:
             return tuple(self.scores)
         accounts = self.accounts
-        return tuple(accounts.paid) if accounts.believed is accounts.paid else self.totals_told()
-
-    def totals_told(self) -> tuple[float, ...]:
-        """The totals by `last`, whether or not it is believed."""
-        return tuple(
-            self.accounts.told_and_owed(self.env, () if self._is_over else self._waiting())
-        )
+        if accounts.believed is accounts.paid:
+            return tuple(accounts.paid)
+        return tuple(accounts.told_and_owed(self.env, self._waiting()))
 
     def departed(self) -> list[int]:
         """The seats that have terminated or finished, whether or not they have been told."""
@@ -364,12 +360,14 @@ class Episode:
         more = f" and {len(self.moves) - len(moves):,} more" if len(moves) < len(self.moves) else ""
         name, where = self.game.name, f"with reset(seed={self.seed}) and the moves {moves}{more}"
         if isinstance(error, GameError):
-            return GameError(f"in {name}, {where}: {error}{self._suspicion(error)}")
+            return GameError(f"in {name}, {where}: {error}{self._likely_cause(error)}")
         if fix := broken_contract(error) or (self._in_dead_step and DEAD_STEP):
             return GameError(f"in {name}, {where}: {fix} ({type(error).__name__}: {error})")
-        return GameError(f"{name} failed {where}:\n{traceback_of(error)}{self._suspicion(error)}")
+        return GameError(
+            f"{name} failed {where}:\n{traceback_of(error)}{self._likely_cause(error)}"
+        )
 
-    def _suspicion(self, error: Exception) -> str:
+    def _likely_cause(self, error: Exception) -> str:
         """A line on what may lie behind a failure."""
         if advice := shimmy_advice(self.env):
             return f"\n{advice}"
