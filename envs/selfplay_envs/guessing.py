@@ -113,7 +113,8 @@ class _Trial:
         # Every other turn is an early one, since a change is noticed if play goes on for long.
         last = min(len(moves), _EARLY_PLIES) if self.random.random() < 0.5 else len(moves)
         moves = moves[: 1 + int(last * self.random.random())]
-        seen = [(each.mover, each.key, legal_moves(each)) for each in follow(self.model, moves)]
+        course = follow(self.model, moves)
+        seen = [(each.mover, each.key, legal_moves(each).tolist()) for each in course]
         seat, changed, ply = seen[-1][0], moves.copy(), self.random.randrange(len(seen) - 1 or 1)
         if seat < 0 or seen[ply][0] == seat:
             return None

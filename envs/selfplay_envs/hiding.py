@@ -21,7 +21,7 @@ import numpy as np
 
 from selfplay_envs.errors import GameError
 from selfplay_envs.model import CHANCE, OVER, Model, Position
-from selfplay_envs.sampling import follow, legal_moves
+from selfplay_envs.sampling import choice_of, follow, legal_moves
 
 _LEAST_VARIATIONS, _MOST_VARIATIONS = 6, 30  # of one interval; a longer interval gets more
 _GLANCE = 10  # moves for which two games are compared once the budget is spent
@@ -82,7 +82,7 @@ def find_shown_move(model: Model, games: Iterable[list[int]]) -> str | None:
         for ply, position in enumerate(follow(model, game[:_ROUND_MOVES])):
             if not 0 <= position.mover < model.seats - 1:
                 continue
-            actions = random.choices(legal_moves(position), k=2)
+            actions = random.choices(legal_moves(position).tolist(), k=2)
             one, other = np.zeros((2, model.words), np.int64)
             model.advance(position.state, actions[0], one)
             model.advance(position.state, actions[1], other)
@@ -129,7 +129,10 @@ class _Search:
             first_moves, first_state = arrivals.setdefault(position.key, (moves, state))
             if first_moves == moves or not len(self._differing_words(first_state, state)):
                 continue
-            if len(first_moves) != len(moves) and self._tells_apart(interval, first_moves, moves):
+            # By watching the others' turns, the seat may be able to count their moves.
+            if len(first_moves) != len(moves) and (
+                self._watched(interval, first_moves) != self._watched(interval, moves)
+            ):
                 continue
             evidence = (
                 f"seat {interval.seat} observes the same after the moves "
@@ -163,25 +166,23 @@ class _Search:
         changed = self.random.choices(range(len(planned)), k=changes)
         position = self._enter(self._one, interval.state)
         while position.mover not in (interval.seat, OVER):
-            legal, ply = legal_moves(position), len(made)
+            ply = len(made)
             wanted = [] if ply in changed else planned[ply : ply + 1]
-            if wanted and wanted[0] not in legal:
+            if wanted and choice_of(position, wanted[0]) is None:
                 # A card that was dealt too early gives way to the one whose place it took.
-                wanted = [move for move in planned[:ply] if move in legal and move not in made]
-            made.append(self.random.choice(wanted or legal))
-            self._play(position, legal.index(made[-1]))
+                wanted = [move for move in planned[:ply] if move not in made]
+            choices = [each for move in wanted if (each := choice_of(position, move)) is not None]
+            choice = self.random.choice(choices or range(position.count))
+            made.append(position.legal.item(choice))
+            self._play(position, choice)
         return made, position
-
-    def _tells_apart(self, interval: _Interval, one: list[int], other: list[int]) -> bool:
-        """Whether the seat, by watching the others' turns, could count how many moves they made."""
-        return self._watched(interval, one) != self._watched(interval, other)
 
     def _watched(self, interval: _Interval, moves: list[int]) -> list[bytes]:
         position, seen = self._enter(self._one, interval.state), []
         for move in moves:
             if position.mover != CHANCE:
                 seen.append(pickle.dumps(self.model.observation(position, interval.seat)))
-            self._play(position, legal_moves(position).index(move))
+            self._play(position, int(legal_moves(position).searchsorted(move)))
         return [observation for observation, _ in groupby(seen)]
 
     def _differing_words(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -191,7 +192,7 @@ class _Search:
         """Try every move in both states, and follow one of them with random moves to the end."""
         one, other = self._enter(self._one, first), self._enter(self._other, second)
         gap, is_thorough = one.returns() - other.returns(), self.budget > 0
-        for choice in self.random.sample(range(one.count), one.count if is_thorough else 1):
+        for choice in self.random.sample(range(one.count), min(one.count, max(1, self.budget))):
             self._enter(one, first)
             self._enter(other, second)
             if not self._stay_alike(one, other, choice, gap):
@@ -220,5 +221,5 @@ class _Search:
     def _outlook(self, position: Position) -> tuple[object, ...]:
         odds = position.odds[: position.count if position.mover == CHANCE else 0]
         if len(odds):
-            self.model.odds(position.state, position.legal[: position.count], odds)
-        return position.mover, position.key, legal_moves(position), odds.round(9).tolist()
+            self.model.odds(position.state, legal_moves(position), odds)
+        return position.mover, position.key, legal_moves(position).tobytes(), odds.round(9).tolist()

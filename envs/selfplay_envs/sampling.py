@@ -17,12 +17,19 @@ def random_choice(model: Model, position: Position, random: Random) -> int:
     choice = random.randrange(position.count)
     if position.mover != CHANCE:
         return choice
-    outcomes = position.legal[: position.count]
-    return model.deal(position.state, outcomes, position.odds, random.random())
+    return model.deal(position.state, legal_moves(position), position.odds, random.random())
 
 
-def legal_moves(position: Position) -> list[int]:
-    return position.legal[: position.count].tolist()
+def legal_moves(position: Position) -> np.ndarray:
+    """A view, which the next move overwrites."""
+    return position.legal[: position.count]
+
+
+def choice_of(position: Position, move: int) -> int | None:
+    """A move's index among the legal ones, of which there may be very many. None if illegal."""
+    legal = legal_moves(position)
+    choice = int(legal.searchsorted(move))
+    return choice if choice < len(legal) and legal[choice] == move else None
 
 
 def follow(model: Model, moves: list[int]) -> Iterator[Position]:
@@ -30,10 +37,9 @@ def follow(model: Model, moves: list[int]) -> Iterator[Position]:
     position = model.position()
     yield position
     for move in moves:
-        legal = legal_moves(position)
-        if move not in legal:
+        if (choice := choice_of(position, move)) is None:
             return
-        model.play(position, legal.index(move))
+        model.play(position, choice)
         yield position
 
 
@@ -54,7 +60,7 @@ def sample_games(model: Model, moves: int, seed: int = 0) -> SampleGames:
         model.begin(position)
         games.append([])
         while position.mover != OVER:
-            legal, choice = position.legal[: position.count], random_choice(model, position, random)
+            legal, choice = legal_moves(position), random_choice(model, position, random)
             play.update(b"%d%b" % (position.mover, legal.tobytes()))
             keys.update(b"%d" % position.key)
             if position.mover == CHANCE:

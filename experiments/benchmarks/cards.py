@@ -67,7 +67,7 @@ class _State:
         return self.position.key
 
     def legal_actions(self, seat: int | None = None) -> list[int]:
-        return legal_moves(self.position)
+        return legal_moves(self.position).tolist()
 
     def apply_action(self, action: int) -> None:
         self.model.play(self.position, self.legal_actions().index(action))
@@ -103,7 +103,7 @@ def _theirs(game: Game) -> Mover:
             action = model.inspect(words, lambda simulation: bot.step(simulation.state))
         else:
             action = bot.step(_State(model, words))
-        return legal_moves(position).index(action)
+        return legal_moves(position).tolist().index(action)
 
     return move
 

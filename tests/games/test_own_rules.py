@@ -16,7 +16,7 @@ from selfplay.options import Limits
 from selfplay.specs.checkup import check_game
 from selfplay.specs.games import GameOptions, env_spec, make_game, restore_game
 from selfplay.specs.rules_checkup import check_rules
-from selfplay_envs import OVER, Rules
+from selfplay_envs import CHANCE, OVER, Rules
 from selfplay_envs.catalog import make_env
 from tests.own_rules import Dealt, Kuhn, Trapped
 
@@ -58,13 +58,14 @@ def test_check_finds_a_fraction_in_a_state_of_whole_numbers():
         check_rules(game, game.model)
 
 
-def test_a_symmetry_that_fails_in_one_rare_game_is_refused():
+@pytest.mark.parametrize("paid_at", [14, 13], ids=["at its end", "before its end"])
+def test_a_symmetry_that_fails_in_one_rare_game_is_refused(paid_at):
     class Mirrored(Rules):
         """The state is the moves so far as binary digits, and their count."""
 
         def __init__(self, prize):
             super().__init__(2, 2, 2, (14, 2), longest=14)
-            self.prize = prize
+            self.prize, self.paid_at = prize, paid_at
 
         def mover(self, state):
             return OVER if state[1] == 14 else state[1] % 2
@@ -77,7 +78,7 @@ def test_a_symmetry_that_fails_in_one_rare_game_is_refused():
             state[1] += 1
 
         def score(self, state, seat):
-            return self.prize * (state[1] == 14 and state[0] == 12345)
+            return self.prize * (state[1] == self.paid_at and state[0] == 4153)
 
         def observe(self, state, seat, observation):
             for move in range(state[1]):
@@ -90,6 +91,38 @@ def test_a_symmetry_that_fails_in_one_rare_game_is_refused():
     Mirrored(1).env()  # sample games do not meet it
     with pytest.raises(GameError, match="fails after the moves"):
         game_of(Mirrored(1))
+
+
+def test_a_symmetry_under_which_the_odds_differ_is_refused():
+    class Loaded(Rules):
+        """A pick of left or right, and then a coin that is loaded only after right."""
+
+        def __init__(self):
+            super().__init__(2, 2, 2, (1,), 1, chance_outcomes=2, perfect_information=False)
+
+        def mover(self, state):
+            return (0, CHANCE, OVER)[state[1]]
+
+        def legal(self, state, mask):
+            mask[:] = True
+
+        def chances(self, state, weights):
+            weights[0], weights[1] = 1, 1 + state[0]
+
+        def play(self, state, action):
+            state[0], state[1] = action, state[1] + 1
+
+        def score(self, state, seat):
+            return state[0] * (state[1] == 2) * (1 - 2 * seat)
+
+        def observe(self, state, seat, observation):
+            observation[0] = state[1]
+
+        def symmetries(self, actions, observation):
+            yield actions[::-1], observation
+
+    with pytest.raises(GameError, match=r"fails after the moves \[[01]\]"):
+        game_of(Loaded())
 
 
 def test_check_passes_a_sound_game_and_enumeration_finds_a_rare_mistake():

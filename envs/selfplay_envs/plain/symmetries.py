@@ -1,5 +1,7 @@
 """The symmetries that a user's `Rules` declare, completed and put to the test."""
 
+from itertools import zip_longest
+
 import numpy as np
 
 from selfplay_envs.errors import GameError
@@ -41,8 +43,16 @@ def _closed(model: RulesModel, declared: list[np.ndarray]) -> np.ndarray:
     return np.array(orders)
 
 
+def _odds(model: RulesModel, position: Position) -> np.ndarray:
+    odds = np.zeros(model.outcomes)
+    model.odds(position.state, np.arange(model.outcomes), odds)
+    return odds
+
+
 def _is_image(model: RulesModel, own: Position, image: Position, order: np.ndarray) -> bool:
     if own.mover != image.mover or not np.allclose(own.returns(), image.returns()):
+        return False
+    if own.mover == CHANCE and not np.allclose(_odds(model, own), _odds(model, image)):
         return False
     for seat in range(model.seats):
         shown, turned = (model.observation(each, seat) for each in (own, image))
@@ -54,14 +64,12 @@ def _is_image(model: RulesModel, own: Position, image: Position, order: np.ndarr
 
 def _require_true(model: RulesModel, moves: list[int], order: np.ndarray) -> None:
     """Play a game beside its image. Chance's outcomes are the same in both."""
-    images, image = order[: model.actions].argsort(), model.position()
-    for ply, own in enumerate(follow(model, moves)):
-        legal = image.legal[: image.count].tolist()
-        move = [moves[ply] if own.mover == CHANCE else images[moves[ply]]] if own.count else []
-        if not (_is_image(model, own, image, order) and set(move) <= set(legal)):
+    images = order[: model.actions].argsort()
+    course = zip(moves, follow(model, moves), strict=False)
+    turned = [move if own.mover == CHANCE else images[move] for move, own in course]
+    for ply, (own, image) in enumerate(zip_longest(follow(model, moves), follow(model, turned))):
+        if image is None or not _is_image(model, own, image, order):
             raise _error(model, f"gives one that fails after the moves {moves[:ply]}")
-        if move:
-            model.play(image, legal.index(move[0]))
 
 
 def adopt_symmetries(model: RulesModel, games: list[list[int]]) -> None:
