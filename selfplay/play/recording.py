@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
 from selfplay.errors import SpecError
-from selfplay.games.checks.playouts import global_luck_restored
+from selfplay.games.checks.playouts import global_generators_restored
 from selfplay.games.game import Game
 from selfplay.games.live.rounds import moves_at_once
 from selfplay.play.playthrough import Move, Playthrough
@@ -112,7 +112,7 @@ class Recorder:
         if moves_at_once(game.env):
             self._fps = renderer.metadata.get("render_fps") or _USUAL_FPS
         reveal = reveal or self._fps > 0 or renderer.traits.hides_nothing
-        with global_luck_restored():
+        with global_generators_restored():
             self._secrecy = Secrecy(renderer, reveal)
             self._env = renderer.make_env()
 
@@ -120,7 +120,7 @@ class Recorder:
         self._secrecy.close()
         self._env.close()
 
-    @global_luck_restored()
+    @global_generators_restored()
     def record(self, players: Sequence[Player], seat: int, seed: int, bounds: Bounds) -> Recording:
         """`players` has one for each seat."""
         film = _Film(bounds, self._names, _line_up_in_words(players, self._names))

@@ -14,7 +14,7 @@ import numpy as np
 from selfplay.errors import GameError
 from selfplay.games.actions import Composite
 from selfplay.games.checks.faults import Fault, Inspected, find_faults
-from selfplay.games.checks.first_look import enough, read_by, vetted
+from selfplay.games.checks.first_look import enough_games, read_by, vetted
 from selfplay.games.checks.partners import SideCheck, state_sides
 from selfplay.games.checks.playouts import playouts
 from selfplay.games.checks.watched import OutOfTime, WatchedEpisode
@@ -23,7 +23,7 @@ from selfplay.games.game import DEFAULT_MAX_MOVES, Game
 from selfplay.games.live.advice import shimmy_advice
 from selfplay.games.live.description import observation_shape
 from selfplay.games.live.episode import Episode
-from selfplay.games.live.replay import Played, find_chance
+from selfplay.games.live.replay import find_chance
 from selfplay.games.live.rounds import moves_at_once
 from selfplay.games.plain import plain_values
 from selfplay.options import Limits
@@ -65,7 +65,7 @@ def check_game(game: Game, games: int, limits: Limits, seconds: float | None = N
     episode = WatchedEpisode(game, game.env, "Playing random games", seconds or math.inf)
     stream = playouts(episode, _Checked)
     try:
-        sample = enough(game, stream)
+        sample = enough_games(game, stream)
     except OutOfTime:
         unchecked = f"its first random games took over {seconds} s; give more --seconds, or none"
         return Checkup(_declared(game), [unchecked])
@@ -84,7 +84,7 @@ def check_game(game: Game, games: int, limits: Limits, seconds: float | None = N
         other = _replay(game, sample, 1, (deadline - time.monotonic()) / 2)
     same = "yes, in these games" if other.games else "unknown: no game was replayed in time"
     facts["deterministic"] = f"no: {other.chance}" if other.chance else same
-    facts["speed"] = f"about {unseeded.speed or _speed(episode):,.0f} moves a second, live"
+    facts["speed"] = f"about {unseeded.speed or episode.speed:,.0f} moves a second, live"
     waits = seconds is None and limits.states is not None
     left = math.inf if waits else deadline - time.monotonic()
     facts["can be mapped"] = _mapping(game, limits, faults, left)
@@ -104,21 +104,16 @@ class _Replays(NamedTuple):
     speed: float  # moves a second
 
 
-def _speed(episode: WatchedEpisode) -> float:
-    return episode.all_moves / max(episode.elapsed, 1e-9)
-
-
 def _replay(game: Game, sample: Sequence[Inspected], shift: int, seconds: float) -> _Replays:
     """The sample's moves again, with their seeds shifted."""
     episode, found, games = WatchedEpisode(game, game.env, "Replaying them", seconds), None, 0
     with suppress(OutOfTime):
         for playout in sample:
-            played = Played(playout.seed, playout.moves)
-            found = find_chance(episode, played, [playout.seed ^ shift])
+            found = find_chance(episode, playout.moves, playout.seed, playout.seed ^ shift)
             games += 1
             if found or episode.elapsed > _REPLAY_SECONDS:
                 break
-    return _Replays(found, games, _speed(episode))
+    return _Replays(found, games, episode.speed)
 
 
 def _shares(values: Iterable[object]) -> str:

@@ -11,7 +11,7 @@ from pydantic import StringConstraints
 from selfplay.arrays import Arrays
 from selfplay.errors import GameError, SpecError, StorageError
 from selfplay.games.built_in import built_in_game, is_built_in
-from selfplay.games.checks.first_look import resumed, unvetted, vetted
+from selfplay.games.checks.first_look import unvetted, vetted, vetted_for_resume
 from selfplay.games.checks.legal_actions import UNNAMED, with_mask
 from selfplay.games.checks.playouts import limited, playouts
 from selfplay.games.copies.mapping import new_map, with_map
@@ -93,7 +93,7 @@ def make_game(
     game.env = env
     if recorded is not None:
         unread = options.model_copy(update={"rewards": None, "mask": None, "sides": None})
-        return adapt_game(resumed(game.read_as(**recorded)), unread)
+        return adapt_game(vetted_for_resume(game.read_as(**recorded)), unread)
     alike = (home for home in homes if all(home.get(k) == description[k] for k in _IDENTITY))
     if home := next(alike, None):
         was_found = home.get("findings", {}).get("chose_rewards")
@@ -114,17 +114,13 @@ def _modelled_game(
     if recorded is not None:
         return adapt_game(_read_as_before(game, recorded), options)
     alike = (home for home in homes if home["env"] == game.description["env"])
-    return adapt_game(_with_sides_of(next(alike, {}), _with_own_sides(game)), options)
+    rules = getattr(game.model, "rules", None)
+    game = _with_sides(game, getattr(rules, "_declared_sides", None))
+    return adapt_game(_with_sides_of(next(alike, {}), game), options)
 
 
 def _read_as_before(game: Game, recorded: Description) -> Game:
     return game.read_as(**{part: recorded.get(part) for part in ("sides", "findings")})
-
-
-def _with_own_sides(game: Game) -> Game:
-    """With the sides that its `Rules` declare, if they do."""
-    rules = getattr(game.model, "rules", None)
-    return _with_sides(game, getattr(rules, "_declared_sides", None))
 
 
 def _with_sides_of(home: Description, game: Game) -> Game:
@@ -164,18 +160,12 @@ def adapt_game(game: Game, options: GameOptions) -> Game:
     if game.description["kind"] == "copied" and is_changed:
         game = without_copies(game)
         options = options.model_copy(update={"model": None if options.mapped else "copy"})
-    if not game.has_model:
-        if options.max_moves not in (None, game.max_moves):
-            description = unvetted(game).description
-            game = Game(description, game.make_env, game.limits, max_moves=options.max_moves)
-        if options.mask not in (None, game.description.get("mask", UNNAMED)):
-            game = with_mask(unvetted(game), options.mask)
-        if options.rewards not in (None, game.description.get("rewards")):
-            game = unvetted(game).read_as(rewards=options.rewards)
+    if game.has_model:
+        _require_same_reading(game, options)
+    else:
+        game = _read_live(game, options)
         if not (options.mapped or options.model):
             return game
-    else:
-        _require_same_reading(game, options)
     if options.history or game.description.get("history"):
         raise SpecError(
             f"history is for a live game whose observations forget; with a model, {game.name} "
@@ -188,6 +178,18 @@ def adapt_game(game: Game, options: GameOptions) -> Game:
             f"max_moves cuts short only a live game; {game.name} has a model, and always ends "
             f"within {game.model.longest} moves. Leave out max_moves"
         )
+    return game
+
+
+def _read_live(game: Game, options: GameOptions) -> Game:
+    """Each change to how it is read calls for a new first look."""
+    if options.max_moves not in (None, game.max_moves):
+        description = unvetted(game).description
+        game = Game(description, game.make_env, game.limits, max_moves=options.max_moves)
+    if options.mask not in (None, game.description.get("mask", UNNAMED)):
+        game = with_mask(unvetted(game), options.mask)
+    if options.rewards not in (None, game.description.get("rewards")):
+        game = unvetted(game).read_as(rewards=options.rewards)
     return game
 
 

@@ -121,11 +121,8 @@ class PlayerFactory:
 
     def player(self, spec: Spec, seed: int = 0) -> Player:
         list(specs_within(spec, self.agents, self.game.limits))
-        shared = {name: spec.options[name] for name in ("epsilon",) if name in spec.options}
-        epsilon = _AnyPlayerOptions.check(shared).epsilon if shared else 0.0
-        own = spec.without(*shared)
-        name = str(spec)
-        seats = self.game.every_seat
+        epsilon = _AnyPlayerOptions.check({"epsilon": spec.options.get("epsilon", 0.0)}).epsilon
+        own, name, seats = spec.without("epsilon"), str(spec), self.game.every_seat
         if source := self._ready_made(own, seed):
             source = _as_asked(source, _AgentOptions.check(own.options))
             policy, seats = source.policy_in(self.game), source.seats

@@ -45,12 +45,12 @@ def vetted(game: Game) -> Game:
 
 @lru_cache(maxsize=8)
 def _vetted_model(game: Game) -> Game:
-    return with_findings(game, enough(game, playouts(episode_for(game))))
+    return with_findings(game, enough_games(game, playouts(episode_for(game))))
 
 
 def _vetted_live(game: Game) -> Game:
     with trial(game) as episode:
-        sample = enough(game, playouts(episode, Inspected))
+        sample = enough_games(game, playouts(episode, Inspected))
     faults = find_faults(game, sample)
     if fatal := [f"in {game.name}, {fault.text}" for fault in faults if fault.is_fatal]:
         raise GameError("\n".join(filter(None, [*fatal, shimmy_advice(game.env)])))
@@ -77,7 +77,7 @@ def unvetted(game: Game) -> Game:
     return game.read_as(**dict.fromkeys(found))
 
 
-def resumed(game: Game) -> Game:
+def vetted_for_resume(game: Game) -> Game:
     """The game of a stored run, unless that run has been reading its rewards wrongly."""
     try:
         looked = vetted(game)
@@ -91,7 +91,7 @@ def resumed(game: Game) -> Game:
     return looked
 
 
-def enough(game: Game, games: Iterable[P]) -> list[P]:
+def enough_games(game: Game, games: Iterable[P]) -> list[P]:
     """The first of the games: as many as it takes to leave nothing in doubt."""
     given = _given_sides(game)
     is_compiled = game.has_model and not game.model.is_slow

@@ -150,7 +150,7 @@ def episode_for(game: Game) -> Episode | ModelEpisode:
 
 
 @contextmanager
-def global_luck_restored() -> Iterator[None]:
+def global_generators_restored() -> Iterator[None]:
     """So that trying an environment out does not change what the user's script draws next."""
     states = random.getstate(), np.random.get_state()
     try:

@@ -21,7 +21,7 @@ class Timing(NamedTuple):
     obstacle: str | None  # why its games cannot be played in other processes with the same results
 
 
-def _global_luck() -> bytes:
+def _global_generators() -> bytes:
     return pickle.dumps((random.getstate(), np.random.get_state()))
 
 
@@ -30,7 +30,7 @@ def time_moves(game: Game) -> Timing:
     """In the live environment."""
     choices, infos = random.Random(0), []
     with trial(game) as episode:
-        luck, began = _global_luck(), time.perf_counter()
+        generators, began = _global_generators(), time.perf_counter()
         for moves in range(1, _MOVES + 1):
             if episode.playing:
                 infos.append(episode.views[episode.mover][1])
@@ -40,7 +40,7 @@ def time_moves(game: Game) -> Timing:
             if (seconds := time.perf_counter() - began) > _SECONDS:
                 break
         obstacle = None
-        if _global_luck() != luck:
+        if _global_generators() != generators:
             obstacle = "its games share a global random generator"
         elif not can_pickle((infos, episode.views)):
             obstacle = "its observations or infos cannot be pickled"

@@ -8,7 +8,7 @@ from typing import Any
 
 from pettingzoo import AECEnv
 
-from selfplay.games.checks.playouts import global_luck_restored
+from selfplay.games.checks.playouts import global_generators_restored
 from selfplay.games.game import Game
 from selfplay.games.live.episode import Episode, without_guards
 from selfplay.terminal import note
@@ -32,6 +32,11 @@ class WatchedEpisode(Episode):
     def elapsed(self) -> float:
         return time.monotonic() - self._began
 
+    @property
+    def speed(self) -> float:
+        """In moves a second."""
+        return self.all_moves / max(self.elapsed, 1e-9)
+
     def step(self, action: Any) -> bool:
         elapsed = self.elapsed
         if elapsed > self.seconds:
@@ -44,13 +49,13 @@ class WatchedEpisode(Episode):
 
 
 @contextmanager
-def trial(game: Game, seconds: float = math.inf) -> Iterator[WatchedEpisode]:
+def trial(game: Game) -> Iterator[WatchedEpisode]:
     """An episode in an environment of its own, so that sample games leave no mark on real ones."""
     shared = game.env
-    with global_luck_restored():
+    with global_generators_restored():
         env = game.make_env()
         try:
-            yield WatchedEpisode(game, env, f"Playing random games of {game.name}", seconds)
+            yield WatchedEpisode(game, env, f"Playing random games of {game.name}")
         finally:
             if env.unwrapped is not shared.unwrapped:
                 env.close()

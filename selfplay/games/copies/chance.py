@@ -17,7 +17,7 @@ from gymnasium import Space
 from selfplay.games.checks.playouts import Playout, limited, playouts
 from selfplay.games.copies.simulation import SEED
 from selfplay.games.live.episode import Episode
-from selfplay.games.live.replay import Played, find_chance
+from selfplay.games.live.replay import find_chance
 
 # Work is counted in moves, so that no finding depends on the clock.
 _GAMES, _MOVES = 100, 600
@@ -39,7 +39,7 @@ def _generator_states(env: Any) -> bytes:
 
 
 class Trial(Playout):
-    """A random game that also notes the scores after each move, and whether any luck was drawn."""
+    """A random game that also notes the scores after each move, and any use of random numbers."""
 
     def __init__(self, episode: Episode) -> None:
         super().__init__(episode)
@@ -53,8 +53,8 @@ class Trial(Playout):
 
     def finish(self, episode: Episode) -> None:
         super().finish(episode)
-        self.played = Played(self.seed, episode.moves)
-        self.drew_luck = _generator_states(episode.env) != self._generators
+        self.moves = episode.moves
+        self.drew_numbers = _generator_states(episode.env) != self._generators
 
 
 def trial_games(episode: Episode) -> list[Trial]:
@@ -63,10 +63,10 @@ def trial_games(episode: Episode) -> list[Trial]:
 
 def evidence_of_chance(episode: Episode, trials: list[Trial]) -> str | None:
     for seed, trial in enumerate(trials, SEED + 1):
-        if evidence := find_chance(episode, trial.played, [seed]):
+        if evidence := find_chance(episode, trial.moves, SEED, seed):
             return evidence
-    # These two find luck that seldom changes anything.
-    if any(trial.drew_luck for trial in trials):
+    # These two find chance that seldom changes anything.
+    if any(trial.drew_numbers for trial in trials):
         return "it draws random numbers during a game"
     name = _dealt_attribute(episode)
     return name and f"reset gives {name} another value from game to game"

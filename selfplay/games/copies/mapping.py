@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selfplay.errors import GameError, LimitError
-from selfplay.games.checks.playouts import global_luck_restored
+from selfplay.games.checks.playouts import global_generators_restored
 from selfplay.games.copies.chance import evidence_of_chance, trial_games
 from selfplay.games.copies.simulation import Copier, LiveSimulation
 from selfplay.games.game import DEFAULT_MAX_MOVES, Game
@@ -252,7 +252,7 @@ class _Transitions:
         }
 
 
-@global_luck_restored()
+@global_generators_restored()
 def map_game(episode: Episode, most_states: int) -> dict[str, np.ndarray]:
     name, replayer = episode.game.name, _Replayer(episode)
     if not episode.game.numbers_actions:

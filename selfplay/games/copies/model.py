@@ -1,7 +1,6 @@
 """The model of a copied environment, and the game that has it."""
 
 import copy
-import math
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -31,13 +30,16 @@ class CopiedModel(SimulatedModel):
 
     def __init__(self, live: Game, facts: CopyFacts) -> None:
         copier = Copier(live, facts.clones)
-        shape = _shape_of_planes(copier)
+        try:
+            shape = copier.flattener.shape
+        except GameError:  # it observes text, or the like
+            shape = (0,)
         super().__init__(
             copier,
             seats=live.seats,
             actions=live.actions,
             longest=facts.longest,
-            observation_shape=shape or (0,),
+            observation_shape=shape,
         )
         self.paid_alike = live.sides.is_cooperative
         self.zero_sum, self.pays_midgame = facts.zero_sum, facts.pays_midgame
@@ -45,17 +47,6 @@ class CopiedModel(SimulatedModel):
 
     def observation(self, position: Position, seat: int) -> Any:
         return self.inspect(position.state, lambda game: copy.deepcopy(game.observation(seat)))
-
-
-def _shape_of_planes(copier: Copier) -> tuple[int, ...] | None:
-    try:
-        size = copier.flattener.size
-    except GameError:  # it observes text, or the like
-        return None
-    shape = copier.live.description["observation"]
-    return (
-        tuple(shape) if isinstance(shape, list) and shape and math.prod(shape) == size else (size,)
-    )
 
 
 def with_copies(live: Game, facts: CopyFacts) -> Game:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from selfplay.errors import GameError
-from selfplay.games.checks.playouts import global_luck_restored
+from selfplay.games.checks.playouts import global_generators_restored
 from selfplay.games.copies.chance import Trial, evidence_of_chance, trial_games
 from selfplay.games.copies.model import CopiedModel, CopyFacts
 from selfplay.games.copies.simulation import Copier, LiveSimulation
@@ -21,7 +21,7 @@ _COPIED_GAMES = 10
 _REPLAYED_MOVES = 40
 
 
-@global_luck_restored()
+@global_generators_restored()
 def try_copies(live: Game) -> CopyFacts:
     """Refuse a game that shows chance or hidden state, or of which there cannot be two at once."""
     if not live.numbers_actions:

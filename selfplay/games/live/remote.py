@@ -86,7 +86,7 @@ class RemoteEpisode:
         """What the worker needs for `Episode.play`."""
         return self.lane, argument, (self.needs_key, self.needs_state) if is_start else None
 
-    def hear(self, report: Report) -> None:
+    def receive(self, report: Report) -> None:
         self.scores, self.in_round, central, outcome = report
         if central is not None:
             self.central = list(map(fetch, central, self._slots[self.game.seats :]))

@@ -1,7 +1,8 @@
 """Plays a live game's moves again, to see whether they decide its course."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from selfplay.games.live.episode import Episode
@@ -9,12 +10,7 @@ from selfplay.games.live.episode import Episode
 _SHOWN_CHARACTERS = 160
 
 
-class Played(NamedTuple):
-    seed: int
-    moves: Sequence[Any]  # as in `Episode.moves`
-
-
-class Sight(NamedTuple):
+class _Sight(NamedTuple):
     mover: int | None  # None once the game is over
     key: int
     totals: tuple[float, ...]
@@ -29,38 +25,27 @@ def listed(moves: Sequence[Any]) -> str:
     return f"[{textwrap.shorten(', '.join(shown), _SHOWN_CHARACTERS, placeholder=' ...')}]"
 
 
-def _sight(episode: Episode, playing: bool) -> Sight:
-    if playing:
-        return Sight(episode.mover, episode.position.key, episode.totals())
-    return Sight(None, 0, episode.totals())
-
-
-def course(episode: Episode, played: Played) -> list[Sight]:
+def _course(episode: Episode, seed: int, moves: Sequence[Any]) -> list[_Sight]:
     """What is seen at the start and after each move, for as long as the moves can be made."""
-    sights = [_sight(episode, episode.start(played.seed))]
-    for move in played.moves:
-        if not episode.allows(move):
-            break
-        sights.append(_sight(episode, episode.repeat(move)))
-    return sights
+
+    def sight(playing: bool) -> _Sight:
+        mover, key = (episode.mover, episode.position.key) if playing else (None, 0)
+        return _Sight(mover, key, episode.totals())
+
+    sights = [sight(episode.start(seed))]
+    return sights + [sight(episode.repeat(move)) for move in takewhile(episode.allows, moves)]
 
 
-def find_chance(episode: Episode, played: Played, seeds: Iterable[int]) -> str | None:
-    """The evidence, if the same moves take another course under one of the seeds."""
-    first = course(episode, played)
-    for seed in seeds:
-        second = course(episode, Played(seed, played.moves))
-        for made, (one, other) in enumerate(zip(first, second, strict=False)):
-            if one != other:
-                which = f"seeds {played.seed} and {seed}"
-                which = f"seed {seed}, used twice," if seed == played.seed else which
-                return f"with {which} {_difference(one, other, list(played.moves[:made]))}"
+def find_chance(episode: Episode, moves: Sequence[Any], seed: int, other_seed: int) -> str | None:
+    """The evidence, if the same `Episode.moves` take another course under the other seed."""
+    courses = _course(episode, seed, moves), _course(episode, other_seed, moves)
+    seeds = f"seed {seed}, used twice," if seed == other_seed else f"seeds {seed} and {other_seed}"
+    for made, (one, other) in enumerate(zip(*courses, strict=False)):
+        if one == other:
+            continue
+        if made:
+            return f"with {seeds} the moves {listed(moves[:made])} have different results"
+        if one.mover != other.mover:
+            return f"with {seeds} a different player opens"
+        return f"with {seeds} the game starts differently"
     return None
-
-
-def _difference(one: Sight, other: Sight, moves: list[Any]) -> str:
-    if moves:
-        return f"the moves {listed(moves)} have different results"
-    if one.mover != other.mover:
-        return "a different player opens"
-    return "the game starts differently"

@@ -101,7 +101,7 @@ class EnvWorkers:
                 self._pipes[number].send_bytes(pickle.dumps(share))
         for number, waiting in episodes.items():
             for episode, report in zip(waiting, self._receive(number), strict=True):
-                episode.hear(report)
+                episode.receive(report)
 
     def _receive(self, number: int) -> list[Report]:
         try:
