@@ -29,7 +29,7 @@ def test_a_distribution_of_mixed_parts_agrees_with_pytorchs():
     ours, theirs = [], []
     for outputs in torch.arange(24.0).sin().reshape(2, 2, 6):
         ours.append(ActionDistribution(outputs, mask, 3, continuous))
-        normal = Normal(outputs[:, 0], 0.1 + 0.9 * outputs[:, 1].sigmoid())
+        normal = Normal(outputs[:, 0], 0.1 + 1.8 * outputs[:, 1].sigmoid())
         theirs.append((normal, Categorical(logits=outputs[:, 3:5])))
     actions, (normal, choice) = torch.tensor([[0.3, 1], [-2, 0]]), theirs[0]
     assert_close(

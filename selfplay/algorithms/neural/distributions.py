@@ -9,8 +9,9 @@ from selfplay.algorithms.neural.actions import LOG_ROOT_TAU
 
 _ILLEGAL = -1e9  # a logit; unlike minus infinity, it can be multiplied by its probability of 0
 _VECTOR = 16  # PyTorch's softmax is several times slower along rows that are shorter
-# Where a box runs from -1 to 1. With less, one gradient step can leave all its samples behind.
-_LEAST_STD = 0.1
+# A box runs from -1 to 1, and the standard deviation starts at 1. If it could near 0, one gradient
+# step would leave all the samples behind.
+_LEAST_STD, _STD_RANGE = 0.1, 1.8
 
 
 class ActionDistribution:
@@ -31,7 +32,7 @@ class ActionDistribution:
         self.probabilities = self.log_probabilities.exp()
         if continuous is not None:
             self.mean = outputs[:, ::width]
-            self.log_std = (_LEAST_STD + (1 - _LEAST_STD) * outputs[:, 1::width].sigmoid()).log()
+            self.log_std = (_LEAST_STD + _STD_RANGE * outputs[:, 1::width].sigmoid()).log()
 
     def log_probability(self, rows: Tensor, actions: Tensor) -> Tensor:
         """[step], of `actions` [step, part] that were taken in the states of these `rows`."""
