@@ -104,7 +104,7 @@ def test_observations_masks_infos_and_states_have_their_declared_form(make):
             assert set(observation) == {"observation", "action_mask"}
             assert env.observation_space(agent).contains(observation)
             assert observation["action_mask"].dtype == np.int8
-            to_move = agent == selected and not env.terminations[agent]
+            to_move = agent == selected and not (env.terminations[agent] or env.truncations[agent])
             assert observation["action_mask"].any() == to_move
             assert all(isinstance(value, Real) for value in env.infos[agent].values())
 

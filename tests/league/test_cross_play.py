@@ -90,7 +90,10 @@ def test_a_resume_leaves_nothing_stale_and_workers_change_nothing(train, tmp_pat
     with ThreadPoolExecutor(3) as threads:
         run = train(PAIR, grown, resume=True, executor=threads, seeds=3, **BIG)
     for log in ("final", "meetings", "ratings"):
-        pd.testing.assert_frame_equal(getattr(run, log), getattr(whole, log), check_exact=True)
+        tables = (
+            getattr(each, log).drop(columns="seconds", errors="ignore") for each in (run, whole)
+        )
+        pd.testing.assert_frame_equal(*tables, check_exact=True)
     assert not before.equals(run.final["cross_play"][:2])
     shutil.copy(tmp_path / "old", grown / "meetings.parquet")
     assert selfplay.load_run(grown).final["cross_play"].isna().all()

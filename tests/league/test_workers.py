@@ -70,12 +70,12 @@ def test_two_processes_give_the_same_run_though_one_is_killed(train, after_first
 def test_a_worker_keeps_a_job_that_has_grown_large():
     class Grow:
         def run(self):
-            workers.resident.keep("job", b"x" * 400_000_000)
+            workers.resident.keep_job("job", b"x" * 400_000_000)
             time.sleep(1.1)  # loky looks for leaks once a second
 
     class Measure:
         def run(self):
-            return len(workers.resident.take("job") or b"")
+            return len(workers.resident.take_job("job") or b"")
 
     with contextlib.closing(LocalWorkers(1)) as local:
         local.start()
