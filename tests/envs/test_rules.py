@@ -245,6 +245,7 @@ class Staked(Count):
 """
 
 
+@pytest.mark.slow
 def test_an_edited_helper_or_global_is_never_stale_and_the_rest_is_cached(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)

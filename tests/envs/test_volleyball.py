@@ -31,6 +31,7 @@ def align(state, game):
 
 @pytest.mark.skipif(not find_spec("slimevolleygym"), reason="needs slimevolleygym")
 @pytest.mark.parametrize("repeat", [1, 3])
+@pytest.mark.slow
 def test_every_round_goes_as_in_the_published_game(repeat):
     """Its baseline player keeps rallies going, and random moves end them in every way."""
     module, random = published(), np.random.default_rng(0)

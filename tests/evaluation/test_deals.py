@@ -43,6 +43,7 @@ def test_a_deterministic_player_is_exactly_level_with_itself(env, options):
     assert (payoffs == 0).all(axis=None)
 
 
+@pytest.mark.slow
 def test_intervals_over_deals_are_narrower_and_still_cover():
     specs = ["cfr_plus(iterations=20)", "cfr_plus(iterations=2)"]
     game, (a, b) = gather(specs, KUHN, {})

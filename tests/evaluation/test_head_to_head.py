@@ -58,6 +58,7 @@ def test_a_circle_is_named():
     assert not selfplay.tournament(throws, Throws, games=2).pairs["clear"].any()
 
 
+@pytest.mark.slow
 def test_a_sampled_tournaments_intervals_are_as_wide_as_its_results_vary():
     results = [
         selfplay.tournament(["offensive", "random"], games=400, seed=seed, opening=1).ratings

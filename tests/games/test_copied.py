@@ -141,6 +141,7 @@ def test_max_moves_ends_an_endless_game():
     assert games["moves"].tolist() == [7, 7]
 
 
+@pytest.mark.slow
 def test_a_league_learns_afterstates_resumes_and_its_agent_plays(train, tmp_path):
     agents = {"a": {"learner": "afterstate", "games": 300, "opponents": "random"}}
     keys = {"env": "tests.toys:Nim", "model": "copy", "evaluation": {"games": 20}}

@@ -11,7 +11,7 @@ from tests.runs import assert_same_run
 IN_LANES = "tests.own_learners:any_move"
 
 
-@pytest.mark.parametrize("other", ["random", IN_LANES])
+@pytest.mark.parametrize("other", [pytest.param("random", marks=pytest.mark.slow), IN_LANES])
 def test_steps_are_spent_exactly_and_checkpoints_change_nothing(train, slices, other):
     mix = ["past(keep=1, every=130)", "past(sampler=hard, keep=3)", "exploiter(keep=2)", other]
     agents = {"a": {"learner": "q", "steps": 2001, "opponents": mix}}

@@ -101,6 +101,7 @@ def test_a_full_disk_at_any_write_loses_nothing(train, tmp_path, monkeypatch):
         assert_same_run(whole, train(AGENTS, tmp_path / str(room), resume=True))
 
 
+@pytest.mark.slow
 def test_a_failing_seed_keeps_the_others_and_can_be_resumed(train, shell, monkeypatch, tmp_path):
     (tmp_path / "league.toml").write_text(tomli_w.dumps({"seeds": 3, "agents": AGENTS}))
     start = Training.start

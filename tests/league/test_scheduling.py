@@ -20,6 +20,7 @@ def table(run, name):
         return dict(zip(arrays["learner/keys"], map(tuple, arrays["learner/values"]), strict=True))
 
 
+@pytest.mark.slow
 def test_the_three_curricula_agree_with_the_prototype(tmp_path):
     seeds = 8
     final = selfplay.run_league(out=tmp_path, jobs=1, seeds=seeds, report=False).final

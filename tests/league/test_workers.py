@@ -53,6 +53,7 @@ def after_first_job(monkeypatch):
     return schedule
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_same_run_though_one_is_killed(train, after_first_job):
     alone, earlier = train(AGENTS, seeds=SEEDS), psutil.Process().children()
 
@@ -67,6 +68,7 @@ def test_two_processes_give_the_same_run_though_one_is_killed(train, after_first
     assert not pending
 
 
+@pytest.mark.slow
 def test_a_worker_keeps_a_job_that_has_grown_large():
     class Grow:
         def run(self):
@@ -83,6 +85,7 @@ def test_a_worker_keeps_a_job_that_has_grown_large():
         assert local.submit(Measure(), after=grown).result() == 400_000_000
 
 
+@pytest.mark.slow
 def test_threads_share_no_environment(train):
     keys = {"seeds": SEEDS, "engine": "aec"}
     with ThreadPoolExecutor(3) as threads:

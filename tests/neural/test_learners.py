@@ -32,6 +32,7 @@ def test_it_conforms_and_resumes_exactly(name):
 
 
 @pytest.mark.parametrize("name", SMALL)
+@pytest.mark.slow
 def test_every_opponent_kind_gives_one_result_whatever_the_global_state(name, train, monkeypatch):
     def states():
         numpy = np.random.get_state()

@@ -73,6 +73,7 @@ def test_a_learner_without_continuous_actions_says_which_have_them(name, train):
 
 
 @pytest.mark.parametrize(("network", "remembers"), [("gru(hidden=16)", True), ("mlp", False)])
+@pytest.mark.slow
 def test_only_a_gru_remembers_a_cue(network, remembers):
     learner = trained("ppo", Cue, 700, {"rounds": 5}, network=network, **QUICK)
     player = pickle.loads(pickle.dumps(as_player(learner)))

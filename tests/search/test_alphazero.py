@@ -43,6 +43,7 @@ def test_tictactoe_becomes_unbeatable_without_search(train):
     assert train(alone("alphazero", 6000), **FEW).final["exploitability"].item() == 0
 
 
+@pytest.mark.slow
 def test_it_trains_against_every_kind_of_opponent_and_slices_change_nothing(train, monkeypatch):
     kinds = ["self", "rival", "past(keep=2)", "tactical", "exploiter(games=20, every=90)"]
     searching = ["mcts(evaluator=a, simulations=4)", "uct(simulations=4)", "a(learning=true)"]
