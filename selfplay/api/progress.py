@@ -124,7 +124,8 @@ class TrainingDisplay:
         pause = _REDRAW_SECONDS if self._live or self._cell else _LOG_SECONDS
         if time.monotonic() > self._shown + pause:
             self._show()
-        if self._may_hint and self._forecast.seconds_left() > _LONG_RUN_SECONDS:
+        may_hint = self._may_hint and self._has_estimated
+        if may_hint and self._forecast.seconds_left() > _LONG_RUN_SECONDS:
             self._may_hint = False
             note(
                 "If this game is small, deterministic and hides nothing, mapped = true (--mapped) "

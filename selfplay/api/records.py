@@ -93,10 +93,8 @@ def require_ordered_game(game: Game) -> Game:
 def totals(games: pd.DataFrame) -> pd.DataFrame:
     """a's results in each seat, and then in all, with 95% intervals over the deals."""
     _check(games, with_moves=False)
-    usual = games.assign(side=games["seat"].astype(str), deal=range(len(games)), cut_short=False)
-    games = usual.assign(
-        **{name: games[name] for name in ("side", "deal", "cut_short") if name in games}
-    )
+    usual = {"side": games["seat"].astype(str), "deal": range(len(games)), "cut_short": False}
+    games = games.assign(**{name: games.get(name, column) for name, column in usual.items()})
     return balance.totals(games.assign(deal=games["deal"].factorize(use_na_sentinel=False)[0]))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from selfplay.api.progress import TrainingDisplay, print_remarks
 from selfplay.errors import JobError, SpecError
+from selfplay.games.game import Description
 from selfplay.games.own_rules import makes_rules
 from selfplay.league.file.league import League
 from selfplay.league.file.reading import Source, read_league
@@ -79,21 +80,9 @@ def run_league(
     if callback is not None and not callable(callback):
         raise SpecError(f"callback: give a function of one row, not {callback!r}")
     checked = _read(league, overrides, folder)
-    if checked.settings.tensorboard:
-        require_tensorboard()
-    if executor is None:  # else the jobs may run on machines with other devices
-        for name, settings in checked.agents.items():
-            with located(f"agents.{name}.learner"):
-                require_device(settings.learner)
+    _require_installed(checked, is_local=executor is None)
     workers = _choose_workers(checked, _Arguments.check({"jobs": jobs}).jobs, executor)
-    reading, changed = None, []
-    if folder and not folder.is_unused():
-        earlier = Run(folder.path)
-        changed = changed_code(earlier, checked, accept_changed_code)
-        if earlier.finished or earlier.logs.covered:
-            reading = earlier.manifest["reading"]
-            if changed:  # rules that play differently have been accepted too
-                reading.pop("course", None)
+    reading, changed = _resumed(folder, checked, accept_changed_code)
     with contextlib.ExitStack() as held:
         held.callback(workers.close)
         workers.start()
@@ -121,6 +110,36 @@ def run_league(
             run = Run(folder.path)
         if report and len(run.final):
             page.write_report(run, plan.game)
+    _raise_failures(ledger, run, cross_play_error)
+    return run
+
+
+def _require_installed(league: League, is_local: bool) -> None:
+    if league.settings.tensorboard:
+        require_tensorboard()
+    if is_local:  # or else the jobs may run on machines with other devices
+        for name, settings in league.agents.items():
+            with located(f"agents.{name}.learner"):
+                require_device(settings.learner)
+
+
+def _resumed(
+    folder: RunFolder | None, league: League, accepts_changes: bool
+) -> tuple[Description | None, list[str]]:
+    """How the run so far has read its environment, and the user's files that have changed."""
+    if folder is None or folder.is_unused():
+        return None, []
+    earlier = Run(folder.path)
+    changed = changed_code(earlier, league, accepts_changes)
+    if not (earlier.finished or earlier.logs.covered):
+        return None, changed
+    reading = earlier.manifest["reading"]
+    if changed:  # rules that play differently have been accepted too
+        reading.pop("course", None)
+    return reading, changed
+
+
+def _raise_failures(ledger: Ledger, run: Run, cross_play_error: str | None) -> None:
     if ledger.errors:
         (name, seed), error = min(ledger.errors.items())
         raise JobError(
@@ -133,7 +152,6 @@ def run_league(
             f"cross-play failed: {cross_play_error}\nEvery agent is saved in {run.path}. Mend the "
             "cause and resume, or go without it by cross_play = false (--no-cross-play)."
         )
-    return run
 
 
 @contextlib.contextmanager
@@ -147,11 +165,9 @@ def _watchers(
             processes = workers.capacity if workers.keep_residents else 1
             watchers.append(stack.enter_context(TrainingDisplay(ledger, processes)).hear)
         if ledger.plan.league.settings.tensorboard:
-            trackers.append(
-                stack.enter_context(
-                    contextlib.closing(EventFiles(ledger.folder, ledger.plan))
-                ).write
-            )
+            files = EventFiles(ledger.folder, ledger.plan)
+            stack.callback(files.close)
+            trackers.append(files.write)
         if callback:
             trackers.append(each_row(callback))
         if trackers:

@@ -51,9 +51,12 @@ class Clock:
     def unit(self) -> Unit:
         return self._stages[self.stage].unit
 
+    def spent(self, unit: Unit) -> float:
+        return self.seconds / 60 if unit == "minutes" else getattr(self._arena, unit)
+
     @property
     def now(self) -> float:
-        return self.seconds / 60 if self.unit == "minutes" else getattr(self._arena, self.unit)
+        return self.spent(self.unit)
 
     @property
     def total(self) -> float:

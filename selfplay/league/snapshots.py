@@ -34,7 +34,7 @@ OWN = ""  # the `agent` of a snapshot that a job has made for itself
 NO_SNAPSHOT = SnapshotId(OWN, -1)  # for an actor that is no member of a pool
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Snapshot:
     """A frozen policy. All the pools of a process that hold a published one share this object."""
 
@@ -83,7 +83,8 @@ class Subscription(NamedTuple):
         return list(dict.fromkeys(snapshot for _, snapshot in chosen))
 
     def _stride(self, league: League, agent: str) -> int:
-        if self.keep == 1 and self.every is None:
+        """How many of a member's rounds pass between the snapshots that the pool takes."""
+        if agent not in league.agents or (self.keep == 1 and self.every is None):
             return 1
         budget = league.agents[agent].budget
         rounds = league.ties(agent).rounds
@@ -124,6 +125,5 @@ def open_snapshot(who: SnapshotId, content: bytes, players: PlayerFactory) -> Sn
     saved = SavedAgent.unpack(content, f"{who.agent} at {who.games:,} games", players.game.limits)
     own_class = players.learner_class(saved, Spec(who.agent))
     player = saved_player(saved, players.home(saved), saved.facts.seed, own_class)
-    return Snapshot(
-        who, player.policy_in(players.game), player.seats, {}, saved.facts.costs(who.agent)
-    )
+    costs = saved.facts.costs(who.agent)
+    return Snapshot(who, player.policy_in(players.game), player.seats, costs=costs)

@@ -46,13 +46,12 @@ class Evaluator:
         specs: list[Spec],
         exploiter: Spec | None,
     ) -> None:
-        """Where nothing is exact, the learner of its `exploiter` pool gives a lower bound."""
+        """`exploiter` is the learner of such a pool. In a big game it bounds exploitability."""
         self.context, self.judge, self._logs = context, context.judge, logs
         self._settings = settings
         context.clock.require_whole("evaluation.every", settings.every)
-        self._probe = (
-            ProbeOptions(learner=exploiter) if exploiter and not self.judge.graph else None
-        )
+        is_probed = exploiter and not self.judge.graph
+        self._probe = ProbeOptions(learner=exploiter) if is_probed else None
         self._policies = {"random": context.players.policy(Spec("random"))}
         for place, spec in enumerate(specs):
             with located(f"evaluation.opponents.{place}"):
@@ -64,9 +63,8 @@ class Evaluator:
         context = self.context
         if not is_reserved(spec):
             if spec != Spec("random"):
-                self._policies[unused_name(str(spec), self._policies)] = context.players.policy(
-                    spec
-                )
+                label = unused_name(str(spec), self._policies)
+                self._policies[label] = context.players.policy(spec)
         elif spec.name == "best_response":
             Options.check(spec.options)
             context.game.require_solvable("best_response")
@@ -129,7 +127,7 @@ class Evaluator:
         return until.every or max(sampled, self.context.interval(_GAMES_BETWEEN_EXACT_CHECKS))
 
     def meets(self, policy: Policy, until: Until) -> bool:
-        """Nothing is logged."""
+        """Whether the policy meets every goal. Nothing is logged."""
         seats, random = self.context.agent.seats, self._random("until", self.context.clock.now)
         own = self.judge.tabulate(policy, seats, pruned=True)
         opponents = {"random": self._opponents["random"]}
@@ -168,14 +166,10 @@ class Evaluator:
         context, agent, found = self.context, self.context.agent, Probe([])
         if self._probe:
             spec = self._probe.learner or unscheduled(agent.spec)
-            games, random = (
-                self._probe.games or max(1, context.arena.games),
-                context.random("trial"),
-            )
+            games = self._probe.games or max(1, context.arena.games)
+            random, samples = context.random("trial"), self._final_samples
             learner = make_learner(spec, context.game, random, Budget(games))
-            found = probe(
-                self.judge, policy, agent.seats, learner, games, self._final_samples, random
-            )
+            found = probe(self.judge, policy, agent.seats, learner, games, samples, random)
         self._log(agent.name, {"exploiter": found.cards})
         return {
             "exploitability_lower_bound": found.exploitability_lower_bound,

@@ -117,9 +117,8 @@ class Training:
             stop = self._next_stop()
             games, steps = self._totals_at(stop)
             most_games = min(games, self._most_games_in_memory())
-            for learner, trajectories in self.collector.collect(
-                most_games, steps, self._is_ending_round
-            ):
+            due = self.collector.collect(most_games, steps, drain=self._is_ending_round)
+            for learner, trajectories in due:
                 is_agent = learner is self.agent.learner
                 learner.progress = self.restarts.progress if is_agent else self.clock.progress
                 learner.update(trajectories)
@@ -141,7 +140,8 @@ class Training:
         clock, until = self.clock, self._until
         intervals = [self.evaluator.every, *self.saver.intervals()]
         intervals += [self._round_length()] if self.context.group else []
-        stops = [clock.stage_end, self.matchmaker.next_update(), *map(clock.next, intervals)]
+        stops = [clock.stage_end, self.matchmaker.next_update(), self.restarts.next_stop()]
+        stops += map(clock.next, intervals)
         if until:
             stops.append(clock.next(self.evaluator.goal_interval(until), clock.stage_start))
         return min(stops)
@@ -178,7 +178,7 @@ class Training:
             self.saver.keep()
         if evaluates:
             self._evaluate(is_last=False)
-        if self.restarts.is_due():
+        if self.restarts.take_due():
             self._restart()
         if self.context.group and clock.is_due(self._round_length()):
             self._is_ending_round = True
@@ -193,11 +193,10 @@ class Training:
 
     def _meets_goal(self) -> bool:
         clock, until = self.clock, self._until
-        if until is None or not clock.is_due(
-            self.evaluator.goal_interval(until), clock.stage_start
-        ):
+        if until is None:
             return False
-        return self.evaluator.meets(self._policy(), until)
+        is_due = clock.is_due(self.evaluator.goal_interval(until), clock.stage_start)
+        return is_due and self.evaluator.meets(self._policy(), until)
 
     def _policy(self) -> Policy:
         return self.mixture.policy() if self.mixture else self.agent.learner.policy()
@@ -210,15 +209,9 @@ class Training:
         if clock.unit == "minutes" and clock.seconds:
             took = time.monotonic() - began
             self._evaluates_after = clock.seconds + (1 + _TRAINING_PER_EVALUATION) * took
-        costs = dict(
-            zip(("exploiter_games", "exploiter_steps"), self.matchmaker.cost(), strict=True)
-        )
-        self.latest = (
-            figures
-            | clock.stamp()
-            | costs
-            | {"seconds": clock.seconds if clock.knows_steps else math.nan}
-        )
+        games, steps = self.matchmaker.cost()
+        self.latest = figures | clock.stamp() | {"exploiter_games": games, "exploiter_steps": steps}
+        self.latest["seconds"] = clock.seconds if clock.knows_steps else math.nan
         return self.latest
 
     def _finish(self) -> None:
@@ -248,12 +241,10 @@ class Training:
         self.published.append(Publication(round, self.arena.games, is_routine))
 
     def _restart(self) -> None:
-        """Its marks are counts of games, so no game is under way."""
+        self.arena.cut(0)
         self._publish(self.round + 1)
-        games = self.restarts.began = self.arena.games
-        fresh = new_learner(
-            self.settings, self.context.players, self.context.random("restart", games)
-        )
+        random = self.context.random("restart", self.arena.games)
+        fresh = new_learner(self.settings, self.context.players, random)
         self.agent.learner.restore(fresh.export())
 
     @property
@@ -321,7 +312,7 @@ class Training:
             self.logs.restore(facts["rows"], within("log", arrays))
             self.logs.taken_at = index(facts["logged"])
             require(0 <= self.logs.taken_at <= self.position, "its logs are ahead of it")
-        # It was finished until now, so its last snapshot has no file, or it is new to its group.
+        # A member that is extended has no file of its last snapshot, and a new one has no snapshot.
         last = self.published[-1].games if self.published else self.arena.games
         if self.context.group and (last > self.saver.last_kept or not self.published):
             self._publish(self.round)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from selfplay.algorithms.learner import Learner
 from selfplay.arena.arena import Arena
 from selfplay.arena.seating import Seating, seats_of
-from selfplay.budget import Budget
 from selfplay.errors import SpecError, unknown
 from selfplay.evaluation.judge import Judge
 from selfplay.games.game import Game
@@ -42,8 +41,8 @@ def new_learner(settings: Agent, players: PlayerFactory, random: Random) -> Lear
     """As the agent starts, and as it starts again at a `restart`."""
     stages = [stage.budget for stage in settings.stages]
     budget = whole_budget(players.game, stages, stages[0].unit)
-    if settings.restart and settings.restart.games:
-        budget = Budget(settings.restart.games)
+    if settings.restart:
+        budget = settings.restart.limit or budget
     with located("start_from"):
         start = settings.start_from and _saved_start(settings.start_from, players)
     spec = shaped_like(settings.learner, start) if start else settings.learner

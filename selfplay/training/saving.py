@@ -10,6 +10,7 @@ from selfplay.league.file.league import League
 from selfplay.league.matchmaking.context import LearningAgent
 from selfplay.league.matchmaking.matchmaker import Matchmaker
 from selfplay.league.matchmaking.mixtures import Mixture
+from selfplay.league.snapshots import SnapshotId
 from selfplay.notation import Spec
 from selfplay.runtime.storage.agents import AgentFacts, Costs, SavedAgent, costs_of
 from selfplay.specs.suiting import is_table
@@ -26,12 +27,14 @@ class Saver:
     ) -> None:
         self._league, self._matchmaker, self._context = league, matchmaker, matchmaker.context
         self._mixture, self._evaluator = mixture, evaluator
-        name = self._context.agent.name
+        self._name = name = self._context.agent.name
         self._settings, self._pools = league.agents[name], league.ties(name).pools
         self._context.clock.require_whole("save_every", self._settings.save_every)
         self._rated = self._rated_snapshots()
         self.kept: dict[int, bytes] = {}  # by their games, until they are taken
         self.last_kept = -1
+        self._counted: list[SnapshotId] | None = None  # the snapshots that `_costs` go by
+        self._costs: Costs = {}
 
     def _rated_snapshots(self) -> int:
         """By default, enough for a curve of ratings where no exact figure follows the training."""
@@ -48,15 +51,16 @@ class Saver:
 
     def snapshot_intervals(self) -> list[Every]:
         """For ratings and for other agents' pools. An agent that restarts keeps its own."""
+        if self._settings.restart:
+            return []
         clock, every = self._context.clock, self._evaluator.every
-
         # Snapshots at evaluations add no stop, and so change no result.
         points = round(clock.total / every, 9)
         intervals: list[Every] = [every * math.ceil(points / self._rated)] if self._rated else []
         for pool in self._pools:
             usual = every * int(points / pool.keep) or clock.part(pool.keep, round_up=True)
             intervals.append(pool.every or usual)
-        return [] if self._settings.restart else intervals
+        return intervals
 
     def intervals(self) -> list[Every]:
         save_every = self._settings.save_every
@@ -67,7 +71,7 @@ class Saver:
         return sum(map(len, self.kept.values())) > _MOST_BYTES_HELD
 
     def keep(self) -> None:
-        """Files go by their games, so there is at most one during a long game."""
+        """Keep the agent as it stands. Files are named by its games, so each count has one."""
         if (games := self._context.arena.games) > self.last_kept:
             self._context.agent.learner.require_finite()
             self.kept[games], self.last_kept = self._own(frozen=True).pack(), games
@@ -79,7 +83,7 @@ class Saver:
     def agents(self) -> dict[str, SavedAgent]:
         """The agent and its rivals."""
         rivals = {rival.name: self._saved(rival, {}) for rival in self._matchmaker.rivals}
-        return {self._context.agent.name: self._own()} | rivals
+        return {self._name: self._own()} | rivals
 
     def _own(self, frozen: bool = False) -> SavedAgent:
         mixture = self._mixture.export() if self._mixture else {}
@@ -105,20 +109,25 @@ class Saver:
         return SavedAgent(facts, arrays, context.game.export(), mixture)
 
     def _ancestors(self) -> Costs:
-        costs = dict(self._finished_ancestors)
-        for pool in self._matchmaker.published:
-            for snapshot in {each.id.agent: each for each in pool.members}.values():
-                costs |= {
-                    key: max(cost, costs.get(key, cost)) for key, cost in snapshot.costs.items()
-                }
-        costs.pop(self._context.agent.name, None)
-        return dict(sorted(costs.items()))
+        """The training of all that it has started from or played."""
+        newest = [each for pool in self._matchmaker.published for each in pool.newest()]
+        if (ids := [each.id for each in newest]) != self._counted:
+            costs = dict(self._finished_costs)
+            for snapshot in (each for each in newest if each.id.agent not in self._finished):
+                for key, cost in snapshot.costs.items():
+                    if key not in costs or cost >= costs[key]:
+                        costs[key] = cost
+            costs.pop(self._name, None)
+            self._counted, self._costs = ids, dict(sorted(costs.items()))
+        return self._costs
 
     @cached_property
-    def _finished_ancestors(self) -> Costs:
-        players = self._context.players
-        costs: Costs = {}
-        for name in {spec.name for spec in self._league.training_specs(self._context.agent.name)}:
-            if name in players.agents:
-                costs |= costs_of(players.agents[name], name)
-        return costs
+    def _finished(self) -> dict[str, bytes]:
+        """The files of the finished agents that it starts from or plays."""
+        files, specs = self._context.players.agents, self._league.training_specs(self._name)
+        return {spec.name: files[spec.name] for spec in specs if spec.name in files}
+
+    @cached_property
+    def _finished_costs(self) -> Costs:
+        each = (costs_of(content, name) for name, content in self._finished.items())
+        return {key: cost for costs in each for key, cost in costs.items()}

@@ -6,7 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import selfplay
+from selfplay.league.file.reading import read_league
 from selfplay.runtime.jobs import slices as slicing
+from selfplay.runtime.storage.agents import facts_of
 from selfplay.training.loop import Training
 from tests.own_learners import Undeclared
 from tests.runs import assert_same_run
@@ -57,6 +59,56 @@ def test_a_restart_at_a_win_rate_forgets_what_was_learned(train):
     for games in restarts:
         assert selfplay.evaluate(run.agent("foe", games=games)).win == pytest.approx(wins[games])
     assert wins[restarts[0] + 200] < wins[restarts[0]] - 0.05
+
+
+def test_a_restart_counts_steps_and_cuts_the_games_under_way(train, slices):
+    foe = agent("tests.own_learners:any_move", None, steps=1000, restart={"steps": 301})
+    run = train({"foe": foe}, **KEYS)
+    kept = [run.kept_bytes("foe", 0, games) for games in run.kept("foe")]
+    assert [facts_of(content, "").cost[1] for content in kept] == [301, 602, 903]
+    slices(0)
+    assert_same_run(run, train({"foe": foe}, **KEYS))
+    with pytest.raises(selfplay.SelfplayError, match="restart: steps needs a budget of steps"):
+        train({"foe": agent("self", restart={"steps": 301})}, **KEYS)
+
+
+def test_a_restart_waits_until_a_game_has_ended(train):
+    run = train({"foe": agent("self", None, steps=600, restart={"steps": 1})}, **KEYS)
+    steps = [facts_of(run.kept_bytes("foe", 0, games), "").cost[1] for games in run.kept("foe")]
+    assert steps == [200, 400], "at the next stop, which is an evaluation"
+
+
+def test_a_resume_cannot_close_a_circle_and_says_when_a_pool_has_no_past(train, capsys):
+    agents = {"a": agent("self"), "b": agent("a")}
+    run = train(agents, **KEYS)
+    stages = [{"games": 400, "opponents": name} for name in ("self", "b")]
+    with pytest.raises(selfplay.SelfplayError, match="b would train together with a, which had"):
+        train(agents | {"a": {"learner": "q", "stages": stages}}, run.path, resume=True, **KEYS)
+    train(agents | {"c": agent("past(of=a)")}, run.path, resume=True, **KEYS)
+    assert "a kept no snapshots" in capsys.readouterr().err
+
+
+def test_a_new_budget_scales_a_restart_but_an_extension_keeps_it(tmp_path):
+    league = KEYS | {"seeds": 1, "agents": {"foe": agent("random", restart={"games": 100})}}
+    assert read_league(league, {"minutes": 2}).agents["foe"].restart.limit == (0.5, "minutes")
+    for games, kept in (200, [50, 100, 150]), (300, [50, 100, 150, 200, 250]):
+        run = selfplay.run_league(league, tmp_path, 1, True, report=False, games=games)
+        assert run.kept("foe") == kept
+
+
+def test_a_pool_can_hold_the_snapshots_of_another_run(train):
+    first = train({"a": agent("self", 900, save_every=300), "plain": agent("self")}, **KEYS)
+    folder = str(first.path / "agents/a")
+    pupil = {"b": agent({"name": "past", "of": folder})}
+    run = train(pupil, **KEYS)
+    assert met(run, "b") == {f"past(of={folder})": [300, 600, 900]}
+    assert run.final["total_games"].item() == 1300
+    assert [cost[0] for cost in facts_of(run.agent_bytes("b", 0), "").ancestors.values()] == [900]
+    (first.path / "earlier/a/seed-0/games-300.npz").unlink()
+    with pytest.raises(selfplay.SelfplayError, match="list of snapshots has changed"):
+        train(pupil, run.path, resume=True, **KEYS)
+    with pytest.raises(selfplay.SelfplayError, match="has kept no snapshots"):
+        train({"b": agent({"name": "past", "of": str(first.path / "agents/plain")})}, **KEYS)
 
 
 @pytest.mark.parametrize("sampler", ["uniform", "hard", "even", "nash", "latest"])

@@ -213,6 +213,16 @@ def test_one_learners_pace_is_not_taken_for_anothers():
     assert (forecast.seconds_left(), forecast.covers_all) == (pytest.approx(188), True)
 
 
+def test_the_first_estimate_waits_until_starting_up_is_over():
+    forecast = forecast_of(network="q")
+    forecast.hear(Job("network", 0), slice_of(1, 1, 7))  # imports and compiling
+    forecast.hear(Job("network", 0), slice_of(2, 1, 2))  # the first update
+    assert forecast.first_estimate() is None
+    for games in range(6, 26, 4):
+        forecast.hear(Job("network", 0), slice_of(games, 4, 2))
+    assert forecast.first_estimate() == pytest.approx(500, rel=0.2)
+
+
 def test_games_go_to_disk_before_memory_fills(train, monkeypatch):
     whole, held, record = train(AGENTS, log_games=True, **KEYS), [], Ledger.record
 

@@ -2,15 +2,18 @@
 
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
 from torch.overrides import TorchFunctionMode
 
+import selfplay
 from selfplay.algorithms.neural.device import _sent_together, find_device
 from selfplay.algorithms.neural.placement import job_number
 from selfplay.api.players import choose_game
 from selfplay.games.checks.first_look import vetted
+from selfplay.runtime.jobs import slices
 from tests.learners.training import make_learner, play
 from tests.neural.games import Signal, Switches
 
@@ -63,6 +66,24 @@ def test_a_league_is_planned_on_the_cpu_and_its_jobs_take_turns_at_the_gpus(monk
         with job_number(number):
             found.append(str(find_device(name)))
     assert found == ["cuda:0", "cuda:1", "cuda:0", "cuda:0"]
+
+
+def test_a_machine_with_no_gpu_submits_jobs_for_one(train, monkeypatch, tmp_path):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    keys = {"env": "selfplay/kuhn_poker-v0", "evaluation": {"every": 40}, "cross_play": 4}
+    learner = "ppo(network=mlp(hidden=[4]), n_steps=32, batch_size=32, device=cuda)"
+    agents = {
+        name: {"learner": learner, "games": 40, "opponents": other} for name, other in ("ab", "ba")
+    }
+    with ThreadPoolExecutor(1) as executor:
+        with pytest.raises(selfplay.SelfplayError, match=r"seed 0, failed: .*finds no cuda here"):
+            train(agents, tmp_path / "run", executor=executor, rounds=2, **keys)
+        # From here on the CPU stands in for a GPU, but only inside the jobs.
+        monkeypatch.setattr(slices, "job_number", lambda number: job_number(None))
+        run = train(agents, tmp_path / "run", True, executor=executor, rounds=2, **keys)
+    assert run.final["games"].tolist() == [40, 40] and len(run.meetings)
+    loaded = selfplay.evaluate(run.agent("a")).exploitability
+    assert loaded == pytest.approx(run.final["exploitability"][0])
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, pickle.dumps])

@@ -16,7 +16,7 @@ from selfplay.games.game import MOST_SEATS
 from selfplay.league.file.names import RESERVED, rival_name
 from selfplay.league.file.schema import Agent, Entry, PastOptions, Settings, Stage
 from selfplay.notation import Spec, import_name, parse_spec
-from selfplay.specs.imports import names_code, names_saved
+from selfplay.specs.imports import names_code, names_folder, names_saved
 from selfplay.specs.learners import own_code
 from selfplay.specs.players import specs_within
 
@@ -88,13 +88,13 @@ class League:
     def training_specs(self, name: str) -> list[Spec]:
         """The players that an agent starts from or trains with, at any depth of a spec."""
         agent = self.agents[name]
-        specs = [entry.spec for entry in agent.entries]
+        specs = [*(entry.spec for entry in agent.entries), *map(Spec, self.pooled_folders(name))]
         return self._flattened([*specs, agent.start_from] if agent.start_from else specs)
 
     def evaluation_specs(self, name: str) -> list[Spec]:
         """The evaluation's opponents. An agent among them meets only the agents that are not."""
         opponents = self.settings.evaluation.opponents
-        return self._other_than_agents if name in self._behind_yardsticks else list(opponents)
+        return self._other_than_agents if name in self._behind_evaluation else list(opponents)
 
     @cached_property
     def _other_than_agents(self) -> list[Spec]:
@@ -102,7 +102,8 @@ class League:
         return [spec for spec in opponents if not self._agents_in(self._flattened([spec]))]
 
     @cached_property
-    def _behind_yardsticks(self) -> set[str]:
+    def _behind_evaluation(self) -> set[str]:
+        """The agents among the evaluation's opponents, and their ancestors."""
         return self.ancestors(*self._agents_in(self._flattened(self.settings.evaluation.opponents)))
 
     def player_specs(self, name: str) -> list[Spec]:
@@ -115,15 +116,22 @@ class League:
     def _agents_in(self, specs: list[Spec]) -> set[str]:
         return {self.owners[s.name] for s in specs if s.target is None and s.name in self.owners}
 
+    def pooled_folders(self, name: str) -> list[str]:
+        """The agents of other runs that its pools name with `of`."""
+        pools = (entry.past for entry in self.agents[name].entries if entry.past)
+        return [other for pool in pools for other in pool.of if names_folder(Spec(other))]
+
     def _pooled_by(self, name: str) -> Iterator[tuple[str, PastOptions]]:
-        """Each agent that its pools name with `of`, and that pool."""
+        """Each agent of this league that its pools name with `of`, and that pool."""
         for pool in (entry.past for entry in self.agents[name].entries if entry.past):
             for other in pool.of:
-                if other not in self.agents:
+                if other in self.agents:
+                    yield other, pool
+                elif not names_folder(Spec(other)):
                     raise SpecError(
-                        f"agents.{name}: past: of: {unknown('agent', other, self.agents)}"
+                        f"agents.{name}: past: of: {unknown('agent', other, self.agents)}; "
+                        'for an agent of another run, give its folder, as "RUN/agents/NAME"'
                     )
-                yield other, pool
 
     @cached_property
     def _parents(self) -> dict[str, set[str]]:
@@ -178,9 +186,8 @@ class League:
 
     def snapshots_in(self, name: str, keep: int, every: float | None) -> Fraction:
         """How many times a pool's interval fits into this agent's budget."""
-        return (
-            Fraction(self.agents[name].budget.amount) / Fraction(every) if every else Fraction(keep)
-        )
+        amount = Fraction(self.agents[name].budget.amount)
+        return amount / Fraction(every) if every else Fraction(keep)
 
     def ancestors(self, *names: str) -> set[str]:
         """The agents, and all whose training went into them."""

@@ -162,9 +162,8 @@ def _with_self_play(agent: Agent, recorded: Agent | None) -> list[Stage]:
     def is_bare(stage: Stage) -> bool:
         return [entry.spec for entry in stage.opponents or ()] == [Spec("past")]
 
-    pure = {
-        place for place, stage in enumerate(recorded.stages if recorded else ()) if is_bare(stage)
-    }
+    began_with = recorded.stages if recorded else ()
+    pure = {place for place, stage in enumerate(began_with) if is_bare(stage)}
     usual = Mix.check({"opponents": ["self(weight=4)", "past"]}).opponents
     return [
         stage.model_copy(update={"opponents": usual})

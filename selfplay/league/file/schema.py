@@ -18,7 +18,7 @@ from pydantic import (
 
 from selfplay.arena.seating import Seating
 from selfplay.arena.selection import EngineName
-from selfplay.budget import UNITS, Budget
+from selfplay.budget import UNITS, Budget, Unit
 from selfplay.errors import unknown
 from selfplay.evaluation.sampling import SampledGames
 from selfplay.games.turn import TOLERANCE
@@ -143,40 +143,55 @@ class Until(Options):
         )
 
 
-class Stage(Mix):
+class _Lasting(Options):
+    """At most one of its keys is given."""
+
     games: Count | None = None
     steps: Count | None = None
     minutes: Interval | None = None
-    until: Until | None = None
+
+    @property
+    def units(self) -> list[Unit]:
+        return [unit for unit in UNITS if getattr(self, unit)]
 
     @model_validator(mode="after")
-    def _has_one_budget(self) -> Self:
-        units = [unit for unit in UNITS if getattr(self, unit)]
-        if not units:
-            raise ValueError("games: is required, or else steps or minutes")
-        if len(units) > 1:
-            raise ValueError(f"{' and '.join(units)} are both budgets; give only one")
+    def _has_one_unit(self) -> Self:
+        if len(self.units) > 1:
+            raise ValueError(f"{' and '.join(self.units)} are both budgets; give only one")
         return self
 
     @property
     def budget(self) -> Budget:
-        return next(Budget(getattr(self, unit), unit) for unit in UNITS if getattr(self, unit))
+        return Budget(getattr(self, self.units[0]), self.units[0])
 
     def lasting(self, budget: Budget) -> Self:
         return self.model_copy(update=dict.fromkeys(UNITS) | {budget.unit: budget.amount})
 
 
-class Restart(Options):
-    """The marks at which an agent publishes a snapshot and starts afresh."""
+class Stage(_Lasting, Mix):
+    until: Until | None = None
+
+    @model_validator(mode="after")
+    def _has_a_budget(self) -> Self:
+        if not self.units:
+            raise ValueError("games: is required, or else steps or minutes")
+        return self
+
+
+class Restart(_Lasting):
+    """The win rate, and the training, at which an agent publishes a snapshot and starts afresh."""
 
     win: Share | None = None
-    games: Count | None = None
 
     @model_validator(mode="after")
     def _has_a_mark(self) -> Self:
-        if self.win is None and self.games is None:
+        if self.win is None and not self.units:
             raise ValueError("give win, games or both, as in { win = 0.7, games = 10_000 }")
         return self
+
+    @property
+    def limit(self) -> Budget | None:
+        return self.budget if self.units else None
 
 
 def _as_side(given: Any) -> str | int:
@@ -199,6 +214,13 @@ class Agent(Options):
     restart: Restart | None = None
     mixture: Literal["average", "nash"] | None = None
     save_every: Interval | None = None
+
+    @model_validator(mode="after")
+    def _can_count_restarts(self) -> Self:
+        unit = self.restart.limit.unit if self.restart and self.restart.limit else "games"
+        if unit != "games" and any(stage.budget.unit != unit for stage in self.stages):
+            raise ValueError(f"restart: {unit} needs a budget of {unit} too; or else give games")
+        return self
 
     @property
     def budget(self) -> Budget:

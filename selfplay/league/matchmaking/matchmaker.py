@@ -30,8 +30,6 @@ TRAINING_COLUMNS = (
     *("games", "stage", "opponent", "snapshot", "seat"),
     *("wins", "draws", "losses", "mean_return", "side", "steps", "seconds"),
 )
-
-
 _COUNTS = {"wins": WIN, "draws": DRAW, "losses": LOSS}
 
 
@@ -96,10 +94,8 @@ def _learning_copy(spec: Spec, context: Context) -> Opponent:
     saved = players.saved(spec.name)
     if not players.home(saved).is_same(game):
         raise GameError(f"learning: {spec.name} can learn only on {players.home(saved).summary}")
-    random = context.random("copy", spec.name)
-    return LearningOpponent(
-        context, revive(saved, game, random, players.learner_class(saved, spec))
-    )
+    random, own_class = context.random("copy", spec.name), players.learner_class(saved, spec)
+    return LearningOpponent(context, revive(saved, game, random, own_class))
 
 
 def _make_opponent(mention: _Mention, context: Context, kinds: Mapping[str, Any]) -> Opponent:
@@ -117,10 +113,8 @@ def _make_opponent(mention: _Mention, context: Context, kinds: Mapping[str, Any]
         return Opponent(context, player.policy, seats=player.seats)
     if mention.is_partner and spec.name in ("exploiter", "best_response"):
         raise SpecError(f"{spec.name} plays against the agent, and cannot be its partner")
-    kind, role = (
-        kinds[spec.name],
-        {"is_partner": mention.is_partner} if spec.name == "rival" else {},
-    )
+    kind = kinds[spec.name]
+    role = {"is_partner": mention.is_partner} if spec.name == "rival" else {}
     return kind(context, kind.Options.check(spec.options), **role)
 
 
@@ -156,17 +150,16 @@ class Matchmaker:
         short, full = {}, {}
         for index, (entry, _, _, is_partner) in enumerate(self._mentions):
             spec, role = entry.as_spec().without("weight"), " (partner)" if is_partner else ""
-            is_published = isinstance(self.opponents[index], Published)
-            owners = entry.past.of if entry.past and is_published else ()
-            for owner in owners:
-                short[index, owner] = f"past(of={owner}){role}"
-                full[index, owner] = f"{Spec('past', spec.options | {'of': owner})}{role}"
-            if not owners:
+            if entry.past and isinstance(self.opponents[index], Published):
+                for owner in entry.past.of:
+                    short[index, owner] = f"past(of={owner}){role}"
+                    full[index, owner] = Spec("past", spec.options | {"of": owner}), role
+            else:
                 short[index, OWN] = f"{spec.name if is_reserved(spec) else entry.spec}{role}"
-                full[index, OWN] = f"{spec}{role}"
+                full[index, OWN] = spec, role
         counts = Counter(short.values())
         for key, name in short.items():
-            label = name if counts[name] == 1 else full[key]
+            label = name if counts[name] == 1 else "{}{}".format(*full[key])
             self._labels[key] = unused_name(label, self._labels.values())
 
     @property

@@ -15,6 +15,10 @@ class Exchange:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._league = ledger, ledger.plan.league
         self._subscriptions = {n: subscriptions_of(self._league, n) for n in self._league.agents}
+        self._awaited = {
+            name: {agent for pool in pools for agent in pool.agents} & self._league.agents.keys()
+            for name, pools in self._subscriptions.items()
+        }
         # A member's round is unknown until it has been built, and has said so.
         self._rounds: dict[Job, int] = {}
         self._published: dict[Job, list[Publication]] = {}
@@ -39,12 +43,11 @@ class Exchange:
 
     def is_ready(self, job: Job) -> bool:
         """Whether all that it plays in its round has been published."""
-        round, pools = self._round(job), self._subscriptions[job.agent]
-        sources = {Job(agent, job.seed) for pool in pools for agent in pool.agents}
-        return round is not None and all(
-            source in self._ledger.done or self._rounds.get(source, -1) >= round
-            for source in sources
-        )
+        if (round := self._round(job)) is None:
+            return False
+        sources = (Job(agent, job.seed) for agent in self._awaited[job.agent])
+        done = self._ledger.done
+        return all(each in done or self._rounds.get(each, -1) >= round for each in sources)
 
     def snapshots(self, job: Job) -> tuple[RoundSnapshots | None, list[Parcel]]:
         """For the job's round, if it needs any and they are ready."""

@@ -3,11 +3,20 @@
 from collections import defaultdict
 from statistics import fmean
 
+from selfplay.league.file.schema import Agent
 from selfplay.runtime.jobs.ledger import Ledger
 from selfplay.runtime.jobs.slices import Delivery
 from selfplay.runtime.storage.run_folder import Job
 
 _MEMORY = 0.9  # of an agent's earlier slices, at each new one
+# The first estimate waits until this share of it, or so many seconds, has been timed.
+_SHARE_TO_TIME, _MOST_SECONDS_TO_TIME = 0.01, 30
+_SHORT_RUN_SECONDS = 10  # which is announced at once
+
+
+def _kind(agent: Agent) -> tuple[str, ...]:
+    """Agents of one kind train at about the same pace."""
+    return agent.learner.name, agent.budget.unit, *sorted({e.spec.name for e in agent.entries})
 
 
 class Forecast:
@@ -20,14 +29,7 @@ class Forecast:
     def __init__(self, ledger: Ledger, processes: int = 1) -> None:
         league = ledger.plan.league
         self.budgets = {name: agent.budget for name, agent in league.agents.items()}
-        self._kinds = {
-            name: (
-                agent.learner.name,
-                agent.budget.unit,
-                *sorted({e.spec.name for e in agent.entries}),
-            )
-            for name, agent in league.agents.items()
-        }
+        self._kinds = {name: _kind(agent) for name, agent in league.agents.items()}
         self.seeds, self._processes = len(league.settings.seeds), processes
         self._running = dict(ledger.progress)  # of each job under way
         self.done: dict[str, float] = dict.fromkeys(league.agents, 0.0)
@@ -36,6 +38,7 @@ class Forecast:
         self._workers: dict[str, set[str]] = defaultdict(set)  # the learners that each has run
         self._effort: dict[str, tuple[float, float]] = {}  # seconds and work, by agent
         self._first_guesses: dict[str, float] = {}  # seconds a job
+        self._timed = 0.0  # the seconds of all but first slices
 
     def hear(self, job: Job, delivery: Delivery) -> None:
         progress = 1.0 if delivery.agents else delivery.progress
@@ -49,6 +52,7 @@ class Forecast:
             seconds, played = self._effort.get(job.agent, (0.0, 0.0))
             effort = _MEMORY * seconds + delivery.seconds, _MEMORY * played + delivery.played
             self._effort[job.agent] = effort
+            self._timed += delivery.seconds
         else:
             self._first_guesses[job.agent] = delivery.seconds / delivery.played
         warm.add(learner)
@@ -56,9 +60,7 @@ class Forecast:
     def _costs(self) -> dict[str, float]:
         """Seconds a job. An agent not yet timed goes by one with its learner and opponents."""
         budgets = self.budgets
-        own = self._first_guesses | {
-            n: seconds / work for n, (seconds, work) in self._effort.items()
-        }
+        own = self._first_guesses | {n: took / work for n, (took, work) in self._effort.items()}
         own |= {name: 60 * amount for name, (amount, unit) in budgets.items() if unit == "minutes"}
         paces = {self._kinds[name]: cost / budgets[name].amount for name, cost in own.items()}
         alike = {
@@ -77,10 +79,13 @@ class Forecast:
         return self._seconds_left(self._costs())
 
     def first_estimate(self) -> float | None:
-        """For all the agents, once the pace of any is known."""
+        """For all the agents, once enough has been timed. Minutes need no timing."""
         if not (costs := self._costs()):
             return None
-        return self._seconds_left(dict.fromkeys(self.budgets, fmean(costs.values())) | costs)
+        left = self._seconds_left(dict.fromkeys(self.budgets, fmean(costs.values())) | costs)
+        is_given = all(budget.unit == "minutes" for budget in self.budgets.values())
+        is_timed = self._timed >= min(_SHARE_TO_TIME * left, _MOST_SECONDS_TO_TIME)
+        return left if is_given or is_timed or left < _SHORT_RUN_SECONDS else None
 
     @property
     def covers_all(self) -> bool:

@@ -67,16 +67,21 @@ class Ledger:
             for name in earlier.saved_names(job.agent):
                 if recorded := earlier.manifest["agent_files"].get(name, {}).get(str(job.seed)):
                     self.manifest["agent_files"].setdefault(name, {})[str(job.seed)] = recorded
+        self._note_empty_pools()
         if "field" in earlier.manifest:  # a reader believes it only if the jobs are as they were
             self.manifest["field"] = earlier.manifest["field"]
         self.manifest["changed_code"] = sorted({*earlier.changed_code, *changed_code})
         self.manifest["earlier_versions"] = earlier.manifest["earlier_versions"]
-        versions = self.manifest["versions"]
-        if any(
-            versions.get(name, old) != old for name, old in earlier.manifest["versions"].items()
-        ):
-            self.manifest["earlier_versions"].append(earlier.manifest["versions"])
+        before, now = earlier.manifest["versions"], self.manifest["versions"]
+        if any(now.get(name, version) != version for name, version in before.items()):
+            self.manifest["earlier_versions"].append(before)
             note("This run began under other package versions; its manifest keeps both.")
+
+    def _note_empty_pools(self) -> None:
+        """An agent that finished before any pool named it may have kept no snapshots."""
+        pooled = (job for job in self.done if self.plan.league.ties(job.agent).pools)
+        for name in sorted({job.agent for job in pooled if not self.folder.kept_games(job)}):
+            note(f"{name} kept no snapshots, so past(of={name}) holds only its final policy.")
 
     def _is_whole(self, earlier: Run, job: Job) -> bool:
         """Whether a finished job's files are all there. If not, training it again remakes them."""
@@ -118,9 +123,12 @@ class Ledger:
 
     def snapshot_games(self, job: Job) -> list[int]:
         """Of a finished job's earlier agents, and of its last."""
-        return sorted({*self.folder.kept_games(job), self.done[job]})
+        of_another_run = self.plan.snapshots.get(job)
+        return sorted(of_another_run or {*self.folder.kept_games(job), self.done[job]})
 
     def snapshot(self, job: Job, games: int) -> bytes:
+        if job in self.plan.snapshots:
+            return read_bytes(self.plan.snapshots[job][games])
         kept = self.folder.kept_file(job, games)
         is_last = games == self.done.get(job) and not kept.exists()
         return read_bytes(self.folder.agent_file(*job) if is_last else kept)
@@ -129,9 +137,7 @@ class Ledger:
         """Of a finished member of a group."""
         path = self.folder.state_file(job)
         facts = unpack(read_bytes(path), CHECKPOINT, str(path), with_arrays=False)[0]
-        return [Publication(*each) for each in facts["published"]] or [
-            Publication(0, self.done[job])
-        ]
+        return [Publication(*each) for each in facts["published"] or [(0, self.done[job])]]
 
     def checkpoint(self, job: Job) -> bytes | None:
         path = self.folder.checkpoint_file(job)

@@ -1,5 +1,6 @@
 """What a run folder records about its league, and whether a resumed league is the same one."""
 
+import itertools
 import json
 from collections.abc import Iterator
 from contextlib import suppress
@@ -112,6 +113,13 @@ def require_same_league(old: dict[str, Any], new: dict[str, Any]) -> None:
         f"the new agent {name} would take the place of the player of that name"
         for name in after.keys() - before.keys()
         if name in PLAYERS and any(name in new["needs"][each] for each in agents)
+    ]
+    grouped = {name: group for group in old["groups"] for name in group}
+    changes += [
+        f"{name} would train together with {other}, which had to finish before it"
+        for group in new["groups"]
+        for name, other in itertools.permutations(group, 2)
+        if other in old["ancestors"].get(name, ()) and other not in grouped.get(name, ())
     ]
     changes += [
         f"the file {path} has changed"

@@ -1,5 +1,6 @@
 """A league tried out before any training, so that its faults are found first."""
 
+import itertools
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,9 +16,9 @@ from selfplay.league.snapshots import Snapshot, SnapshotId, Subscription, open_s
 from selfplay.notation import Spec
 from selfplay.options import located
 from selfplay.runtime.runs.run import number_ranges
-from selfplay.runtime.storage.agents import Costs, costs_of
+from selfplay.runtime.storage.agents import Costs, costs_of, facts_of
 from selfplay.runtime.storage.files import as_path, digest, read_bytes
-from selfplay.runtime.storage.run_folder import seed_file
+from selfplay.runtime.storage.run_folder import Job, RunFolder, seed_file
 from selfplay.specs.games import make_game
 from selfplay.specs.imports import names_file, require_own_module
 from selfplay.training.loop import Training
@@ -30,6 +31,8 @@ class Plan:
     files: dict[str, bytes] = field(default_factory=dict)  # saved agents that the league names
     digests: dict[str, str] = field(default_factory=dict)  # of those, and of its folders' files
     costs: dict[str, Costs] = field(default_factory=dict)  # of the same files
+    # Of each pooled agent of another run, the file of every snapshot by its games.
+    snapshots: dict[Job, dict[int, Path]] = field(default_factory=dict)
     engines: dict[str, Engine] = field(default_factory=dict)
     remarks: dict[str, list[str]] = field(default_factory=dict)  # remark -> the agents it is about
 
@@ -54,6 +57,22 @@ class Plan:
         for seed in seeds:
             self._note(_file_of(source, seed), read_bytes(seed_file(path, seed)))
 
+    def include_snapshots(self, source: str) -> None:
+        """Of an included folder: the earlier agents that its run has kept, and the last."""
+        path = (self.league.folder / as_path(source)).resolve()
+        run = RunFolder(path.parent.parent)
+        for seed in self.league.settings.seeds:
+            job, content = Job(path.name, seed), self.saved_agent(source, seed)
+            if not (kept := {games: run.kept_file(job, games) for games in run.kept_games(job)}):
+                raise SpecError(
+                    f"past: of: {source} has kept no snapshots of seed {seed}; name it as a plain "
+                    "opponent, or train it with save_every"
+                )
+            last = facts_of(content, source).games
+            self.snapshots[Job(source, seed)] = kept | {last: seed_file(path, seed)}
+            listed = digest(str(list(kept)).encode())
+            self.digests[f"{_file_of(source, seed)}'s list of snapshots"] = listed
+
     def _note(self, file: str, content: bytes) -> None:
         self.digests[file], self.costs[file] = digest(content), costs_of(content, file)
 
@@ -62,9 +81,7 @@ class Plan:
         league = self.league
         found: dict[str, dict[str, dict[str, float]]] = {}
         for name in league.agents if self.costs else ():
-            specs = (
-                spec for each in league.ancestors(name) for spec in league.training_specs(each)
-            )
+            specs = itertools.chain(*map(league.training_specs, league.ancestors(name)))
             sources = {spec.name for spec in specs if spec.name not in league.owners}
             for seed in league.settings.seeds:
                 costs: Costs = {}
@@ -124,9 +141,8 @@ class _StandIns:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._league = plan, plan.league
         self._seed = plan.league.settings.seeds[0]
-        self._needed = set().union(
-            *map(self._league.needs, self._league.agents), *self._league.groups
-        )
+        league = plan.league
+        self._needed = set().union(*map(league.needs, league.agents), *league.groups)
         self._files: dict[str, bytes] = {}
         self._snapshots: dict[str, Snapshot] = {}
 
@@ -136,6 +152,9 @@ class _StandIns:
             with located(f"agents.{name}"):
                 self._plan.include(source)
             self._files[source] = self._plan.saved_agent(source, self._seed)
+        for source in self._league.pooled_folders(name):
+            with located(f"agents.{name}"):
+                self._plan.include_snapshots(source)
         files = {source: self._files[source] for source in inputs}
         training = Training(self._league, name, self._seed, self._plan.game, files)
         if name in self._needed:

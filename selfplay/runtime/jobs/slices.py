@@ -90,11 +90,7 @@ class Slice:
             training = Training(self.league, *self.job, self._game(), self.inputs, self.workers)
             if self.checkpoint and _goes_on_from_checkpoints(training):
                 try:
-                    training.resume(self.checkpoint)
-                    with located(training.checkpoint_label):
-                        require(
-                            training.logs.taken_at <= self.logged, "the logs before it are missing"
-                        )
+                    self._resume(training, self.checkpoint)
                 except StorageError as error:
                     return DamagedCheckpoint(str(error))
             else:
@@ -106,6 +102,11 @@ class Slice:
         if not self.stays:
             delivery.overhead_seconds += building
         return delivery
+
+    def _resume(self, training: Training, checkpoint: bytes) -> None:
+        training.resume(checkpoint)
+        with located(training.checkpoint_label):
+            require(training.logs.taken_at <= self.logged, "the logs before it are missing")
 
     def _game(self) -> Game:
         """A group's members take turns in a worker, and share its snapshots and so their game."""
@@ -167,9 +168,8 @@ def _train(training: Training, number: int, seconds: float, saves: bool, stays: 
     if training.final:
         state = training.checkpoint()
         delivery.agents = {name: agent.pack() for name, agent in state.agents.items()}
-        delivery.state = (
-            state.pack(with_agents=False) if _goes_on_from_checkpoints(training) else None
-        )
+        if _goes_on_from_checkpoints(training):
+            delivery.state = state.pack(with_agents=False)
         training.close()
         return delivery
     if training.is_waiting or (saves and training.is_savable):

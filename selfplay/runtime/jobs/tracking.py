@@ -109,9 +109,8 @@ class EventFiles:
 
         events: dict[int, Any] = {}
         unit = "games" if self._plan.league.agents[job.agent].budget.unit == "games" else "steps"
-        for games, tag, value in _scalars(
-            job.agent, rows, unit, not self._plan.game.sides.are_alike
-        ):
+        by_side = not self._plan.game.sides.are_alike
+        for games, tag, value in _scalars(job.agent, rows, unit, by_side):
             if games not in events:
                 events[games] = Event(wall_time=time.time(), step=games)
             events[games].summary.value.add(tag=tag, simple_value=value)

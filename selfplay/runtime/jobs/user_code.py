@@ -78,7 +78,7 @@ def _imports(tree: ast.AST, package: str) -> Iterator[str]:
                 yield from (f"{base}.{alias.name}" for alias in node.names)
 
 
-def _without_remarks(tree: ast.AST) -> str:
+def _without_comments(tree: ast.AST) -> str:
     """Comments, docstrings and layout cannot change a result."""
     for node in ast.walk(tree):
         if isinstance(node, _DOCUMENTED) and ast.get_docstring(node) is not None:
@@ -132,7 +132,7 @@ class _Sources:
             tree = ast.parse(content)
             for imported in _imports(tree, name if path.stem == "__init__" else parent):
                 self._add_module(imported)
-            content = _without_remarks(tree).encode()
+            content = _without_comments(tree).encode()
         self.sources[name] = Source(str(path), digest(content))
 
     def _add_definition(self, code: Any) -> None:

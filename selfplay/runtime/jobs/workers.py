@@ -32,7 +32,7 @@ def _unsent(parcels: Sequence[Parcel], sent: WeakSet[Parcel]) -> tuple[dict[str,
 
 
 class Workers:
-    """As it stands, this process alone."""
+    """This base class runs every task in this process."""
 
     capacity = 1
     keep_residents = True  # a task can be sent to where an earlier one ran

@@ -49,9 +49,8 @@ def write_games(
         who[f"opponent{suffix}"] = _named(records["roster"][:, place], [*opponents, "self"])
         who[f"snapshot{suffix}"] = snapshots.mask(snapshots == NO_SNAPSHOT.games)
     table = to_arrow(who.join(game_table(records, keep_moves=False)))
-    write_batches(
-        folder.games_part(job, since), [table.append_column("actions", _actions(records))]
-    )
+    table = table.append_column("actions", _actions(records))
+    write_batches(folder.games_part(job, since), [table])
 
 
 def finish_game_log(folder: RunFolder, job: Job, games: int) -> None:

@@ -22,6 +22,7 @@ from selfplay.options import located
 from selfplay.runtime.runs.parquet import (
     BATCH_ROWS,
     read_batches,
+    require_columns,
     to_arrow,
     write_batches,
     write_parquet,
@@ -95,13 +96,12 @@ def _require_names(table: pd.DataFrame, path: Path) -> None:
         raise StorageError(f"{path} is damaged: a row has no agent's name")
 
 
-def _like(name: str, table: pd.DataFrame, path: Path) -> pd.DataFrame:
+def _checked(name: str, table: pd.DataFrame, path: Path) -> pd.DataFrame:
     """A merged table, checked, and with the columns that its release did not have."""
     if "seat" in table and "side" not in table:
         table = table.assign(side=table["seat"].astype("str"))
     own, dtypes = list(_EMPTY[name].columns), table.dtypes.to_dict()
-    if lacking := set(own).difference(dtypes, _OPTIONAL):
-        raise StorageError(f"{path} is not this log of a selfplay run: it has no {min(lacking)}")
+    require_columns(path, dtypes, set(own).difference(_OPTIONAL))
     for column, dtype in dtypes.items():
         if column in own and is_numeric_dtype(dtype) == (_DTYPES.get(str(column)) == "str"):
             raise StorageError(f"{path} is damaged: its {column} holds {dtype}")
@@ -186,7 +186,7 @@ class Logs:
     def _merged_batches(self, name: str) -> Iterator[pd.DataFrame]:
         path = self._folder.table_file(name)
         for batch in read_batches(path, self._merged[name]) if name in self._merged else ():
-            yield self._still_merged(name, _like(name, batch.to_pandas(), path))
+            yield self._still_merged(name, _checked(name, batch.to_pandas(), path))
 
     def _with_finals(self, fresh: pd.DataFrame) -> pd.DataFrame:
         """A row for each job that has been evaluated, with its cost and whether it has finished."""
@@ -224,7 +224,7 @@ class Logs:
         for name in logged.keys() & self._merged.keys():
             path, content = self._folder.table_file(name), self._merged[name]
             first = next(read_batches(path, content))[:0].to_pandas()
-            _like(name, first, path)
+            _checked(name, first, path)
             columns = ["agent", "seed", "games", *({"steps"} & set(first))]
             for batch in read_batches(path, content, columns):
                 _require_names(rows := batch.to_pandas(), path)

@@ -23,7 +23,7 @@ def _damage_errors(path: Path) -> Iterator[None]:
         raise StorageError(f"{path} is cut short or damaged") from None
 
 
-def _require_columns(path: Path, found: Iterable[str], wanted: Iterable[str]) -> None:
+def require_columns(path: Path, found: Iterable[str], wanted: Iterable[str]) -> None:
     if lacking := set(wanted).difference(found):
         raise StorageError(f"{path} is not this log of a selfplay run: it has no {min(lacking)}")
 
@@ -32,7 +32,7 @@ def read_parquet(path: Path, columns: Iterable[str]) -> pd.DataFrame:
     content = read_bytes(path)
     with _damage_errors(path):
         table = pd.read_parquet(io.BytesIO(content))
-    _require_columns(path, table.columns, columns)
+    require_columns(path, table.columns, columns)
     return table
 
 
@@ -44,7 +44,7 @@ def read_batches(
         source = path.open("rb") if content is None else io.BytesIO(content)
     with source, _damage_errors(path):
         file = pq.ParquetFile(source, pre_buffer=False)
-        _require_columns(path, file.schema_arrow.names, columns or ())
+        require_columns(path, file.schema_arrow.names, columns or ())
         if not file.metadata.num_rows:
             yield file.read(columns)
         for batch in file.iter_batches(BATCH_ROWS, columns=columns, use_threads=False):

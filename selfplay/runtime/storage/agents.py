@@ -112,7 +112,10 @@ class SavedAgent:
         return cls(facts, *(within(part, arrays) for part in _PARTS))
 
 
+def facts_of(content: bytes, label: str) -> AgentFacts:
+    return SavedAgent.of(unpack(content, _KIND, label, with_arrays=False)[0], {}, label).facts
+
+
 def costs_of(content: bytes, label: str) -> Costs:
     """Of a finished agent's file. Its key is a digest, so that it is never counted twice."""
-    meta = unpack(content, _KIND, label, with_arrays=False)[0]
-    return SavedAgent.of(meta, {}, label).facts.costs(digest(content)[:16])
+    return facts_of(content, label).costs(digest(content)[:16])

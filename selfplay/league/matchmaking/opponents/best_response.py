@@ -36,9 +36,8 @@ class BestResponse(Opponent):
 
     def next_update(self) -> float:
         context, clock = self.context, self.context.clock
-        return clock.next(
-            self._every or max(context.interval(_FEWEST_GAMES), clock.part(_MOST_UPDATES))
-        )
+        usual = max(context.interval(_FEWEST_GAMES), clock.part(_MOST_UPDATES))
+        return clock.next(self._every or usual)
 
     def enter(self) -> None:
         self.update()

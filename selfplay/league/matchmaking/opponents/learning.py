@@ -59,7 +59,6 @@ class Rival(LearningOpponent):
                 learner = make_learner(spec, game, random, context.clock.budget)
                 held = {(sides.of_seat[seat] + 1 + place) % len(sides) for seat in agent.seats}
                 seats = tuple(seat for seat in game.every_seat if sides.of_seat[seat] in held)
-                self.rivals.append(
-                    LearningAgent(rival_name(agent.name, place), learner, spec, seats)
-                )
+                name = rival_name(agent.name, place)
+                self.rivals.append(LearningAgent(name, learner, spec, seats))
         super().__init__(context, *(rival.learner for rival in self.rivals))

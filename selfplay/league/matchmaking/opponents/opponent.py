@@ -17,7 +17,7 @@ Facts = dict[str, Any]  # as JSON can hold them
 
 
 class Opponent:
-    """Keeps a roster of actors up to date. As it stands, one actor that needs no upkeep."""
+    """Keeps a roster of actors up to date. This base class is for actors that never change."""
 
     # True if it is updated in every stage, and not only in those that play it.
     always_updated = False
@@ -43,13 +43,15 @@ class Opponent:
 
     def read_tally(self) -> np.ndarray:
         """Empty the roster's tally. Gives the wins, draws and losses in it, by member."""
-        results, seated = self.roster.results, self.seated()
-        # This is four times as fast as `sum` on that axis.
-        counts = np.einsum("msr->mr", results[..., :RETURNS])
-        for member in np.flatnonzero(counts.any(axis=1)).tolist():
-            self.unlogged[seated[member]] = self.unlogged.get(seated[member], 0) + results[member]
-        self.record += counts.sum(axis=0)
-        results[:] = 0
+        results = self.roster.results
+        counts = np.einsum("msr->mr", results[..., :RETURNS])  # four times as fast as `sum`
+        if played := np.flatnonzero(counts.any(axis=1)).tolist():
+            seated = self.seated()
+            for member, tally in zip(played, results[played], strict=True):
+                earlier = self.unlogged.get(seated[member])
+                self.unlogged[seated[member]] = tally if earlier is None else earlier + tally
+            self.record += counts.sum(axis=0)
+            results[:] = 0
         return counts
 
     def actors(self) -> list[Actor]:
@@ -76,14 +78,12 @@ class Opponent:
     def restore(self, facts: Facts, arrays: Arrays) -> None:
         """Go on from `export`, in place of `enter`. A subclass first fills the roster."""
         shape = None, self.roster.seats, TALLY_COLUMNS
-        unlogged = zip(
-            facts["unlogged"], checked(arrays, "unlogged", np.float64, shape), strict=True
-        )
+        stored = checked(arrays, "unlogged", np.float64, shape)
+        unlogged = zip(facts["unlogged"], stored, strict=True)
         self.unlogged = {SnapshotId(*who): results for who, results in unlogged}
         self.record[:], self.cost[:] = facts["record"], facts["cost"]
         tally = checked(arrays, "tally", np.float64, self.roster.results.shape)
         counts = tally[..., :RETURNS]
-        require(
-            (counts == counts.clip(0, self.context.arena.games).round()).all(), "a tally is wrong"
-        )
+        possible = counts.clip(0, self.context.arena.games).round()
+        require((counts == possible).all(), "a tally is wrong")
         self.roster.results[:] = tally

@@ -104,8 +104,12 @@ class Published(Pool):
         super().__init__(context, options)
         self.subscription = subscription_of(options)
 
+    def newest(self) -> list[Snapshot]:
+        """Of each agent."""
+        return list({each.id.agent: each for each in self.members}.values())
+
     def actors(self) -> list[Actor]:
-        return list({each.id.agent: each.policy for each in self.members}.values())
+        return [each.policy for each in self.newest()]
 
     def receive(self, snapshots: Sequence[Snapshot]) -> None:
         """No game may be under way. A checkpoint names the members, and this brings them back."""
