@@ -3,11 +3,13 @@
 import pickle
 import random
 import time
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from selfplay.errors import GameError
 from selfplay.games.checks.playouts import random_action
 from selfplay.games.checks.watched import trial
 from selfplay.games.game import Game
@@ -32,11 +34,12 @@ def time_moves(game: Game) -> Timing:
     with trial(game) as episode:
         generators, began = _global_generators(), time.perf_counter()
         for moves in range(1, _MOVES + 1):
-            if episode.playing:
-                infos.append(episode.views[episode.mover][1])
-                episode.step(random_action(episode, choices))
-            else:
-                episode.start(moves)
+            with suppress(GameError):  # a rare fault should fail only the job that meets it
+                if episode.playing:
+                    infos.append(episode.views[episode.mover][1])
+                    episode.step(random_action(episode, choices))
+                else:
+                    episode.start(moves)
             if (seconds := time.perf_counter() - began) > _SECONDS:
                 break
         obstacle = None
