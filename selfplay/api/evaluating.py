@@ -96,8 +96,8 @@ def _is_exploiter(spec: Spec) -> bool:
     return spec.name == "exploiter" and spec.target is None
 
 
-def _trial(spec: Spec, game: Game, seed: int) -> tuple[Learner, int, Random]:
-    """An exploiter, its games and its luck. Making it shows any mistake before the work starts."""
+def _exploiter(spec: Spec, game: Game, seed: int) -> tuple[Learner, int, Random]:
+    """An exploiter, its games and its random stream. It is made early, to show any mistake."""
     random = Random(seed, "exploiter")
     with located("exploiter"):
         options = ProbeOptions.check(spec.options)
@@ -127,7 +127,7 @@ def evaluate(
     players = [spec for spec in further if not _is_exploiter(spec)]
     game, (own, *others) = gather([player, "random", *players], env, game_options)
     judge = Judge(game)
-    trials = [_trial(spec, game, arguments.seed) for spec in further if _is_exploiter(spec)]
+    exploiters = [_exploiter(spec, game, arguments.seed) for spec in further if _is_exploiter(spec)]
     tabulated = judge.tabulate(own.policy, own.seats, pruned=True)
     facing: dict[str, Tabulated] = {}
     for other in others:
@@ -137,8 +137,8 @@ def evaluate(
     cards = judge.assess(tabulated, facing, own.seats, arguments.games, random)
     figures = figures_of(cards)
     probes = [
-        probe(judge, own.policy, own.seats, learner, training, arguments.games, luck)
-        for learner, training, luck in trials
+        probe(judge, own.policy, own.seats, learner, training, arguments.games, stream)
+        for learner, training, stream in exploiters
     ]
     for found in probes:
         cards[unused_name("exploiter", cards)] = found.cards

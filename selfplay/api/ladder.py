@@ -10,8 +10,7 @@ from selfplay.api.tournaments import line_up
 from selfplay.evaluation.judge import Judge
 from selfplay.evaluation.ladder import play_ladder, rungs_of
 from selfplay.evaluation.meetings import are_judged_apart
-from selfplay.evaluation.round_robin import Competitor, RoundRobin
-from selfplay.games.game import Game
+from selfplay.evaluation.round_robin import RoundRobin, single
 from selfplay.notation import parse_spec
 from selfplay.runtime.runs.run import Run
 from selfplay.specs.players import PlayerFactory
@@ -38,12 +37,8 @@ def ladder(
     game, lineup = line_up(players, env, game_options)
     # A deal already varies the games, and a random bet would decide a hand.
     opening = _OPENING if opening is None and game.has_afterstates else given.opening
-    rungs = {name: _rung(name, game) for name in rungs_of(game)}
+    make = PlayerFactory(game).policy
+    rungs = {name: single(make(parse_spec(name)), game.every_seat) for name in rungs_of(game)}
     by_side = are_judged_apart(game, (player.seats for player in lineup.values()))
     round_robin = RoundRobin(Judge(game, opening), given.games, given.seed, by_side)
     return play_ladder(round_robin, rungs, lineup)
-
-
-def _rung(name: str, game: Game) -> Competitor:
-    policy = PlayerFactory(game).policy(parse_spec(name))
-    return Competitor([lambda: policy], game.every_seat)

@@ -21,6 +21,7 @@ from selfplay.specs.games import (
 )
 from selfplay.specs.imports import names_file
 from selfplay.specs.players import PlayerFactory, read_agent, specs_within
+from selfplay.specs.twins import ours
 
 # Fewer games than this may repeat by luck, which is not worth a note.
 ENOUGH_TO_VARY = 10
@@ -66,11 +67,14 @@ def choose_game(env: Any, specs: Iterable[Spec], game_options: Mapping[str, Any]
 
 
 def gather(
-    players: Sequence[Any], env: Any, game_options: Mapping[str, Any]
+    players: Sequence[Any], env: Any, game_options: Mapping[str, Any], prefers_ours: bool = False
 ) -> tuple[Game, list[Player]]:
-    """The game, and each player made ready for it."""
+    """The game, and each player made ready for it. Ours can stand in for an identical game."""
     specs = [parse_spec(given) for given in players]
-    factory = PlayerFactory(vetted(choose_game(env, specs, game_options)))
+    game = choose_game(env, specs, game_options)
+    if prefers_ours and not game.max_moves:
+        game = ours(game) or game
+    factory = PlayerFactory(vetted(game))
     return factory.game, [factory.player(spec) for spec in specs]
 
 

@@ -47,7 +47,7 @@ def convergence(
     judge, running, rows = Judge(game), CFR(graph, PLAYERS[spec.name].plus), []
     for stop in _stops(iterations, every):
         running.run(stop - running.iterations)
-        entrant = judge.tabulate(StrategyPolicy(graph, running.average()))
-        scores = judge.against_best_response(entrant, (0, 1))
+        policy = judge.tabulate(StrategyPolicy(graph, running.average()))
+        scores = judge.against_best_response(policy, (0, 1))
         rows.append((spec.name, stop, average(scores, "exploitability")))
     return pd.DataFrame(rows, columns=["solver", "iterations", "exploitability"])

@@ -1,20 +1,19 @@
 """A round robin among any players and the agents of runs."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from selfplay.api.comparing import open_run
 from selfplay.api.players import ENOUGH_TO_VARY, MeetingArguments, choose_game
 from selfplay.errors import SpecError
-from selfplay.evaluation.round_robin import Competitor
+from selfplay.evaluation.round_robin import Competitor, single
 from selfplay.evaluation.sampling import DEFAULT_GAMES
 from selfplay.evaluation.tournament import Tournament, play_tournament, with_a_field
 from selfplay.games.checks.first_look import vetted
 from selfplay.games.game import Game
 from selfplay.league.file.schema import as_list
 from selfplay.notation import Spec, parse_spec, unused_name
-from selfplay.players.policy import Policy
 from selfplay.players.registry import PLAYERS
 from selfplay.report.results import agent_labels
 from selfplay.report.tournament import competitor
@@ -67,7 +66,7 @@ def line_up(
         if run.missing:
             note(f"{run.path} is unfinished, so some of its agents are not yet fully trained.")
     labels = dict(zip(runs, agent_labels(runs), strict=True))
-    specs = (  # not yet, since an agent of a user's `Rules` opens only once `env` has defined them
+    specs = (  # lazily, since an agent of a user's `Rules` opens only once `env` has defined them
         parse_spec(entry.agent(next(iter(labels[entry])))) if isinstance(entry, Run) else entry
         for _, entry in entries
     )
@@ -82,7 +81,7 @@ def line_up(
         else:
             player = factory.player(entry)
             label = player.name if name is None else str(name)
-            lineup[unused_name(label, lineup)] = Competitor([_always(player.policy)], player.seats)
+            lineup[unused_name(label, lineup)] = single(player.policy, player.seats)
     return factory.game, lineup
 
 
@@ -93,10 +92,6 @@ def _run_or_spec(given: Any) -> Run | Spec:
     if is_path and os.path.isdir(as_path(given)):  # noqa: PTH112 (no error if too long)
         return open_run(given)
     return parse_spec(given)
-
-
-def _always(policy: Policy) -> Callable[[], Policy]:
-    return lambda: policy
 
 
 def _note_repeats(result: Tournament) -> None:

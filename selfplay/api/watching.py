@@ -1,31 +1,15 @@
 """One game among any players, to look at."""
 
 import os
-from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
-from selfplay.api.players import Seeded, choose_game
+from selfplay.api.players import Seeded, gather
 from selfplay.errors import SpecError
-from selfplay.games.checks.first_look import vetted
-from selfplay.games.game import Game
 from selfplay.league.file.schema import as_list
-from selfplay.notation import parse_spec
 from selfplay.play.recording import Bounds, Recorder, Recording
 from selfplay.play.seating import line_up, seats_named
-from selfplay.players.player import Player
 from selfplay.runtime.storage.files import as_path
-from selfplay.specs.players import PlayerFactory
-from selfplay.specs.twins import ours
-
-
-def gather_to_show(
-    players: Sequence[Any], env: Any, game_options: Mapping[str, Any]
-) -> tuple[Game, list[Player]]:
-    """As `gather`, with our own game in place of a twin of it, since ours can be searched."""
-    game = choose_game(env, [parse_spec(given) for given in players], game_options)
-    game = vetted((None if game.max_moves else ours(game)) or game)
-    return game, [PlayerFactory(game).player(parse_spec(given)) for given in players]
 
 
 def watch(
@@ -50,7 +34,7 @@ def watch(
         raise SpecError('give a player to watch, as in watch("random")')
     if out is not None and (as_path(out).suffix.lower() != ".gif" or as_path(out).is_dir()):
         raise SpecError(f"a recording is a GIF, so give a file whose name ends in .gif, not {out}")
-    game, gathered = gather_to_show(given, env, game_options)
+    game, gathered = gather(given, env, game_options, prefers_ours=True)
     seats = gathered[0].seats if seat is None else seats_named(str(seat), game)
     first = seats[seed % len(seats)] if seat in ("random", "alternate") else seats[0]
     seated = line_up(first, gathered, game)

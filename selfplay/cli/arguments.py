@@ -1,6 +1,9 @@
 """Arguments that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from enum import StrEnum
+from functools import wraps
 from typing import Annotated, Any
 
 import typer
@@ -75,23 +78,34 @@ Seed = Annotated[int, typer.Option(help="The seed of all sampling.")]
 
 
 def game_options(
-    mapped: bool,
-    max_moves: int | None,
-    limit: list[str] | None,
-    rewards: str | None = None,
-    mask: str | None = None,
-    model: str | None = None,
-    sides: str | None = None,
+    mapped: Mapped = False,
+    max_moves: MaxMoves = None,
+    limit: Limit = None,
+    rewards: Rewards = None,
+    mask: Mask = None,
+    model: Model = None,
+    sides: Sides = None,
 ) -> dict[str, Any]:
     """Those that were given, as keyword arguments for the API."""
     for setting in limit or ():
         if "=" not in setting:
             raise SpecError(f"--limit takes NAME=N, as in states=5000000, not {setting!r}")
     limits = dict(setting.split("=", 1) for setting in limit or ())
-    given: dict[str, Any] = {
-        "mapped": mapped or None,
-        "max_moves": max_moves,
-        "limits": limits or None,
-    }
+    given: dict[str, Any]
+    given = {"mapped": mapped or None, "max_moves": max_moves, "limits": limits or None}
     given |= {"rewards": rewards, "mask": mask, "model": model, "sides": sides}
     return {name: value for name, value in given.items() if value is not None}
+
+
+def with_game_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags of `game_options`, which it receives as its `**options`."""
+    *own, _options = inspect.signature(command).parameters.values()
+    flags = inspect.signature(game_options).parameters
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        options = game_options(**{name: given.pop(name) for name in flags})
+        command(**given, **options)
+
+    vars(run)["__signature__"] = inspect.Signature([*own, *flags.values()])  # which Typer reads
+    return run

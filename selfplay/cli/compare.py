@@ -16,10 +16,10 @@ _MOST_FOLLOWED = 6
 
 def print_summary(run: "Run") -> None:
     from selfplay.report.progress import progress_of
-    from selfplay.report.results import Results
+    from selfplay.report.results import results_of
     from selfplay.report.summary import caption_of, comparison_of, summary_table
 
-    results = Results.of([run])
+    results = results_of(run)
     print_table(summary_table(results), TableFormat.table)
     print_text(caption_of(results) + "\n")
     print_text("\n".join(comparison_of(results).verdict))
@@ -64,8 +64,6 @@ def command(
         table = table.drop(columns=["p_value", "games", "paired"], errors="ignore")
         table = table.rename(columns={"probability_of_improvement": "improvement"})
         costs = table.filter(like="total_").dropna(axis="columns")
-        table = table.drop(columns=table.filter(like="total_").columns).join(
-            costs.round().astype(int)
-        )
+        table = table.filter(regex="^(?!total_)").join(costs.round().astype(int))
     print_table(table, form)
     print_text("\n" + "\n".join(comparison.verdict), form)

@@ -1,7 +1,7 @@
 """`selfplay evaluate`."""
 
 from math import isnan
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,16 +10,9 @@ from selfplay.cli.arguments import (
     Env,
     Format,
     Learner,
-    Limit,
-    Mapped,
-    Mask,
-    MaxMoves,
-    Model,
-    Rewards,
     Seed,
-    Sides,
     TableFormat,
-    game_options,
+    with_game_options,
 )
 from selfplay.cli.output import beside_intervals, print_table, print_text
 
@@ -70,8 +63,9 @@ def _headlines(result: "Evaluation", game: "Game") -> list[str]:
     if not isnan(result.exploitability):
         exploitability = f"Exploitability: {result.exploitability:.6f}."
         return [exploitability, against] if game.has_stakes else [against, exploitability]
-    if nash_conv:
-        return [*nash_conv, against]
+    if nash_conv:  # which adds up every side, whether the player has learned it or not
+        has_every_side = (result.table["opponent"] == "random").sum() == len(game.sides)
+        return [*nash_conv, against] if has_every_side else [against]
     if "exploiter" in set(result.table["opponent"]):
         return [against]
     return [
@@ -82,7 +76,7 @@ def _headlines(result: "Evaluation", game: "Game") -> list[str]:
     ]
 
 
-def _probed(result: "Evaluation") -> list[str]:
+def _exploiter_findings(result: "Evaluation") -> list[str]:
     name, bound = "exploitability", result.exploitability_lower_bound
     if isnan(bound):
         name, bound = "NashConv", result.nash_conv_lower_bound
@@ -96,7 +90,7 @@ def _probed(result: "Evaluation") -> list[str]:
 def _verdict(result: "Evaluation", game: "Game") -> str:
     from selfplay.report.warnings import CEILING, MOSTLY, NETWORK
 
-    lines = _headlines(result, game) + _probed(result)
+    lines = _headlines(result, game) + _exploiter_findings(result)
     if result.win >= CEILING and set(result.table["opponent"]) == {"random"}:
         lines.append("It is at the ceiling against random, which says little of its strength.")
     if (share := result.table["cut_short"].max()) > 0:
@@ -115,6 +109,7 @@ def _verdict(result: "Evaluation", game: "Game") -> str:
     return "\n".join(lines)
 
 
+@with_game_options
 def command(
     player: Annotated[str, typer.Argument(help=PLAYER_HELP)],
     env: Env = None,
@@ -125,20 +120,13 @@ def command(
     games: Annotated[int, typer.Option(help="Games against each, where not exact.")] = 1000,
     seed: Seed = 0,
     learner: Learner = None,
-    mapped: Mapped = False,
-    model: Model = None,
-    max_moves: MaxMoves = None,
-    rewards: Rewards = None,
-    mask: Mask = None,
-    sides: Sides = None,
-    limit: Limit = None,
     form: Format = TableFormat.table,
+    **options: Any,
 ) -> None:
     """Say how good a player is, and draw a shortest game that it loses."""
     import selfplay
     from selfplay.cli.drawing import draw_loss
 
-    options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     result = selfplay.evaluate(
         player, env, opponents=opponent or (), games=games, seed=seed, **options
     )

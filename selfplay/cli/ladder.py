@@ -1,6 +1,6 @@
 """`selfplay ladder`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,20 +9,14 @@ from selfplay.cli.arguments import (
     Env,
     Format,
     Learner,
-    Limit,
-    Mapped,
-    Mask,
-    MaxMoves,
-    Model,
-    Rewards,
     Seed,
-    Sides,
     TableFormat,
-    game_options,
+    with_game_options,
 )
-from selfplay.cli.output import print_table, print_text
+from selfplay.cli.output import elo_beside_interval, print_table, print_text
 
 
+@with_game_options
 def command(
     players: Annotated[
         list[str], typer.Argument(help=f"{PLAYER_HELP} A run's folder enters all its agents.")
@@ -34,28 +28,17 @@ def command(
         int | None, typer.Option(help="Random moves at the start: 2, or none with hidden cards.")
     ] = None,
     learner: Learner = None,
-    mapped: Mapped = False,
-    model: Model = None,
-    max_moves: MaxMoves = None,
-    rewards: Rewards = None,
-    mask: Mask = None,
-    sides: Sides = None,
-    limit: Limit = None,
     form: Format = TableFormat.table,
+    **options: Any,
 ) -> None:
     """Rate players by Elo against a fixed ladder of opponents, where nothing is exact."""
     from selfplay.api.ladder import ladder
 
-    options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     table = ladder(players, env, games, seed, opening=opening, **options)
     if form is not TableFormat.table:
         print_table(table, form)
         return
-    shown = table.filter(["side", "player", "rung"]).assign(elo=table["elo"].round().astype(int))
-    if table["low"].notna().any():
-        bounds = table["low"].map("{:z.0f}".format) + table["high"].map(" to {:z.0f}".format)
-        shown["95% interval"] = bounds.where(table["low"].notna(), "")
-    print_table(shown, form)
+    print_table(table.filter(["side", "player", "rung"]).join(elo_beside_interval(table)), form)
     print_text(f"\nElo above random, from {table.attrs['games']:,} games against each rung.")
     for sentence in table.attrs["verdict"]:
         print_text(sentence)

@@ -1,6 +1,7 @@
 """`selfplay list`."""
 
 from collections.abc import Iterator
+from textwrap import TextWrapper
 from typing import Annotated, Any
 
 import typer
@@ -9,7 +10,7 @@ from selfplay.cli.arguments import Format, TableFormat
 from selfplay.cli.output import print_table, print_text
 from selfplay.errors import SpecError, unknown
 
-_INDENT = " " * 6
+_WRAPPER = TextWrapper(100, initial_indent=" " * 6, subsequent_indent=" " * 6)
 
 
 def _options(defaults: dict[str, Any]) -> str:
@@ -41,8 +42,6 @@ def command(
     form: Format = TableFormat.table,
 ) -> None:
     """Name the built-in environments, learners, players, opponents and samplers."""
-    import textwrap
-
     import pandas as pd
 
     table = pd.DataFrame(_rows(), columns=["kind", "name", "summary", "options"])
@@ -57,8 +56,6 @@ def command(
         print_text(f"{str(heading).capitalize()}s")
         for name, summary, options in rows[["name", "summary", "options"]].to_numpy():
             print_text(f"  {name}: {summary}")
-            for line in textwrap.wrap(
-                options, 100, initial_indent=_INDENT, subsequent_indent=_INDENT
-            ):
+            for line in _WRAPPER.wrap(options):
                 print_text(line)
         print_text("")

@@ -12,16 +12,9 @@ from selfplay.cli.arguments import (
     Env,
     Format,
     Learner,
-    Limit,
-    Mapped,
-    Mask,
-    MaxMoves,
-    Model,
-    Rewards,
     Seed,
-    Sides,
     TableFormat,
-    game_options,
+    with_game_options,
 )
 from selfplay.cli.output import beside_intervals, print_table, print_text
 from selfplay.errors import SpecError
@@ -97,6 +90,7 @@ def _save_plot(played: "pd.DataFrame", game: "Game", set_size: int | None, path:
     write_atomically(path, picture.getvalue())
 
 
+@with_game_options
 def command(
     a: Annotated[str, typer.Argument(help=PLAYER_HELP)],
     b: Annotated[
@@ -126,14 +120,8 @@ def command(
         Path | None, typer.Option(help="Draw sets, first moves and lines to a PNG, SVG or PDF.")
     ] = None,
     learner: Learner = None,
-    mapped: Mapped = False,
-    model: Model = None,
-    max_moves: MaxMoves = None,
-    rewards: Rewards = None,
-    mask: Mask = None,
-    sides: Sides = None,
-    limit: Limit = None,
     form: Format = TableFormat.table,
+    **options: Any,
 ) -> None:
     """Play A against B on every side, and say whether one side has the advantage."""
     import selfplay
@@ -145,7 +133,6 @@ def command(
     if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
         raise SpecError(f"--plot: end the file's name in one of {', '.join(_PLOT_SUFFIXES)}")
     table = _choose_table(table, set_size, keep_moves, bool(plot), form)
-    options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     game = vetted(choose_game(env, [parse_spec(each) for each in (a, *b)], options))
     plots_moves = bool(plot) and game.numbers_actions
     needs_moves = plots_moves or table in (Table.first_moves, Table.winning_lines)

@@ -50,6 +50,15 @@ def beside_intervals(table: "pd.DataFrame", figures: list[str]) -> "pd.DataFrame
     return shown.assign(cut_short=table["cut_short"]) if table["cut_short"].any() else shown
 
 
+def elo_beside_interval(table: "pd.DataFrame") -> "pd.DataFrame":
+    """In whole points, with the 95% intervals if there are any."""
+    shown = table.filter(["elo"]).round().astype(int)
+    if "low" in table and (table["high"] > table["low"]).any():
+        bounds = table["low"].map("{:z.0f}".format) + table["high"].map(" to {:z.0f}".format)
+        shown["95% interval"] = bounds.where(table["low"].notna(), "")
+    return shown
+
+
 def _print_aligned(table: "pd.DataFrame") -> None:
     from pandas.api.types import is_numeric_dtype
     from rich.cells import cell_len

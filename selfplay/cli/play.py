@@ -4,23 +4,11 @@ import os
 import secrets
 from collections.abc import Callable
 from contextlib import closing
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from selfplay.cli.arguments import (
-    PLAYER_HELP,
-    Env,
-    Learner,
-    Limit,
-    Mapped,
-    Mask,
-    MaxMoves,
-    Model,
-    Rewards,
-    Sides,
-    game_options,
-)
+from selfplay.cli.arguments import PLAYER_HELP, Env, Learner, with_game_options
 from selfplay.errors import SpecError
 
 if TYPE_CHECKING:
@@ -41,6 +29,7 @@ def _serve(new_session: Callable[[], "Session"], port: int) -> None:
     server.serve_forever()
 
 
+@with_game_options
 def command(
     players: Annotated[
         list[str],
@@ -71,16 +60,10 @@ def command(
     ] = None,
     reveal: Reveal = False,
     learner: Learner = None,
-    mapped: Mapped = False,
-    model: Model = None,
-    max_moves: MaxMoves = None,
-    rewards: Rewards = None,
-    mask: Mask = None,
-    sides: Sides = None,
-    limit: Limit = None,
+    **options: Any,
 ) -> None:
     """Play against a player or saved agent, in the terminal or a browser."""
-    from selfplay.api.watching import gather_to_show
+    from selfplay.api.players import gather
     from selfplay.cli.prompting import play_in_terminal
     from selfplay.play.renderer import PICTURES, TEXT, Renderer
     from selfplay.play.secrecy import Secrecy
@@ -90,8 +73,9 @@ def command(
         raise SpecError("--port is for a browser; add --web")
     # A window that the game's own render opened could not be withheld from the person.
     os.environ.update(SDL_VIDEODRIVER="dummy", MPLBACKEND="agg")
-    options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
-    game, (*others, spare) = gather_to_show([*players, partner or "random"], env, options)
+    game, (*others, spare) = gather(
+        [*players, partner or "random"], env, options, prefers_ours=True
+    )
     if not game.numbers_actions:
         raise SpecError(
             f"{game.name} has continuous actions, or too many to choose from, so a person cannot "

@@ -1,6 +1,6 @@
 """`selfplay tournament`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,18 +9,11 @@ from selfplay.cli.arguments import (
     Env,
     Format,
     Learner,
-    Limit,
-    Mapped,
-    Mask,
-    MaxMoves,
-    Model,
-    Rewards,
     Seed,
-    Sides,
     TableFormat,
-    game_options,
+    with_game_options,
 )
-from selfplay.cli.output import beside_intervals, print_table, print_text
+from selfplay.cli.output import beside_intervals, elo_beside_interval, print_table, print_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,12 +24,8 @@ _WIDEST_MATRIX = 10
 
 
 def _for_reading(ratings: "pd.DataFrame") -> "pd.DataFrame":
-    shown = ratings.filter(["player", "side", "elo", "nash", "nash_weight", "win", "draw", "loss"])
-    if "elo" in shown:
-        shown = shown.assign(elo=ratings["elo"].round().astype(int))
-    if "low" in ratings and (ratings["high"] > ratings["low"]).any():
-        bounds = ratings["low"].map("{:z.0f}".format) + ratings["high"].map(" to {:z.0f}".format)
-        shown.insert(2, "95% interval", bounds)
+    shown = ratings.filter(["player", "side"]).join(elo_beside_interval(ratings))
+    shown = shown.join(ratings.filter(["nash", "nash_weight", "win", "draw", "loss"]))
     return shown.join(beside_intervals(ratings, ["self_play", "mean_return"]))
 
 
@@ -55,6 +44,7 @@ def _print_tables(result: "Tournament") -> None:
         print_table(matrix, TableFormat.table)
 
 
+@with_game_options
 def command(
     players: Annotated[
         list[str], typer.Argument(help=f"{PLAYER_HELP} A run's folder enters all its agents.")
@@ -67,19 +57,12 @@ def command(
         bool, typer.Option("--pairs", help="Print a row for each pair, not for each player.")
     ] = False,
     learner: Learner = None,
-    mapped: Mapped = False,
-    model: Model = None,
-    max_moves: MaxMoves = None,
-    rewards: Rewards = None,
-    mask: Mask = None,
-    sides: Sides = None,
-    limit: Limit = None,
     form: Format = TableFormat.table,
+    **options: Any,
 ) -> None:
     """Play every pair on every side, and rate the players by Elo and Nash averaging."""
     import selfplay
 
-    options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     result = selfplay.tournament(players, env, games, seed, opening=opening, **options)
     if form is TableFormat.table and not pairs:
         _print_tables(result)

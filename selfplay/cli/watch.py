@@ -1,27 +1,16 @@
 """`selfplay watch`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from selfplay.cli.arguments import (
-    PLAYER_HELP,
-    Env,
-    Learner,
-    Limit,
-    Mapped,
-    Mask,
-    MaxMoves,
-    Model,
-    Rewards,
-    Sides,
-    game_options,
-)
+from selfplay.cli.arguments import PLAYER_HELP, Env, Learner, with_game_options
 from selfplay.cli.output import print_text
 from selfplay.cli.play import Reveal
 
 
+@with_game_options
 def command(
     players: Annotated[
         list[str],
@@ -38,13 +27,7 @@ def command(
     seed: Annotated[int, typer.Option(help="Another seed gives another game.")] = 0,
     reveal: Reveal = False,
     learner: Learner = None,
-    mapped: Mapped = False,
-    model: Model = None,
-    max_moves: MaxMoves = None,
-    rewards: Rewards = None,
-    mask: Mask = None,
-    sides: Sides = None,
-    limit: Limit = None,
+    **options: Any,
 ) -> None:
     """Record one game among any players, as a GIF or in a window."""
     from selfplay.api.watching import watch
@@ -52,7 +35,6 @@ def command(
 
     if out is None:
         require_window()
-    options = game_options(mapped, max_moves, limit, rewards, mask, model, sides)
     recording = watch(*players, env=env, out=out, seed=seed, seat=seat, reveal=reveal, **options)
     print_text(str(recording))
     if out is None:

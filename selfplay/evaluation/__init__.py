@@ -1,1 +1,1 @@
-"""How strong an agent is: `judging` plays or solves its games; `analysis` weighs the results."""
+"""How strong an agent is: `judge` plays or solves its games; the rest rate and compare them."""

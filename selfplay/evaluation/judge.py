@@ -118,7 +118,7 @@ class Judge:
             played = [play(self._seated[side][0], deals, stream) for side in sides]
             for place, records in enumerate(played):
                 records["deal"] += place * deals
-        return [self._for_this_game(scorecard_of(self.game, records)) for records in played]
+        return [self._wins_if_any(scorecard_of(self.game, records)) for records in played]
 
     def lead(
         self, own: Tabulated, other: Tabulated, games: int, random: MakeRandom, seats: Sequence[int]
@@ -141,11 +141,11 @@ class Judge:
 
     def _exact_card(self, seat: int, results: Outcome) -> Scorecard:
         name = self.game.sides.names[self.game.sides.of_seat[seat]]
-        return self._for_this_game(
+        return self._wins_if_any(
             Scorecard(seat, name, *results._replace(lead=_rounded(results.lead)))
         )
 
-    def _for_this_game(self, card: Scorecard) -> Scorecard:
+    def _wins_if_any(self, card: Scorecard) -> Scorecard:
         """Nobody wins or loses a cooperative game."""
         if self.game.sides.is_cooperative:
             return card._replace(win=math.nan, draw=math.nan, loss=math.nan)

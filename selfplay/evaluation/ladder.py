@@ -21,7 +21,7 @@ from selfplay.evaluation.statistics.comparison import Groups, agent_table, compa
 from selfplay.evaluation.statistics.head_to_head import estimate
 from selfplay.games.game import Game
 
-_PLAYER = ""  # its name while it meets the rungs, which no rung has
+_PLAYER = ""  # a name that no rung has, for whoever is being rated
 
 
 class _Effort(NamedTuple):
@@ -68,12 +68,12 @@ def play_ladder(
     The rungs are rated among themselves, so no player's rating depends on who else was entered.
     """
     pairs = product(rungs, rungs) if round_robin.by_side else permutations(rungs, 2)
-    among = _results(round_robin, round_robin.play(rungs, list(pairs)))
-    climbs = pd.concat([among[:0], *_climbs(round_robin, rungs, players)])
+    among = _as_rated(round_robin, round_robin.play(rungs, list(pairs)))
+    results = pd.concat([among[:0], *_against_rungs(round_robin, rungs, players)])
     tables, verdict = [], []
     for side, own in among.groupby("side", sort=False):
-        climbed = climbs[climbs["side"] == side]
-        table, sentences = _rated(own, climbed, list(rungs), str(side), _groups(players))
+        on_side = results[results["side"] == side]
+        table, sentences = _rated(own, on_side, list(rungs), str(side), _groups(players))
         tables.append(table if side == EVERY_SIDE else table.assign(side=side))
         verdict += sentences
     ladder = pd.concat(tables, ignore_index=True)
@@ -87,7 +87,7 @@ def play_ladder(
     return ladder
 
 
-def _results(round_robin: RoundRobin, meetings: pd.DataFrame) -> pd.DataFrame:
+def _as_rated(round_robin: RoundRobin, meetings: pd.DataFrame) -> pd.DataFrame:
     game = round_robin.judge.game
     if game.has_stakes and not game.has_afterstates:
         meetings = _scored_by_chips(meetings, game.findings.stake)
@@ -108,7 +108,7 @@ def _groups(players: Mapping[str, Competitor]) -> Groups:
     return [[name for name in players if players[name].group == group] for group in groups]
 
 
-def _climbs(
+def _against_rungs(
     round_robin: RoundRobin, rungs: Mapping[str, Competitor], players: Mapping[str, Competitor]
 ) -> Iterator[pd.DataFrame]:
     """Each seed plays every rung in full, so that intervals and tests are over seeds."""
@@ -118,30 +118,30 @@ def _climbs(
             meetings = round_robin.play(
                 {**rungs, _PLAYER: Competitor([policy], player.seats)}, pairs
             )
-            rows = _results(round_robin, meetings)
+            rows = _as_rated(round_robin, meetings)
             yield rows[rows["a"] == _PLAYER].assign(a=name, a_seed=seed)
 
 
 def _rated(
-    among: pd.DataFrame, climbs: pd.DataFrame, rungs: list[str], side: str, groups: Groups
+    among: pd.DataFrame, results: pd.DataFrame, rungs: list[str], side: str, groups: Groups
 ) -> tuple[pd.DataFrame, list[str]]:
     """The ladder of one side, or of every side, and what `compare`'s test finds in it."""
     elo, metric = rate(among, RANDOM), Metric("elo", "Elo", "higher", side=side)
     fixed = pd.DataFrame({"player": rungs, "elo": [elo.players[PlayerId(name)] for name in rungs]})
     tables, sentences = [_with_scores(fixed, among).assign(rung=True, seeds=1)], []
-    if len(climbs):
+    if len(results):
         opposing = np.array([elo.opponents[PlayerId(name)] for name in rungs])
-        scores = climbs.pivot_table("score", ["a", "a_seed"], "b", sort=False)[rungs]
+        scores = results.pivot_table("score", ["a", "a_seed"], "b", sort=False)[rungs]
         ratings = [performance(row, opposing) for row in scores.to_numpy()]
         final = pd.DataFrame(scores.index.tolist(), columns=["agent", "seed"]).assign(elo=ratings)
         agents = agent_table(final, metric).rename(columns={"agent": "player", "mean": "elo"})
-        agents = _with_luck(agents, climbs, opposing)
+        agents = _widened(agents, results, opposing)
         if len(replicated := final[final.duplicated("agent", keep=False)]):
             comparison = compare_results(replicated, metric, groups)
             clear = comparison.pairs[comparison.pairs["clear"]]
             agents["clearly_above"] = agents["player"].map(clear.groupby("a")["b"].agg("; ".join))
             sentences = list(comparison.verdict[1:])
-        tables.insert(0, _with_scores(agents, climbs).assign(rung=False))
+        tables.insert(0, _with_scores(agents, results).assign(rung=False))
     figures = ["player", "rung", "elo", "low", "high", "seeds"]
     columns = [*figures, *rungs, "clearly_above", "cut_short"]
     table = pd.concat(tables).reindex(columns=columns)
@@ -149,9 +149,9 @@ def _rated(
     return table.sort_values("elo", ascending=False, kind="stable"), sentences
 
 
-def _with_luck(agents: pd.DataFrame, climbs: pd.DataFrame, rungs: np.ndarray) -> pd.DataFrame:
-    """All seeds get the same deals, so an interval is at least as wide as their luck makes it."""
-    scores = estimate(climbs.assign(a_seed=0), ["a"], "score")
+def _widened(agents: pd.DataFrame, results: pd.DataFrame, rungs: np.ndarray) -> pd.DataFrame:
+    """All seeds get the same deals, so the spread of the seeds misses the luck of those deals."""
+    scores = estimate(results.assign(a_seed=0), ["a"], "score")
     expected = expected_scores(agents["elo"].to_numpy()[:, None] - rungs)
     slopes = (expected * (1 - expected)).mean(axis=1) / ELO_PER_LOGIT
     margins = agents["player"].map(scores.margin) / slopes

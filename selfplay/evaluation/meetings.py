@@ -20,15 +20,8 @@ from selfplay.games.random import Random
 EVERY_SIDE = ""  # the `side` of a meeting in which `a` holds each side in turn
 A, B = ["a", "a_seed", "a_games"], ["b", "b_seed", "b_games"]
 _FIGURES = (
-    "games",
-    "samples",
-    "exact",
-    *MEASURES,
-    "cut_short",
-    "score",
-    "lead",
-    "unseen",
-    "by_game",
+    *("games", "samples", "exact", *MEASURES),
+    *("cut_short", "score", "lead", "unseen", "by_game"),
 )
 
 

@@ -92,6 +92,7 @@ class Scoring(NamedTuple):
 
     has_stakes: bool = False
     is_cooperative: bool = False
+    has_one_seat: bool = False
 
     @property
     def against(self) -> str:
@@ -102,6 +103,8 @@ class Scoring(NamedTuple):
         if not isinstance(name, str) or name not in METRICS:
             raise SpecError(unknown("metric", name, METRICS))
         metric = METRICS[name]
+        if name == "self_play" and self.has_one_seat:
+            return replace(metric, heading="mean return")
         if name == "cross_play" and self.is_cooperative:
             return replace(metric, heading="return with strangers", setting="")
         if name not in MEASURES:
@@ -121,6 +124,8 @@ class Scoring(NamedTuple):
         def measured(first: str, second: str) -> str:
             return first if final[first].notna().any() else second
 
+        if self.has_one_seat:
+            return [self.metric("self_play")]
         exact = measured("exploitability", "nash_conv")
         names = ["self_play", "cross_play", exact] if self.is_cooperative else [exact, "cross_play"]
         names += ["mean_return", measured("exploitability_lower_bound", "nash_conv_lower_bound")]
@@ -140,6 +145,8 @@ class Scoring(NamedTuple):
                     "NashConv adds up what each seat could gain for its side by changing its play "
                     "alone. At 0 the agent is an equilibrium, though not always a good one."
                 )
+            case "self_play" if self.has_one_seat:
+                return "A return is the reward for a whole game."
             case "self_play":
                 return "The return with itself is the reward in a game where it holds every seat."
             case "cross_play" if self.is_cooperative:

@@ -35,6 +35,10 @@ class Competitor(NamedTuple):
     group: Hashable = None  # the same for agents that trained together
 
 
+def single(policy: Policy, seats: tuple[int, ...]) -> Competitor:
+    return Competitor([lambda: policy], seats)
+
+
 def games_of_a_pair(game: Game, asked: Fraction | int) -> int:
     """Rounded up, so that each of the two plays as many games on each side."""
     seatings = 2 if len(game.sides) == 2 else 2 * len(seated_sides(game))

@@ -62,7 +62,7 @@ class Scorecard(NamedTuple):
         return math.sqrt(self.variance("mean_return") * self.games)
 
     def variance(self, measure: str) -> float:
-        """How much luck has gone into its `mean_return`, `lead` or `score`."""
+        """The sampling variance of its `mean_return`, `lead` or `score`."""
         games = self.by_game
         return variance_of_mean(games[measure], games["deal"]) if games else 0.0
 
@@ -114,8 +114,8 @@ def variance_of_mean(values: Floats, deals: Ints) -> float:
     return float(max(variance, (2 * stake / count) ** 2))
 
 
-def standard_errors(samples: Any) -> Any:
-    """How many of them reach from a mean of so many samples to its 95% limits, by Student's t."""
+def t_95(samples: Any) -> Any:
+    """Student's critical value: the half-width of a 95% interval, in standard errors."""
     from scipy.special import stdtrit  # slow to import, and training has no use for it
 
     return stdtrit(np.maximum(samples - 1, 1), 0.975)
@@ -142,7 +142,7 @@ def over_deals(games: Columns) -> dict[str, float]:
     returns = games["mean_return"]
     # Summing each deal first lets equal and opposite returns cancel exactly.
     mean = np.bincount(deals, returns).sum() / len(returns)
-    margin = standard_errors(count) * math.sqrt(variance_of_mean(returns, deals))
+    margin = t_95(count) * math.sqrt(variance_of_mean(returns, deals))
     limits = {"mean_return_low": mean - margin, "mean_return_high": mean + margin}
     return figures | {"mean_return": mean} | limits
 
@@ -165,7 +165,7 @@ def with_intervals(cards: "pd.DataFrame") -> "pd.DataFrame":
     for name in SHARES:
         share = cards[name].to_numpy(float)
         limits[f"{name}_low"], limits[f"{name}_high"] = wilson_interval(share, samples)
-    margin = standard_errors(samples) * cards["return_sd"].to_numpy(float) / np.sqrt(samples)
+    margin = t_95(samples) * cards["return_sd"].to_numpy(float) / np.sqrt(samples)
     means = cards["mean_return"].to_numpy(float)
     limits["mean_return_low"], limits["mean_return_high"] = means - margin, means + margin
     return cards.drop(columns="return_sd").assign(**limits)

@@ -216,14 +216,8 @@ def _cooperative(round_robin: RoundRobin, players: Players) -> Tournament:
     rows = pd.concat([alone, mixed[mixed["a"] != mixed["b"]]], ignore_index=True)
     table = _pair_table(rows, rows).drop(columns=list(SHARES)).reset_index()
     verdict += more + _remarks(rows, players)
-    return Tournament(
-        _payoffs(rows, players),
-        ratings,
-        table,
-        pd.DataFrame(),
-        tuple(verdict),
-        _method(round_robin, rows),
-    )
+    payoffs, method = _payoffs(rows, players), _method(round_robin, rows)
+    return Tournament(payoffs, ratings, table, pd.DataFrame(), tuple(verdict), method)
 
 
 def _findings(pairs: pd.DataFrame, finding: str, neither: str, setting: str = "") -> list[str]:
@@ -233,8 +227,12 @@ def _findings(pairs: pd.DataFrame, finding: str, neither: str, setting: str = ""
     if len(tests) > 2 * MOST_PAIRS_SPELLED_OUT:
         return [f"Pairs that differ clearly{where}: {len(ahead):,} of {len(tests) // 2:,}."]
     sentences = [
-        f"{finding.format(a=a, b=b, setting=setting)} {pair.lead:#.3g} a game "
-        f"(95% interval {pair.lead_low:z.3f} to {pair.lead_high:z.3f})."
+        f"{finding.format(a=a, b=b, setting=setting)} {pair.lead:#.3g} a game"
+        + (
+            f" (95% interval {pair.lead_low:z.3f} to {pair.lead_high:z.3f})."
+            if pair.lead_low < pair.lead_high
+            else ", exactly."
+        )
         for (a, b), pair in zip(ahead.index, ahead.itertuples(), strict=True)
     ]
     unclear = tests.index[~tests["clear"]].tolist()

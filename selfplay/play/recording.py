@@ -115,6 +115,7 @@ class Recorder:
         with global_generators_restored():
             self._secrecy = Secrecy(renderer, reveal)
             self._env = renderer.make_env()
+        self.shows_only_numbers = self._secrecy.shows_only_numbers
 
     def close(self) -> None:
         self._secrecy.close()

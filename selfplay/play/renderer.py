@@ -73,10 +73,8 @@ class Renderer:
                 given = render(*arguments)
             frame = as_frame(printed.getvalue() if given is None else given)
             for cell in frame.cells if isinstance(frame, Drawing) else ():
-                if cell.colour is not None:
-                    colour_of(
-                        cell.colour, self.traits.seat_names
-                    )  # so that a mistake shows at once
+                if cell.colour is not None:  # an unknown one is refused here, not when painted
+                    colour_of(cell.colour, self.traits.seat_names)
         except NotImplementedError:
             return None
         except Exception as error:

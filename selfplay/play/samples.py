@@ -33,6 +33,10 @@ class Samples:
         self._game.start(_SEED, 0)
         return self._renderer.for_seat(self._game, self._game.mover or 0) is not None
 
+    def observes_pictures(self) -> bool:
+        self._game.start(_SEED, 0)
+        return isinstance(self._renderer.observed(self._game, self._game.mover or 0), np.ndarray)
+
     def _frame(self, seat: int) -> Frame | None:
         return self._renderer.own(self._game, seat)
 
@@ -72,11 +76,11 @@ class Samples:
     def ignore_luck(self) -> bool:
         """Whether the same moves give the same observations and frames under another seed."""
         return all(
-            list(self._course(_SEED, number)) == list(self._course(_OTHER_SEED, number))
+            list(self._views(_SEED, number)) == list(self._views(_OTHER_SEED, number))
             for number in range(_REPLAYS)
         )
 
-    def _course(self, seed: int, number: int) -> Iterator[Hashable]:
+    def _views(self, seed: int, number: int) -> Iterator[Hashable]:
         game = self._game
         game.start(seed, number)
         for made, action in enumerate(self._random_actions(Random(number), _LONGEST_REPLAY)):

@@ -21,16 +21,17 @@ class Secrecy:
 
     def __init__(self, renderer: Renderer, reveal: bool) -> None:
         self._renderer, self._reveals = renderer, reveal
-        game, known = renderer.game, renderer.traits
+        game, traits = renderer.game, renderer.traits
         self._samples = samples = Samples(renderer)
-        is_open = reveal or known.hides_nothing
+        is_open = reveal or traits.hides_nothing
 
-        self._tells_all_moves = is_open or known.moves_are_public
+        self._tells_all_moves = is_open or traits.moves_are_public
         self._moves = {} if self._tells_all_moves else samples.moves_by_change()
         moves_are_public = self._tells_all_moves or bool(self._moves)
 
-        self._trusts_frames = is_open or known.draws_no_secret or bool(known.render_for)
+        self._trusts_frames = is_open or traits.draws_no_secret or bool(traits.render_for)
         has_frames = samples.has_frames()
+        self.shows_only_numbers = not (has_frames or samples.observes_pictures())
         # A game with a model has said for itself whether it hides anything.
         is_tested = has_frames and not (self._trusts_frames or game.display)
         self._ignores_luck = is_tested and moves_are_public and samples.ignore_luck()

@@ -40,7 +40,7 @@ def _filled(curve: pd.DataFrame) -> pd.DataFrame:
     return curve.astype(float).interpolate("index") if curve.isna().any(axis=None) else curve
 
 
-def dated(snapshots: pd.DataFrame, evaluation: pd.DataFrame, unit: str) -> pd.DataFrame:
+def with_unit(snapshots: pd.DataFrame, evaluation: pd.DataFrame, unit: str) -> pd.DataFrame:
     """Snapshots are known by their games. This adds their `unit`, from nearby evaluations."""
     logs, points = evaluation.groupby(["agent", "seed"]), pd.Series(np.nan, snapshots.index)
     for job, own in snapshots.groupby(["agent", "seed"]):

@@ -12,7 +12,7 @@ from selfplay.evaluation.statistics.verdict import counted, headline
 from selfplay.games.game import Game
 from selfplay.report.plots import MOST_AGENTS
 from selfplay.report.recordings import recorded_games
-from selfplay.report.results import Results, env_of
+from selfplay.report.results import Results, env_of, results_of
 from selfplay.report.sections import sections_of
 from selfplay.report.summary import caption_of, notes_of, summary_table
 from selfplay.report.warnings import warnings_of
@@ -44,7 +44,7 @@ def write_report(run: Run, game: Game | None = None) -> Path:
 
 
 def _findings(run: Run, game: Game | None) -> dict[str, Any]:
-    results = Results.of([run])
+    results = results_of(run)
     with matplotlib.style.context(["default", _SVG]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         sections = list(sections_of(run, results, game))

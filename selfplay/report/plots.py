@@ -23,8 +23,8 @@ from selfplay.evaluation.statistics.bootstrap import mean_band
 from selfplay.evaluation.statistics.comparison import agent_table, samples_of
 from selfplay.evaluation.tournament import Tournament
 from selfplay.report import style
-from selfplay.report.curves import OLDER, Curves, curves, dated, opponent_shares, seed_curves
-from selfplay.report.results import Results, with_minutes
+from selfplay.report.curves import OLDER, Curves, curves, opponent_shares, seed_curves, with_unit
+from selfplay.report.results import Results, results_of, with_minutes
 from selfplay.runtime.runs.run import Run
 
 __all__ = [
@@ -45,16 +45,16 @@ _MOST_DOTS = 100
 _MOST_WRITTEN_ROWS = 7
 
 
-@lru_cache(maxsize=1)  # a report draws many plots of one run
-def _whole(run: Run) -> tuple[Results, dict[str, str]]:
-    """The run's results, and the colour that each agent has in every plot."""
-    results = Results.of([run])
+@lru_cache(maxsize=1)
+def _colours(run: Run) -> dict[str, str]:
+    """Each agent has one colour in every plot."""
+    results = results_of(run)
     order = dict.fromkeys([*results.best(MOST_AGENTS), *results.agents])
-    return results, {name: style.COLOURS[n % len(style.COLOURS)] for n, name in enumerate(order)}
+    return {name: style.COLOURS[n % len(style.COLOURS)] for n, name in enumerate(order)}
 
 
 def _results(run: Run, agents: Sequence[str] | None) -> Results:
-    results = _whole(run)[0]
+    results = results_of(run)
     return results.only(results.best(MOST_AGENTS) if agents is None else agents)
 
 
@@ -84,7 +84,7 @@ def ratings(run: Run, agents: Sequence[str] | None = None) -> Figure:
         raise SpecError("none of these agents was rated; set cross_play and evaluation.snapshots")
 
     def elo(own: Results) -> Curves:
-        rated = dated(own.cross_play.curves, own.evaluation, own.unit)
+        rated = with_unit(own.cross_play.curves, own.evaluation, own.unit)
         # Seeds take their first snapshots at different points.
         return {agent: each.dropna() for agent, each in seed_curves(rated, "elo", own.unit).items()}
 
@@ -108,7 +108,7 @@ def _curve_panels(
     run: Run, sides: Sequence[Results], curves_of: Callable[[Results], Curves], metric: Metric
 ) -> Figure:
     """A panel for every few agents of each side. The panels of one side share their scale."""
-    colours, panels = _whole(run)[1], []
+    colours, panels = _colours(run), []
     for results in sides:
         found = curves_of(results)
         names = [agent for agent in colours if agent in found and agent in results.agents]
@@ -162,7 +162,7 @@ def final_results(
     run: Run, metric: str | None = None, agents: Sequence[str] | None = None
 ) -> Figure:
     """A dot for each seed, and the mean with its 95% interval. The best agent is at the top."""
-    results, colours = _results(run, agents), _whole(run)[1]
+    results, colours = _results(run, agents), _colours(run)
     shown = replace(results.by_side[0].metric(metric), side="")
     sides = [own for own in results.by_side if own.final[shown.name].notna().any()]
     heights = [0.55 + style.rows_height(own.agents) for own in sides]
@@ -248,7 +248,7 @@ def opponent_mix(run: Run, agents: Sequence[str] | None = None) -> Figure:
     mixes = [opponent_shares(logs.get_group(name), results.unit, league) for name in names]
     opponents = dict.fromkeys(opponent for mix in mixes for opponent in mix.columns)
     own: dict[str, str] = {}
-    for name, colour in _whole(run)[1].items():  # an agent's snapshots get tints of its colour
+    for name, colour in _colours(run).items():  # an agent's snapshots get tints of its colour
         pool = f"past(of={name})"
         own |= {name: colour, pool: style.tint(colour, 0.4), pool + OLDER: style.tint(colour, 0.7)}
     colours = {name: own[name] for name in opponents if name in own}

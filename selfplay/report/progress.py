@@ -61,24 +61,26 @@ def progress_of(cross_play: CrossPlay, agent: str, in_full: bool = False) -> lis
     measure = "mean_return" if side else "lead"
     results = cross_play.meetings[measure]
     drift = _FORGOTTEN_SHARE * (np.ptp(results) if side else 2 * results.abs().max())
-    lapses = [
+    findings = [
         f"{name} forgets: in {count} of {len(met)} seeds it ends much worse against an earlier "
         f"snapshot of {opponent} than it was at the time. Try a pool of those snapshots."
         for opponent, met in by_opponent.items()
         if 2 * (count := sum(_forgets(own, measure, drift) for own in met)) >= len(met)
     ]
-    if in_full and not lapses:
+    if in_full and not findings:
         circles = ", or that it goes round in circles" if can_circle else ""
-        lapses = [f"There is no clear sign that {name} forgets earlier opponents{circles}."]
-    return [_course(name, gains, small, in_elo=not side), *lapses]
+        findings = [f"There is no clear sign that {name} forgets earlier opponents{circles}."]
+    return [_trend(name, gains, small, in_elo=not side), *findings]
 
 
-def _course(name: str, gains: list[tuple[float, float]], small: float, in_elo: bool) -> str:
+def _trend(name: str, gains: list[tuple[float, float]], small: float, in_elo: bool) -> str:
     """Each seed has a gain, and that gain's variance from the luck of the games."""
-    values, lucks = np.transpose(gains)
+    values, variances = np.transpose(gains)
     count = len(values)
     spread = values.var(ddof=1) / count if count > 1 else 0.0
-    gain = Estimate(values.mean(), max(spread, lucks.mean() / count), spread**2 / max(count - 1, 1))
+    gain = Estimate(
+        values.mean(), max(spread, variances.mean() / count), spread**2 / max(count - 1, 1)
+    )
     low, high = gain.limits().values()
     form, unit = ("z.0f", "Elo") if in_elo else ("z.3f", "in mean return")
     figure = (
@@ -94,7 +96,7 @@ def _course(name: str, gains: list[tuple[float, float]], small: float, in_elo: b
 
 
 def _late(games: np.ndarray) -> int:
-    """The place of the snapshot from which the gain is measured, among those of these games."""
+    """The index of the snapshot from which the gain is measured, given each one's games."""
     return int(np.abs(games[:-1] - _LATE * games[-1]).argmin())
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from selfplay.games.game import Game
 from selfplay.notation import Spec
 from selfplay.play.recording import Bounds, Recorder
+from selfplay.play.traits import traits_of
 from selfplay.players.player import Player
 from selfplay.runtime.runs.run import Run
 from selfplay.specs.players import PlayerFactory
@@ -17,6 +18,7 @@ _ALL_BYTES, _ALL_SECONDS = 1_000_000, 20.0
 _BOUNDS = Bounds(side=300, frames=100, steps=400)
 # "human" is left out, as it may open a window and wait for it to be closed.
 _MODES = ("rgb_array", "ansi")
+_NO_DRAWING = 'No game was recorded. Give the environment the render mode "rgb_array" or "ansi".'
 
 
 class RecordedGame(NamedTuple):
@@ -39,7 +41,9 @@ def recorded_games(run: Run, agents: Sequence[str], game: Game | None) -> list[R
             games[agent] = _failure(agent, error)
     if game and players:
         try:
-            with closing(Recorder(game, modes=_MODES)) as recorder:
+            # No reader holds a seat, so a game that cannot draw for one seat is shown whole.
+            reveal = not traits_of(game).render_for
+            with closing(Recorder(game, reveal, _MODES)) as recorder:
                 for agent in players:
                     games[agent] = _recorded(recorder, agent, players)
         except Exception as error:
@@ -48,6 +52,8 @@ def recorded_games(run: Run, agents: Sequence[str], game: Game | None) -> list[R
 
 
 def _recorded(recorder: Recorder, agent: str, players: dict[str, Player]) -> RecordedGame:
+    if recorder.shows_only_numbers:
+        return RecordedGame(agent, _NO_DRAWING)
     game, player = recorder.game, players[agent]
     offered = [player, *players.values(), PlayerFactory(game).player(Spec("random"))]
     seated = [next(each for each in offered if seat in each.seats) for seat in game.every_seat]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
@@ -147,6 +147,7 @@ class Results:
         scoring = Scoring(
             any(run.manifest["has_stakes"] for run in runs),
             any(run.manifest["paid_alike"] for run in runs),
+            all(run.manifest["seats"] == 1 for run in runs),
         )
         groups = [
             {own[name] for name in group if name in own}
@@ -172,7 +173,7 @@ class Results:
             () if scoring.is_cooperative else sides,
         )
 
-    @property
+    @cached_property
     def agents(self) -> list[str]:
         return self.final["agent"].unique().tolist()
 
@@ -196,8 +197,10 @@ class Results:
 
     def only(self, agents: Sequence[str]) -> Self:
         chosen = [agents] if isinstance(agents, str) else list(agents)
-        if strangers := [name for name in chosen if name not in self.agents]:
-            raise SpecError(unknown("agent", strangers[0], self.agents))
+        if chosen == self.agents:
+            return self  # with what it has already worked out
+        if absent := [name for name in chosen if name not in self.agents]:
+            raise SpecError(unknown("agent", absent[0], self.agents))
         if not chosen:
             raise SpecError("agents: name at least one, or leave it out for all")
         final, evaluation = (
@@ -240,6 +243,8 @@ class Results:
     def metrics(self) -> list[Metric]:
         """Those worth showing, most telling first."""
         metrics = self.scoring.leading_metrics(self.final)
+        if self.side:  # NashConv adds up all the sides, even those that an agent never learned
+            metrics = [metric for metric in metrics if metric.name != "nash_conv"]
         # The seeds of a lone agent take from each other as much as they give.
         is_alone = self.cross_play.across["b"].nunique() == 1
         if is_alone and not (self.scoring.is_cooperative or self.side):
@@ -301,3 +306,8 @@ class Results:
             final = final.assign(**{metric.name: areas(self.evaluation, final, metric, self.unit)})
             metric = metric.averaged_over_training()
         return compare_results(final, metric, self.groups)
+
+
+@lru_cache(maxsize=1)  # a report and its many plots are of one run
+def results_of(run: Run) -> Results:
+    return Results.of([run])

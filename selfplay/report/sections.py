@@ -25,6 +25,15 @@ _LOSSES = ("policy_loss", "value_loss", "entropy")
 _MOST_OPPONENTS = 4
 _MOST_SNAPSHOT_PLOTS = 6
 _DOTS = "Dots are seeds. The black mark is their mean, with its 95% interval."
+# The heading and the format of each column of a tournament's ratings.
+_RATINGS = {
+    "player": ("agent", "{}"),
+    "side": ("side", "{}"),
+    "elo": ("Elo", "{:z.0f}"),
+    "mean_return": ("mean return", "{:z.3f}"),
+    "nash": ("Nash", "{:z.3f}"),
+    "nash_weight": ("Nash weight", "{:.2f}"),
+}
 
 
 class Picture(NamedTuple):
@@ -78,6 +87,8 @@ def sections_of(run: Run, results: Results, game: Game | None) -> Iterator[Secti
             "are. They show that training is sound, and not how strong an agent is.",
             _pictures(*(plots.losses(run, name, drawn.agents) for name in logged)),
         )
+    if scoring.has_one_seat:
+        return
     together = [f" {listed(sorted(group))} trained together." for group in results.groups]
     yield Section(
         "Partners" if scoring.is_cooperative else "Opponents",
@@ -97,7 +108,7 @@ def _lines_and_bands(results: Results) -> str:
 def _curves(run: Run, results: Results) -> Iterator[Section]:
     shown, scoring, metrics = results.agents, results.scoring, ["win", "loss"]
     if scoring.is_cooperative:
-        metrics = ["self_play", "mean_return"]
+        metrics = ["self_play"] if scoring.has_one_seat else ["self_play", "mean_return"]
     elif scoring.has_stakes or results.sides:
         metrics = ["mean_return"]
     others = results.opponents[:_MOST_OPPONENTS]
@@ -210,30 +221,17 @@ def _tournament(run: Run, results: Results, game: Game | None) -> Section:
         tournament, method = bounded_tournament(run, results, game)
     except SelfplayError as error:
         return Section("Cross-play", f"Left out, as the agents cannot be played here: {error}")
-    forms = {
-        "player": "{}",
-        "side": "{}",
-        "elo": "{:z.0f}",
-        "mean_return": "{:z.3f}",
-        "nash": "{:z.3f}",
-        "nash_weight": "{:.2f}",
-    }
-    terms = {
-        "elo": "Elo rates games won: a lead of 200 points means a score of about 76%.",
-        "nash": "Nash is the lead over the mixture, of these weights, that none of them beats.",
-    }
-    ratings = tournament.ratings.filter([*forms])
+    ratings = tournament.ratings.filter([*_RATINGS])
+    terms = []
     if results.scoring.has_stakes:
         del ratings["elo"]
-    table = ratings.apply(lambda column: column.map(forms[column.name].format))
-    headings = {
-        "player": "agent",
-        "elo": "Elo",
-        "mean_return": "mean return",
-        "nash": "Nash",
-        "nash_weight": "Nash weight",
-    }
-    meanings = (meaning for term, meaning in terms.items() if term in table)
-    text = " ".join(["Who beats whom, which does not decide the verdict.", method, *meanings])
+    else:
+        terms.append("Elo rates games won: a lead of 200 points means a score of about 76%.")
+    if "nash" in ratings:
+        terms.append("Nash is the lead over the mixture, of these weights, that none beats.")
+    table = pd.DataFrame(
+        {_RATINGS[name][0]: ratings[name].map(_RATINGS[name][1].format) for name in ratings.columns}
+    )
+    text = " ".join(["Who beats whom, which does not decide the verdict.", method, *terms])
     pictures = _pictures(plots.cross_play(tournament))
-    return Section("Cross-play", text, pictures, table.rename(columns=headings), tournament.verdict)
+    return Section("Cross-play", text, pictures, table, tournament.verdict)

@@ -75,11 +75,11 @@ def caption_of(results: Results) -> str:
     """What the summary's figures are."""
     first, scoring = results.by_side[0], results.scoring
     by_random = [metric for metric in first.metrics if metric.opponent == "random"]
-    headings = listed(metric.heading for metric in by_random).capitalize()
-    defined = [
-        scoring.definition(metric) for metric in first.metrics if metric.name == "cross_play"
-    ]
-    return " ".join(["Means over seeds.", *defined, f"{headings}: {by_random[0].setting}."])
+    sentences = [scoring.definition(each) for each in first.metrics if each.name == "cross_play"]
+    if by_random:
+        headings = listed(metric.heading for metric in by_random).capitalize()
+        sentences.append(f"{headings}: {by_random[0].setting}.")
+    return " ".join(["Means over seeds.", *sentences])
 
 
 def notes_of(results: Results) -> list[str]:

@@ -44,7 +44,7 @@ def _cut_short(results: Results) -> Iterator[str]:
     shares = _means(results.final, "cut_short")
     if len(cut := shares[shares > MOSTLY]):
         yield (
-            f"{cut.mean():.0%} of the games of {_named(cut.index, results)} with random were cut "
+            f"{cut.mean():.0%} of the evaluation games of {_named(cut.index, results)} were cut "
             "short, so the results say little; raise max_moves, or the environment's own limit."
         )
     shares = _cross_play_means(results, "cut_short")
@@ -80,9 +80,9 @@ def _like_random(results: Results) -> Iterator[str]:
     # Partners who signal perfectly to each other may gain nothing with a random one.
     best = np.fmax(_means(results.final, "mean_return"), _means(results.final, "self_play"))
     gains = best - _means(results.final, "random_return")
-    if len(idle := gains.index[gains <= _margins(results)].intersection(results.main_agents)):
+    if len(weak := gains.index[gains <= _margins(results)].intersection(results.main_agents)):
         yield (
-            f"{_named(idle, results)} {'is' if len(idle) == 1 else 'are'} no better than random, "
+            f"{_named(weak, results)} {'is' if len(weak) == 1 else 'are'} no better than random, "
             "as far as the evaluation can tell; try more games or another learner, and see whether "
             "`selfplay check` finds a fault in the rewards."
         )
@@ -92,8 +92,8 @@ def _conventions(results: Results) -> Iterator[str]:
     """Partners who lose most of their gain over random when they come from different seeds."""
     alone, meetings = _means(results.final, "self_play"), results.cross_play.across
     gains = alone - _means(results.final, "random_return")
-    kin = meetings[meetings["a"] == meetings["b"]].groupby("a")["mean_return"].mean()
-    lost = alone - kin.reindex(alone.index)
+    with_own_seeds = meetings[meetings["a"] == meetings["b"]].groupby("a")["mean_return"].mean()
+    lost = alone - with_own_seeds.reindex(alone.index)
     if len(private := alone.index[(gains > _margins(results)) & (lost > MOSTLY * gains)]):
         yield (
             f"Seeds of {listed(private)} do far better with themselves than with each other, so "

@@ -6,6 +6,7 @@ import pytest
 
 import selfplay
 from selfplay.api import records
+from selfplay.cli.compare import print_summary
 from selfplay.errors import SpecError
 from selfplay.report.page import write_report
 from selfplay_envs import OVER, Rules
@@ -182,3 +183,35 @@ def test_one_seed_does_not_tell_curricula_apart(train):
 def test_more_games_than_memory_holds_are_refused(ask):
     with pytest.raises(SpecError, match="at most 10,000,000 games"):
         ask("random", "random", games=10**10)
+
+
+def test_a_side_is_not_judged_by_the_sides_that_an_agent_never_learned(train):
+    agent = {"learner": "q", "opponents": "random", "games": 1000}
+    agents = {"guard": agent | {"side": "guard"}, "both": agent}
+    run = train(agents, env=UNLIKE, seeds=2, evaluation={"every": 1000})
+    nash_conv = run.final.groupby("agent")["nash_conv"].mean()
+    assert nash_conv["guard"] > nash_conv["both"] + 1
+    result = selfplay.compare(run, side="guard")
+    assert result.metric == "cross_play"
+    assert result.pairs["difference"].tolist() == pytest.approx([0], abs=0.5)
+
+
+class Lever(Toy):
+    """One seat is paid its one action."""
+
+    def __init__(self):
+        super().__init__(possible_agents=["only"])
+
+    def move(self, seat, action):
+        self.seat, self.done = 0, {0}
+        return [action]
+
+
+def test_a_game_of_one_seat_speaks_of_no_other_player(train, capsys):
+    agents = {name: {"learner": "q", "games": 100, "opponents": "self"} for name in "ab"}
+    run = train(agents, env=f"{__name__}:Lever", seeds=2, evaluation={"every": 100, "games": 20})
+    print_summary(run)
+    summary = capsys.readouterr().out
+    assert "a and b share the highest mean return: 1.000." in summary
+    page = re.sub(r'src=".*?"', "", write_report(run).read_text())
+    assert not re.search("with random|with itself|(?i:strangers|partner|snapshot)", summary + page)

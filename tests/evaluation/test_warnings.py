@@ -84,7 +84,7 @@ def test_at_the_ceiling_a_stronger_opponent_is_asked_for_or_shown(train):
 
 def test_games_cut_short(train, shell):
     run = train(agent("q", 5), env=Endless, max_moves=4, evaluation={"games": 4})
-    assert "100% of the games of a with random were cut short" in str(selfplay.compare(run))
+    assert "100% of the evaluation games of a were cut short" in str(selfplay.compare(run))
     out = shell("evaluate", "random", "--env=tests.toys:Endless", "--max-moves=4", "--games=4")[1]
     assert "100% of its games with one opponent were cut short" in out
 

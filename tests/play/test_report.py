@@ -33,3 +33,14 @@ def test_a_game_that_cannot_be_drawn_gives_the_reason_instead(train):
     run = train({"a": AGENT}, env=env)
     (game,) = recorded_games(run, ["a"], selfplay.player("random", env=env).game)
     assert not game.gif and game.caption.endswith("ZeroDivisionError: division by zero")
+
+
+def test_a_games_own_drawing_is_recorded_and_never_its_observations(train):
+    def recorded(env):
+        run = train({"a": AGENT}, env=env, evaluation={"games": 2})
+        return recorded_games(run, ["a"], selfplay.player("random", env=env).game)[0]
+
+    dealt = recorded("tests.play.games:Dealt")
+    assert dealt.gif and "observation is shown" not in dealt.caption
+    bare = recorded("tests.toys:Nim")
+    assert not bare.gif and "render mode" in bare.caption

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 import selfplay
-from selfplay.api.watching import gather_to_show
+from selfplay.api.players import gather
 from selfplay.play.recording import Bounds, Recorder
 
 LOWEST, ZERO, ONE = (f"tests.play.games:{name}" for name in ("lowest", "always_zero", "always_one"))
@@ -89,7 +89,7 @@ def test_a_real_time_game_has_a_frame_for_each_round_at_its_own_speed(form):
 
 
 def test_a_long_game_is_thinned_or_stopped():
-    game, (player,) = gather_to_show([ZERO], "tests.play.games:LateDeal", {})
+    game, (player,) = gather([ZERO], "tests.play.games:LateDeal", {})
     record = Recorder(game).record
     thinned = record([player] * 2, 0, 0, Bounds(side=100, frames=10))
     assert 5 < len(thinned.frames) <= 10 and thinned.result == "south wins."

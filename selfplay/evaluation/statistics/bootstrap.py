@@ -41,9 +41,9 @@ def interval(estimates: np.ndarray, seeds: int) -> np.ndarray:
 def mean_band(curves: FloatGrid) -> FloatGrid:
     """[(low, high), point] for the mean of curves[seed, point], resampling whole seeds."""
     seeds = len(curves)
-    counts = np.zeros((RESAMPLES, seeds))
-    np.add.at(counts, (np.arange(RESAMPLES)[:, None], _draws(seeds)), 1)
-    return interval(counts @ curves / seeds, seeds)
+    cells = _draws(seeds) + seeds * np.arange(RESAMPLES)[:, None]
+    counts = np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
+    return interval(counts / seeds @ curves, seeds)
 
 
 def interquartile_mean(samples: np.ndarray) -> np.ndarray:

@@ -24,11 +24,11 @@ class Estimate(NamedTuple):
 
     mean: Any
     variance: Any
-    noise: Any  # the Welch-Satterthwaite sum: each term's square over its degrees of freedom
+    satterthwaite: Any  # the sum of each variance's square over its degrees of freedom
 
     @property
     def _freedom(self) -> np.ndarray:
-        freedom = (self.variance**2 + TIE**8) / (self.noise + TIE**8 / _KNOWN_VARIANCE)
+        freedom = (self.variance**2 + TIE**8) / (self.satterthwaite + TIE**8 / _KNOWN_VARIANCE)
         return np.minimum(freedom, _KNOWN_VARIANCE)
 
     @property
@@ -50,8 +50,8 @@ class Estimate(NamedTuple):
             Estimate(*(part[pairs.get_level_values(level)].set_axis(pairs) for part in self))
             for level in (0, 1)
         )
-        variance, noise = first.variance + second.variance, first.noise + second.noise
-        return type(self)(first.mean - second.mean, variance, noise)
+        squares = first.satterthwaite + second.satterthwaite
+        return type(self)(first.mean - second.mean, first.variance + second.variance, squares)
 
 
 def weighted_means(meetings: pd.DataFrame, by: list[str], columns: list[str]) -> pd.DataFrame:
@@ -65,15 +65,15 @@ def estimate(meetings: pd.DataFrame, by: list[str], measure: str) -> Estimate:
     means = weighted_means(meetings, by, [measure])[measure]
     shares = meetings["weight"] / meetings.groupby(by)["weight"].transform("sum")
     rows = meetings.assign(share=shares)
-    variance = noise = pd.Series(0.0, means.index)
+    variance = squares = pd.Series(0.0, means.index)
     for player, seed in (by, "a_seed"), (["a", "b"], "b_seed"):
         seeds = weighted_means(rows, [*player, seed], [measure])[measure].groupby(player)
         terms = ((rows.groupby(player)["share"].sum() * seeds.sem()) ** 2).fillna(0.0)
         variance = variance + terms.groupby(by).sum()[means.index]
-        noise = noise + (terms**2 / (seeds.size() - 1).clip(1)).groupby(by).sum()[means.index]
+        squares = squares + (terms**2 / (seeds.size() - 1).clip(1)).groupby(by).sum()[means.index]
     # A few seeds can agree by chance, so they count for no less than the luck of the games.
     luck = _luck(rows, by, measure).reindex(means.index, fill_value=0.0)
-    return Estimate(means, variance.clip(lower=luck), noise)
+    return Estimate(means, variance.clip(lower=luck), squares)
 
 
 def _luck(rows: pd.DataFrame, by: list[str], measure: str) -> pd.Series:

@@ -23,7 +23,7 @@ def _shuffles_for(pairs: int) -> int:
 
 
 def p_values(samples: Sequence[Floats]) -> FloatGrid:
-    """[sample, sample], symmetric. Exact where there are few enough ways to deal the seeds."""
+    """[sample, sample], symmetric. Exact where there are few enough ways to split the seeds."""
     shuffles = _shuffles_for(comb(len(samples), 2))
     sizes = np.array([len(sample) for sample in samples])
     groups = [np.flatnonzero(sizes == size) for size in np.unique(sizes)]
@@ -40,34 +40,31 @@ def _test(first: FloatGrid, second: FloatGrid, shuffles: int, same: bool) -> Flo
     exact = comb(n + m, n) <= shuffles
     scale = np.maximum(1, np.maximum.outer(np.abs(first).max(axis=1), np.abs(second).max(axis=1)))
     observed = np.abs(first.mean(axis=1)[:, None] - second.mean(axis=1)) - TIE * scale
-    # Counting the observed deal among random ones keeps the test valid (Phipson and Smyth 2010).
-    deals = 0 if exact else 1
-    as_extreme = np.full(observed.shape, float(deals))
-    for in_first in _all_deals(n, m) if exact else _random_deals(n, m, shuffles):
-        # A deal's difference in means is one term for each sample, so all pairs share the terms.
+    # Counting the observed split among random ones keeps the test valid (Phipson and Smyth 2010).
+    splits = 0 if exact else 1
+    as_extreme = np.full(observed.shape, float(splits))
+    shuffled = (_shuffled_block(n, m, start) for start in range(0, shuffles, _BLOCK))
+    for in_first in _all_splits(n, m) if exact else shuffled:
+        # A split's difference in means is one term for each sample, so all pairs share the terms.
         contrast = np.where(in_first, 1 / n, -1 / m).T
         own, other = first @ contrast[:n], second @ contrast[n:]
         for row in range(len(first)):
             rivals = slice(row + 1 if same else 0, None)
             extreme = np.abs(own[row] + other[rivals]) >= observed[row, rivals, None]
             as_extreme[row, rivals] += extreme.sum(axis=1, dtype=np.uint16)
-        deals += len(in_first)
+        splits += len(in_first)
     if same:
-        as_extreme[np.tril_indices(len(first))] = deals
-    return as_extreme / deals
+        as_extreme[np.tril_indices(len(first))] = splits
+    return as_extreme / splits
 
 
-def _all_deals(n: int, m: int) -> Iterator[np.ndarray]:
-    """Blocks of [deal, seed]: whether the seed goes to the first group."""
+def _all_splits(n: int, m: int) -> Iterator[np.ndarray]:
+    """Blocks of [split, seed]: whether the seed goes to the first group."""
     choices = combinations(range(n + m), n)
     while block := list(islice(choices, _BLOCK)):
         in_first = np.zeros((len(block), n + m), bool)
         np.put_along_axis(in_first, np.array(block), True, axis=1)
         yield in_first
-
-
-def _random_deals(n: int, m: int, shuffles: int) -> Iterator[np.ndarray]:
-    return (_shuffled_block(n, m, start) for start in range(0, shuffles, _BLOCK))
 
 
 @lru_cache(maxsize=32)
