@@ -80,7 +80,7 @@ def _real_time_defaults(game: Game, options: MMDOptions, games: float) -> tuple[
         network=defaults.usual_network(game, _dense(64 if is_fast else 128)),
         n_steps=n_steps,
         batch_size=max(1, n_steps // 8),
-        n_epochs=1 if is_fast else 3,
+        n_epochs=1 if is_fast else 3 if pictures else 4,
         learning_rate=0.001 if pictures else 0.003,
         ent_coef=0.01,
         barrier_coef=0.0,
