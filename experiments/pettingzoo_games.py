@@ -42,7 +42,7 @@ def every_game() -> list[str]:
 def league_for(game: Any, minutes: float, seed: int) -> dict[str, Any]:
     """The starter's self-play agent, with this budget and next to no evaluation."""
     league = tomllib.loads(starter_league(game, {"env": game.name}).text)
-    (agent,) = (each for each in league["agents"].values() if each["opponents"] == "self")
+    (agent,) = (each for name, each in league["agents"].items() if name.endswith("_self"))
     agent = {key: agent[key] for key in agent.keys() - {"games", "steps"}} | {"minutes": minutes}
     briefly = {"evaluation": {"every": minutes, "games": 1}, "cross_play": False}
     return league | briefly | {"seeds": [seed], "workers": 1, "agents": {"agent": agent}}

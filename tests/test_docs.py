@@ -91,7 +91,7 @@ def test_league_examples_are_read(page):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("experiments/*.toml")), ids=lambda path: path.name
+    "path", sorted(ROOT.glob("experiments/**/*.toml")), ids=lambda path: path.name
 )
 def test_experiments_are_read(path):
     assert read_league(path, {}).order

@@ -113,6 +113,17 @@ def test_init_writes_a_league_that_suits_the_game(shell, tmp_path, arguments, le
     assert {each.learner.name for each in league.agents.values()} == {learner}
     assert len(league.settings.evaluation.opponents) == yardsticks
     assert league.settings.mapped == ("--mapped" in arguments)
+    mixtures = [name for name, agent in league.agents.items() if agent.mixture]
+    assert mixtures == (["vs_pool"] if learner == "q" else [])
+
+
+def test_init_gives_a_cooperative_game_partners_at_the_cost_of_self_play(shell, tmp_path):
+    assert shell("init", "--env", "selfplay/kuhn_poker-v0", "--sides", "together")[0] == 0
+    league = tomllib.loads((tmp_path / "league.toml").read_text())
+    run = selfplay.run_league(league, jobs=1, report=False, seeds=1, cross_play=False)
+    costs = run.final.set_index("agent")["total_games"]
+    assert costs["with_partners"] == costs["with_self"]
+    assert run.training.query("agent == 'with_partners'")["snapshot"].nunique() >= 7
 
 
 @pytest.mark.parametrize(

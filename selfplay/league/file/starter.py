@@ -1,6 +1,7 @@
 """A league that suits a game, as a commented file to start from."""
 
 import json
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -29,7 +30,7 @@ _TEMPLATE = """\
 # A league for this game. Pass this file to `selfplay run`.
 # `selfplay list` names the learners, players and opponents, with their options.
 # {why}
-# Each agent takes roughly {duration} of one core for each seed.
+# Each curriculum takes roughly {duration} of one core for each seed.
 
 {settings}{seeds}
 
@@ -42,12 +43,18 @@ _AGENT = """
 [agents.{name}]
 learner = "{learner}"
 {unit} = {amount:_}{remark}
-opponents = {opponents}
+{company}
 """
 _SEEDS = 5
-_MANY_SEEDS = f"seeds = {_SEEDS}  # the fewest with which three agents can differ clearly"
+_MANY_SEEDS = f"seeds = {_SEEDS}  # the fewest with which these agents can differ clearly"
 _ONE_SEED = "seeds = 1  # comparing agents takes five or more"
-_CURRICULA = {"random": '"random"', "self": '"self"', "pool": '["self", "past"]'}
+_RANDOM, _SELF, _POOL = (f'opponents = "{name}"' for name in ("random", "self", "past"))
+_MIXTURE = """\
+opponents = "past(keep=50)"
+mixture = "average"  # it plays as a mixture of its snapshots, which lets a table bluff"""
+_CO_PLAY = 'partners = "past(of=partners)"  # to suit strangers, who have other conventions'
+_PARTNERS = 'opponents = "self"\nrestart = {{ games = {:_} }}  # each time with new conventions'
+_CONVENTIONS = 7  # that the partners invent
 
 
 class Starter(NamedTuple):
@@ -70,6 +77,21 @@ def _learner(game: Game) -> tuple[str, str]:
         return learner, "The game is too big for a table; n-tuples generalise over its board."
     needs = "" if has_torch() else f" It needs PyTorch: {NEURAL_EXTRA}."
     return "mmd", f"The game is too big for a table, so a network learns it.{needs}"
+
+
+def _curricula(game: Game, is_neural: bool, games: int) -> dict[str, tuple[int, str]]:
+    """Each agent's games and whom it plays, as in the manual's table of which opponents to use."""
+    if not game.sides.is_cooperative:
+        can_mix = not (is_neural or game.has_afterstates or game.graph is None or game.flaw)
+        pool = _MIXTURE if can_mix else _POOL
+        return {"vs_random": (games, _RANDOM), "vs_self": (games, _SELF), "vs_pool": (games, pool)}
+    own = games // 4  # it shares one budget with its partners
+    return {
+        "with_random": (games, _RANDOM),
+        "with_self": (games, _SELF),
+        "with_partners": (own, _CO_PLAY),
+        "partners": (games - own, _PARTNERS.format(math.ceil((games - own) / _CONVENTIONS))),
+    }
 
 
 def _yardsticks(game: Game, games: int) -> list[str]:
@@ -115,11 +137,12 @@ def starter_league(game: Game, settings: Mapping[str, Any]) -> Starter:
     if compares:
         moves = _COMPILED_MOVES if is_fast(game) else _LIVE_MOVES
         games = amount = max(100, _rounded(moves / max(moves_a_game, 4)))
-        unit, remark, curricula = "games", "", _CURRICULA
+        unit, remark, curricula = "games", "", _curricula(game, is_neural, games)
     else:
         steps = _COMPILED_STEPS if is_fast(game) else _LIVE_STEPS
         amount = _rounded(min(steps, _MOST_SECONDS / seconds_a_game * steps_a_game))
-        games, curricula = round(amount / steps_a_game), {"self": _CURRICULA["self"]}
+        name = "with_self" if game.sides.is_cooperative else "vs_self"
+        games, curricula = round(amount / steps_a_game), {name: (amount, _SELF)}
         unit, remark = "steps", f"  # about {_rounded(games):,} games; or give minutes instead"
     spare = _EVALUATIONS * _MOST_GAMES if compares else games / 10  # the games of all evaluations
     evaluations = min(max(int(spare / _FEWEST_GAMES), 1), _EVALUATIONS)
@@ -137,9 +160,8 @@ def starter_league(game: Game, settings: Mapping[str, Any]) -> Starter:
         games=min(max(_rounded(spare / evaluations), _FEWEST_GAMES), _MOST_GAMES),
         opponents=json.dumps(_yardsticks(game, games)),
     )
-    budget = {"learner": learner, "unit": unit, "amount": amount, "remark": remark}
-    for name, opponents in curricula.items():
-        prefix = "with" if game.sides.is_cooperative else "vs"
-        text += _AGENT.format(name=f"{prefix}_{name}", opponents=opponents, **budget)
-    jobs = len(curricula) * (_SEEDS if compares else 1)
-    return Starter(text, _duration(jobs * games * seconds_a_game))
+    shared = {"learner": learner, "unit": unit, "remark": remark}
+    for name, (budget, company) in curricula.items():
+        text += _AGENT.format(name=name, amount=budget, company=company, **shared)
+    budgets = sum(budget for budget, _ in curricula.values()) / amount * (_SEEDS if compares else 1)
+    return Starter(text, _duration(budgets * games * seconds_a_game))
