@@ -17,8 +17,9 @@ from selfplay.numerals import read_float
 
 MAX_LENGTH = 100_000
 _WORDS = {"true": True, "false": False}
-# Text in quotes, which is left alone, or an option's value of the form module:name.
-_CODE_NAME = re.compile(r""""(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?|(?<==)\s*([\w.]+:[\w.]+)""")
+_QUOTED = r""""(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])*'?"""
+# Text in quotes, which is left alone, or an option's bare value: PATH.npz or module:name.
+_BARE_NAME = re.compile(_QUOTED + r"|(?<==)\s*([\w./-]+\.npz\b|[\w.]+:[\w.]+)")
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def _parse_text(text: str) -> Spec:
     name, bracket, rest = text.partition("(")
     if not bracket or Path(text).suffix == ".npz":
         return Spec(text)
-    rest = _CODE_NAME.sub(lambda found: repr(found[1]) if found[1] else found[0], rest)
+    rest = _BARE_NAME.sub(lambda found: repr(found[1]) if found[1] else found[0], rest)
     try:
         return Spec(name.strip(), _keywords(_expression(f"_({rest}")))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from selfplay.errors import SpecError
+from selfplay.errors import SpecError, unknown
 from selfplay.games.game import Game
 from selfplay.games.random import Random
 from selfplay.games.turn import InferenceQueue, Turn
@@ -50,10 +50,11 @@ class Player:
         return f"<Player {self.name} on {self.game.name}>"
 
     def act(
-        self, observation: Any, info: Any = None, seat: int | None = None, *, env: Any = None
+        self, observation: Any, info: Any = None, seat: int | str | None = None, *, env: Any = None
     ) -> Any:
         """An action, in the environment's own form, for an observation as `env.last()` gives it.
 
+        `seat` is an agent's name, or its index in `possible_agents`.
         A player that looks ahead takes the state from `env` where the observation does not give it.
         """
         with self._lock:
@@ -63,7 +64,7 @@ class Player:
             return self.game.numberings[turn.seat].form(turn.action(choice))
 
     def probabilities(
-        self, observation: Any, info: Any = None, seat: int | None = None, *, env: Any = None
+        self, observation: Any, info: Any = None, seat: int | str | None = None, *, env: Any = None
     ) -> np.ndarray:
         """The chance that `act` would take each action, in the order of an action mask."""
         if not self.game.numbers_actions:
@@ -76,7 +77,12 @@ class Player:
         with self._lock:
             self._observed.reset()
 
-    def _weigh(self, observation: Any, info: Any, seat: int | None, env: Any) -> Turn:
+    def _weigh(self, observation: Any, info: Any, seat: int | str | None, env: Any) -> Turn:
+        if isinstance(seat, str):
+            agents = list(map(str, (self.game.env if env is None else env).possible_agents))
+            if seat not in agents:
+                raise SpecError(unknown("agent", seat, agents))
+            seat = agents.index(seat)
         if seat not in (None, *self.game.every_seat):
             raise SpecError(
                 f"seat is an index into possible_agents, from 0 to {self.game.seats - 1}, "

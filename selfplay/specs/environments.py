@@ -82,7 +82,7 @@ class EnvFactory:
             known = set().union(*_REGISTRIES.values())
             known = {each for each in known if not each.startswith(PREFIX)} | {PREFIX + "NAME"}
             raise SpecError(unknown("environment", name, known))
-        raise SpecError(f"a saved agent never imports its game, {name}; give it as env")
+        raise SpecError(f"a saved agent never imports its game, {name}; name it with env (--env)")
 
     def is_pettingzoos(self) -> bool:
         """Whether it is one of the games that come with PettingZoo."""

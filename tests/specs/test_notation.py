@@ -34,6 +34,13 @@ def test_code_is_named_with_or_without_quotes():
     assert spec.options == {"learner": "my.code:Q", "text": "'a=b:c", "inner": inner}
 
 
+@pytest.mark.parametrize("path", ["AGENT.npz", "runs/a/agents/b/seed-0.npz", "../1.5/a.npz"])
+def test_a_saved_agent_is_named_with_or_without_quotes(path):
+    expected = Spec("mcts", {"evaluator": path, "simulations": 8})
+    assert parse_spec(f"mcts(evaluator={path}, simulations=8)") == expected
+    assert parse_spec(f"mcts(evaluator='{path}', simulations=8)") == expected
+
+
 def test_a_path_may_hold_brackets():
     assert parse_spec("my runs (old)/seed-0.npz") == Spec("my runs (old)/seed-0.npz")
 

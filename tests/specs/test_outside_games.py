@@ -58,6 +58,16 @@ def test_act_answers_in_the_environments_own_numbers(tmp_path):
     assert agent.probabilities(np.array([-1.0]), seat=1).tolist() == [1, 0, 0]
 
 
+def test_act_takes_a_seat_by_its_agents_name(tmp_path):
+    run, env = train(tmp_path, toys.Offset, 500), toys.Offset()
+    first, second = env.possible_agents
+    assert run.agent("a", seed=0).act(np.array([9.0]), seat=first, env=env) == 1
+    agent = run.agent("a", seed=0, env=toys.Offset)
+    assert agent.act(np.array([0.0]), seat=second) == 6
+    with pytest.raises(selfplay.SelfplayError, match="unknown agent 'nobody'"):
+        agent.act(np.array([0.0]), seat="nobody")
+
+
 def test_history_lets_an_agent_remember(tmp_path):
     runs = [train(tmp_path / str(flag), toys.Recall, 600, history=flag) for flag in (False, True)]
     forgetful, mindful = (
@@ -88,7 +98,7 @@ def test_the_cap_makes_no_other_game(tmp_path):
 def test_a_failed_job_reports_the_seed_and_moves(tmp_path, monkeypatch):
     monkeypatch.setattr("selfplay.runtime.jobs.plan.vetted", lambda game: game)
     with pytest.raises(JobError, match=r"(?s)seed=\d+\) and the moves \[1, 0\].*the rules broke"):
-        train(tmp_path, toys.Faulty, 100)
+        train(tmp_path, toys.Faulty, 100, workers=1)
 
 
 def test_a_player_needs_a_seat_only_if_it_looks_something_up(tmp_path):
