@@ -12,16 +12,21 @@ import pytest
 from selfplay.league.file.reading import read_league
 
 ROOT = Path(__file__).parent.parent
-TUTORIAL = ROOT / "docs/tutorial.md"
+# Each tutorial, and the files that it leaves.
+TUTORIALS = {
+    ROOT / "docs/tutorial.md": ["runs/plain/report.html", "runs/fast/report.html"],
+    ROOT / "docs/tutorial-teams.md": ["runs/tag/report.html", "tag.gif"],
+}
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RELEASED = sorted(ROOT.glob("tests/fixtures/released-examples/*.md"))
 BLOCK = re.compile(r"^(<!-- not run -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 NEEDS_TRAINER = re.compile(r"^from sb3_contrib ", re.MULTILINE)
 
-# The tutorial's budgets are cut to these.
+# The tutorials' budgets are cut to these.
 SMALLER = {
-    r"seeds = \d+": "seeds = 2",
+    r"seeds = [2-9]": "seeds = 2",
     r"(games|every) = [\d_]+": r"\1 = 40",
+    r"steps = [\d_]+": "steps = 100",
     r"--games \d+": "--games 2",
     r"simulations=\d+": "simulations=4",
     "selfplay check ": "selfplay check --games 10 --limit states=200 ",
@@ -41,7 +46,7 @@ def name_of(page):
 def python_examples():
     """A page's blocks share their names. Those that need an outside trainer are a test apart."""
     for page in MANUAL + RELEASED:
-        codes = [] if page == TUTORIAL else blocks(page, "python")
+        codes = [] if page in TUTORIALS else blocks(page, "python")
         heavy = [code for code in codes if page.stem == "trainers" or NEEDS_TRAINER.search(code)]
         if plain := [code for code in codes if code not in heavy]:
             yield pytest.param(plain, id=name_of(page))
@@ -70,16 +75,18 @@ def smaller(text):
 
 
 @pytest.mark.slow
-def test_the_tutorial_runs_from_its_files_to_a_game(shell, one_process, monkeypatch):
-    for code in blocks(TUTORIAL, "python") + blocks(TUTORIAL, "toml"):
+@pytest.mark.parametrize("page", TUTORIALS, ids=name_of)
+def test_a_tutorial_runs_from_its_files_to_its_results(page, shell, one_process, monkeypatch):
+    for code in blocks(page, "python") + blocks(page, "toml"):
         name = code.splitlines()[0].removeprefix("# ")
         Path(name).write_text(smaller(code), encoding="utf-8")
     monkeypatch.setattr(sys, "stdin", io.StringIO("0\nq\n"))
-    for command in smaller("".join(blocks(TUTORIAL, "sh"))).splitlines():
-        status, _, notes = shell(*shlex.split(command)[1:])
+    for command in smaller("".join(blocks(page, "sh"))).splitlines():
+        status, output, notes = shell(*shlex.split(command)[1:])
         assert status == 0, notes
         assert "plain Python" not in notes
-    assert Path("runs/plain/report.html").exists()
+        assert "selfplay check" not in command or "Nothing looks wrong." in output
+    assert [name for name in TUTORIALS[page] if not Path(name).exists()] == []
 
 
 @pytest.mark.parametrize(
