@@ -62,7 +62,7 @@ def test_act_takes_a_seat_by_its_agents_name(tmp_path):
     run, env = train(tmp_path, toys.Offset, 500), toys.Offset()
     first, second = env.possible_agents
     assert run.agent("a", seed=0).act(np.array([9.0]), seat=first, env=env) == 1
-    agent = run.agent("a", seed=0, env=toys.Offset)
+    agent = selfplay.player(run.path / "agents/a/seed-0.npz", toys.Offset)
     assert agent.act(np.array([0.0]), seat=second) == 6
     with pytest.raises(selfplay.SelfplayError, match="unknown agent 'nobody'"):
         agent.act(np.array([0.0]), seat="nobody")
