@@ -12,8 +12,10 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from selfplay.evaluation.metrics import on_side
 from selfplay.games.checks.partners import state_sides
 from selfplay.games.checks.variety import suits_a_table
+from selfplay.games.game import Game
 from selfplay.league.clock import converted
 from selfplay.runtime.jobs.forecast import Forecast
 from selfplay.runtime.jobs.ledger import Ledger
@@ -60,11 +62,17 @@ def print_remarks(plan: Plan) -> None:
         note(f"{', '.join(agents[:_MOST_NAMED])}{more}: {remark}.")
 
 
+def _may_be_mapped(game: Game) -> bool:
+    takes_turns = game.findings.moves == game.findings.steps
+    is_finite = game.numbers_actions and not game.findings.ends_by_time_limit
+    return takes_turns and is_finite and not game.has_model
+
+
 def _figure(latest: dict[str, Any], by_side: dict[str, float]) -> str:
     name = next((name for name in _FIGURES if not math.isnan(latest[name])), "mean_return")
     figure = f"{latest[name]:z.3f}"
     if name == "mean_return" and by_side:
-        figure = ", ".join(f"{value:z.3f} as {side}" for side, value in by_side.items())
+        figure = ", ".join(f"{value:z.3f} {on_side(side)}" for side, value in by_side.items())
     return f"{_FIGURES[name]} {figure} at {latest['games']:,} games"
 
 
@@ -90,7 +98,7 @@ class TrainingDisplay:
         self._cell: Any = None
         self._latest: dict[str, tuple[int, str]] = {}  # seed and figure, the newest last
         self._started = self._shown = time.monotonic()
-        self._may_hint = not ledger.plan.game.has_model
+        self._may_hint = _may_be_mapped(ledger.plan.game)
 
     def _estimate_once(self) -> None:
         if not self._has_estimated and (left := self._forecast.first_estimate()) is not None:

@@ -34,6 +34,7 @@ from selfplay.runtime.jobs.workers import (
     LocalWorkers,
     Workers,
     cores,
+    cores_a_job,
     threads_a_job,
 )
 from selfplay.runtime.runs.run import Run
@@ -97,8 +98,8 @@ def run_league(
         try:
             with contextlib.closing(workers):
                 with _watchers(ledger, workers, progress, callback) as watchers:
-                    idle = cores() // workers.capacity if workers.keep_residents else 1
-                    trainings = Trainings(ledger, workers.keep_residents, watchers, max(1, idle))
+                    idle = cores_a_job(checked, workers)
+                    trainings = Trainings(ledger, workers.keep_residents, watchers, idle)
                     Dispatcher(workers).run(trainings.first())
                 ledger.close()
                 run = Run(folder.path)

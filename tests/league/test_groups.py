@@ -8,6 +8,7 @@ import pytest
 import selfplay
 from selfplay.league.file.reading import read_league
 from selfplay.runtime.jobs import slices as slicing
+from selfplay.runtime.jobs import workers
 from selfplay.runtime.storage.agents import facts_of
 from selfplay.training.loop import Training
 from tests.own_learners import Undeclared
@@ -155,6 +156,14 @@ def test_a_snapshot_is_opened_once_in_a_worker_and_dropped_with_its_pools(train,
         {name: agent("past(of=[a, b, c], keep=2, every=40)") for name in "abc"}, rounds=10, **KEYS
     )
     assert len(opened) == len(set(opened)) == 30 and max(held) <= 3 * 4
+
+
+def test_members_that_share_a_process_start_no_workers_for_their_games(monkeypatch):
+    monkeypatch.setattr(workers, "cores", lambda: 8)
+    pair, alone = (read_league({"seeds": 1, "agents": a}, {}) for a in (PAIR, {"a": agent("self")}))
+    one, two = workers.Workers(), workers.LocalWorkers(2)
+    assert [workers.cores_a_job(pair, each) for each in (one, two)] == [1, 4]
+    assert workers.cores_a_job(alone, one) == 8
 
 
 def test_a_failed_member_stops_its_group_and_other_seeds_go_on(train, tmp_path, monkeypatch):

@@ -184,6 +184,14 @@ def cores() -> int:
     return int(loky.cpu_count())
 
 
+def cores_a_job(league: League, workers: Workers) -> int:
+    """For its environments. Members that share a process would start theirs again every round."""
+    members = sum(map(len, league.groups)) * len(league.settings.seeds)
+    if not workers.keep_residents or members > workers.capacity:
+        return 1
+    return max(1, cores() // workers.capacity)
+
+
 def threads_a_job(league: League) -> int:
     """The most that a learner asks for. They change its results, so the jobs give way."""
     built_in = (spec for spec in league.learner_specs() if not names_code(spec))
