@@ -93,7 +93,8 @@ def require_ordered_game(game: Game) -> Game:
 def totals(games: pd.DataFrame) -> pd.DataFrame:
     """a's results in each seat, and then in all, with 95% intervals over the deals."""
     _check(games, with_moves=False)
-    usual = {"side": games["seat"].astype(str), "deal": range(len(games)), "cut_short": False}
+    usual: dict[str, Any] = {"side": games["seat"].astype(str), "cut_short": False}
+    usual["deal"] = range(len(games))
     games = games.assign(**{name: games.get(name, column) for name, column in usual.items()})
     return balance.totals(games.assign(deal=games["deal"].factorize(use_na_sentinel=False)[0]))
 

@@ -101,7 +101,7 @@ def _checked(name: str, table: pd.DataFrame, path: Path) -> pd.DataFrame:
     if "seat" in table and "side" not in table:
         table = table.assign(side=table["seat"].astype("str"))
     own, dtypes = list(_EMPTY[name].columns), table.dtypes.to_dict()
-    require_columns(path, dtypes, set(own).difference(_OPTIONAL))
+    require_columns(path, table.columns, set(own).difference(_OPTIONAL))
     for column, dtype in dtypes.items():
         if column in own and is_numeric_dtype(dtype) == (_DTYPES.get(str(column)) == "str"):
             raise StorageError(f"{path} is damaged: its {column} holds {dtype}")
