@@ -230,7 +230,7 @@ def _findings(pairs: pd.DataFrame, finding: str, neither: str, setting: str = ""
         f"{finding.format(a=a, b=b, setting=setting)} {pair.lead:#.3g} a game"
         + (
             f" (95% interval {pair.lead_low:z.3f} to {pair.lead_high:z.3f})."
-            if pair.lead_low < pair.lead_high
+            if pair.lead_low != pair.lead_high
             else ", exactly."
         )
         for (a, b), pair in zip(ahead.index, ahead.itertuples(), strict=True)
