@@ -38,7 +38,8 @@ def test_the_page_in_a_browser(browser, league, request):
     page.on("request", lambda sent: fetched.append(sent.url))
     page.goto(path.as_uri())
     assert fetched == [path.as_uri()]
-    assert path.stat().st_size < 600_000
+    recordings = sum(map(len, re.findall(r"data:image/gif[^\"]*", path.read_text("utf-8"))))
+    assert 0 < recordings < 1_400_000 and path.stat().st_size - recordings < 600_000
     assert page.inner_text("h1") == run.path.name
     assert page.locator("h2").all_inner_texts() == [
         *("Verdict", "Exploitability", "Learning curves", "Final results"),
