@@ -60,7 +60,8 @@ def _pictures(*figures: Figure) -> list[Picture]:
         figure.savefig(
             svg, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
         )
-        pictures.append(Picture(figure.get_suptitle(), base64.b64encode(svg.getvalue()).decode()))
+        unindented = b" ".join(map(bytes.strip, svg.getvalue().splitlines()))
+        pictures.append(Picture(figure.get_suptitle(), base64.b64encode(unindented).decode()))
     return pictures
 
 

@@ -100,6 +100,7 @@ def test_a_slow_game_is_given_up_on_only_if_the_user_sets_a_time(shell, monkeypa
     assert "took over 1 s" in out
 
 
+@pytest.mark.slow
 def test_the_key_rewards_settles_a_disagreement(check):
     facts, problems = check(OPENSPIEL("tic_tac_toe"), "--limit", "states=10", "--rewards", "step")
     assert (facts["zero-sum"], problems) == ("yes", "")

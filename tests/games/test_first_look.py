@@ -228,7 +228,7 @@ def test_a_subclass_is_no_twin(train, shell):
     run = train({"a": TAKER["a"] | {"games": 1}}, env=Misere, **BRIEFLY)
     path = run.path / "agents/a/seed-0.npz"
     status, _, notes = shell("play", path)
-    assert (status, "give it as env" in notes) == (2, True)
+    assert (status, "name it with env" in notes) == (2, True)
     status, _, notes = shell("match", path, "random", "--table", "first-moves")
     assert (status, "may have changed the rules" in notes) == (2, True)
 
