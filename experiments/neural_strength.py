@@ -19,6 +19,10 @@ UNTUNED = {
     "classic/texas_holdem-v4": 20_000,
     "selfplay/kuhn_poker-v0(players=3)": 300_000,
 }
+HIDDEN = {
+    "openspiel/liars_dice": 300_000,
+    "openspiel/goofspiel(num_cards=4, imp_info=true, points_order=descending)": 100_000,
+}
 HEX_MATCH = 400
 
 
@@ -72,15 +76,21 @@ def hex5(learner, seed):
     return f"wins {wins:.1%} against UCT(100), after {seconds:.0f} s"
 
 
-def untuned(learner, seed):
+def untuned(learner, seed, budgets=UNTUNED):
     lines = []
-    for env, games in UNTUNED.items():
+    for env, games in budgets.items():
         _, final, _, seconds = self_play(env, learner, games, seed)
-        figures = final[["win", "mean_return", "nash_conv"]].dropna().astype(float)
+        figures = (
+            final[["win", "mean_return", "nash_conv", "exploitability"]].dropna().astype(float)
+        )
         lines.append(
             f"\n  {env}, {games:,} games, {seconds:.0f} s: {np.round(figures, 3).to_dict()}"
         )
     return "".join(lines)
+
+
+def hidden(learner, seed):
+    return untuned(learner, seed, HIDDEN)
 
 
 def _alone(env, learner, steps, seed):
@@ -109,7 +119,7 @@ def cue(learner, seed):
 
 
 def main():
-    every = tictactoe, leduc, hex5, untuned, spread, continuous, speaker, cue
+    every = tictactoe, leduc, hex5, untuned, hidden, spread, continuous, speaker, cue
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
