@@ -86,8 +86,12 @@ def _real_time_defaults(game: Game, options: MMDOptions, games: float) -> tuple[
         barrier_coef=0.0,
         magnet_coef=0.0 if game.sides.is_cooperative else 0.1,
         normalize_advantage=True,
-        deterministic=game.sides.is_cooperative,  # where there is nobody to exploit it
+        deterministic=game.sides.is_cooperative and not game.numbers_actions,
     )
+    if game.sides.is_cooperative:
+        # Nobody can exploit it. But the likeliest move of a policy that has learned little is the
+        # same in every round, which is worse than random play.
+        options = options.with_defaults(threshold=0.5)
     return options, int(np.clip(n_steps // (25 * game.seats), 1, 512))
 
 
@@ -133,7 +137,8 @@ class MMDLearner(PolicyGradientLearner):
         # In a long game each move matters less and blunders add up, so all penalties fade further.
         length_factor = (_SHORT_GAME / max(_SHORT_GAME, self.usual_moves)) ** self.progress
         temperature = length_factor * _FINAL_TEMPERATURE**self.progress
-        if not options.deterministic:  # it will go on making the blunders that these two cause
+        if not (options.deterministic or self.game.sides.is_cooperative):
+            # It will go on sampling its moves, and so making the blunders that the penalties cause.
             temperature *= max(length_factor**_SAMPLED_POWER, _LEAST_SAMPLED**self.progress)
 
         policy, losses = self.ppo_losses(batch)
