@@ -21,7 +21,8 @@ def train(league: dict[str, Any], seed: int = 0, keep: Path | None = None) -> Tr
     """The league's one agent, in this process. `keep` is a folder for the run."""
     with tempfile.TemporaryDirectory() as scratch:
         out, began = keep or scratch, time.process_time()
-        run = selfplay.run_league(league, out, 1, progress=False, report=False, seeds=[seed])
+        alone = {"seeds": [seed], "workers": 1}
+        run = selfplay.run_league(league, out, 1, progress=False, report=False, **alone)
         seconds, final = time.process_time() - began, run.final.iloc[0]
         return Trained(run.agent(final["agent"]), final, run.evaluation, seconds)
 

@@ -95,7 +95,7 @@ def hidden(learner, seed):
 
 def _alone(env, learner, steps, seed):
     """A cooperative game's return, over 500 games that no training saw."""
-    briefly = {"evaluation": {"every": steps, "games": 1}, "workers": 1}
+    briefly = {"evaluation": {"every": steps, "games": 1}}
     agent, *_, seconds = self_play(env, learner, steps, seed, unit="steps", **briefly)
     returns = selfplay.match(agent, agent, env, games=500, seed=1)["reward"]
     return f"return {returns.mean():.2f} +/- {returns.sem():.2f}, after {seconds:.0f} s"

@@ -71,6 +71,16 @@ def test_an_edit_to_an_imported_module_is_refused_until_it_is_accepted(project):
     assert resume(project, 4).changed_code == [str(helper)], "the run goes on saying so"
 
 
+def test_code_that_was_edited_but_not_reloaded_is_not_taken_for_the_new(project, forget_modules):
+    resume(project)
+    (project / "edited_helper.py").write_text(HELPER.replace("argmax", "argmin"))
+    shutil.rmtree(project / "runs")
+    selfplay.run_league(project / "league.toml", project / "runs/a", 1, report=False)
+    forget_modules()
+    with pytest.raises(selfplay.SelfplayError, match=r"edited_helper\.py"):
+        resume(project)
+
+
 @pytest.mark.parametrize("carry", [shutil.copytree, shutil.move])
 def test_a_copied_or_moved_project_resumes_with_its_own_code(project, carry):
     carry(project, new := project.with_name("new"))

@@ -27,6 +27,8 @@ from selfplay.runtime.storage.files import digest, read_bytes
 _OUR_PACKAGES = ("selfplay", "selfplay_envs")
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 _INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+# The source of each module when this process first read it. A reload makes a new spec.
+_FIRST_SEEN: dict[Path, tuple[ModuleSpec | None, bytes]] = {}
 
 
 class Source(NamedTuple):
@@ -86,6 +88,16 @@ def _without_comments(tree: ast.AST) -> str:
     return ast.unparse(tree)
 
 
+def _with_running_version(module: str, path: Path, source: bytes) -> bytes:
+    """A module that was edited but not reloaded still runs its old code, so both versions count."""
+    spec = getattr(sys.modules.get(module), "__spec__", None)
+    earlier, running = _FIRST_SEEN.get(path, (None, source))
+    if spec is None or (earlier is not None and earlier is not spec):
+        running = source
+    _FIRST_SEEN[path] = spec, running
+    return source if source == running else running + source
+
+
 def _code_objects(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
@@ -133,7 +145,7 @@ class _Sources:
             for imported in _imports(tree, name if path.stem == "__init__" else parent):
                 self._add_module(imported)
             content = _without_comments(tree).encode()
-        self.sources[name] = Source(str(path), digest(content))
+        self.sources[name] = Source(str(path), digest(_with_running_version(name, path, content)))
 
     def _add_definition(self, code: Any) -> None:
         module = code.__module__ or ""
