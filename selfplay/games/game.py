@@ -32,7 +32,7 @@ WAYS_TO_A_MODEL = (
     'Set model = "copy" if it has no chance and hides nothing (or mapped = true, if it is also '
     'small); or write it as a selfplay_envs.Rules; or play OpenSpiel\'s, as "openspiel/NAME"'
 )
-_NOT_IN_KEYS = ("kind", "pictures", "map", "copies", "rewards", "paid_alike", "sides", "findings")
+_NOT_IN_KEYS = ("kind", "pictures", "map", "copies", "rewards", "sides", "findings")
 _MADE_ON_DEMAND = ("_per_thread", "graph", "sides", "findings", "_keying")
 
 
@@ -172,19 +172,13 @@ class Game:
         """What only sample games have shown may guide a learner, but enters no figure."""
         return self._model is not None and self._model.zero_sum and self._model.bounds_returns
 
-    @property
-    def paid_alike(self) -> bool:
-        return self.sides.is_cooperative
-
     @cached_property
     def sides(self) -> Sides:
         """Those that were declared or found. Until then, all that a model can tell."""
         if "sides" in self.description:
             return Sides.from_description(self.description)
-        if self._model is None:
-            together = bool(self.description.get("paid_alike"))
-        else:
-            together = not self._model.zero_sum and (self.graph or self._model).paid_alike
+        model = self._model
+        together = model is not None and not model.zero_sum and (self.graph or model).paid_alike
         return Sides.together(self.seats) if together else Sides.alone(self.seats)
 
     @cached_property
@@ -244,7 +238,7 @@ class Game:
             raise GameError(f"{user} needs two players, and {self.name} has {self.seats}")
 
     def require_winners(self, user: str) -> None:
-        if self.paid_alike:
+        if self.sides.is_cooperative:
             raise GameError(f"{user} needs winners and losers, and {self.name} pays all alike")
 
     def require_afterstates(self, user: str) -> None:

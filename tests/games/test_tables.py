@@ -185,7 +185,7 @@ class Paying(toys.Toy):
     ],
 )
 def test_the_first_look_finds_whether_all_are_paid_alike(pay, alike):
-    assert vetted(game_of(partial(Paying, pay=pay))).paid_alike == alike
+    assert vetted(game_of(partial(Paying, pay=pay))).sides.is_cooperative == alike
 
 
 def test_the_default_learner_learns_from_a_teams_reward(train):
@@ -210,7 +210,7 @@ def test_leagues_run_on_published_games(tmp_path, env, seats, alike):
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     assert (manifest["seats"], manifest["paid_alike"]) == (seats, alike)
     assert (len(manifest["reading"]["sides"]["seats"]) == 1) == alike
-    assert run.agent("a", seed=0).game.paid_alike == alike
+    assert run.agent("a", seed=0).game.sides.is_cooperative == alike
     assert np.isnan(run.final.win.item()) == alike
 
 

@@ -74,23 +74,10 @@ class _Objects(_Field):
 
     def __set__(self, instance: Any, values: tuple["Native", ...]) -> None:
         values = tuple(values)
-        self._point(instance, self._addresses(values))
-        instance.__dict__[self.name] = values
-
-    def splice(self, instance: Any, dropped: int, added: tuple["Native", ...]) -> None:
-        kept = instance._pinned[self.name][dropped:]
-        self._point(instance, np.concatenate([kept, self._addresses(added)]))
-        values = instance.__dict__[self.name]
-        instance.__dict__[self.name] = values = values if type(values) is list else list(values)
-        values += added
-        del values[:dropped]
-
-    def _addresses(self, values: tuple["Native", ...]) -> np.ndarray:
         if not all(isinstance(value, self.kind.item.cls) for value in values):
             raise TypeError(f"each of {self.name} must be a {self.kind.item}")
-        return np.array([value._address for value in values], np.int64)
-
-    def _point(self, instance: Any, addresses: np.ndarray) -> None:
+        addresses = np.array([value._address for value in values], np.int64)
+        instance.__dict__[self.name] = values
         instance._pinned[self.name] = addresses
         instance._ints[self.offset] = addresses.ctypes.data
         instance._ints[self.offset + 1] = len(addresses)
@@ -197,10 +184,6 @@ class Native:
             _pinned={"_methods": methods},  # threads that race may each have made a table
         )
         return self
-
-    def splice(self, name: str, dropped: int, *added: "Native") -> None:
-        """Drop the first of a field's objects and add others, without visiting the rest."""
-        getattr(type(self), name).splice(self, dropped, added)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickle's oldest protocols would otherwise skip __new__.

@@ -14,7 +14,7 @@ from selfplay_envs.catalog import GAMES
 
 # The parts of a description that are found by playing, and that a resumed run keeps to. For `Rules`
 # they include the course of sample games.
-READING = ("rewards", "mask", "mask_lists", "course", "paid_alike", "sides", "findings")
+READING = ("rewards", "mask", "mask_lists", "course", "sides", "findings")
 
 
 def describe_env(env: AECEnv) -> Description:

@@ -46,7 +46,7 @@ def make_manifest(plan: Plan, run: Path) -> dict[str, Any]:
         "engines": {name: engine._asdict() for name, engine in plan.engines.items()},
         "seats": plan.game.seats,
         "has_stakes": plan.game.has_stakes,
-        "paid_alike": plan.game.paid_alike,
+        "paid_alike": plan.game.sides.is_cooperative,
         "sides_are_alike": plan.game.sides.are_alike,
         "reading": reading_of(plan.game.description),
         "league": json.loads(json.dumps(league.plain())),
