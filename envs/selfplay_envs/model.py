@@ -1,7 +1,7 @@
 """The contract that every game implements, and a position played under it."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,7 @@ class Position(Native):
     first_move: int  # the number of the move `legal[0]`, or -1 without `Model.numbered_moves`
     is_paid: bool  # if not, every score is 0 and `scores` is stale; most moves then skip it
     scores: Floats  # [seat]
+    in_round: bool  # the next move belongs to a step that has begun; a lane keeps this current
     odds: Floats  # [choice]: room for `Model.deal`
 
     def __init__(self, words: int, width: int, seats: int) -> None:
@@ -49,6 +50,11 @@ class Position(Native):
     def returns(self) -> np.ndarray:
         """A copy of all that each seat has been paid."""
         return self.scores.copy() if self.is_paid else np.zeros_like(self.scores)
+
+    def end(self, returns: Sequence[float]) -> None:
+        """For a game that is over by no rule of a model."""
+        self.mover, self.count = OVER, 0
+        self.scores[:], self.is_paid = returns, True
 
     @inline
     def score(self, seat: int) -> float:

@@ -20,7 +20,7 @@ from selfplay.games.sides import Sides
 from selfplay.games.turn import InferenceQueue, Turn
 from selfplay.players.policy import WAIT, Actor
 from selfplay_envs.model import OVER
-from selfplay_envs.native import Floats, Ints, Native, inline, interpreted, kernel, virtual
+from selfplay_envs.native import Floats, IntGrid, Ints, Native, inline, interpreted, kernel, virtual
 
 NEVER = 2**62  # as a count of games or steps
 MOMENT = 0.05  # seconds for which compiled code may run without hearing Ctrl-C
@@ -54,6 +54,7 @@ class Arena(Native):
     queue: InferenceQueue
     lanes: tuple[Lane, ...]
     lanes_in_use: int
+    requests: IntGrid  # [request, (its lane, RESET or STEP, its argument)]
     keeps_past: bool
     recording: bool
     recorder: Recorder
@@ -131,6 +132,7 @@ class Arena(Native):
             # A game with a model keeps the compiled order of play, so both engines agree.
             laid[-1].defers = model is None and len(episodes) > 1
         self.lanes, self.lanes_in_use = tuple(laid), len(laid)
+        self.requests = np.zeros((len(laid), 3), np.int64)
         self._deferring = [lane for lane in laid if lane.defers]
 
     def expect(self, actors: Sequence[Actor]) -> None:
@@ -180,26 +182,38 @@ class Arena(Native):
 
     def advance(self) -> None:
         """Step the environments that are due, or else answer the questions; then sweep."""
-        if stepping := [lane for lane in self._deferring if lane.deferred]:
-            self._step_environments(stepping)
+        if count := self._take_requests():
+            self._step_environments(self.requests[:count].tolist())
         else:
             self.queue.serve()
         self._sweep()
 
-    def _step_environments(self, lanes: Sequence[Lane]) -> None:
-        for lane in lanes:
-            if lane.deferred == RESET:  # hashing a picture takes longer than most games' steps
+    @kernel
+    def _take_requests(self) -> int:
+        """Move all that the lanes have deferred into `requests`, and count it."""
+        count = 0
+        for index in range(len(self.lanes)):
+            lane, request = self.lanes[index], self.requests[count]
+            if lane.deferred != NOTHING:
+                request[0], request[1], request[2] = index, lane.deferred, lane.argument
+                lane.deferred, count = NOTHING, count + 1
+        return count
+
+    def _step_environments(self, requests: list[list[int]]) -> None:
+        orders = []
+        for index, request, argument in requests:
+            lane = self.lanes[index]
+            if request == RESET:  # hashing a picture takes longer than most games' steps
                 seated = zip(lane.rosters.tolist(), lane.members.tolist(), strict=True)
                 lane.episode.needs_key = any(
                     self.rosters[r].members[m].needs_key for r, m in seated
                 )
+            orders.append((lane.episode, *lane.order(request, argument)))
         if self.workers:
-            self.workers.play([lane.request() for lane in lanes])
-            for lane in lanes:
-                lane.catch_up()
+            self.workers.play(orders)
         else:
-            for lane in lanes:
-                lane.step_environment()
+            for episode, argument, is_start in orders:
+                episode.play(argument, is_start)
 
     def close(self) -> None:
         """End its workers, if it has any."""
@@ -329,7 +343,7 @@ class Arena(Native):
                 seat = position.mover
                 turn, actor = lane.turns[seat], self._actor(lane, seat)
             if not turn.waiting:
-                if not lane.in_round:
+                if not position.in_round:
                     if self.steps >= self.last_step:
                         return False
                     self.steps += 1

@@ -30,14 +30,13 @@ class Lane(Native):
     asked_in: int  # the queue's round in which its mover began to wait
     defers: bool  # its environment is stepped together with the other lanes'
     deferred: int  # NOTHING, RESET or STEP
-    argument: int  # the seed of that reset, or the choice of that step
+    argument: int  # the seed of that reset, or the action of that step
     # Of the game under way, or the last one:
     number: int  # how many games the arena had opened before it
     seat: int  # the agent's, or the first of them
     rosters: Ints  # [seat]
     members: Ints  # [seat]
     moves: int
-    in_round: bool  # the next move belongs to a step that has begun
     returns: Floats  # [side], once it is over
     stopped_live: bool
     actions: SmallInts  # [move], if the arena is recording
@@ -72,13 +71,12 @@ class Lane(Native):
 
     @inline
     def begin(self) -> None:
-        self.playing, self.moves, self.in_round, self.asked_in = True, 0, False, 0
+        self.playing, self.moves, self.asked_in, self.position.in_round = True, 0, 0, False
         for seat in range(len(self.turns)):
             turn = self.turns[seat]
             turn.moves, turn.score, turn.over, turn.waiting = 0, 0.0, False, False
             turn.clear_hidden()
         if self.is_live:
-            self.position.is_paid = False
             self._request(RESET, self.chance.below(SEEDS))
         else:
             self.model.begin(self.position)
@@ -89,13 +87,13 @@ class Lane(Native):
     def play(self, choice: int) -> None:
         self.moves += 1
         if self.is_live:
-            self._request(STEP, choice)
+            self._request(STEP, self.position.legal[choice])
         else:
             self.model.play(self.position, choice)
             if self.position.mover == CHANCE:
                 self._deal()
             if self.model.moves_per_step > 1:
-                self.in_round = self.moves % self.model.moves_per_step != 0
+                self.position.in_round = self.moves % self.model.moves_per_step != 0
 
     @virtual
     def opening_choice(self, turn: Turn) -> int:
@@ -171,48 +169,25 @@ class Lane(Native):
     def _request(self, request: int, argument: int) -> None:
         self.deferred, self.argument = request, argument
         if not self.defers:
-            self.step_environment()
+            self.deferred = NOTHING
+            self._step_environment(request, argument)
 
-    def request(self) -> tuple[Any, Any, bool]:
-        """Its episode, and the arguments of the `play` that is `deferred`."""
-        episode = self.episode
-        if self.deferred == RESET:
-            return episode, self.argument, True
-        return episode, self.turns[episode.mover].action(self.argument), False
+    def order(self, request: int, argument: int) -> tuple[Any, bool]:
+        """The arguments of its episode's `play`."""
+        if request == RESET:
+            return argument, True
+        parts = self.turns[self.position.mover].parts
+        return tuple(parts.tolist()) if len(parts) else argument, False
 
     @interpreted
-    def step_environment(self) -> None:
-        episode, argument, is_start = self.request()
-        self.deferred = NOTHING
-        episode.play(argument, is_start)
-        self.catch_up()
-
-    def catch_up(self) -> None:
-        """With its episode, which has done what was `deferred`."""
-        episode, position = self.episode, self.position
-        self.deferred, self.in_round = NOTHING, episode.in_round
-        if not episode.playing:
-            self.end(episode.scores)
-            return
-        self.turns[episode.mover].live = episode.views[episode.mover]
-        # A side's reward includes what its waiting seats have not yet been told of.
-        scores = episode.totals() if self.has_teams else episode.scores
-        if any(scores) or position.is_paid:
-            position.scores[:], position.is_paid = scores, True
-
-    def end(self, returns: list[float]) -> None:
-        """The live game is over, with these returns."""
-        position = self.position
-        position.mover, position.count = OVER, 0
-        position.scores[:], position.is_paid = returns, True
-        self.stopped_live = self.episode.cut_short
-        for turn, view in zip(self.turns, self.episode.views, strict=True):
-            turn.live = view
+    def _step_environment(self, request: int, argument: int) -> None:
+        self.episode.play(*self.order(request, argument))
 
     @interpreted
     def show_last_view(self, seat: int) -> None:
         """If the live game was truncated for this seat, say so, and read what it last saw."""
         turn, position = self.turns[seat], self.position
+        self.stopped_live = self.episode.cut_short
         has_view = self.episode.views[seat][0] is not None
         turn.truncated, position.count = self.episode.truncated[seat] and has_view, 0
         if self.episode.read_last_view(seat):

@@ -152,14 +152,19 @@ class Turn(Native):
         self.trajectory = Trajectory()
         self.parts, self.hidden = np.zeros(0), np.zeros((2, 0), np.float32)
         self.episode: Any = None  # the live game that it belongs to, in an arena
-        # The observation and info of a live environment; without one, the rules supply them.
-        self.live: tuple[Any, Any] | None = None
+        self.given: tuple[Any, Any] | None = None  # outside an arena, its observation and info
         self.past: list[Step] = []  # of this game, kept only if some actor `needs_past`
         self.memory: dict[Any, Any] = {}  # for Python actors, each under a key of its own
 
     @property
+    def live(self) -> tuple[Any, Any] | None:
+        """The observation and info from an environment. Without one, the rules supply them."""
+        return self.episode.views[self.seat] if self.episode else self.given
+
+    @property
     def observation(self) -> Any:
-        return self.live[0] if self.live else self.model.observation(self.position, self.seat)
+        live = self.live
+        return live[0] if live else self.model.observation(self.position, self.seat)
 
     def observation_of(self, seat: int) -> Any:
         """What another seat sees now. Only a central critic may ask."""

@@ -38,7 +38,7 @@ def rate(playthrough: Playthrough, policy: Policy, seed: int) -> tuple[list[Rati
     game, real = playthrough.game, playthrough.turn
     model = game.model if game.has_model else None
     turn = Turn(real.seat, model, real.position, Random(seed, "advice"))
-    turn.live, turn.past, turn.moves, turn.ply = real.live, real.past, real.moves, real.ply
+    turn.given, turn.past, turn.moves, turn.ply = real.live, real.past, real.moves, real.ply
     turn.hidden = real.hidden
     turn.values[:] = np.nan  # and so they stay, for a player that has none
     policy.weigh_now(turn)

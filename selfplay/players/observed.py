@@ -48,7 +48,7 @@ class ObservedGame:
                 "act(observation, env=env)"
             )
         turn.has_planes = reader.knows_state and turn.model.has_planes
-        turn.live, turn.waiting = (observation, info or {}), False
+        turn.given, turn.waiting = (observation, info or {}), False
         return turn
 
     def played(self, choice: int) -> None:

@@ -28,7 +28,6 @@ from selfplay.players.policy import WAIT, Actor, Policy
 from selfplay.specs.players import PlayerFactory
 from selfplay.training.collector import Collector
 from selfplay.training.logs import Row
-from selfplay_envs.model import OVER
 from selfplay_envs.native import Bytes, Floats, Ints, kernel
 
 AGENT = "agent"
@@ -220,11 +219,7 @@ class OutsideTraining:
         own = [lane.seat] if sides.is_cooperative else list(sides.seats[sides.of_seat[lane.seat]])
         returns = totals + (-stake if sides.is_cooperative else stake / (len(sides) - 1))
         returns[own] = totals.min() - stake
-        if lane.is_live:
-            lane.end(returns.tolist())
-        else:
-            position.mover, position.count = OVER, 0
-            position.scores[:], position.is_paid = returns, True
+        position.end(returns.tolist())
 
     def _play_on(self, opening: Sequence[Lane] = ()) -> None:
         arena = self.arena

@@ -21,20 +21,20 @@ from selfplay.errors import GameError
 from selfplay.games.checks.first_look import vetted
 from selfplay.games.live import workers
 from selfplay.games.live.following import new_episode
-from selfplay.games.live.shared_views import fetch, slots_of, store, table_layout
+from selfplay.games.live.shared_memory import fetch, memory_of, store, table_layout
 from tests import toys
 
 
 def test_an_observation_comes_through_shared_memory_as_it_was():
     box = spaces.Box(0, 9, (2,), np.float32)
     space = spaces.Dict(seen=box, inner=spaces.Dict(one=box), turn=spaces.Discrete(3))
-    table = np.zeros((), table_layout([space, box], lanes=2, processes=1))
-    slot = slots_of(table, 1)[0]
+    table = np.zeros((), table_layout([space, box], actions=3, seats=2, lanes=2, processes=1))
+    slot = memory_of(table, 1).slots[0]
     given = {"turn": 2, "seen": np.float32([1, 2]), "inner": {"one": np.float64([3, 4])}, "x": "y"}
     sent = store(given, slot)
     assert sent["seen"] is ...
     assert repr(fetch(sent, slot)) == repr(given)
-    assert not slots_of(table, 0)[0]["seen"].any()
+    assert not memory_of(table, 0).slots[0]["seen"].any()
 
 
 class Wanderers(toys.Nim):
@@ -51,8 +51,8 @@ class Wanderers(toys.Nim):
 
 def sight(episode):
     position = episode.position
-    seen = [episode.playing, episode.in_round, list(episode.scores), episode.central]
-    for seat in [episode.mover] if episode.playing else range(2):
+    seen = [episode.playing, position.in_round, position.returns(), episode.central]
+    for seat in [position.mover] if episode.playing else range(2):
         if episode.playing or episode.read_last_view(seat):
             seen += [position.key, position.legal[: position.count], episode.views[seat][0]]
     return repr(seen)

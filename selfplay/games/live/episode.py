@@ -138,11 +138,6 @@ class Episode:
         return self._turns is not None
 
     @property
-    def in_round(self) -> bool:
-        """Whether the next move belongs to a step that has begun."""
-        return bool(self._round)
-
-    @property
     def has_vanished(self) -> bool:
         """Once over: whether an agent left the game without taking its last turn."""
         return not (self.capped or all(self.finished))
@@ -170,10 +165,21 @@ class Episode:
             raise self._failure(error) from error
 
     def play(self, argument: Any, is_start: bool) -> bool:
-        """`start` or `step`, for a lane. It also does as `needs_key` and `needs_state` say."""
+        """`start` or `step`, for a lane, which reads from `position` all that has changed.
+
+        It also does as `needs_key` and `needs_state` say.
+        """
+        position = self.position
         if is_start:
-            self.reader.makes_keys = self.needs_key
+            self.reader.makes_keys, position.is_paid = self.needs_key, False
         playing = self.start(argument) if is_start else self.step(argument)
+        position.in_round = bool(self._round)
+        # A side's reward includes what its waiting seats have not yet been told of.
+        scores = self.totals() if self._has_teams else self.scores
+        if not playing:
+            position.end(scores)
+        elif any(scores) or position.is_paid:
+            position.scores[:], position.is_paid = scores, True
         if self.needs_state and not self._round:
             try:
                 self.central, _ = copied_view(self._central_view(), None)
@@ -191,6 +197,10 @@ class Episode:
             env.observe(agent) if seat in waiting else self.views[seat][0]
             for seat, agent in enumerate(self._agents)
         ]
+
+    @cached_property
+    def _has_teams(self) -> bool:
+        return self.game.sides.has_teams
 
     @cached_property
     def _has_state(self) -> bool:

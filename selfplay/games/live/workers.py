@@ -1,8 +1,8 @@
 """Processes that step the environments of one job.
 
 Each lane's `Episode` lives in one worker, which is told every seed and action, so the results are
-the same for any number of workers. Observations come back through shared memory. The little that
-is left comes in one message for each batch of lanes.
+the same for any number of workers. Positions and observations come back through shared memory. The
+little that is left comes in one message for each batch of lanes.
 """
 
 import multiprocessing
@@ -26,7 +26,7 @@ from selfplay.games.checks.speed import time_moves
 from selfplay.games.game import Game
 from selfplay.games.live.following import new_episode
 from selfplay.games.live.remote import RemoteEpisode, Report, Reporter, shown_spaces
-from selfplay.games.live.shared_views import map_table, slots_of, table_layout
+from selfplay.games.live.shared_memory import map_table, memory_of, table_layout
 from selfplay.processes import ONE_THREAD, follow_parent
 
 SILENT_SECONDS = 60  # a worker that takes no step for so long has hung
@@ -61,7 +61,8 @@ class EnvWorkers:
 
     def __init__(self, game: Game, lanes: int, processes: int) -> None:
         self.game, self.lanes = game, lanes
-        layout = table_layout(shown_spaces(game), lanes + SPARE_LANES, processes)
+        shown, all_lanes = shown_spaces(game), lanes + SPARE_LANES
+        layout = table_layout(shown, game.actions, game.seats, all_lanes, processes)
         self._pipes: list[Any] = []
         self._processes: list[Any] = []
         self.close = weakref.finalize(self, _kill, self._processes)
@@ -87,7 +88,7 @@ class EnvWorkers:
 
     def episodes(self, count: int, first: int = 0) -> list[RemoteEpisode]:
         lanes = range(first, first + count)
-        return [RemoteEpisode(self.game, lane, slots_of(self._table, lane)) for lane in lanes]
+        return [RemoteEpisode(self.game, lane, memory_of(self._table, lane)) for lane in lanes]
 
     def play(self, requests: Iterable[tuple[RemoteEpisode, Any, bool]]) -> None:
         """`Episode.play` for each episode, with its arguments."""
@@ -166,7 +167,7 @@ def _serve(
             for lane, argument, needs in pickle.loads(pipe.recv_bytes()):
                 if lane not in reporters:
                     episode = new_episode(game, game.make_env())
-                    reporters[lane] = Reporter(episode, slots_of(table, lane))
+                    reporters[lane] = Reporter(episode, memory_of(table, lane))
                 reports.append(reporters[lane].play(argument, needs))
                 progress[number] += 1
     except (EOFError, ConnectionError):  # the parent has gone
