@@ -92,9 +92,7 @@ def _real_time_defaults(game: Game, options: MMDOptions, games: float) -> tuple[
         # Nobody can exploit it. But the likeliest move of a policy that has learned little is the
         # same in every round, which is worse than random play.
         options = options.with_defaults(threshold=0.5)
-    # A live game gets more lanes, to share the cost of each forward pass and each message.
-    rounds_a_lane = 25 if is_fast else 12
-    return options, int(np.clip(n_steps // (rounds_a_lane * game.seats), 1, 512))
+    return options, int(np.clip(n_steps // (25 * game.seats), 1, 512))
 
 
 def _dense(width: int) -> Spec:
