@@ -34,6 +34,7 @@ lint: .venv-test/ready
 	.venv-test/bin/lint-imports
 
 benchmark: .venv-test/trainers
+	.venv-test/bin/pip install --quiet 'pettingzoo[sisl]'
 	.venv-test/bin/python -m experiments.benchmarks $(ARGS)
 
 INSTALL = $(@D)/bin/pip install --quiet --disable-pip-version-check

@@ -3,7 +3,7 @@
 Each trains the self-play agent of the league that `selfplay init --env` writes for it, for
 `--minutes` on one core. The agent then takes each side against random play, and is compared with
 random play in its place, on the same deals. Each game has a process of its own, whose peak memory
-is reported.
+is reported. It needs `pip install "pettingzoo[butterfly,classic,sisl]"`.
 """
 
 import argparse

@@ -71,6 +71,5 @@ def measure() -> list[Figure]:
         Figure("the memory that they add", large.memory_mb, "MB"),
         Figure("their files", large.disk_mb, "MB"),
         Figure("over 10 with 25, on disk", large.disk_mb / small.disk_mb, "times", "4"),
-        Figure("two cores busy, 2 members", busy_share(2), "%", "80"),
-        Figure("two cores busy, 3 members", busy_share(3), "%", "80"),
+        *(Figure(f"two cores busy, {n} members", busy_share(n), "%", "80") for n in (2, 3, 4, 20)),
     ]

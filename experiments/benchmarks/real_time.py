@@ -1,6 +1,7 @@
 """`simple_spread`: our speed with one worker and two, beside Stable-Baselines3 with SuperSuit.
 
-For the time to a return of -19, run it in full, with a Python that has BenchMARL and mpe2:
+`multiwalker` shows what workers gain in a slower game. For the time to a return of -19 at
+`simple_spread`, run it in full, with a Python that has BenchMARL and mpe2:
 
     python -m experiments.benchmarks.real_time --benchmarl PYTHON
 
@@ -14,6 +15,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import selfplay
 from experiments.benchmarks.figures import Figure, print_figure
@@ -38,14 +40,19 @@ def _bare_loop(log: str, rounds: int) -> None:
             env.step(None if terminated or truncated else choose(5))
 
 
-def _ours(log: str, rounds: int, workers: int) -> None:
-    """With the lanes and batches of a whole run, however few the rounds."""
-    agent = {"learner": "mmd(anneal_games=12_000)", "steps": rounds, "opponents": "self"}
-    env = {"name": "experiments.benchmarks.logged_spread:LoggedSpread", "log": log}
+def _train(env: Any, unit: str, budget: float, workers: int) -> float:
+    """With the lanes and batches of a whole run, however short it is. Gives its rounds a second."""
+    agent = {"learner": "mmd(anneal_games=12_000)", unit: budget, "opponents": "self"}
     league = {"env": env, "sides": "together", "seeds": 1, "workers": workers, "cross_play": False}
-    league |= {"agents": {"agent": agent}, "evaluation": {"every": rounds, "games": 2}}
+    league |= {"agents": {"agent": agent}, "evaluation": {"every": budget, "games": 2}}
     with tempfile.TemporaryDirectory() as out:
-        selfplay.run_league(league, out, jobs=1, progress=False, report=False)
+        final = selfplay.run_league(league, out, jobs=1, progress=False, report=False).final
+    return final["steps"][0] / final["seconds"][0]
+
+
+def _ours(log: str, rounds: int, workers: int) -> None:
+    env = {"name": "experiments.benchmarks.logged_spread:LoggedSpread", "log": log}
+    _train(env, "steps", rounds, workers)
 
 
 def _stable_baselines(log: str, rounds: int) -> None:
@@ -94,6 +101,9 @@ def measure(rounds: int = 25_000, benchmarl: str | None = None) -> Iterator[Figu
     one, two, peer = speeds[:3]
     yield Figure("the game's own share of one worker's time", 100 * one / bare, "%", "at least 70")
     yield Figure("one worker against Stable-Baselines3", one / peer, "times", "about 1.6")
+    yield Figure("two workers against one", two / one, "times", "at least 1.5")
+    one, two = (_train("sisl/multiwalker-v10", "minutes", 0.5, workers) for workers in (1, 2))
+    yield Figure("multiwalker, one worker", one, "rounds/s")
     yield Figure("two workers against one", two / one, "times", "at least 1.5")
 
 
