@@ -79,6 +79,10 @@ BAD = [
     (agent(restart={}), "restart: give win, games or both"),
     (agent(start_from="c"), "start_from: unknown agent 'c'"),
     (agent(mixture="nash"), "mixture: needs exactly one `past`"),
+    (
+        agent(learner="mmd(network=gru)", opponents="past", mixture="average"),
+        "mixture: needs exact probabilities",
+    ),
     *(
         (
             pair({"opponents": "past", "mixture": "average"}, {"opponents": searcher}),

@@ -22,6 +22,8 @@ class Mixture:
             raise SpecError("mixture: needs exactly one `past` among the agent's opponents")
         self._pool = pools[0]
         self._graph = game.require_solvable("mixture")
+        if not self._pool.context.agent.learner.policy().is_exact:
+            raise SpecError("mixture: needs exact probabilities, which an agent with memory lacks")
         self._sampler = _WEIGHTS[kind]()
         with located("mixture"):
             self._sampler.require_fit(game)
