@@ -51,7 +51,7 @@ def progress_of(cross_play: CrossPlay, agent: str, in_full: bool = False) -> lis
     if 2 * circling >= len(seeds):
         return [
             f"{name} is going round: in {circling} of {len(seeds)} seeds its snapshots beat "
-            "each other in a circle. Try a pool of past selves, or mmd."
+            "each other in a circle. Try mmd, or a pool of past selves with a mixture."
         ]
     if side:
         gains = [_late_gain_in_return(own) for own in seeds]
