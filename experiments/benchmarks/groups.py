@@ -46,7 +46,7 @@ def cost(members: int, snapshots: int) -> Cost:
     return Cost(time.process_time() - began, (peak - memory) / 1e6, disk)
 
 
-def busy_share(members: int) -> float:
+def busy_share(members: int, games: int = LONG_RUN_GAMES) -> float:
     """Of two cores, by the workers' processor time, between a run's first row and its last."""
     samples = []
 
@@ -55,7 +55,7 @@ def busy_share(members: int) -> float:
             workers = psutil.Process().children()
             samples.append((time.monotonic(), sum(sum(w.cpu_times()[:2]) for w in workers)))
 
-    league = group(members, 20, LONG_RUN_GAMES * 2 // members)
+    league = group(members, 20, games)
     train(league | {"rounds": 40, "evaluation": {}}, 2, callback=sample)
     (began, before), (ended, after) = samples[0], samples[-1]
     return 100 * (after - before) / (ended - began) / 2
@@ -72,4 +72,5 @@ def measure() -> list[Figure]:
         Figure("their files", large.disk_mb, "MB"),
         Figure("over 10 with 25, on disk", large.disk_mb / small.disk_mb, "times", "4"),
         *(Figure(f"two cores busy, {n} members", busy_share(n), "%", "80") for n in (2, 3, 4, 20)),
+        Figure("the last, with rounds a tenth as long", busy_share(20, LONG_RUN_GAMES // 10), "%"),
     ]
