@@ -4,6 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -200,7 +201,7 @@ class Arena(Native):
         return count
 
     def _step_environments(self, requests: list[list[int]]) -> None:
-        orders = []
+        orders: list[tuple[Any, Any, bool]] = []  # with workers, each episode is a remote one
         for index, request, argument in requests:
             lane = self.lanes[index]
             if request == RESET:  # hashing a picture takes longer than most games' steps
