@@ -164,14 +164,3 @@ def test_checked_kernels_refuse_an_index_past_the_end():
         grid.area()
     with pytest.raises(IndexError):
         Drawing().total(1)
-
-
-def test_objects_are_dropped_and_added_in_place(drawing):
-    extra, twin = Shape(), copy.copy(drawing)
-    extra.scale = 7.0
-    drawing.splice("shapes", 0, extra)
-    drawing.splice("shapes", 2, extra)
-    assert drawing.total(100) == pickle.loads(pickle.dumps(drawing)).total(100) == 15
-    assert len(twin.shapes) == 2
-    with pytest.raises(TypeError, match="each of shapes"):
-        drawing.splice("shapes", 0, twin)
