@@ -168,19 +168,15 @@ def is_running(process):
 @pytest.mark.slow
 @pytest.mark.parametrize("stop", ["ctrl-c", "kill"])
 def test_no_worker_outlives_its_parent(tmp_path, stop):
-    command = [
-        sys.executable,
-        "-m",
-        "selfplay",
-        "run",
-        "--games",
-        "1e10",
-        "--jobs",
-        "2",
-        "--out",
-        ".",
-    ]
-    parent = psutil.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, start_new_session=True)
+    arguments = "run", "--games", "1e10", "--jobs", "2", "--out", "."
+    parent = psutil.Popen(
+        [sys.executable, "-m", "selfplay", *arguments],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        # Tests that a shell runs in the background ignore Ctrl-C, and would pass that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
     try:
         wait_until(lambda: len(list(tmp_path.glob("work/*/*.checkpoint.npz"))) >= 2)
         children = parent.children(recursive=True)
