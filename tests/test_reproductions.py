@@ -53,6 +53,7 @@ def test_td_modes(reproduce):
     assert wins == pytest.approx([58.5, 58.5, 68.5, 95.7], abs=4)
 
 
+@pytest.mark.slow
 def test_curricula(reproduce):
     output = reproduce("curricula", "--seeds", 6, "--jobs", 1)
     assert figures(output, "rl_base", 2)[0] == pytest.approx(92.5, abs=1.4)

@@ -44,6 +44,7 @@ def test_a_performance_is_on_the_scale_of_a_tournament():
     assert performance(np.ones(1), np.zeros(1)) == pytest.approx(400 * np.log10(201))
 
 
+@pytest.mark.slow
 def test_rates_above_random_whoever_else_enters():
     players = ["offensive", "uct(simulations=100)"]
     both = ladder(players, games=20, **SMALL).set_index("player")

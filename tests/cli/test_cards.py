@@ -17,6 +17,7 @@ def cards(shell, monkeypatch):
     del sys.modules["my_cards"]
 
 
+@pytest.mark.slow
 def test_it_passes_check_and_its_players_beat_random(shell, cards):
     status, output, _ = shell("check", "my_cards:Tricks", "--games", 10)
     assert status == 0

@@ -52,6 +52,7 @@ class Signals(Toy):
         return (int(seat == 1 and action == self.card),) * 2
 
 
+@pytest.mark.slow
 def test_a_team_that_does_well_only_with_itself_is_better_than_random(train):
     keys = {"env": Signals, "evaluation": BRIEFLY}
     team = {"a": {"learner": "q(alpha=0.1)", "games": 200, "opponents": "self"}}
@@ -62,6 +63,7 @@ def test_a_team_that_does_well_only_with_itself_is_better_than_random(train):
     assert complaints(train(agent("q(alpha=0)", 100), **keys)) == ["no better than random"]
 
 
+@pytest.mark.slow
 def test_a_table_on_a_big_game_is_warned_of_before_and_after(shell, tmp_path):
     _, out, err = shell(
         "run", "--env", CONNECT_FOUR, "--seeds=1", "--games=5000", "--out=run", "--jobs=1"

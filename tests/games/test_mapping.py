@@ -101,6 +101,7 @@ def test_blank_endings_are_still_told_apart():
 
 @pytest.mark.parametrize("learner", ["q", "afterstate"])
 @pytest.mark.parametrize("env", [toys.Coins, toys.EarlyExit, toys.Offset, CLASSIC])
+@pytest.mark.slow
 def test_both_engines_give_identical_tables(tmp_path, env, learner):
     for engine in ("aec", "compiled"):
         train(tmp_path / engine, env, learner, 100, mapped=True, engine=engine)
@@ -133,6 +134,7 @@ def test_an_agent_of_either_twin_plays_the_same_in_both(tmp_path, env, is_mapped
         live.step(agent.act(seen))
 
 
+@pytest.mark.slow
 def test_a_table_of_actions_carries_over_both_ways(tmp_path):
     finals, start = [], {}
     for name, is_mapped in (("live", False), ("mapped", True), ("again", False)):

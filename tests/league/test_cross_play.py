@@ -82,6 +82,7 @@ def test_it_leads_where_nothing_is_exact_and_the_curve_rises(train, monkeypatch)
     ]
 
 
+@pytest.mark.slow
 def test_a_resume_leaves_nothing_stale_and_workers_change_nothing(train, tmp_path):
     whole = train(PAIR, seeds=3, **BIG)
     grown = tmp_path / "grown"

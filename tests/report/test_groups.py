@@ -12,6 +12,7 @@ from selfplay.report.page import write_report
 Q = {"learner": "q", "games": 1500}
 
 
+@pytest.mark.slow
 def test_a_main_agent_is_shown_against_its_exploiter(train):
     agents = {
         "hunter": Q | {"opponents": "main", "restart": {"games": 500}},

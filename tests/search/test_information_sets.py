@@ -155,6 +155,7 @@ def test_a_guess_that_would_cheat_is_refused(fault, message):
         model_of(GuessedCoins(fault=fault))
 
 
+@pytest.mark.slow
 def test_check_reports_on_the_guess(shell):
     name = f"{__name__}:GuessedCoins"
     status, output, _ = shell("check", name, "--games", 5)
