@@ -33,8 +33,7 @@ lint: .venv-test/ready
 	.venv-test/bin/mypy
 	.venv-test/bin/lint-imports
 
-benchmark: .venv-test/trainers
-	.venv-test/bin/pip install --quiet 'pettingzoo[sisl]'
+benchmark: .venv-test/benchmarks
 	.venv-test/bin/python -m experiments.benchmarks $(ARGS)
 
 INSTALL = $(@D)/bin/pip install --quiet --disable-pip-version-check
@@ -53,4 +52,8 @@ INSTALL = $(@D)/bin/pip install --quiet --disable-pip-version-check
 
 .venv-test/trainers: .venv-test/ready
 	$(INSTALL) -e '.[onnx,sb3]' supersuit tianshou torchrl dm-tree mctx
+	touch $@
+
+.venv-test/benchmarks: .venv-test/trainers
+	$(INSTALL) 'pettingzoo[sisl]'
 	touch $@

@@ -18,10 +18,10 @@ class Trained(NamedTuple):
 
 
 def train(league: dict[str, Any], seed: int = 0, keep: Path | None = None) -> Trained:
-    """The league's one agent, in this process. `keep` is a folder for the run."""
+    """The league's one agent, in this process unless it has `workers`. `keep` is a run's folder."""
     with tempfile.TemporaryDirectory() as scratch:
         out, began = keep or scratch, time.process_time()
-        alone = {"seeds": [seed], "workers": 1}
+        alone = {"seeds": [seed], "workers": league.get("workers", 1)}
         run = selfplay.run_league(league, out, 1, progress=False, report=False, **alone)
         seconds, final = time.process_time() - began, run.final.iloc[0]
         return Trained(run.agent(final["agent"]), final, run.evaluation, seconds)
@@ -30,7 +30,7 @@ def train(league: dict[str, Any], seed: int = 0, keep: Path | None = None) -> Tr
 def self_play(
     env: Any,
     learner: str,
-    budget: int,
+    budget: float,
     seed: int = 0,
     keep: Path | None = None,
     unit: str = "games",

@@ -17,7 +17,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import selfplay
 from experiments.benchmarks.figures import Figure, print_figure
 from experiments.benchmarks.logged_spread import (
     GOAL,
@@ -26,6 +25,7 @@ from experiments.benchmarks.logged_spread import (
     rounds_a_second,
     seconds_to_goal,
 )
+from experiments.common import self_play
 
 BARE_ROUNDS, RACE_ROUNDS = 5000, 100_000  # with fewer than the second, nobody gets there
 
@@ -42,12 +42,10 @@ def _bare_loop(log: str, rounds: int) -> None:
 
 def _train(env: Any, unit: str, budget: float, workers: int) -> float:
     """With the lanes and batches of a whole run, however short it is. Gives its rounds a second."""
-    agent = {"learner": "mmd(anneal_games=12_000)", unit: budget, "opponents": "self"}
-    league = {"env": env, "sides": "together", "seeds": 1, "workers": workers, "cross_play": False}
-    league |= {"agents": {"agent": agent}, "evaluation": {"every": budget, "games": 2}}
-    with tempfile.TemporaryDirectory() as out:
-        final = selfplay.run_league(league, out, jobs=1, progress=False, report=False).final
-    return final["steps"][0] / final["seconds"][0]
+    settings = {"sides": "together", "workers": workers, "cross_play": False}
+    settings["evaluation"] = {"every": budget, "games": 2}
+    final = self_play(env, "mmd(anneal_games=12_000)", budget, unit=unit, **settings).final
+    return final["steps"] / final["seconds"]
 
 
 def _ours(log: str, rounds: int, workers: int) -> None:

@@ -100,8 +100,9 @@ def test_blank_endings_are_still_told_apart():
 
 
 @pytest.mark.parametrize("learner", ["q", "afterstate"])
-@pytest.mark.parametrize("env", [toys.Coins, toys.EarlyExit, toys.Offset, CLASSIC])
-@pytest.mark.slow
+@pytest.mark.parametrize(
+    "env", [toys.Coins, toys.EarlyExit, toys.Offset, pytest.param(CLASSIC, marks=pytest.mark.slow)]
+)
 def test_both_engines_give_identical_tables(tmp_path, env, learner):
     for engine in ("aec", "compiled"):
         train(tmp_path / engine, env, learner, 100, mapped=True, engine=engine)
